@@ -1,0 +1,35 @@
+# One non-recursive build. Each folder lists its own files in a Makefile.inc.
+ACLOCAL_AMFLAGS = -I m4
+
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir)/src
+WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wundef \
+	-Wwrite-strings -Wvla
+AM_CFLAGS = -std=gnu11 -fvisibility=hidden $(WARNINGS)
+
+# For everything outside the preloaded library, which links libc alone.
+TOOL_CFLAGS = $(AM_CFLAGS) -pthread $(GLIB_CFLAGS) $(JSON_CFLAGS) $(ELF_CFLAGS) $(DW_CFLAGS) \
+	$(ZSTD_CFLAGS) $(YAML_CFLAGS) $(UNWIND_CFLAGS)
+TOOL_LIBS = $(GLIB_LIBS) $(JSON_LIBS) $(ELF_LIBS) $(DW_LIBS) $(ZSTD_LIBS) $(YAML_LIBS) \
+	$(IBERTY_LIBS) -lm -pthread
+
+bin_PROGRAMS =
+check_PROGRAMS =
+EXTRA_PROGRAMS =
+lib_LTLIBRARIES =
+noinst_LTLIBRARIES =
+dist_man_MANS =
+BUILT_SOURCES =
+CLEANFILES =
+EXTRA_DIST =
+TESTS =
+
+include src/common/Makefile.inc
+include src/patcher/Makefile.inc
+include src/preload/Makefile.inc
+include src/trace/Makefile.inc
+include src/collector/Makefile.inc
+include src/xrayd/Makefile.inc
+include src/xrayctl/Makefile.inc
+include man/Makefile.inc
+include tests/Makefile.inc
+include bench/Makefile.inc

@@ -1,0 +1,39 @@
+AC_PREREQ([2.69])
+AC_INIT([xrayd], [0.1.0])
+AC_CONFIG_SRCDIR([src/common/fdr.h])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIR([m4])
+AC_REQUIRE_AUX_FILE([tap-driver.sh])
+AM_INIT_AUTOMAKE([1.16 foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AM_PROG_AS
+AM_PROG_AR
+AC_PROG_AWK
+LT_INIT([disable-static])
+
+AC_CANONICAL_HOST
+AS_CASE([$host], [x86_64-*linux*], [], [AC_MSG_ERROR([xrayd runs on x86-64 Linux only, not on $host])])
+
+m4_ifndef([PKG_CHECK_MODULES], [m4_fatal([pkg-config's macros are missing: install the package pkg-config])])
+PKG_PROG_PKG_CONFIG
+PKG_INSTALLDIR
+
+dnl XR_NEED(VARIABLE, pkg-config module, Debian package): one run names everything that is missing.
+missing=
+AC_DEFUN([XR_NEED], [PKG_CHECK_MODULES([$1], [$2], [], [missing="$missing $3"])])
+XR_NEED([GLIB], [glib-2.0 >= 2.68], [libglib2.0-dev])
+XR_NEED([JSON], [json-c], [libjson-c-dev])
+XR_NEED([ELF], [libelf], [libelf-dev])
+XR_NEED([DW], [libdw], [libdw-dev])
+XR_NEED([ZSTD], [libzstd >= 1.4.0], [libzstd-dev])
+XR_NEED([YAML], [yaml-0.1], [libyaml-dev])
+XR_NEED([UNWIND], [libunwind-ptrace libunwind-generic], [libunwind-dev])
+XR_NEED([CHECK], [check >= 0.12], [check])
+AC_CHECK_LIB([iberty], [cplus_demangle], [AC_SUBST([IBERTY_LIBS], [-liberty])],
+	[missing="$missing libiberty-dev"])
+AS_IF([test -n "$missing"], [AC_MSG_ERROR([missing packages. On Debian: apt-get install$missing])])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

@@ -1,0 +1,184 @@
+/* note.h: what makes a trace file self-contained. A note is an FDR custom event with this payload:
+ *
+ *	signature (6 bytes), version (u8), type (u8), n (u32), n numbers (u64 each), tail
+ *
+ * The tail is NUL-terminated strings, unless the type says otherwise. A later release may append
+ * numbers, strings and types: readers take a missing number as 0 and a missing string as "", and
+ * skip unknown types. The version changes only when that is not enough. xray-trace(5) has the
+ * rules on order. Only a log whose header names xrayd as its writer holds notes. */
+#ifndef XR_COMMON_NOTE_H
+#define XR_COMMON_NOTE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define XR_NOTE_SIGNATURE "\177xrayd"
+
+enum {
+	XR_NOTE_SIGNATURE_BYTES = 6,
+	XR_NOTE_HEAD_BYTES = 12,
+	XR_NOTE_VERSION = 1,
+	XR_NOTE_TID = 0,       /* the blocks of this thread hold the notes about the process */
+	XR_NOTE_BEGIN_TSC = 1, /* llvm-xray needs one earliest time, shared by every thread */
+};
+
+enum xr_note_type {
+	/* About the process, in blocks of XR_NOTE_TID, at the time when they were written. */
+	XR_NOTE_PROCESS = 1,  /* once, first. Strings: program, host, command line, options */
+	XR_NOTE_CLOCK = 2,    /* before the first event, then about once a second */
+	XR_NOTE_MODULE = 3,   /* before its functions. Strings: path, build id in hex */
+	XR_NOTE_FUNCTION = 4, /* before the id's first use. Strings: demangled name, symbol */
+	XR_NOTE_TOTALS = 5,   /* ends each write; the last one holds for the file */
+	XR_NOTE_PATCH = 6,    /* before any later event. Tail: u32 function ids */
+	XR_NOTE_TRIGGER = 7,  /* a slow call, or the program, asked for this snapshot */
+	XR_NOTE_WARNING = 8,  /* the trace is less than it seems. String: the message */
+
+	/* About one thread, among its records. They are not events. */
+	XR_NOTE_BEGIN = 16,  /* first in each thread of each file, at XR_NOTE_BEGIN_TSC */
+	XR_NOTE_NAME = 17,   /* String: the thread's name from here on */
+	XR_NOTE_GAP = 18,    /* events are missing here, so the open calls may have ended */
+	XR_NOTE_REOPEN = 19, /* the next entries stand for calls that were open already */
+
+	/* The program's own. Each counts as one event. */
+	XR_NOTE_EVENT = 32,	  /* is empty, cut, or starts with the signature. Tail: its bytes */
+	XR_NOTE_FRAME_BEGIN = 33, /* Tail: the label's bytes */
+	XR_NOTE_FRAME_END = 34,
+	XR_NOTE_ANNOTATION = 35, /* on the running call. Tail: the text's bytes */
+	XR_NOTE_PAUSE = 36,	 /* until XR_NOTE_RESUME, the thread's calls are not recorded */
+	XR_NOTE_RESUME = 37,
+};
+
+/* The numbers of each type, by position. */
+enum {
+	XR_PROCESS_KEY, /* random; shared by the parts of one process image, and by nothing else */
+	XR_PROCESS_RUN, /* shared by the processes that one command started */
+	XR_PROCESS_PID,
+	XR_PROCESS_PPID,
+	XR_PROCESS_UID,
+	XR_PROCESS_PART,	  /* counts from 0 */
+	XR_PROCESS_START_NS,	  /* CLOCK_REALTIME when tracing was set up */
+	XR_PROCESS_START_TSC,	  /* the same moment */
+	XR_PROCESS_MODE,	  /* 0 stream, 1 flight */
+	XR_PROCESS_CLOCK,	  /* 0: ticks are the TSC's; 1: CLOCK_MONOTONIC nanoseconds */
+	XR_PROCESS_EVENTS_BEFORE, /* in earlier parts */
+	XR_PROCESS_LOST_BEFORE,
+	XR_PROCESS_NUMBERS,
+};
+
+enum {
+	XR_CLOCK_TSC,
+	XR_CLOCK_MONOTONIC_NS,
+	XR_CLOCK_BOOTTIME_NS,
+	XR_CLOCK_REALTIME_NS,
+	XR_CLOCK_NUMBERS,
+};
+
+enum {
+	XR_MODULE_FIRST_ID, /* the executable's is 1 */
+	XR_MODULE_IDS,
+	XR_MODULE_IS_EXECUTABLE,
+	XR_MODULE_NUMBERS,
+};
+
+enum {
+	XR_FUNCTION_ID,
+	XR_FUNCTION_ADDRESS, /* in the module's ELF file */
+	XR_FUNCTION_NUMBERS,
+};
+
+/* Each counts this file alone, so the parts of a process add up. */
+enum {
+	XR_TOTALS_EVENTS,
+	XR_TOTALS_LOST,	    /* overwritten in flight mode, too */
+	XR_TOTALS_FILTERED, /* left out by min_duration or max_depth */
+	XR_TOTALS_SUPPRESSED_TRIGGERS,
+	XR_TOTALS_STATE, /* enum xr_part_state */
+	XR_TOTALS_NUMBERS,
+};
+
+enum xr_part_state {
+	XR_PART_OPEN = 0,   /* still being written, or its collector died */
+	XR_PART_CLOSED = 1, /* the process went on */
+	XR_PART_FINAL = 2,  /* the process ended */
+};
+
+enum {
+	XR_PATCH_ACTION,    /* enum xr_patch_action */
+	XR_PATCH_TSC,	    /* by when it was done. A new part repeats the mutings in force. */
+	XR_PATCH_FUNCTIONS, /* how many changed; XR_PATCH_ON lists no ids */
+	XR_PATCH_NUMBERS,
+};
+
+enum xr_patch_action {
+	XR_PATCH_ON = 0,
+	XR_PATCH_OFF = 1,   /* their open calls will show no exit */
+	XR_PATCH_MUTED = 2, /* switched off by the budget: the same, and their counts are partial */
+};
+
+enum {
+	XR_TRIGGER_FUNCTION, /* 0 when the program asked */
+	XR_TRIGGER_TID,
+	XR_TRIGGER_START_TSC,
+	XR_TRIGGER_END_TSC,
+	XR_TRIGGER_NUMBERS,
+};
+
+enum {
+	XR_BEGIN_THREAD, /* numbers the process's threads: it tells apart two that had one tid */
+	XR_BEGIN_NUMBERS,
+};
+
+enum {
+	XR_GAP_EVENTS, /* 0 when unknown. XR_TOTALS_LOST includes them. */
+	XR_GAP_NUMBERS,
+};
+
+/* The entries, outermost first, are neither calls nor events, and their times mean nothing. */
+enum {
+	XR_REOPEN_ENTRIES,
+	XR_REOPEN_CAUSE, /* enum xr_reopen_cause */
+	XR_REOPEN_NUMBERS,
+};
+
+enum xr_reopen_cause {
+	XR_REOPEN_PART = 0,    /* a reader that has the part before keeps its own stack */
+	XR_REOPEN_UNWOUND = 1, /* found on the stack when tracing began */
+};
+
+enum {
+	XR_EVENT_IS_TYPED,
+	XR_EVENT_TYPE,
+	XR_EVENT_FULL_BYTES, /* more than the tail if the payload was cut */
+	XR_EVENT_NUMBERS,
+};
+
+enum {
+	XR_TEXT_FULL_BYTES, /* of a label or an annotation: more than the tail if it was cut */
+	XR_TEXT_NUMBERS,
+};
+
+/* Points into bytes that the caller owns. */
+struct xr_note {
+	uint8_t type;
+	uint32_t count;
+	const void *numbers; /* not aligned */
+	const void *tail;
+	size_t tail_bytes;
+};
+
+bool xr_note_has_signature(const void *payload, size_t size_bytes);
+
+/* Returns 0, -ENOMSG for a payload that is no note, -EPROTO for another version, or -EBADMSG. */
+int xr_note_parse(const void *payload, size_t size_bytes, struct xr_note *note);
+
+uint64_t xr_note_number(const struct xr_note *note, uint32_t index);
+
+/* "" if the string is absent or not terminated. */
+const char *xr_note_string(const struct xr_note *note, unsigned index);
+
+/* The size of the whole FDR record, and its encoder, which returns the byte after it. */
+size_t xr_note_record_bytes(const struct xr_note *note);
+uint8_t *xr_note_put(uint8_t *out, const struct xr_note *note, int32_t delta);
+
+#endif

@@ -1,0 +1,91 @@
+#include "common/units.h"
+
+#include <errno.h>
+#include <stdbool.h>
+#include <string.h>
+#include <strings.h>
+
+struct unit {
+	const char *name;
+	uint64_t scale;
+};
+
+static bool is_digit(char c)
+{
+	return c >= '0' && c <= '9';
+}
+
+/* `units` ends with a NULL name. */
+static int parse_scaled(const char *text, const struct unit *units, uint64_t *result)
+{
+	unsigned __int128 digits = 0;
+	uint64_t divisor = 1;
+
+	if (!is_digit(text[text[0] == '.']))
+		return -EINVAL;
+	for (; is_digit(*text); text++) {
+		digits = digits * 10 + (unsigned)(*text - '0');
+		if (digits > UINT64_MAX)
+			return -ERANGE;
+	}
+	if (*text == '.') {
+		for (text++; is_digit(*text); text++) {
+			if (divisor == XR_NS_PER_S)
+				continue;
+			digits = digits * 10 + (unsigned)(*text - '0');
+			divisor *= 10;
+		}
+	}
+	text += *text == ' ' && text[1];
+	for (; units->name; units++) {
+		if (strcasecmp(text, units->name) != 0)
+			continue;
+		if (__builtin_mul_overflow(digits, units->scale, &digits) ||
+		    digits / divisor > UINT64_MAX)
+			return -ERANGE;
+		*result = (uint64_t)(digits / divisor);
+		return 0;
+	}
+	return -EINVAL;
+}
+
+int xr_parse_count(const char *text, uint64_t *count)
+{
+	static const struct unit units[] = { { "", 1 }, { NULL, 0 } };
+
+	return strchr(text, '.') ? -EINVAL : parse_scaled(text, units, count);
+}
+
+int xr_parse_size(const char *text, uint64_t *size_bytes)
+{
+	static const struct unit units[] = {
+		{ "", 1 },	    { "B", 1 },	       { "K", 1 << 10 },   { "KB", 1 << 10 },
+		{ "KiB", 1 << 10 }, { "M", 1 << 20 },  { "MB", 1 << 20 },  { "MiB", 1 << 20 },
+		{ "G", 1 << 30 },   { "GB", 1 << 30 }, { "GiB", 1 << 30 }, { NULL, 0 },
+	};
+
+	return parse_scaled(text, units, size_bytes);
+}
+
+int xr_parse_duration(const char *text, uint64_t *duration_ns)
+{
+	static const struct unit units[] = {
+		{ "ns", 1 },
+		{ "us", XR_NS_PER_US },
+		{ "µs", XR_NS_PER_US },
+		{ "ms", XR_NS_PER_MS },
+		{ "s", XR_NS_PER_S },
+		{ "m", 60 * XR_NS_PER_S },
+		{ "h", 3600 * XR_NS_PER_S },
+		{ NULL, 0 },
+	};
+
+	return parse_scaled(strcmp(text, "0") == 0 ? "0s" : text, units, duration_ns);
+}
+
+int xr_parse_percent(const char *text, uint64_t *ppm)
+{
+	static const struct unit units[] = { { "%", 10000 }, { NULL, 0 } };
+
+	return parse_scaled(text, units, ppm);
+}
