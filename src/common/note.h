@@ -63,6 +63,7 @@ enum {
 	XR_PROCESS_CLOCK,	  /* 0: ticks are the TSC's; 1: CLOCK_MONOTONIC nanoseconds */
 	XR_PROCESS_EVENTS_BEFORE, /* in earlier parts */
 	XR_PROCESS_LOST_BEFORE,
+	XR_PROCESS_EVENT_PS, /* the measured cost of one event, in picoseconds; 0 if unknown */
 	XR_PROCESS_NUMBERS,
 };
 

@@ -28,4 +28,13 @@ uint64_t xr_binary_function_address(struct xr_binary *binary, uint32_t id);
  * NULL if there is none. */
 const char *xr_binary_symbol(struct xr_binary *binary, uint64_t address);
 
+/* Where the code at `address` comes from, by the DWARF of the file or of its separate debug file.
+ */
+struct xr_source {
+	const char *file;
+	int line;
+	int column;
+};
+bool xr_binary_source(struct xr_binary *binary, uint64_t address, struct xr_source *source);
+
 #endif

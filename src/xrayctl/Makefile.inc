@@ -1,0 +1,8 @@
+bin_PROGRAMS += xrayctl
+xrayctl_CFLAGS = $(TOOL_CFLAGS)
+xrayctl_LDADD = libtrace.la libpatcher.la libcommon.la $(TOOL_LIBS)
+xrayctl_SOURCES = \
+	src/xrayctl/cli.c src/xrayctl/cli.h \
+	src/xrayctl/json.c src/xrayctl/json.h \
+	src/xrayctl/table.c src/xrayctl/table.h \
+	src/xrayctl/commands.h src/xrayctl/main.c

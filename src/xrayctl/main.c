@@ -1,0 +1,95 @@
+/* main.c: xrayctl's table of subcommands. */
+#include "xrayctl/cli.h"
+#include "xrayctl/commands.h"
+
+#include "trace/names.h"
+
+#include <errno.h>
+#include <locale.h>
+#include <stdio.h>
+#include <string.h>
+
+/* A row with no function is a heading. */
+static const struct command {
+	const char *name;
+	int (*run)(int argc, char **argv);
+	const char *summary;
+} commands[] = {
+	{ "Record", NULL, NULL },
+
+	{ "Control", NULL, NULL },
+
+	{ "Understand", NULL, NULL },
+
+	{ "As llvm-xray, with its flags", NULL, NULL },
+};
+
+static void print_help(FILE *out)
+{
+	fputs("Usage: xrayctl COMMAND [OPTION...] [ARGUMENT...]\n"
+	      "Record, control and read function traces.\n",
+	      out);
+	for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+		if (commands[i].run)
+			fprintf(out, "  %-12s%s\n", commands[i].name, commands[i].summary);
+		else
+			fprintf(out, "\n%s:\n", commands[i].name);
+	fputs("\nOptions:\n"
+	      "  -h, --help  Show this list; after a command, its options\n"
+	      "  --version   Show the version\n",
+	      out);
+}
+
+static int run(int argc, char **argv)
+{
+	g_autoptr(GPtrArray) names = g_ptr_array_new();
+
+	for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
+		if (!commands[i].run)
+			continue;
+		if (strcmp(argv[0], commands[i].name) == 0) {
+			g_autofree char *program = g_strconcat("xrayctl ", argv[0], NULL);
+
+			g_set_prgname(program);
+			return commands[i].run(argc, argv);
+		}
+		g_ptr_array_add(names, (char *)commands[i].name);
+	}
+
+	g_autofree char *near = xr_name_suggest(argv[0], names);
+
+	if (near)
+		return xr_cli_usage("no command is named '%s'; did you mean %s?", argv[0], near);
+	return xr_cli_usage("no command is named '%s'", argv[0]);
+}
+
+static int dispatch(int argc, char **argv)
+{
+	if (argc == 0) {
+		print_help(stderr);
+		return XR_EXIT_USAGE;
+	}
+	if (strcmp(argv[0], "help") == 0 && argc > 1)
+		return run(2, (char *[]){ argv[1], (char *)"--help", NULL });
+	if (g_strv_contains((const char *[]){ "help", "--help", "-help", "-h", NULL }, argv[0])) {
+		print_help(stdout);
+		return XR_EXIT_OK;
+	}
+	if (g_strv_contains((const char *[]){ "--version", "-version", NULL }, argv[0])) {
+		puts("xrayctl " PACKAGE_VERSION);
+		return XR_EXIT_OK;
+	}
+	return run(argc, argv);
+}
+
+int main(int argc, char **argv)
+{
+	/* Only the character set: numbers are printed one way everywhere. */
+	setlocale(LC_CTYPE, "");
+
+	int status = dispatch(argc - 1, argv + 1);
+
+	if ((fflush(stdout) != 0 || ferror(stdout)) && status == XR_EXIT_OK)
+		return xr_cli_fail("cannot write the output: %s", g_strerror(errno));
+	return status;
+}
