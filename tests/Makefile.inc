@@ -1,0 +1,40 @@
+# make check                           everything
+# make check TESTS=tests/e2e/spine.sh  one file
+# make installcheck                    the end-to-end tests, against the installed programs
+# make stress                          the long runs
+# make fuzz                            see tests/fuzz/Makefile.inc
+#
+# A group of tests adds to these three lists from a tests/NAME.inc of its own. The files under
+# tests/e2e, tests/programs and tests/data are distributed without being listed.
+UNIT_SOURCES =
+E2E_TESTS =
+STRESS_TESTS =
+
+# What the unit tests and the fuzz targets link. Each library comes before those that it uses.
+TESTED_LIBS = \
+	libpatcher.la \
+	libcommon.la
+
+include tests/spine.inc
+include tests/fuzz/Makefile.inc
+
+check_PROGRAMS += tests/unit/suites tests/supervise
+tests_unit_suites_SOURCES = tests/unit/main.c tests/unit/suite.h $(UNIT_SOURCES)
+tests_unit_suites_CFLAGS = $(TOOL_CFLAGS) $(CHECK_CFLAGS)
+tests_unit_suites_CPPFLAGS = $(AM_CPPFLAGS) -DXR_SOURCE_DIR='"$(abs_top_srcdir)"'
+tests_unit_suites_LDADD = $(TESTED_LIBS) $(TOOL_LIBS) $(CHECK_LIBS)
+
+TESTS += tests/unit/suites $(E2E_TESTS)
+TEST_EXTENSIONS = .sh
+LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/tap-driver.sh
+SH_LOG_DRIVER = $(LOG_DRIVER)
+SH_LOG_COMPILER = bash
+EXTRA_DIST += tests/lib.sh tests/bin tests/data tests/e2e tests/programs
+
+INSTALLCHECK_TESTS = $(E2E_TESTS)
+installcheck-local:
+	XR_BINDIR='$(bindir)' XR_LIBDIR='$(libdir)' $(MAKE) check TESTS='$(INSTALLCHECK_TESTS)'
+
+.PHONY: stress
+stress:
+	XR_STRESS=1 $(MAKE) check TESTS='$(STRESS_TESTS)'

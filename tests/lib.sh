@@ -1,0 +1,290 @@
+# shellcheck shell=bash
+# shellcheck disable=SC2034 # the tests read the variables that are set here
+#
+# The end-to-end harness. A test file sources it, defines cases as functions, and checks them:
+#
+#	. "$(dirname "$0")/../lib.sh"
+#
+#	every_call_is_counted() {
+#		build threads.c
+#		traced ./threads
+#		expect_calls work 300000
+#	}
+#	check every_call_is_counted
+#
+# A case fails at its first failing command, at its timeout, or if it leaves a process or a segment
+# behind. It runs in an empty directory, with an XRAYD_DIR of its own, and with xrayd, xrayctl and
+# `traced` on the PATH. Every kind of collector writes to $OUT, which is ./xray.data.
+#
+# From the build directory, `bash ../tests/e2e/FILE.sh [REGEX]` runs the cases whose titles match.
+# XR_KEEP=1 keeps the directories of failed cases. XR_BINDIR and XR_LIBDIR select installed programs.
+
+set -Eeuo pipefail
+shopt -s inherit_errexit nullglob
+
+SOURCE_DIR=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+BUILD_DIR=${XR_BUILD_DIR:-$PWD}
+DATA=$SOURCE_DIR/tests/data
+CLANG=${CLANG:-clang}
+export PRELOAD=${XR_LIBDIR:-$BUILD_DIR/.libs}/libxraypreload.so
+export LC_ALL=C.UTF-8
+unset XRAYD_OPTIONS XRAY_OPTIONS
+
+case_filter=${1:-}
+case_number=0
+cases_run=0
+cases_failed=0
+
+# --- Running cases
+
+# [TIMEOUT=seconds] check FUNCTION [ARGUMENT...]
+# The file is run again under tests/supervise, where only this one call does anything.
+check() {
+	local title="${1//_/ }${2+: ${*:2}}" root segments result=0
+
+	case_number=$((case_number + 1))
+	if [[ -v XR_CASE ]]; then
+		((case_number != XR_CASE)) || enter_case "$@"
+		return 0
+	fi
+	[[ $title =~ $case_filter ]] || return 0
+	cases_run=$((cases_run + 1))
+	root=$(mktemp -d -t xrayd-test.XXXXXX)
+	segments=$(mktemp -d -p "$segment_parent" xrayd-test.XXXXXX)
+	XR_CASE=$case_number XR_CASE_DIR=$root XRAYD_DIR=$segments "$BUILD_DIR/tests/supervise" \
+		"${TIMEOUT:-120}" bash "$0" </dev/null >"$root/log" 2>&1 || result=$?
+	if ((result == 0)) && find "$segments" -name "*.seg" -o -name "*.run" | grep . >>"$root/log"; then
+		echo "these were left in XRAYD_DIR" >>"$root/log"
+		result=1
+	fi
+	report_case "$result" "$title" "$root"
+	if [[ -v XR_KEEP ]] && ((result != 0)); then
+		echo "# kept $root and $segments"
+	else
+		chmod -R u+rwX "$root" "$segments"
+		rm -rf "$root" "$segments"
+	fi
+}
+
+enter_case() {
+	PATH=${XR_BINDIR:-$BUILD_DIR}:$SOURCE_DIR/tests/bin:$PATH
+	OUT=$XR_CASE_DIR/work/xray.data
+	mkdir "$XR_CASE_DIR/work"
+	cd "$XR_CASE_DIR/work"
+	unset XR_CASE
+	trap 'fail "status $? from: $BASH_COMMAND"' ERR
+	"$@"
+	exit 0
+}
+
+report_case() {
+	local result=$1 title=$2 root=$3
+
+	if ((result == 0)); then
+		echo "ok $cases_run - $title"
+		grep '^# ' "$root/log" || true
+	elif ((result == 77)); then
+		echo "ok $cases_run - $title # SKIP $(tail -n 1 "$root/log")"
+	else
+		echo "not ok $cases_run - $title"
+		cases_failed=$((cases_failed + 1))
+		tail -v -n 40 "$root"/{log,work/std???,work/*.log} |
+			cut -c 1-300 | sed 's/^/# /'
+	fi
+}
+
+if [[ ! -v XR_CASE ]]; then
+	# Segments belong in memory, unless there is as little of it as a container has by default.
+	segment_parent=${TMPDIR:-/tmp}
+	if [[ -w /dev/shm ]] && (($(stat -f -c '%a * %S' /dev/shm) >= 1 << 30)); then
+		segment_parent=/dev/shm
+	fi
+	trap 'status=$?; echo "1..$cases_run"; exit $((status || cases_failed))' EXIT
+fi
+
+# fail MESSAGE: ends the case, and says from where.
+fail() {
+	local frame=0 line function file
+
+	echo "FAILED: $*" >&2
+	while read -r line function file < <(caller $frame || true) && [[ $function != enter_case ]]; do
+		echo "  in $function, ${file##*/}:$line" >&2
+		frame=$((frame + 1))
+	done
+	exit 1
+}
+
+skip() {
+	echo "$*"
+	exit 77
+}
+
+# note TEXT: a measurement that is shown even when the case passes.
+note() {
+	echo "# $*"
+}
+
+# need COMMAND...: skips the case if one is not installed.
+need() {
+	local command
+
+	for command; do
+		command -v "$command" >/dev/null || skip "$command is not installed"
+	done
+}
+
+need_root() {
+	((EUID == 0)) || skip "needs root"
+}
+
+# --- Expectations
+
+# expect_eq ACTUAL EXPECTED
+expect_eq() {
+	[[ $1 == "$2" ]] || fail "expected '$2', got '$1'"
+}
+
+# expect ARITHMETIC, such as: expect "$lost > 0"
+expect() {
+	(($1)) || fail "not true: $1"
+}
+
+# expect_status STATUS COMMAND...: runs it, with its output in the files stdout and stderr.
+expect_status() {
+	local status=0
+
+	"${@:2}" >stdout 2>stderr || status=$?
+	((status == $1)) || fail "expected status $1, got $status from: ${*:2}"
+}
+
+# expect_match FILE REGEX
+expect_match() {
+	grep -Eq -- "$2" "$1" || fail "nothing in $1 matches '$2':"$'\n'"$(head -n 20 "$1")"
+}
+
+expect_no_match() {
+	[[ -e $1 ]] || fail "$1 does not exist"
+	! grep -E -- "$2" "$1" || fail "$1 matches '$2'"
+}
+
+expect_empty() {
+	expect_no_match "$1" ''
+}
+
+# wait_for COMMAND...: until it succeeds.
+wait_for() {
+	local deadline=$((SECONDS + 30))
+
+	until "$@" >/dev/null 2>&1; do
+		((SECONDS < deadline)) || fail "gave up waiting for: $*"
+		sleep 0.02
+	done
+}
+
+# prints EXPECTED COMMAND..., as in: wait_for prints 100 calls work
+prints() {
+	[[ $("${@:2}") == "$1" ]]
+}
+
+# --- Programs
+
+# [CLANG=clang-19] build SOURCE [FLAG...]: makes ./NAME from NAME.c or NAME.cpp, with sleds in every
+# function. SOURCE is looked for here, then in tests/programs. The flags may include -o.
+build() {
+	local source=$1 name=${1##*/} compiler=$CLANG
+
+	[[ -e $source ]] || source=$SOURCE_DIR/tests/programs/$source
+	[[ $source != *.cpp ]] || compiler=${CLANG/clang/clang++}
+	need "$compiler"
+	"$compiler" -O2 -pthread -D_GNU_SOURCE= -fxray-instrument -fxray-instruction-threshold=1 \
+		-o "${name%.*}" "$source" "${@:2}"
+}
+
+# start COMMAND...: runs it in the background as $pid, for `ask` and `finish` to talk to.
+start() {
+	mkfifo to_program from_program
+	env --default-signal "$@" <to_program >from_program 2>>program.log &
+	pid=$!
+	exec {to_program}>to_program {from_program}<from_program
+	rm to_program from_program
+}
+
+# ask LINE: sends the started program a line, and waits for its one-line answer, in $REPLY.
+ask() {
+	echo "$*" >&"$to_program"
+	read -r -t 60 -u "$from_program" || fail "the program did not answer '$*'"
+}
+
+# finish [STATUS]: closes the started program's input, and expects it to end with STATUS, or 0.
+finish() {
+	local status=0
+
+	exec {to_program}>&-
+	wait "$pid" || status=$?
+	exec {from_program}<&-
+	((status == ${1:-0})) || fail "the program ended with status $status, not ${1:-0}"
+}
+
+# ended PID
+ended() {
+	[[ ! -e /proc/$1 ]]
+}
+
+# children PID: one a line.
+children() {
+	cat /proc/"$1"/task/*/children /dev/null | tr ' ' '\n'
+}
+
+# --- Collectors
+
+# start_xrayd [FLAG...]: returns when it is watching. Its pid is $xrayd_pid, its log xrayd.log.
+start_xrayd() {
+	: >xrayd.log
+	(
+		[[ ! -v to_program ]] || exec {to_program}>&-
+		exec env --default-signal xrayd --out "$OUT" "$@" 2>>xrayd.log
+	) &
+	xrayd_pid=$!
+	wait_for grep -q '^xrayd: ready' xrayd.log
+}
+
+# stop_xrayd [SIGNAL]: expects a clean exit.
+stop_xrayd() {
+	kill -"${1:-TERM}" "$xrayd_pid"
+	wait "$xrayd_pid" || fail "xrayd ended with status $?"
+}
+
+# Succeeds once every ended process has been collected, as in: wait_for no_segments
+no_segments() {
+	! compgen -G "$XRAYD_DIR/xrayd.*.seg"
+}
+
+# --- Traces. TRACE, a file or a directory, stands in for $OUT.
+
+# info JQ_FILTER, as in: info .lost_events
+info() {
+	xrayctl info --json "${TRACE:-$OUT}" | jq -r "$1"
+}
+
+# report JQ_FILTER
+report() {
+	xrayctl report --json "${TRACE:-$OUT}" | jq -r "$1"
+}
+
+# calls FUNCTION: 0 if it does not occur.
+calls() {
+	report "[.functions[] | select(.name == \"$1\") | .calls] | add // 0"
+}
+
+# expect_calls FUNCTION COUNT [FUNCTION COUNT]...: and that no event was lost.
+expect_calls() {
+	local count
+
+	while (($#)); do
+		count=$(calls "$1")
+		((count == $2)) || fail "expected $2 calls of $1, got $count"
+		shift 2
+	done
+	count=$(info .lost_events)
+	((count == 0)) || fail "$count events were lost"
+}

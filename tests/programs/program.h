@@ -1,0 +1,25 @@
+/* program.h: shared by the programs that the end-to-end tests trace. Each program checks its own
+ * results and exits 0 only if they are right. */
+#ifndef XR_TESTS_PROGRAM_H
+#define XR_TESTS_PROGRAM_H
+
+#include <stdio.h>
+#include <stdlib.h>
+
+/* Every call in the source is a call in the trace. */
+#define TRACED __attribute__((noinline, xray_always_instrument))
+#define UNTRACED __attribute__((xray_never_instrument))
+
+/* Keeps a call, or the work before it, from being optimised away or turned into a jump. */
+#define KEEP() __asm__ volatile("" ::: "memory")
+
+#define REQUIRE(condition)                                                                         \
+	do {                                                                                       \
+		if (!(condition)) {                                                                \
+			fprintf(stderr, "%s:%d: not true: %s (%m)\n", __FILE__, __LINE__,          \
+				#condition);                                                       \
+			abort();                                                                   \
+		}                                                                                  \
+	} while (0)
+
+#endif
