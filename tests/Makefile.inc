@@ -38,3 +38,4 @@ installcheck-local:
 .PHONY: stress
 stress:
 	XR_STRESS=1 $(MAKE) check TESTS='$(STRESS_TESTS)'
+EXTRA_DIST += .ci/run .clang-format .clang-tidy .shellcheckrc tests/.clang-tidy examples scripts

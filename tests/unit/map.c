@@ -29,7 +29,7 @@ static void add_entry(uint64_t sled, uint64_t function, enum xr_sled_kind kind, 
 
 START_TEST(every_version_gives_the_same_addresses)
 {
-	for (uint8_t version = 0; version <= XR_MAP_MAX_VERSION; version++) {
+	for (int version = 0; version <= XR_MAP_MAX_VERSION; version++) {
 		add_entry(0x1010, 0x1000, XR_SLED_TAIL, version);
 		ck_assert(xr_map_next(&map, &walk));
 		ck_assert_uint_eq(walk.sled.address, 0x1010);
