@@ -26,6 +26,7 @@ SOURCE_DIR=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 BUILD_DIR=${XR_BUILD_DIR:-$PWD}
 DATA=$SOURCE_DIR/tests/data
 CLANG=${CLANG:-clang}
+CLANGS=(clang-14 clang-16 clang-19 clang-22)
 export PRELOAD=${XR_LIBDIR:-$BUILD_DIR/.libs}/libxraypreload.so
 export LC_ALL=C.UTF-8
 unset XRAYD_OPTIONS XRAY_OPTIONS
@@ -37,10 +38,11 @@ cases_failed=0
 
 # --- Running cases
 
-# [TIMEOUT=seconds] check FUNCTION [ARGUMENT...]
+# [TIMEOUT=seconds] [MOUNTS=1] check FUNCTION [ARGUMENT...]
 # The file is run again under tests/supervise, where only this one call does anything.
+# With MOUNTS, the case is root in namespaces of its own, and may mount file systems.
 check() {
-	local title="${1//_/ }${2+: ${*:2}}" root segments result=0
+	local title="${1//_/ }${2+: ${*:2}}" root segments result=0 namespaces=()
 
 	case_number=$((case_number + 1))
 	if [[ -v XR_CASE ]]; then
@@ -51,8 +53,14 @@ check() {
 	cases_run=$((cases_run + 1))
 	root=$(mktemp -d -t xrayd-test.XXXXXX)
 	segments=$(mktemp -d -p "$segment_parent" xrayd-test.XXXXXX)
-	XR_CASE=$case_number XR_CASE_DIR=$root XRAYD_DIR=$segments "$BUILD_DIR/tests/supervise" \
-		"${TIMEOUT:-120}" bash "$0" </dev/null >"$root/log" 2>&1 || result=$?
+	[[ ! -v MOUNTS ]] || namespaces=(unshare -Urm)
+	if [[ -v MOUNTS ]] && ! unshare -Urm mount -t tmpfs none "$root" 2>/dev/null; then
+		echo "this user may not mount in a namespace" >"$root/log"
+		result=77
+	else
+		XR_CASE=$case_number XR_CASE_DIR=$root XRAYD_DIR=$segments "$BUILD_DIR/tests/supervise" \
+			"${TIMEOUT:-120}" "${namespaces[@]}" bash "$0" </dev/null >"$root/log" 2>&1 || result=$?
+	fi
 	if ((result == 0)) && find "$segments" -name "*.seg" -o -name "*.run" | grep . >>"$root/log"; then
 		echo "these were left in XRAYD_DIR" >>"$root/log"
 		result=1
@@ -66,13 +74,17 @@ check() {
 	fi
 }
 
-enter_case() {
+enter_directory() {
 	PATH=${XR_BINDIR:-$BUILD_DIR}:$SOURCE_DIR/tests/bin:$PATH
-	OUT=$XR_CASE_DIR/work/xray.data
-	mkdir "$XR_CASE_DIR/work"
-	cd "$XR_CASE_DIR/work"
-	unset XR_CASE
+	OUT=$1/xray.data
+	mkdir -p "$1"
+	cd "$1"
 	trap 'fail "status $? from: $BASH_COMMAND"' ERR
+}
+
+enter_case() {
+	unset XR_CASE TIMEOUT MOUNTS
+	enter_directory "$XR_CASE_DIR/work"
 	"$@"
 	exit 0
 }
@@ -196,8 +208,23 @@ build() {
 	[[ -e $source ]] || source=$SOURCE_DIR/tests/programs/$source
 	[[ $source != *.cpp ]] || compiler=${CLANG/clang/clang++}
 	need "$compiler"
-	"$compiler" -O2 -pthread -D_GNU_SOURCE= -fxray-instrument -fxray-instruction-threshold=1 \
+	"$compiler" -O2 -pthread -D_GNU_SOURCE -fxray-instrument -fxray-instruction-threshold=1 \
 		-o "${name%.*}" "$source" "${@:2}"
+}
+
+# build_plugin NAME [FLAG...]: makes ./libNAME.so, whose function is NAME.
+build_plugin() {
+	build plugin.c -fPIC -shared -DNAME="$1" -o "lib$1.so" "${@:2}"
+}
+
+# Makes ./puppet, which finds its plugins beside it. tests/programs/puppet.c lists its commands.
+build_puppet() {
+	build puppet.c -Wl,-rpath,\$ORIGIN "$@"
+}
+
+# play LINE...: runs the puppet through these commands, under a bare LD_PRELOAD.
+play() {
+	printf '%s\n' "$@" | expect_status 0 traced ./puppet
 }
 
 # start COMMAND...: runs it in the background as $pid, for `ask` and `finish` to talk to.
@@ -209,9 +236,14 @@ start() {
 	rm to_program from_program
 }
 
-# ask LINE: sends the started program a line, and waits for its one-line answer, in $REPLY.
-ask() {
+# tell LINE: sends it to the started program.
+tell() {
 	echo "$*" >&"$to_program"
+}
+
+# ask LINE: and waits for the one-line answer, in $REPLY.
+ask() {
+	tell "$@"
 	read -r -t 60 -u "$from_program" || fail "the program did not answer '$*'"
 }
 
@@ -235,6 +267,15 @@ children() {
 	cat /proc/"$1"/task/*/children /dev/null | tr ' ' '\n'
 }
 
+descendants() {
+	local child
+
+	for child in $(children "$1"); do
+		echo "$child"
+		descendants "$child"
+	done
+}
+
 # --- Collectors
 
 # start_xrayd [FLAG...]: returns when it is watching. Its pid is $xrayd_pid, its log xrayd.log.
@@ -252,6 +293,27 @@ start_xrayd() {
 stop_xrayd() {
 	kill -"${1:-TERM}" "$xrayd_pid"
 	wait "$xrayd_pid" || fail "xrayd ended with status $?"
+	unset xrayd_pid
+}
+
+# use_collector private|xrayd|record: sets $tracer, the words to put before a command.
+use_collector() {
+	tracer=(traced)
+	case $1 in
+	xrayd) start_xrayd ;;
+	record) tracer=(xrayctl record --) ;;
+	esac
+}
+
+# Waits until every ended process has been collected, and stops xrayd if one was started.
+collected() {
+	wait_for no_segments
+	[[ ! -v xrayd_pid ]] || stop_xrayd
+}
+
+# status_of PID JQ_FILTER: from that process's row of `xrayctl ps`.
+status_of() {
+	xrayctl ps --json | jq -r ".processes[] | select(.pid == $1) | $2"
 }
 
 # Succeeds once every ended process has been collected, as in: wait_for no_segments
@@ -261,6 +323,11 @@ no_segments() {
 
 # --- Traces. TRACE, a file or a directory, stands in for $OUT.
 
+# trace_files [PID]: one a line, oldest part first.
+trace_files() {
+	find "$OUT" -name "*.${1:-*}.*.xray*" | sort -V
+}
+
 # info JQ_FILTER, as in: info .lost_events
 info() {
 	xrayctl info --json "${TRACE:-$OUT}" | jq -r "$1"
@@ -269,6 +336,11 @@ info() {
 # report JQ_FILTER
 report() {
 	xrayctl report --json "${TRACE:-$OUT}" | jq -r "$1"
+}
+
+# fact FUNCTION FIELD, as in: fact work max_ns
+fact() {
+	report ".functions[] | select(.name == \"$1\") | .$2"
 }
 
 # calls FUNCTION: 0 if it does not occur.
@@ -287,4 +359,9 @@ expect_calls() {
 	done
 	count=$(info .lost_events)
 	((count == 0)) || fail "$count events were lost"
+}
+
+# expect_emitted COUNT: that many events are on disk or counted as lost.
+expect_emitted() {
+	expect_eq "$(info '.events + .lost_events')" "$1"
 }

@@ -3,8 +3,11 @@
 #ifndef XR_TESTS_PROGRAM_H
 #define XR_TESTS_PROGRAM_H
 
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 /* Every call in the source is a call in the trace. */
 #define TRACED __attribute__((noinline, xray_always_instrument))
@@ -21,5 +24,12 @@
 			abort();                                                                   \
 		}                                                                                  \
 	} while (0)
+
+UNTRACED static inline void await_success(pid_t child)
+{
+	int status;
+
+	REQUIRE(child > 0 && waitpid(child, &status, 0) == child && status == 0);
+}
 
 #endif

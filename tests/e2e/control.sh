@@ -1,0 +1,253 @@
+#!/usr/bin/env bash
+# Switching tracing in a live process, and looking at it.
+. "$(dirname "$0")/../lib.sh"
+
+start_dormant() {
+	build_puppet
+	XRAYD_OPTIONS=start=off start traced ./puppet
+	ask pid
+}
+
+only_calls_between_on_and_off_are_recorded() {
+	use_collector "$1"
+	start_dormant
+	ask alpha 1000
+	expect_eq "$(status_of "$pid" .patched)" 0
+	xrayctl on "$pid"
+	expect_eq "$(status_of "$pid" '.patched == .functions and .patched > 0')" true
+	ask alpha 200
+	ask park 30
+	xrayctl off "$pid"
+	expect_eq "$(status_of "$pid" .patched)" 0
+	ask alpha 1000
+	xrayctl on "$pid"
+	ask alpha 4
+	finish
+	collected
+	expect_calls alpha 204 beta 30
+	expect_match <(xrayctl info "$OUT") '\boff\b'
+}
+check only_calls_between_on_and_off_are_recorded private
+check only_calls_between_on_and_off_are_recorded xrayd
+
+copied_text_kib() {
+	awk '/^[0-9a-f]+-/ { text = $2 ~ /x/ && $6 ~ /puppet$/ } text && $1 == "Anonymous:" { print $2 }' \
+		"/proc/$pid/smaps"
+}
+
+a_dormant_program_has_no_dirty_text_and_no_file() {
+	start_dormant
+	ask alpha 1000
+	expect_eq "$(copied_text_kib)" 0
+	xrayctl on "$pid"
+	expect "$(copied_text_kib) > 0"
+	finish
+	collected
+	[[ ! -d $OUT ]] || expect_empty <(trace_files)
+}
+check a_dormant_program_has_no_dirty_text_and_no_file
+
+context_switches() {
+	grep -h ctxt_switches "/proc/$pid/task/"*/status
+}
+
+switching_does_not_wake_a_sleeping_program() {
+	local before
+
+	start_xrayd
+	start_dormant
+	wait_for grep -q '^State:.S' "/proc/$pid/status"
+	before=$(context_switches)
+	xrayctl on "$pid"
+	xrayctl flush "$pid"
+	xrayctl off "$pid"
+	expect_eq "$(context_switches)" "$before"
+	finish
+	collected
+}
+check switching_does_not_wake_a_sleeping_program
+
+a_dormant_child_can_be_switched_on_alone() {
+	local child
+
+	start_xrayd
+	start_dormant
+	ask daemon
+	ask pid
+	child=$REPLY
+	xrayctl on "$child"
+	ask alpha 10
+	finish
+	collected
+	expect_calls alpha 10
+}
+check a_dormant_child_can_be_switched_on_alone
+
+# run_with_choice startup|on OPTION VALUE: starts the puppet with that choice, and calls a bit of everything.
+run_with_choice() {
+	build_plugin alpine
+	build_plugin birch
+	if [[ $1 == startup ]]; then
+		build_puppet
+		XRAYD_OPTIONS="$2=$3" start traced ./puppet
+	else
+		start_dormant
+		xrayctl on "$pid" "--$2" "$3"
+	fi
+	for command in 'alpha 1' 'beta 2' 'borrow 3 alpine' 'load 4 birch' 'fork 5'; do
+		ask "$command"
+	done
+	finish
+}
+
+only_holds_for_later_libraries_and_children() {
+	run_with_choice "$1" only 'al*'
+	expect_calls alpha 1 beta 0 alpine 3 birch 0 plugin_loads 0
+}
+
+skip_holds_for_later_libraries_and_children() {
+	run_with_choice "$1" skip 'al*'
+	expect_calls alpha 0 beta 7 alpine 0 birch 4 plugin_loads 2
+}
+
+globs_come_from_a_file() {
+	printf '\xef\xbb\xbfalph?\r\n\r\nbir[a-z]h' >globs
+	run_with_choice "$1" only @globs
+	expect_calls alpha 1 beta 0 alpine 0 birch 4
+}
+
+for moment in startup on; do
+	check only_holds_for_later_libraries_and_children $moment
+	check skip_holds_for_later_libraries_and_children $moment
+	check globs_come_from_a_file $moment
+done
+
+globs_match_demangled_names_without_parameters() {
+	build names.cpp
+	xrayctl record --only 'shop::Cart::add' --only 'shop::tw*' --skip '*twice*' -- ./names
+	expect_calls 'shop::Cart::add(int)' 1 'shop::Cart::add(char const*)' 1
+	expect_eq "$(info .events)" 4
+}
+check globs_match_demangled_names_without_parameters
+
+a_glob_that_matches_nothing_gets_suggestions() {
+	start_dormant
+	expect_status 1 xrayctl on "$pid" --only alhpa
+	expect_match stderr 'alhpa.*alpha'
+	finish
+	XRAYD_OPTIONS=only=alhpa play 'alpha 1'
+	expect_match stderr 'alhpa.*alpha'
+}
+check a_glob_that_matches_nothing_gets_suggestions
+
+on_for_a_time_switches_off_by_itself() {
+	start_dormant
+	xrayctl on "$pid" --for 2s &
+	wait_for prints true status_of "$pid" '.patched > 0'
+	ask alpha 10
+	wait $!
+	wait_for prints 0 status_of "$pid" .patched
+	ask alpha 10
+	finish
+	expect_calls alpha 10
+}
+check on_for_a_time_switches_off_by_itself
+
+stacks_shows_the_calls_that_were_already_open() {
+	use_collector "$1"
+	start_dormant
+	ask inside
+	xrayctl on "$pid" --stacks
+	ask nap 20
+	ask leave
+	finish
+	collected
+	expect_calls nap 1 inside 0
+	expect_eq "$(info .events)" 3
+	xrayctl tree "$OUT" >stdout
+	expect_match <(grep -A1 inside stdout) nap
+	expect_match <(xrayctl on --help) 'stop|pause'
+}
+check stacks_shows_the_calls_that_were_already_open private
+check stacks_shows_the_calls_that_were_already_open xrayd
+
+flush_returns_when_the_calls_are_on_disk() {
+	local round
+
+	build_puppet
+	use_collector "$1"
+	XRAYD_OPTIONS=mode=$2 start "${tracer[@]}" ./puppet
+	ask park 7
+	for round in 1 2 3; do
+		ask alpha 3000
+		xrayctl flush
+		expect_calls alpha $((round * 3000)) beta 7
+	done
+	finish
+	collected
+}
+check flush_returns_when_the_calls_are_on_disk private stream
+check flush_returns_when_the_calls_are_on_disk record flight
+check flush_returns_when_the_calls_are_on_disk xrayd flight
+
+ps_shows_live_processes_and_dead_segments() {
+	local dead
+
+	build_puppet
+	export XRAYD_OPTIONS='collector=none mode=flight buffer=1M'
+	play pid 'alpha 10'
+	dead=$(head -n 1 stdout)
+	start traced ./puppet
+	ask alpha 500000
+	expect_eq "$(status_of "$pid" '[.program, .mode, .functions, .events + .lost_events] | join(" ")')" \
+		'puppet flight 5 1000000'
+	expect "$(status_of "$pid" .lost_events) > 0"
+	expect_status 0 xrayctl ps
+	expect_match stdout "\b$dead\b.*(dead|ended|exited)"
+	expect_status 1 xrayctl flush "$pid"
+	expect_match stderr xrayd
+	finish
+	start_xrayd
+	collected
+	expect_eq "$(xrayctl ps --json | jq -c .processes)" '[]'
+}
+check ps_shows_live_processes_and_dead_segments
+
+top_shows_the_busiest_functions_and_takes_no_events() {
+	local top
+
+	build_puppet
+	start traced ./puppet
+	ask pid
+	xrayctl top "$pid" >top.log &
+	top=$!
+	until grep -q alpha top.log; do
+		ask alpha 3000
+		ask nap 20
+		echo >>rounds
+	done
+	finish
+	wait "$top"
+	expect_calls alpha $((3000 * $(wc -l <rounds)))
+}
+check top_shows_the_busiest_functions_and_takes_no_events
+
+a_wrong_pid_gets_the_cause_and_the_next_step() {
+	expect_status 1 xrayctl "$1" 4194303
+	expect_match stderr '4194303'
+	expect_match stderr '[Nn]o (such )?process'
+	build_puppet
+	start ./puppet
+	ask pid
+	expect_status 1 xrayctl "$1" "$pid"
+	expect_match stderr LD_PRELOAD
+	finish
+	start traced cat
+	ask anything
+	expect_status 1 xrayctl "$1" "$pid"
+	expect_match stderr -fxray-instrument
+	finish
+}
+for command in on off flush top; do
+	check a_wrong_pid_gets_the_cause_and_the_next_step $command
+done

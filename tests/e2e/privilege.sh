@@ -1,0 +1,124 @@
+#!/usr/bin/env bash
+# A root xrayd serves other users with no more than their own rights.
+. "$(dirname "$0")/../lib.sh"
+
+alice=61001
+bob=61002
+
+# Copies the programs to where every user can run them, and opens the directories as /tmp is open.
+open_to_all() {
+	need_root
+	build_puppet
+	mkdir -p prefix/{bin,lib}
+	cp "$(command -v xrayd)" "$(command -v xrayctl)" "$(command -v traced)" prefix/bin
+	cp "$PRELOAD" prefix/lib
+	PATH=$PWD/prefix/bin:/usr/bin:/bin PRELOAD=$PWD/prefix/lib/libxraypreload.so
+	chmod -R a+rX ..
+	chmod 1777 . "$XRAYD_DIR"
+	as_alice=(setpriv --reuid "$alice" --regid "$alice" --clear-groups)
+	as_bob=(setpriv --reuid "$bob" --regid "$bob" --clear-groups)
+	"${as_alice[@]}" test -x "$PWD/puppet" || skip "cannot become another user here"
+}
+
+traces_and_segments_are_for_their_owner_only() {
+	build_puppet
+	umask 0
+	start traced ./puppet
+	ask alpha 1
+	expect_eq "$(stat -c %a "$XRAYD_DIR"/*.seg)" 600
+	finish
+	collected
+	expect_eq "$(stat -c %a "$(trace_files)")" 600
+}
+check traces_and_segments_are_for_their_owner_only
+
+a_worker_becomes_the_owner_of_its_segment() {
+	local file
+
+	open_to_all
+	start_xrayd
+	XRAYD_OPTIONS=start=off start "${as_alice[@]}" traced ./puppet
+	ask pid
+	"${as_alice[@]}" xrayctl on "$pid"
+	ask alpha 10
+	expect_status 1 "${as_bob[@]}" xrayctl off "$pid"
+	expect_match stderr 'user|[Pp]ermission|sudo'
+	ask alpha 10
+	cp "/proc/$(children "$xrayd_pid")/status" worker
+	expect_match worker "^Uid:(\s+$alice){4}$"
+	expect_match worker "^Gid:(\s+$alice){4}$"
+	expect_match worker '^Groups:\s*$'
+	expect_match worker '^CapPrm:\s+0+$'
+	finish
+	collected
+	expect_calls alpha 20
+	file=$(trace_files)
+	expect_eq "$(stat -c '%u %a' "$file")" "$alice 600"
+	[[ ${file%/*} != "$OUT" ]]
+	"${as_alice[@]}" xrayctl info "$file" >/dev/null
+	expect_status 1 "${as_bob[@]}" xrayctl info "$file"
+}
+check a_worker_becomes_the_owner_of_its_segment
+
+a_link_in_place_of_the_users_directory_is_not_followed() {
+	local directory
+
+	open_to_all
+	start_xrayd
+	echo alpha 1 | "${as_alice[@]}" traced ./puppet
+	wait_for no_segments
+	directory=$(dirname "$(trace_files)")
+	rm -r "$directory"
+	mkdir -m 700 secret
+	ln -s "$PWD/secret" "$directory"
+	echo alpha 1 | "${as_alice[@]}" traced ./puppet
+	wait_for grep -q "${directory##*/}" xrayd.log
+	stop_xrayd
+	expect_eq "$(stat -c '%u %a' secret) $(ls secret)" '0 700 '
+	rm -f "$XRAYD_DIR"/*.seg
+}
+check a_link_in_place_of_the_users_directory_is_not_followed
+
+another_users_lock_is_not_trusted() {
+	open_to_all
+	touch "$XRAYD_DIR"/xrayd.{0,$alice}.lock
+	chown "$bob" "$XRAYD_DIR"/*.lock
+	ln "$XRAYD_DIR/xrayd.0.lock" "$XRAYD_DIR/xrayd.$bob.lock"
+	"${as_bob[@]}" xrayd --out bobs --daemon --pid-file bobs.pid
+	echo alpha 10 | "${as_alice[@]}" traced ./puppet
+	kill "$(<bobs.pid)"
+	expect_calls alpha 10
+	expect_eq "$(ls bobs)" ''
+}
+check another_users_lock_is_not_trusted
+
+tracing_goes_on_after_setuid() {
+	local CLANG=$2
+
+	open_to_all
+	build_plugin one
+	use_collector "$1"
+	play 'alpha 10' "setuid $alice" 'alpha 100000' 'park 5' 'borrow 20 one' 'fork 7'
+	collected
+	expect_calls alpha 100010 beta 12 one 20
+}
+for clang in "${CLANGS[@]}"; do
+	check tracing_goes_on_after_setuid xrayd "$clang"
+done
+check tracing_goes_on_after_setuid private clang
+
+a_process_that_the_kernel_shields_is_patched_only_by_root() {
+	open_to_all
+	XRAYD_OPTIONS='start=off collector=none' start "${as_alice[@]}" traced ./puppet
+	ask undumpable
+	start_xrayd
+	expect_status 1 "${as_alice[@]}" xrayctl on "$pid"
+	expect_match stderr 'sudo|root'
+	ask alpha 5
+	xrayctl on "$pid"
+	ask alpha 10
+	finish
+	collected
+	expect_calls alpha 10
+}
+check a_process_that_the_kernel_shields_is_patched_only_by_root
