@@ -1,0 +1,15 @@
+# make bench [BENCH_SECTIONS='events sqlite'] [BENCH_ROUNDS=5] [BENCH_CACHE=DIR]
+# make redis-trigger: the manual's example of catching one slow request, run and checked
+BENCH_CACHE = $(abs_builddir)/bench-cache
+BENCH_ROUNDS = 5
+bench_environment = BENCH_CACHE='$(BENCH_CACHE)' BENCH_ROUNDS='$(BENCH_ROUNDS)'
+
+.PHONY: bench redis-trigger
+bench: all
+	@$(bench_environment) bash $(srcdir)/bench/run $(BENCH_SECTIONS)
+
+redis-trigger: all
+	@$(bench_environment) bash $(srcdir)/bench/redis-trigger
+
+EXTRA_DIST += bench/events.c bench/lib.sh bench/redis-trigger bench/run bench/sections \
+	bench/sqlite.sql bench/stock_fdr.c bench/workloads

@@ -1,0 +1,91 @@
+/* events THREADS BATCHES [nofloor]: each thread calls an empty function 100,000 times a batch.
+ * Between batches it runs the floor: the same loop around two bare rdtsc. Prints the thread's CPU
+ * time for an event in the median batch, and for the floor, in nanoseconds. */
+#include <pthread.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+#define UNTRACED __attribute__((xray_never_instrument))
+
+enum {
+	CALLS = 100000,
+	MAX_THREADS = 64,
+	MAX_SAMPLES = 1 << 16
+};
+
+static long batches;
+static bool with_floor;
+static double traced_ns[MAX_SAMPLES], floor_ns[MAX_SAMPLES];
+
+__attribute__((noinline, aligned(64), xray_always_instrument)) void leaf(void)
+{
+	__asm__ volatile("");
+}
+
+UNTRACED __attribute__((noinline, aligned(64))) static void floor_leaf(void)
+{
+	__asm__ volatile("rdtsc\n rdtsc" ::: "rax", "rdx");
+}
+
+UNTRACED static double cpu_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+	return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
+}
+
+UNTRACED __attribute__((always_inline)) static inline double time_batch(void (*function)(void))
+{
+	double started_ns = cpu_ns();
+
+	for (int i = 0; i < CALLS; i++)
+		function();
+	return (cpu_ns() - started_ns) / (2 * CALLS);
+}
+
+UNTRACED static void *run(void *thread)
+{
+	long first = (long)thread * batches;
+
+	for (long i = first; i < first + batches; i++) {
+		traced_ns[i] = time_batch(leaf);
+		if (with_floor)
+			floor_ns[i] = time_batch(floor_leaf);
+	}
+	return NULL;
+}
+
+UNTRACED static int compare(const void *a, const void *b)
+{
+	return (*(const double *)a > *(const double *)b) -
+	       (*(const double *)a < *(const double *)b);
+}
+
+UNTRACED static double median(double *samples, long count)
+{
+	qsort(samples, count, sizeof(*samples), compare);
+	return samples[count / 2];
+}
+
+UNTRACED int main(int argc, char **argv)
+{
+	pthread_t threads[MAX_THREADS];
+	long count = argc > 2 ? strtol(argv[1], NULL, 10) : 0;
+
+	batches = count ? strtol(argv[2], NULL, 10) : 0;
+	with_floor = argc < 4;
+	if (count < 1 || count > MAX_THREADS || batches < 1 || batches > MAX_SAMPLES / count) {
+		fputs("usage: events THREADS BATCHES [nofloor]\n", stderr);
+		return 2;
+	}
+	for (long i = 0; i < count; i++)
+		if (pthread_create(&threads[i], NULL, run, (void *)i) != 0)
+			return EXIT_FAILURE;
+	for (long i = 0; i < count; i++)
+		pthread_join(threads[i], NULL);
+	printf("%f %f\n", median(traced_ns, count * batches), median(floor_ns, count * batches));
+	return EXIT_SUCCESS;
+}

@@ -1,0 +1,32 @@
+#!/usr/bin/env bash
+# The cost of one event, beside the floor and the peers.
+. "$(dirname "$0")/../lib.sh"
+
+section 'One event: CPU time of the calling thread, beside two bare rdtsc a call'
+build "$BENCH_DIR/events.c" "$BENCH_DIR/stock_fdr.c"
+events_per_batch=200000
+
+# measure LABEL COMMAND...
+measure() {
+	local cost floor
+
+	discard_traces
+	expect_status 0 "${@:2}"
+	read -r cost floor <stdout
+	sample 'the floor' "$floor" ns
+	sample "$1" "$cost" ns "$floor" floor
+}
+
+for _ in $(rounds); do
+	measure 'dormant sleds' ./events 1 20
+	for threads in 1 2; do
+		XRAYD_OPTIONS=mode=flight measure "xrayd, flight, threads: $threads" traced ./events $threads 100
+		expect_emitted $((threads * 100 * events_per_batch))
+		measure "xrayd, stream, threads: $threads" traced ./events $threads 100
+		expect_calls leaf $((threads * 100 * events_per_batch / 2))
+	done
+	for name in "${PEERS[@]}"; do
+		measure "${PEER_NAMES[$name]}" peer "$name" ./events 1 15
+		expect_peer_recorded "$name" $((15 * events_per_batch))
+	done
+done
