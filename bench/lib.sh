@@ -88,7 +88,7 @@ discard_traces() {
 PEERS=(stock_fdr stock_basic uftrace)
 declare -A PEER_NAMES=([stock_fdr]='stock XRay, FDR' [stock_basic]='stock XRay, basic' [uftrace]=uftrace)
 
-# peer NAME COMMAND...
+# peer NAME COMMAND...: for uftrace, a workload's -xray build gives way to its -uftrace build.
 peer() {
 	case $1 in
 	stock_fdr)
@@ -98,7 +98,7 @@ peer() {
 		XRAY_OPTIONS='patch_premain=true xray_mode=xray-basic' \
 			XRAY_BASIC_OPTIONS='func_duration_threshold_us=0 max_stack_depth=1024' "${@:2}"
 		;;
-	uftrace) uftrace record --no-libcall --no-event -P . "$(command -v "$2")" "${@:3}" ;;
+	uftrace) uftrace record --no-libcall --no-event -P . "$(command -v "${2/%-xray/-uftrace}")" "${@:3}" ;;
 	esac
 }
 
