@@ -2,5 +2,21 @@ noinst_LTLIBRARIES += libtrace.la
 libtrace_la_CFLAGS = $(TOOL_CFLAGS)
 libtrace_la_SOURCES = \
 	src/trace/binary.c src/trace/binary.h \
+	src/trace/basic_reader.c \
+	src/trace/calls.c src/trace/calls.h \
+	src/trace/error.h \
+	src/trace/event.h \
+	src/trace/events.c src/trace/events.h \
+	src/trace/fdr_reader.c \
+	src/trace/fdr_record.c src/trace/fdr_record.h \
+	src/trace/histogram.c src/trace/histogram.h \
+	src/trace/log.c src/trace/log.h \
+	src/trace/notes.c src/trace/notes.h \
+	src/trace/profile.c src/trace/profile.h \
+	src/trace/selection.c src/trace/selection.h \
+	src/trace/series.c src/trace/series.h \
+	src/trace/stream.c src/trace/stream.h \
+	src/trace/symbols.c src/trace/symbols.h \
+	src/trace/trace.c src/trace/trace.h \
 	src/trace/names.c src/trace/names.h \
 	src/trace/text.c src/trace/text.h

@@ -3,6 +3,12 @@ xrayctl_CFLAGS = $(TOOL_CFLAGS)
 xrayctl_LDADD = libtrace.la libpatcher.la libcommon.la $(TOOL_LIBS)
 xrayctl_SOURCES = \
 	src/xrayctl/cli.c src/xrayctl/cli.h \
+	src/xrayctl/caveats.c src/xrayctl/caveats.h \
+	src/xrayctl/info.c \
+	src/xrayctl/progress.c src/xrayctl/progress.h \
+	src/xrayctl/reading.c src/xrayctl/reading.h \
+	src/xrayctl/report.c \
+	src/xrayctl/skip_list.c src/xrayctl/skip_list.h \
 	src/xrayctl/json.c src/xrayctl/json.h \
 	src/xrayctl/table.c src/xrayctl/table.h \
 	src/xrayctl/commands.h src/xrayctl/main.c

@@ -6,6 +6,8 @@
 /* Record and control */
 
 /* Understand */
+int xr_cmd_info(int argc, char **argv);
+int xr_cmd_report(int argc, char **argv);
 
 /* As llvm-xray */
 

@@ -20,6 +20,8 @@ static const struct command {
 	{ "Control", NULL, NULL },
 
 	{ "Understand", NULL, NULL },
+	{ "info", xr_cmd_info, "What a trace holds, and what it lacks" },
+	{ "report", xr_cmd_report, "Calls, time and latency of each function" },
 
 	{ "As llvm-xray, with its flags", NULL, NULL },
 };

@@ -1,0 +1,141 @@
+/* basic_reader.c: decodes basic logs, and packs what it can into runs. */
+#include "trace/log.h"
+
+enum {
+	RECORD = XR_BASIC_RECORD_BYTES,
+	FUNCTION_RECORD = 0,
+	ARGUMENT_RECORD = 1,
+	RUN_EVENTS = 512,
+	CONFIRMING_RECORDS = 3, /* in a row, before a new alignment is believed */
+};
+
+struct reader {
+	struct xr_decoder *decoder;
+	struct xr_event run;
+	uint8_t packed[RUN_EVENTS * XR_FDR_FUNCTION_BYTES];
+};
+
+static bool is_function(const uint8_t *record)
+{
+	return xr_load_u16(record) == FUNCTION_RECORD && record[3] <= XR_FDR_ENTER_ARG &&
+	       (xr_load_u32(record + 4) || xr_load_u64(record + 8));
+}
+
+static bool is_argument_of(const uint8_t *record, const struct xr_event *call, unsigned version)
+{
+	return xr_load_u16(record) == ARGUMENT_RECORD && xr_load_u32(record + 4) == call->id &&
+	       xr_load_u32(record + 8) == call->tid &&
+	       (version < 3 || xr_load_u32(record + 12) == call->pid);
+}
+
+static bool flush_run(struct reader *reader)
+{
+	bool go_on = !reader->run.count || reader->decoder->emit(reader->decoder, &reader->run);
+
+	reader->run.count = 0;
+	return go_on;
+}
+
+static bool add_to_run(struct reader *reader, const struct xr_event *event)
+{
+	struct xr_event *run = &reader->run;
+
+	if (run->count == RUN_EVENTS || event->tid != run->tid || event->pid != run->pid ||
+	    event->cpu != run->cpu || event->tsc - run->end_tsc > UINT32_MAX)
+		if (!flush_run(reader))
+			return false;
+	if (run->count == 0) {
+		*run = *event;
+		run->kind = XR_EV_RUN;
+		run->data = reader->packed;
+		run->end_tsc = event->tsc;
+	}
+	xr_fdr_put_function(reader->packed + run->count++ * XR_FDR_FUNCTION_BYTES,
+			    xr_fdr_word(event->id, (enum xr_fdr_function_kind)event->kind),
+			    (uint32_t)(event->tsc - run->end_tsc));
+	run->end_tsc = event->tsc;
+	return true;
+}
+
+static bool argument_is_next(struct xr_decoder *decoder, const struct xr_event *call)
+{
+	return xr_stream_peek(&decoder->stream, RECORD) >= RECORD &&
+	       is_argument_of(decoder->stream.at, call, decoder->log->header.version);
+}
+
+static bool emit_with_arguments(struct xr_decoder *decoder, struct xr_event event)
+{
+	uint64_t arguments[XR_MAX_ARGUMENTS];
+	size_t count = 0;
+
+	for (; count < XR_MAX_ARGUMENTS && argument_is_next(decoder, &event);
+	     decoder->stream.at += RECORD)
+		arguments[count++] = xr_load_u64(decoder->stream.at + 16);
+	event.data = (const uint8_t *)arguments;
+	event.size_bytes = count * sizeof(arguments[0]);
+	return decoder->emit(decoder, &event);
+}
+
+static bool decode_function(struct reader *reader)
+{
+	const uint8_t *record = reader->decoder->stream.at;
+	struct xr_event event = { .cpu = record[2],
+				  .kind = record[3],
+				  .id = xr_load_u32(record + 4),
+				  .tsc = xr_load_u64(record + 8),
+				  .tid = xr_load_u32(record + 16),
+				  .pid = xr_load_u32(record + 20) };
+
+	reader->decoder->stream.at += RECORD;
+	if (event.kind != XR_EV_ENTER_ARG && event.id <= XR_FDR_MAX_ID &&
+	    !argument_is_next(reader->decoder, &event))
+		return add_to_run(reader, &event);
+	return flush_run(reader) && emit_with_arguments(reader->decoder, event);
+}
+
+/* Records carry no mark, so one at a new alignment must look like those around it. */
+static bool starts_records(const uint8_t *bytes, size_t have, uint32_t pid)
+{
+	for (int i = 0; i < CONFIRMING_RECORDS && have; i++, bytes += RECORD, have -= RECORD)
+		if (have < RECORD ||
+		    !(is_function(bytes) ? xr_load_u32(bytes + 20) == pid
+					 : i && xr_load_u16(bytes) == ARGUMENT_RECORD))
+			return false;
+	return true;
+}
+
+static bool skip_damage(struct reader *reader)
+{
+	struct xr_stream *stream = &reader->decoder->stream;
+	uint64_t offset = xr_stream_offset(stream), skipped = 0;
+	size_t have = xr_stream_peek(stream, RECORD);
+	const char *cause = have < RECORD ? "the data ends inside a record"
+					  : "a record is of no known kind, or has no call";
+	struct xr_event damage = { XR_EV_DAMAGE, .pid = reader->run.pid, .tid = reader->run.tid };
+
+	if (!flush_run(reader))
+		return false;
+	do {
+		stream->at++;
+		skipped++;
+		have = xr_stream_peek(stream, (size_t)CONFIRMING_RECORDS * RECORD);
+	} while (have && !(skipped % RECORD == 0 && have >= RECORD && is_function(stream->at)) &&
+		 !(damage.pid && starts_records(stream->at, have, damage.pid)));
+	xr_damage_add(&reader->decoder->log->damage, offset, skipped, cause);
+	damage.count = reader->run.kind == XR_EV_RUN;
+	return reader->decoder->emit(reader->decoder, &damage);
+}
+
+bool xr_basic_decode(struct xr_decoder *decoder)
+{
+	struct xr_stream *stream = &decoder->stream;
+	struct reader reader = { .decoder = decoder };
+
+	xr_stream_skip(stream, sizeof(struct xr_log_header));
+	for (size_t have; (have = xr_stream_peek(stream, RECORD));)
+		if (!(have >= RECORD && is_function(stream->at) ? decode_function(&reader)
+								: skip_damage(&reader)))
+			return true;
+	flush_run(&reader);
+	return true;
+}

@@ -1,0 +1,496 @@
+#include "trace/calls.h"
+
+#include "trace/error.h"
+#include "trace/events.h"
+
+#include <stdlib.h>
+
+/* Flags of our own, above the public ones. */
+enum {
+	HIDDEN = 1 << 16, /* not selected */
+	UNDER = 1 << 17,  /* in a call of selection.under */
+	DOOMED = 1 << 18, /* its function was switched off */
+};
+
+enum {
+	FIRST_FRAMES = 16,
+};
+
+/* While a call is open, its self_ns sums its callees, and its hidden_ns the selected calls nearest
+ * below it. */
+struct xr_stack {
+	struct xr_call *frames; /* [0] stands for the thread, and has no function */
+	struct xr_call *top;
+	struct xr_call *last;
+	size_t announced; /* frames up to here have had their `enter`, if they are selected */
+	uint64_t now_ns;
+	uint64_t since_ns; /* the first event after the last gap */
+	bool running;	   /* there has been such an event */
+	unsigned next_patch;
+	unsigned doomed;
+	GArray *reopened; /* ids that wait for the time of the next event */
+};
+
+struct rebuild {
+	struct xr_call_visitor visitor;
+	void *data;
+	struct xr_selection selection;
+	bool narrowed;
+	bool too_deep;
+	struct xr_thread *thread;
+	struct xr_stack *stack; /* whose frames each function's open_calls counts */
+};
+
+static void count_open_calls(const struct xr_stack *stack, int step)
+{
+	for (const struct xr_call *call = stack->top; call > stack->frames; call--)
+		call->function->open_calls += (uint32_t)step;
+}
+
+static void switch_thread(struct rebuild *self, struct xr_thread *thread)
+{
+	if (self->thread == thread)
+		return;
+	if (self->stack)
+		count_open_calls(self->stack, -1);
+	if (!thread->stack) {
+		struct xr_stack *stack = g_new0(struct xr_stack, 1);
+
+		stack->top = stack->frames = g_new0(struct xr_call, FIRST_FRAMES);
+		stack->last = stack->frames + FIRST_FRAMES - 1;
+		stack->frames->flags = HIDDEN;
+		thread->stack = stack;
+	}
+	self->thread = thread;
+	self->stack = thread->stack;
+	count_open_calls(self->stack, 1);
+}
+
+static void free_stack(struct xr_thread *thread)
+{
+	if (!thread->stack)
+		return;
+	g_clear_pointer(&thread->stack->reopened, g_array_unref);
+	g_free(thread->stack->frames);
+	g_clear_pointer(&thread->stack, g_free);
+}
+
+static bool grow(struct rebuild *self)
+{
+	struct xr_stack *stack = self->stack;
+	size_t depth = (size_t)(stack->top - stack->frames);
+	size_t room = MIN(2 * depth, XR_MAX_STACK_DEPTH);
+
+	if (depth == room) {
+		self->too_deep = true;
+		return false;
+	}
+	stack->frames = g_renew(struct xr_call, stack->frames, room + 1);
+	stack->top = stack->frames + depth;
+	stack->last = stack->frames + room;
+	return true;
+}
+
+static uint64_t in_window(const struct rebuild *self, uint64_t time_ns)
+{
+	return CLAMP(time_ns, self->selection.from_ns, self->selection.to_ns);
+}
+
+/* Whether a call is selected may hang on how it ends, so its `enter` waits until that is known. */
+static void announce(struct rebuild *self)
+{
+	struct xr_stack *stack = self->stack;
+
+	while (stack->frames + stack->announced < stack->top) {
+		struct xr_call *call = &stack->frames[++stack->announced];
+
+		if (!(call->flags & HIDDEN) && self->visitor.enter)
+			self->visitor.enter(self->data, self->thread, call);
+	}
+}
+
+/* Fills in all but the times of a call that starts inside `around`. */
+static void place(const struct rebuild *self, struct xr_call *call, const struct xr_call *around,
+		  uint64_t time_ns)
+{
+	const struct xr_function *function = call->function;
+	bool around_shown = !(around->flags & HIDDEN);
+
+	call->depth = around->depth + around_shown;
+	call->to_parent = around_shown ? 1 : around->to_parent + 1;
+	if ((around->flags & UNDER) || (function->matches & XR_MATCH_UNDER))
+		call->flags |= UNDER;
+	if (!(call->flags & UNDER) || !(function->matches & XR_MATCH_SHOWN) ||
+	    call->depth >= self->selection.max_depth || time_ns > self->selection.to_ns)
+		call->flags |= HIDDEN;
+}
+
+/* Under selection.under, the function's outer calls may all be hidden. */
+static bool has_selected_twin(const struct xr_call *call)
+{
+	for (const struct xr_call *outer = call - 1; outer->flags & UNDER; outer--)
+		if (outer->function == call->function)
+			return true;
+	return false;
+}
+
+static void push(struct rebuild *self, uint32_t id, uint32_t flags, uint64_t argument)
+{
+	struct xr_stack *stack = self->stack;
+
+	if (stack->top == stack->last && !grow(self))
+		return;
+
+	struct xr_function *function = xr_process_function(self->thread->process, id);
+	struct xr_call *call = ++stack->top;
+
+	*call = (struct xr_call){ function, in_window(self, stack->now_ns), .argument = argument,
+				  .id = id, .flags = flags };
+	place(self, call, call - 1, stack->now_ns);
+	if (stack->now_ns < self->selection.from_ns)
+		call->flags |= XR_CALL_REOPENED;
+	else if (flags & XR_CALL_REOPENED && !(call->flags & HIDDEN))
+		self->thread->process->counts.calls_without_entry++;
+	if (function->open_calls++ && !(call->flags & HIDDEN) &&
+	    (!xr_selection_has(self->selection.under) || has_selected_twin(call)))
+		call->flags |= XR_CALL_RECURSIVE;
+	if (!self->narrowed)
+		announce(self);
+}
+
+static void pop(struct rebuild *self, uint32_t flags)
+{
+	struct xr_stack *stack = self->stack;
+	struct xr_call *call = stack->top, *around = call - 1;
+	size_t level = (size_t)(call - stack->frames);
+
+	call->end_ns = in_window(self, stack->now_ns);
+
+	uint64_t duration_ns = xr_call_duration_ns(call), selected_ns = call->hidden_ns;
+	bool kept = level <= stack->announced || (duration_ns >= self->selection.min_duration_ns &&
+						  stack->now_ns >= self->selection.from_ns);
+
+	stack->doomed -= !!(call->flags & DOOMED);
+	if (kept && !(call->flags & HIDDEN)) {
+		announce(self);
+		call->flags |= stack->now_ns > self->selection.to_ns ? XR_CALL_CLIPPED : flags;
+		call->hidden_ns = call->self_ns - selected_ns;
+		call->self_ns = duration_ns - call->self_ns;
+		selected_ns = duration_ns;
+		self->thread->process->counts.unfinished_calls +=
+			!!(call->flags & XR_CALL_UNFINISHED);
+		if (self->visitor.exit)
+			self->visitor.exit(self->data, self->thread, call);
+	}
+	around->self_ns += duration_ns;
+	around->hidden_ns += selected_ns;
+	call->function->open_calls--;
+	stack->top = around;
+	stack->announced = MIN(stack->announced, level - 1);
+}
+
+static void pop_all(struct rebuild *self, uint32_t flags)
+{
+	while (self->stack->top > self->stack->frames)
+		pop(self, flags);
+}
+
+static void take_stray_exit(struct rebuild *self, struct xr_function *function, uint32_t id,
+			    uint32_t flags)
+{
+	struct xr_stack *stack = self->stack;
+	uint64_t start_ns = stack->top == stack->frames ? stack->since_ns : stack->now_ns;
+	struct xr_call call = { function, in_window(self, start_ns), stack->now_ns, .id = id,
+				.flags = flags | XR_CALL_REOPENED };
+
+	place(self, &call, stack->top, stack->now_ns);
+	if ((call.flags & HIDDEN) || stack->now_ns < self->selection.from_ns)
+		return;
+	self->thread->process->counts.calls_without_entry++;
+	if (!self->visitor.stray_exit ||
+	    xr_call_duration_ns(&call) < self->selection.min_duration_ns)
+		return;
+	announce(self);
+	if (stack->top == stack->last && !grow(self))
+		return;
+	stack->top[1] = call; /* where xr_call_parent() works */
+	self->visitor.stray_exit(self->data, self->thread, stack->top + 1);
+}
+
+static void take_exit(struct rebuild *self, uint32_t id, uint32_t flags)
+{
+	struct xr_function *function = xr_process_function(self->thread->process, id);
+
+	if (!function->open_calls) {
+		take_stray_exit(self, function, id, flags);
+		return;
+	}
+	while (self->stack->top->function != function)
+		pop(self, XR_CALL_UNWOUND);
+	pop(self, flags);
+}
+
+static bool lists_id(GBytes *list, uint32_t id)
+{
+	size_t size_bytes;
+	const uint32_t *ids = g_bytes_get_data(list, &size_bytes);
+	size_t low = 0, high = size_bytes / sizeof(*ids);
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (ids[middle] == id)
+			return true;
+		if (ids[middle] < id)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return false;
+}
+
+static uint64_t next_patch_tsc(const struct rebuild *self)
+{
+	const GArray *patches = self->thread->process->patches;
+
+	return self->stack->next_patch < patches->len
+		       ? g_array_index(patches, struct xr_patch, self->stack->next_patch).tsc
+		       : UINT64_MAX;
+}
+
+static void pass_patches(struct rebuild *self, uint64_t tsc)
+{
+	struct xr_stack *stack = self->stack;
+	const struct xr_process *process = self->thread->process;
+
+	while (tsc > next_patch_tsc(self)) {
+		const struct xr_patch *patch =
+			&g_array_index(process->patches, struct xr_patch, stack->next_patch++);
+		uint64_t patch_ns = in_window(self, xr_process_ns(process, patch->tsc));
+
+		for (struct xr_call *call = stack->top; call > stack->frames; call--)
+			if (!(call->flags & DOOMED) && call->start_ns <= patch_ns &&
+			    patch->action != XR_PATCH_ON && lists_id(patch->ids, call->id)) {
+				call->flags |= DOOMED;
+				stack->doomed++;
+			}
+	}
+}
+
+/* Brings the thread to the time of `event`. */
+static void advance(struct rebuild *self, const struct xr_event *event)
+{
+	struct xr_stack *stack = self->stack;
+	bool is_exit = event->kind == XR_EV_EXIT || event->kind == XR_EV_TAIL_EXIT;
+	uint64_t time_ns = xr_process_ns(self->thread->process, event->tsc);
+
+	pass_patches(self, event->tsc);
+	while ((stack->top->flags & DOOMED) && !(is_exit && event->id == stack->top->id))
+		pop(self, XR_CALL_UNPATCHED);
+	stack->now_ns = MAX(stack->now_ns, time_ns);
+	if (!stack->running)
+		stack->since_ns = stack->now_ns;
+	stack->running = true;
+	if (stack->reopened) {
+		for (unsigned i = 0; i < stack->reopened->len; i++)
+			push(self, g_array_index(stack->reopened, uint32_t, i), XR_CALL_REOPENED,
+			     0);
+		g_clear_pointer(&stack->reopened, g_array_unref);
+	}
+}
+
+static void take_function(struct rebuild *self, const struct xr_event *event)
+{
+	advance(self, event);
+	if (event->kind == XR_EV_EXIT || event->kind == XR_EV_TAIL_EXIT)
+		take_exit(self, event->id, event->kind == XR_EV_TAIL_EXIT ? XR_CALL_TAIL : 0);
+	else if (event->size_bytes)
+		push(self, event->id, XR_CALL_ARGUMENT, xr_load_u64(event->data));
+	else
+		push(self, event->id, 0, 0);
+}
+
+/* The common case, with everything selected and nothing pending: take_function() for as many of the
+ * run's events as are entries, or exits of the top call. */
+static void take_ordinary(struct rebuild *self, struct xr_event *run)
+{
+	struct xr_stack *stack = self->stack;
+	struct xr_thread *thread = self->thread;
+	const struct xr_process *process = thread->process;
+	const struct xr_call_visitor visitor = self->visitor;
+	const uint8_t *at = run->data, *end = at + run->count * XR_FDR_FUNCTION_BYTES;
+	uint64_t ticks = run->tsc - process->base_tsc, now_ns = stack->now_ns;
+	struct xr_call *top = stack->top;
+
+	for (; at < end; at += XR_FDR_FUNCTION_BYTES) {
+		uint32_t word = xr_load_u32(at), id = xr_fdr_word_id(word);
+		uint64_t next_ticks = ticks + xr_load_u32(at + 4);
+		uint64_t time_ns = process->base_ns +
+				   (uint64_t)((unsigned __int128)next_ticks * process->scale >> 32);
+
+		if (xr_fdr_word_kind(word) == XR_FDR_ENTER) {
+			if (G_UNLIKELY(top == stack->last))
+				break;
+
+			struct xr_function *function = xr_process_function(thread->process, id);
+			uint32_t depth = (uint32_t)(top++ - stack->frames);
+
+			top->function = function;
+			top->start_ns = time_ns;
+			top->self_ns = top->hidden_ns = top->user = 0;
+			top->id = id;
+			top->flags = function->open_calls++ ? XR_CALL_RECURSIVE | UNDER : UNDER;
+			top->depth = depth;
+			top->to_parent = 1;
+			if (visitor.enter)
+				visitor.enter(self->data, thread, top);
+		} else {
+			if (G_UNLIKELY(top->id != id || top == stack->frames))
+				break;
+
+			uint64_t duration_ns = time_ns - top->start_ns;
+
+			top->end_ns = time_ns;
+			top->self_ns = duration_ns - top->self_ns;
+			top->hidden_ns = 0;
+			top->flags |= xr_fdr_word_kind(word) == XR_FDR_TAIL_EXIT ? XR_CALL_TAIL : 0;
+			top->function->open_calls--;
+			if (visitor.exit)
+				visitor.exit(self->data, thread, top);
+			top--;
+			top->self_ns += duration_ns;
+			top->hidden_ns += duration_ns;
+		}
+		ticks = next_ticks;
+		now_ns = time_ns;
+	}
+	run->count = (size_t)(end - at) / XR_FDR_FUNCTION_BYTES;
+	run->data = at;
+	run->tsc = ticks + process->base_tsc;
+	stack->top = top;
+	stack->announced = (size_t)(top - stack->frames);
+	stack->now_ns = now_ns;
+}
+
+static void take_run(struct rebuild *self, struct xr_event run)
+{
+	const struct xr_process *process = self->thread->process;
+
+	while (run.count && !self->too_deep) {
+		xr_run_next(&run);
+		run.count--;
+		take_function(self, &run);
+		if (!self->narrowed && !self->stack->doomed && run.tsc >= process->base_tsc &&
+		    run.tsc <= run.end_tsc && run.end_tsc <= next_patch_tsc(self) &&
+		    xr_process_ns(process, run.tsc) == self->stack->now_ns)
+			take_ordinary(self, &run);
+	}
+}
+
+static void take_marker(struct rebuild *self, const struct xr_event *event)
+{
+	struct xr_stack *stack = self->stack;
+	struct xr_marker marker = { .event = event, .previous_ns = stack->now_ns };
+	bool belongs_to_call = event->kind == XR_EV_CUSTOM || event->kind == XR_EV_TYPED ||
+			       event->kind == XR_EV_ANNOTATION;
+
+	if (event->kind == XR_EV_GAP) {
+		marker.time_ns = xr_process_ns(self->thread->process, event->tsc);
+		marker.time_ns = MAX(marker.time_ns, stack->now_ns);
+		if (!self->thread->events)
+			marker.previous_ns = marker.time_ns;
+		pop_all(self, XR_CALL_GAP);
+		g_clear_pointer(&stack->reopened, g_array_unref);
+		stack->running = false;
+	} else {
+		advance(self, event);
+		marker.time_ns = stack->now_ns;
+	}
+	if (!self->visitor.marker || marker.time_ns < self->selection.from_ns ||
+	    (event->kind == XR_EV_GAP ? marker.previous_ns : marker.time_ns) >
+		    self->selection.to_ns ||
+	    (belongs_to_call && xr_selection_has(self->selection.under) &&
+	     !(stack->top->flags & UNDER)))
+		return;
+	announce(self);
+	marker.call = stack->top->flags & HIDDEN ? xr_call_parent(stack->top) : stack->top;
+	self->visitor.marker(self->data, self->thread, &marker);
+}
+
+static void take_reopened(struct rebuild *self, uint32_t id)
+{
+	struct xr_stack *stack = self->stack;
+
+	if (!stack->reopened) {
+		pop_all(self, XR_CALL_UNPATCHED);
+		stack->reopened = g_array_new(FALSE, FALSE, sizeof(id));
+	}
+	g_array_append_val(stack->reopened, id);
+	self->too_deep |= stack->reopened->len > XR_MAX_STACK_DEPTH;
+}
+
+static bool take_event(void *data, struct xr_thread *thread, const struct xr_event *event)
+{
+	struct rebuild *self = data;
+
+	switch_thread(self, thread);
+	if (event->kind == XR_EV_RUN)
+		take_run(self, *event);
+	else if (event->kind <= XR_EV_ENTER_ARG)
+		take_function(self, event);
+	else if (event->kind == XR_EV_REOPEN)
+		take_reopened(self, event->id);
+	else
+		take_marker(self, event);
+	return !self->too_deep && !(self->visitor.stop && *self->visitor.stop);
+}
+
+static void end_thread(void *data, struct xr_thread *thread)
+{
+	struct rebuild *self = data;
+
+	if (!thread->stack)
+		return;
+	switch_thread(self, thread);
+	/* A thread that slept through the whole trace still has the stack that was found. */
+	if (self->stack->reopened) {
+		self->stack->now_ns = MAX(self->stack->now_ns, thread->process->last_ns);
+		advance(self, &(struct xr_event){ .kind = XR_EV_REOPEN });
+	}
+	pass_patches(self, UINT64_MAX);
+	while (self->stack->top > self->stack->frames)
+		pop(self, self->stack->top->flags & DOOMED ? XR_CALL_UNPATCHED : XR_CALL_OPEN);
+	if (self->visitor.thread_end)
+		self->visitor.thread_end(self->data, thread);
+	free_stack(thread);
+	self->thread = NULL;
+	self->stack = NULL;
+}
+
+bool xr_calls_read(struct xr_trace *trace, const struct xr_call_visitor *visitor, void *data,
+		   GError **error)
+{
+	static const struct xr_event_visitor events = { take_event, end_thread };
+	struct rebuild self = { *visitor, data, trace->options.selection,
+				.narrowed = xr_selection_narrows_calls(&trace->options.selection) };
+
+	if (!self.selection.to_ns)
+		self.selection.to_ns = UINT64_MAX;
+	if (!self.selection.max_depth)
+		self.selection.max_depth = UINT64_MAX;
+	for (unsigned i = 0; i < trace->functions->len; i++) {
+		struct xr_function *function = trace->functions->pdata[i];
+
+		function->matches = xr_selection_match_function(&self.selection, function);
+		function->open_calls = 0;
+	}
+
+	bool good = xr_events_read(trace, &events, &self, error);
+
+	for (unsigned i = 0; i < trace->threads->len; i++)
+		free_stack(trace->threads->pdata[i]);
+	return good &&
+	       (!self.too_deep ||
+		XR_FAIL(error, "%s: thread %u has more than %d calls open, which is the limit",
+			self.thread->process->program, self.thread->tid, XR_MAX_STACK_DEPTH));
+}

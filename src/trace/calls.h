@@ -1,0 +1,99 @@
+/* calls.h: the one call reconstruction. It turns each thread's events into properly nested calls,
+ * whatever the events are: every `enter` gets its `exit`, innermost first, and time never goes
+ * back within a thread. Threads take turns, as in events.h, and the whole selection applies.
+ *
+ * - A tail call ends its caller, so the callee is the caller's next sibling.
+ * - An exit from a function that is deeper in the stack ends the calls above it (XR_CALL_UNWOUND).
+ *   The trace does not tell when an exception or longjmp left them, so until then, later calls nest
+ *   under them.
+ * - An exit from a function that is not in the stack ends nothing, and goes to `stray_exit`.
+ * - A gap ends every open call, at the thread's last event before it. */
+#ifndef XR_TRACE_CALLS_H
+#define XR_TRACE_CALLS_H
+
+#include "trace/trace.h"
+
+enum {
+	XR_MAX_STACK_DEPTH = 1000000,
+};
+
+enum xr_call_flag {
+	/* Known at `enter`. */
+	XR_CALL_REOPENED = 1 << 0,  /* it began before start_ns: before the trace, or the window */
+	XR_CALL_RECURSIVE = 1 << 1, /* a selected call of the same function is open around it */
+	XR_CALL_ARGUMENT = 1 << 2,
+
+	/* Known at `exit`. */
+	XR_CALL_TAIL = 1 << 3,	    /* it ended with a tail call */
+	XR_CALL_CLIPPED = 1 << 4,   /* it went on past the window */
+	XR_CALL_UNWOUND = 1 << 5,   /* an exception, longjmp or context switch left it */
+	XR_CALL_GAP = 1 << 6,	    /* its exit may be among lost events */
+	XR_CALL_UNPATCHED = 1 << 7, /* its function was switched off */
+	XR_CALL_OPEN = 1 << 8,	    /* it was open at the thread's last event */
+
+	/* It was not seen to return. */
+	XR_CALL_UNFINISHED = XR_CALL_UNWOUND | XR_CALL_GAP | XR_CALL_UNPATCHED | XR_CALL_OPEN,
+	/* Its duration is not the whole call's, and belongs in no percentile. */
+	XR_CALL_PARTIAL = XR_CALL_UNFINISHED | XR_CALL_REOPENED | XR_CALL_CLIPPED,
+};
+
+/* Valid during a callback only: the stack moves as it grows. */
+struct xr_call {
+	struct xr_function *function;
+	uint64_t start_ns;
+	uint64_t end_ns;    /* this and the next two are set by `exit` */
+	uint64_t self_ns;   /* outside every callee, selected or not */
+	uint64_t hidden_ns; /* in unselected callees, but not in selected calls below them: with
+			     * self_ns, it makes a tree of the selected calls add up */
+	uint64_t argument;  /* the first, with XR_CALL_ARGUMENT */
+	uint64_t user;	    /* yours: set it in `enter`, find it in `exit` and from callees */
+	uint32_t id;	    /* the function's, in this process */
+	uint32_t flags;
+	uint32_t depth; /* how many selected calls are open around it */
+	uint32_t to_parent;
+};
+
+/* The selected call around this one, or NULL. */
+static inline struct xr_call *xr_call_parent(const struct xr_call *call)
+{
+	return call->depth ? (struct xr_call *)call - call->to_parent : NULL;
+}
+
+static inline uint64_t xr_call_duration_ns(const struct xr_call *call)
+{
+	return call->end_ns - call->start_ns;
+}
+
+/* Something that happened on a thread and is no call. */
+struct xr_marker {
+	const struct xr_event *event; /* XR_EV_CUSTOM to XR_EV_GAP */
+	uint64_t time_ns;
+	uint64_t previous_ns; /* of the thread's event before: a gap lies between the two */
+	struct xr_call *call; /* the innermost selected call that is open, or NULL */
+};
+
+/* Each is optional. */
+struct xr_call_visitor {
+	void (*enter)(void *data, struct xr_thread *thread, struct xr_call *call);
+	void (*exit)(void *data, struct xr_thread *thread, struct xr_call *call);
+
+	/* A call whose entry was not seen returned. It gets no `enter` or `exit`, and no time in a
+	 * profile. With an empty stack, start_ns is when the thread's unbroken record began. */
+	void (*stray_exit)(void *data, struct xr_thread *thread, const struct xr_call *call);
+
+	/* Those in the window. With a visitor for them, a call that holds one is kept, however
+	 * short. Events and annotations outside the calls of selection.under are left out. */
+	void (*marker)(void *data, struct xr_thread *thread, const struct xr_marker *marker);
+
+	/* Once a thread that has events, after its open calls have had their `exit` with
+	 * XR_CALL_OPEN. Its process's counts, but for calls, and times are final by then. */
+	void (*thread_end)(void *data, struct xr_thread *thread);
+
+	/* Set what this points to, to end the pass soon. Open calls then get no `exit`. */
+	const bool *stop;
+};
+
+bool xr_calls_read(struct xr_trace *trace, const struct xr_call_visitor *visitor, void *data,
+		   GError **error);
+
+#endif

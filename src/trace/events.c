@@ -1,0 +1,461 @@
+#include "trace/events.h"
+
+#include "trace/notes.h"
+#include "trace/series.h"
+
+#include <errno.h>
+
+enum {
+	EVENTS_TO_A_PROGRESS_CALL = 64,
+};
+
+struct pass {
+	struct xr_decoder decoder;
+	struct xr_trace *trace;
+	const struct xr_event_visitor *visitor;
+	void *data;
+	GError *error;
+	bool stopped;
+	uint64_t done_bytes;
+	uint64_t total_bytes;
+	unsigned emitted;
+
+	struct xr_series *series;
+	GPtrArray *processes;	  /* of the series */
+	struct xr_thread *thread; /* of the last event */
+	uint32_t pid;
+	uint64_t totals[XR_TOTALS_NUMBERS]; /* of the log */
+	uint64_t gap_events;
+};
+
+static void deliver(struct pass *pass, struct xr_thread *thread, const struct xr_event *event)
+{
+	if (thread->selected && pass->visitor && !pass->stopped)
+		pass->stopped = !pass->visitor->event(pass->data, thread, event);
+}
+
+/* Before version 3, a binary log's pids are not pids. */
+static uint32_t pid_of(const struct pass *pass, const struct xr_event *event)
+{
+	const struct xr_log *log = pass->decoder.log;
+
+	if (pass->series->has_notes)
+		return (uint32_t)pass->series->numbers[XR_PROCESS_PID];
+	return log->format == XR_FORMAT_YAML || log->header.version >= 3 ? event->pid : 0;
+}
+
+static struct xr_process *process_of(struct pass *pass, const struct xr_event *event)
+{
+	uint32_t pid = pid_of(pass, event);
+	struct xr_process *process =
+		g_hash_table_lookup(pass->series->processes, GUINT_TO_POINTER(pid));
+
+	if (!process) {
+		process = xr_trace_add_process(pass->trace, pass->series, pid);
+		g_ptr_array_add(pass->processes, process);
+	}
+	return process;
+}
+
+static struct xr_thread *use_thread(struct pass *pass, struct xr_thread *thread)
+{
+	g_hash_table_insert(thread->process->threads_by_tid, GUINT_TO_POINTER(thread->tid), thread);
+	return pass->thread = thread;
+}
+
+static struct xr_thread *thread_of(struct pass *pass, const struct xr_event *event)
+{
+	if (pass->thread && pass->thread->tid == event->tid && pass->pid == event->pid)
+		return pass->thread;
+
+	struct xr_process *process = process_of(pass, event);
+
+	pass->pid = event->pid;
+	pass->thread = g_hash_table_lookup(process->threads_by_tid, GUINT_TO_POINTER(event->tid));
+	return pass->thread ? pass->thread
+			    : use_thread(pass, xr_process_add_thread(process, event->tid));
+}
+
+/* The kernel gives a tid out again; the note's serial number tells its threads apart. */
+static void begin_thread(struct pass *pass, struct xr_thread *thread, const struct xr_note *note)
+{
+	uint64_t serial = xr_note_number(note, XR_BEGIN_THREAD) + 1;
+	const GPtrArray *threads = thread->process->threads;
+
+	if (thread->serial && thread->serial != serial) {
+		struct xr_thread *found = NULL;
+
+		for (unsigned i = threads->len; !found && i-- > 0;) {
+			struct xr_thread *other = threads->pdata[i];
+
+			if (other->tid == thread->tid && other->serial == serial)
+				found = other;
+		}
+		thread = use_thread(
+			pass, found ? found : xr_process_add_thread(thread->process, thread->tid));
+	}
+	thread->serial = serial;
+}
+
+static void name_thread(struct pass *pass, struct xr_thread *thread, const char *name)
+{
+	if (strcmp(name, thread->name) == 0)
+		return;
+	g_free(thread->name);
+	thread->name = g_strdup(name);
+	thread->selected = xr_selection_takes_thread(&pass->trace->options.selection, thread);
+}
+
+static void deliver_gap(struct pass *pass, struct xr_thread *thread, const struct xr_event *place,
+			uint64_t events)
+{
+	struct xr_event gap = { XR_EV_GAP, .pid = place->pid, .tid = place->tid, .tsc = place->tsc,
+				.count = events };
+
+	thread->lost_events += events;
+	thread->damaged = thread->continued = false;
+	thread->reopening = 0;
+	pass->gap_events += events;
+	deliver(pass, thread, &gap);
+}
+
+static void begin_reopening(struct pass *pass, struct xr_thread *thread,
+			    const struct xr_event *event, const struct xr_note *note)
+{
+	if (thread->damaged)
+		deliver_gap(pass, thread, event, 0);
+	thread->reopening = xr_note_number(note, XR_REOPEN_ENTRIES);
+	thread->keeps_stack =
+		thread->continued && xr_note_number(note, XR_REOPEN_CAUSE) == XR_REOPEN_PART;
+}
+
+static void take_event(struct pass *pass, struct xr_thread *thread, const struct xr_event *event)
+{
+	struct xr_event last = *event;
+	uint64_t first_tsc = event->tsc, count = 1;
+
+	if (thread->damaged)
+		deliver_gap(pass, thread, event, 0);
+	if (event->kind == XR_EV_RUN) {
+		count = event->count;
+		xr_run_next(&last);
+		first_tsc = last.tsc;
+		last.tsc = event->end_tsc;
+	}
+
+	uint64_t last_ns = xr_process_ns(thread->process, last.tsc);
+
+	if (thread->events == 0)
+		thread->first_ns = thread->last_ns = xr_process_ns(thread->process, first_tsc);
+	thread->last_ns = MAX(thread->last_ns, last_ns);
+	thread->events += count;
+	thread->continued = true;
+	deliver(pass, thread, event);
+}
+
+static void take_reopened(struct pass *pass, struct xr_thread *thread, struct xr_event entry)
+{
+	thread->reopening--;
+	entry.kind = XR_EV_REOPEN;
+	if (!thread->keeps_stack)
+		deliver(pass, thread, &entry);
+}
+
+static void take_records(struct pass *pass, struct xr_thread *thread, const struct xr_event *event)
+{
+	if (!thread->reopening || (event->kind != XR_EV_RUN && event->kind > XR_EV_ENTER_ARG)) {
+		take_event(pass, thread, event);
+	} else if (event->kind != XR_EV_RUN) {
+		take_reopened(pass, thread, *event);
+	} else {
+		struct xr_event rest = *event;
+
+		for (; rest.count && thread->reopening; rest.count--) {
+			xr_run_next(&rest);
+			take_reopened(pass, thread, rest);
+		}
+		rest.kind = XR_EV_RUN;
+		if (rest.count)
+			take_event(pass, thread, &rest);
+	}
+}
+
+static void take_noted_event(struct pass *pass, struct xr_thread *thread, struct xr_event event,
+			     const struct xr_note *note)
+{
+	static const enum xr_event_kind kinds[] = { XR_EV_CUSTOM,    XR_EV_FRAME_BEGIN,
+						    XR_EV_FRAME_END, XR_EV_ANNOTATION,
+						    XR_EV_PAUSE,     XR_EV_RESUME };
+
+	event.kind = kinds[note->type - XR_NOTE_EVENT];
+	event.data = note->tail;
+	event.size_bytes = note->tail_bytes;
+	event.count = xr_note_number(note, XR_TEXT_FULL_BYTES);
+	if (note->type == XR_NOTE_EVENT) {
+		event.kind = xr_note_number(note, XR_EVENT_IS_TYPED) ? XR_EV_TYPED : XR_EV_CUSTOM;
+		event.type = (uint16_t)xr_note_number(note, XR_EVENT_TYPE);
+		event.count = xr_note_number(note, XR_EVENT_FULL_BYTES);
+	}
+	event.count = MAX(event.count, event.size_bytes);
+	take_event(pass, thread, &event);
+}
+
+static void take_note(struct pass *pass, const struct xr_event *event, const struct xr_note *note)
+{
+	if (note->type == XR_NOTE_TOTALS) {
+		for (uint32_t i = 0; i < XR_TOTALS_NUMBERS; i++)
+			pass->totals[i] = xr_note_number(note, i);
+	} else if (note->type < XR_NOTE_BEGIN) {
+		pass->stopped |= !xr_notes_apply(process_of(pass, event), note, &pass->error);
+	} else if (note->type >= XR_NOTE_EVENT && note->type <= XR_NOTE_RESUME) {
+		take_noted_event(pass, thread_of(pass, event), *event, note);
+	} else if (event->tid == XR_NOTE_TID) {
+		return;
+	} else if (note->type == XR_NOTE_BEGIN) {
+		begin_thread(pass, thread_of(pass, event), note);
+	} else if (note->type == XR_NOTE_NAME) {
+		name_thread(pass, thread_of(pass, event), xr_note_string(note, 0));
+	} else if (note->type == XR_NOTE_GAP) {
+		deliver_gap(pass, thread_of(pass, event), event,
+			    xr_note_number(note, XR_GAP_EVENTS));
+	} else if (note->type == XR_NOTE_REOPEN) {
+		begin_reopening(pass, thread_of(pass, event), event, note);
+	}
+}
+
+static void suspect_all_threads(struct pass *pass)
+{
+	for (unsigned i = 0; i < pass->processes->len; i++) {
+		const struct xr_process *process = pass->processes->pdata[i];
+
+		for (unsigned j = 0; j < process->threads->len; j++) {
+			struct xr_thread *thread = process->threads->pdata[j];
+
+			thread->damaged |= thread->continued;
+		}
+	}
+}
+
+/* Only in our files does the order of blocks tell that the skipped bytes were anyone's next. */
+static void take_damage(struct pass *pass, const struct xr_event *event)
+{
+	if (pass->decoder.log->ours)
+		suspect_all_threads(pass);
+	else if (event->count)
+		thread_of(pass, event)->damaged = true;
+}
+
+static void report_progress(const struct pass *pass, uint64_t done_bytes)
+{
+	if (pass->trace->options.progress)
+		pass->trace->options.progress(done_bytes, pass->total_bytes);
+}
+
+static bool emit(struct xr_decoder *decoder, const struct xr_event *event)
+{
+	struct pass *pass = (struct pass *)decoder;
+	struct xr_note note;
+	int status;
+
+	if (++pass->emitted % EVENTS_TO_A_PROGRESS_CALL == 0)
+		report_progress(pass, MIN(pass->done_bytes + decoder->stream.position,
+					  pass->total_bytes - 1));
+	if (event->kind == XR_EV_DAMAGE)
+		take_damage(pass, event);
+	else if (event->kind != XR_EV_CUSTOM || !decoder->log->ours ||
+		 !xr_note_has_signature(event->data, event->size_bytes))
+		take_records(pass, thread_of(pass, event), event);
+	else if ((status = xr_note_parse(event->data, event->size_bytes, &note)) == 0)
+		take_note(pass, event, &note);
+	else
+		xr_trace_warn(pass->trace,
+			      g_strdup_printf("%s: skipped notes that are %s", decoder->log->path,
+					      status == -EPROTO ? "of a later version of xrayd"
+								: "damaged"));
+	return !pass->stopped;
+}
+
+static bool read_log(struct pass *pass, struct xr_log *log, GError **error)
+{
+	memset(pass->totals, 0, sizeof(pass->totals));
+	pass->gap_events = 0;
+	pass->thread = NULL;
+	if (!xr_log_decode(log, &pass->decoder, error))
+		return false;
+	if (pass->error) {
+		g_propagate_error(error, pass->error);
+		return false;
+	}
+	pass->done_bytes += log->size_bytes;
+	if (!pass->stopped)
+		xr_trace_warn(pass->trace, xr_log_describe_damage(log));
+	if (!log->ours || pass->processes->len == 0)
+		return true;
+
+	struct xr_process *process = pass->processes->pdata[0];
+
+	if (log->format == XR_FORMAT_BASIC) {
+		process->counts.lost_events += log->header.extra;
+		return true;
+	}
+	process->counts.lost_events += MAX(pass->totals[XR_TOTALS_LOST], pass->gap_events);
+	process->counts.filtered_events += pass->totals[XR_TOTALS_FILTERED];
+	process->counts.suppressed_triggers += pass->totals[XR_TOTALS_SUPPRESSED_TRIGGERS];
+	process->state = (enum xr_part_state)MIN(pass->totals[XR_TOTALS_STATE], XR_PART_FINAL);
+	return true;
+}
+
+static void start_process(struct xr_process *process)
+{
+	const struct xr_selection *selection = &process->trace->options.selection;
+
+	process->selected = xr_selection_takes_process(selection, process);
+	process->counts = (struct xr_counts){ 0 };
+	xr_notes_reset(process);
+	/* Backwards, so that each tid starts with its first thread. */
+	for (unsigned i = process->threads->len; i-- > 0;) {
+		struct xr_thread *thread = process->threads->pdata[i];
+
+		thread->selected = xr_selection_takes_thread(selection, thread);
+		thread->events = thread->lost_events = thread->reopening = 0;
+		thread->damaged = thread->continued = false;
+		g_hash_table_insert(process->threads_by_tid, GUINT_TO_POINTER(thread->tid), thread);
+	}
+}
+
+static void finish_process(struct pass *pass, struct xr_process *process)
+{
+	struct xr_counts *counts = &process->counts, *sums = &pass->trace->counts;
+
+	xr_notes_finish(process);
+	for (unsigned i = 0; i < process->threads->len; i++) {
+		const struct xr_thread *thread = process->threads->pdata[i];
+
+		if (!thread->events)
+			continue;
+		process->first_ns = counts->events ? MIN(process->first_ns, thread->first_ns)
+						   : thread->first_ns;
+		process->last_ns =
+			counts->events ? MAX(process->last_ns, thread->last_ns) : thread->last_ns;
+		counts->events += thread->events;
+	}
+	for (unsigned i = 0; i < process->threads->len; i++) {
+		struct xr_thread *thread = process->threads->pdata[i];
+
+		if (thread->selected && !pass->stopped && pass->visitor &&
+		    pass->visitor->thread_end)
+			pass->visitor->thread_end(pass->data, thread);
+	}
+	if (!process->selected)
+		return;
+	sums->events += counts->events;
+	sums->lost_events += counts->lost_events;
+	sums->filtered_events += counts->filtered_events;
+	sums->suppressed_triggers += counts->suppressed_triggers;
+	sums->unfinished_calls += counts->unfinished_calls;
+	sums->calls_without_entry += counts->calls_without_entry;
+}
+
+struct scan {
+	struct xr_decoder decoder;
+	uint64_t first_tsc;
+};
+
+static bool note_first_tsc(struct xr_decoder *decoder, const struct xr_event *event)
+{
+	struct scan *scan = (struct scan *)decoder;
+	struct xr_event first = *event;
+
+	if (event->kind == XR_EV_RUN)
+		xr_run_next(&first);
+	if (event->kind != XR_EV_DAMAGE && !(decoder->log->ours && event->tsc <= XR_NOTE_BEGIN_TSC))
+		scan->first_tsc = MIN(scan->first_tsc, first.tsc);
+	/* Blocks come in the order of their starts: a later one holds nothing earlier. */
+	return !decoder->log->ranges || decoder->block_tsc <= scan->first_tsc;
+}
+
+static bool find_origin(struct xr_series *series, GError **error)
+{
+	struct scan scan = { { .emit = note_first_tsc }, UINT64_MAX };
+
+	series->scanned = true;
+	if (!xr_log_decode(series->logs->pdata[0], &scan.decoder, error))
+		return false;
+	series->first_tsc = scan.first_tsc == UINT64_MAX ? 0 : scan.first_tsc;
+	return true;
+}
+
+static int compare_processes(const void *left, const void *right)
+{
+	const struct xr_process *a = *(void *const *)left, *b = *(void *const *)right;
+
+	return (a->index > b->index) - (a->index < b->index);
+}
+
+static bool read_series(struct pass *pass, struct xr_series *series, GError **error)
+{
+	const struct xr_trace_options *options = &pass->trace->options;
+	const uint64_t *parts = (const uint64_t *)series->parts->data;
+	GHashTableIter walk;
+	void *process;
+
+	if (!series->has_notes && !series->scanned && !options->in_ticks &&
+	    !find_origin(series, error))
+		return false;
+	pass->series = series;
+	g_ptr_array_set_size(pass->processes, 0);
+	g_hash_table_iter_init(&walk, series->processes);
+	while (g_hash_table_iter_next(&walk, NULL, &process))
+		g_ptr_array_add(pass->processes, process);
+	g_ptr_array_sort(pass->processes, compare_processes);
+	if (series->has_notes) {
+		struct xr_process *only = pass->processes->pdata[0];
+
+		only->selected = xr_selection_takes_process(&options->selection, only);
+		if (!only->selected ||
+		    (options->selection.thread && options->selection.thread->process != only))
+			return true;
+	}
+	for (unsigned i = 0; i < pass->processes->len; i++)
+		start_process(pass->processes->pdata[i]);
+	for (unsigned i = 0; i < series->logs->len && !pass->stopped; i++) {
+		if (i > 0 && parts[i] != parts[i - 1] + 1)
+			suspect_all_threads(pass);
+		if (!read_log(pass, series->logs->pdata[i], error))
+			return false;
+	}
+	for (unsigned i = 0; i < pass->processes->len; i++)
+		finish_process(pass, pass->processes->pdata[i]);
+	return true;
+}
+
+static bool read_once(struct xr_trace *trace, const struct xr_event_visitor *visitor, void *data,
+		      GError **error)
+{
+	g_autoptr(GPtrArray) processes = g_ptr_array_new();
+	struct pass pass = { { .emit = emit }, trace, visitor, data, .processes = processes };
+	bool good = true;
+
+	trace->passes++;
+	trace->counts = (struct xr_counts){ 0 };
+	for (unsigned i = 0; i < trace->series->len; i++) {
+		const struct xr_series *series = trace->series->pdata[i];
+
+		for (unsigned j = 0; j < series->logs->len; j++)
+			pass.total_bytes += ((struct xr_log *)series->logs->pdata[j])->size_bytes;
+	}
+	for (unsigned i = 0; good && !pass.stopped && i < trace->series->len; i++)
+		good = read_series(&pass, trace->series->pdata[i], error);
+	report_progress(&pass, pass.total_bytes);
+	return good;
+}
+
+bool xr_events_read(struct xr_trace *trace, const struct xr_event_visitor *visitor, void *data,
+		    GError **error)
+{
+	/* A thread may get its name late, or go by several. */
+	if (!trace->passes && visitor && xr_selection_names_threads(&trace->options.selection) &&
+	    !read_once(trace, NULL, NULL, error))
+		return false;
+	return read_once(trace, visitor, data, error);
+}

@@ -1,0 +1,208 @@
+#include "trace/notes.h"
+
+#include "trace/error.h"
+#include "trace/symbols.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+void xr_notes_reset(struct xr_process *process)
+{
+	g_array_set_size(process->patches, 0);
+	g_array_set_size(process->triggers, 0);
+}
+
+static const struct xr_module *module_of(const struct xr_process *process, uint32_t id)
+{
+	for (unsigned i = 0; i < process->modules->len; i++) {
+		const struct xr_module *module = process->modules->pdata[i];
+
+		if (id - module->first_id < module->ids)
+			return module;
+	}
+	return NULL;
+}
+
+static bool add_module(struct xr_process *process, const struct xr_note *note, GError **error)
+{
+	const struct xr_symbols *symbols = process->trace->options.symbols;
+	uint32_t first_id = (uint32_t)xr_note_number(note, XR_MODULE_FIRST_ID);
+	bool is_executable = xr_note_number(note, XR_MODULE_IS_EXECUTABLE);
+	const char *path = xr_note_string(note, 0), *build_id = xr_note_string(note, 1);
+
+	if (is_executable && symbols && symbols->binary &&
+	    strcmp(build_id, xr_binary_build_id(symbols->binary)) != 0)
+		return XR_FAIL(error,
+			       "%s has the build id '%s', but the trace is of %s with the build id "
+			       "'%s'; leave the map out, as this trace carries its own names",
+			       symbols->path, xr_binary_build_id(symbols->binary), path, build_id);
+	for (unsigned i = 0; i < process->modules->len; i++) {
+		struct xr_module *known = process->modules->pdata[i];
+
+		if (known->first_id == first_id && strcmp(known->path, path) == 0) {
+			known->ids = (uint32_t)xr_note_number(note, XR_MODULE_IDS);
+			return true;
+		}
+	}
+
+	struct xr_module module = { g_strdup(path), g_strdup(build_id), first_id,
+				    (uint32_t)xr_note_number(note, XR_MODULE_IDS), is_executable };
+
+	g_ptr_array_add(process->modules, g_memdup2(&module, sizeof(module)));
+	return true;
+}
+
+static void add_function(struct xr_process *process, const struct xr_note *note)
+{
+	uint32_t id = (uint32_t)xr_note_number(note, XR_FUNCTION_ID);
+	const char *name = xr_note_string(note, 0), *symbol = xr_note_string(note, 1);
+
+	if (xr_process_find_function(process, id))
+		return;
+	if (*name) {
+		xr_process_name_function(process, id, name, symbol);
+		return;
+	}
+
+	const struct xr_symbols *symbols = process->trace->options.symbols;
+	const struct xr_module *module = module_of(process, id);
+
+	if (module && module->is_executable && symbols && xr_symbols_symbol(symbols, id))
+		return; /* its first use takes that name */
+
+	g_autofree char *file = module ? g_path_get_basename(module->path) : g_strdup("?");
+	g_autofree char *place =
+		g_strdup_printf("%s+0x%" PRIx64, file, xr_note_number(note, XR_FUNCTION_ADDRESS));
+
+	xr_process_name_function(process, id, place, "");
+}
+
+static void add_clock(struct xr_process *process, const struct xr_note *note)
+{
+	GArray *clocks = process->clocks;
+	struct xr_clock clock;
+
+	for (uint32_t i = 0; i < XR_CLOCK_NUMBERS; i++)
+		clock.readings[i] = xr_note_number(note, i);
+	if (!clocks->len ||
+	    clock.readings[XR_CLOCK_TSC] >
+		    g_array_index(clocks, struct xr_clock, clocks->len - 1).readings[XR_CLOCK_TSC])
+		g_array_append_val(clocks, clock);
+}
+
+static int compare_ids(const void *left, const void *right)
+{
+	uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+
+	return (a > b) - (a < b);
+}
+
+/* Switching on and off again and again repeats one list, which is kept once. */
+static GBytes *intern_ids(struct xr_trace *trace, const struct xr_note *note)
+{
+	size_t count = note->tail_bytes / sizeof(uint32_t);
+	uint32_t *ids = g_memdup2(note->tail, count * sizeof(*ids));
+
+	if (count)
+		qsort(ids, count, sizeof(*ids), compare_ids);
+
+	GBytes *list = g_bytes_new_take(ids, count * sizeof(*ids));
+	GBytes *known = g_hash_table_lookup(trace->id_lists, list);
+
+	if (known)
+		g_bytes_unref(list);
+	else
+		g_hash_table_add(trace->id_lists, list);
+	return known ? known : list;
+}
+
+static void add_patch(struct xr_process *process, const struct xr_note *note)
+{
+	uint64_t action = xr_note_number(note, XR_PATCH_ACTION);
+	struct xr_patch patch = { (enum xr_patch_action)action, xr_note_number(note, XR_PATCH_TSC),
+				  xr_note_number(note, XR_PATCH_FUNCTIONS),
+				  intern_ids(process->trace, note) };
+
+	if (action > XR_PATCH_MUTED)
+		return;
+	/* A new part repeats the mutings in force. */
+	for (unsigned i = process->patches->len; i-- > 0;) {
+		const struct xr_patch *known = &g_array_index(process->patches, struct xr_patch, i);
+
+		if (known->tsc < patch.tsc)
+			break;
+		if (known->action == patch.action && known->tsc == patch.tsc &&
+		    known->ids == patch.ids)
+			return;
+	}
+	g_array_append_val(process->patches, patch);
+}
+
+static void add_trigger(struct xr_process *process, const struct xr_note *note)
+{
+	struct xr_trigger trigger = {
+		.id = (uint32_t)xr_note_number(note, XR_TRIGGER_FUNCTION),
+		.tid = (uint32_t)xr_note_number(note, XR_TRIGGER_TID),
+		.start_ns = xr_process_ns(process, xr_note_number(note, XR_TRIGGER_START_TSC)),
+		.end_ns = xr_process_ns(process, xr_note_number(note, XR_TRIGGER_END_TSC)),
+	};
+
+	trigger.end_ns = MAX(trigger.end_ns, trigger.start_ns);
+	g_array_append_val(process->triggers, trigger);
+}
+
+static void add_warning(struct xr_process *process, const char *warning)
+{
+	if (!g_ptr_array_find_with_equal_func(process->warnings, warning, g_str_equal, NULL))
+		g_ptr_array_add(process->warnings, g_strdup(warning));
+}
+
+bool xr_notes_apply(struct xr_process *process, const struct xr_note *note, GError **error)
+{
+	switch (note->type) {
+	case XR_NOTE_MODULE:
+		return add_module(process, note, error);
+	case XR_NOTE_FUNCTION:
+		add_function(process, note);
+		break;
+	case XR_NOTE_CLOCK:
+		add_clock(process, note);
+		break;
+	case XR_NOTE_PATCH:
+		add_patch(process, note);
+		break;
+	case XR_NOTE_TRIGGER:
+		add_trigger(process, note);
+		break;
+	case XR_NOTE_WARNING:
+		add_warning(process, xr_note_string(note, 0));
+		break;
+	default:
+		break;
+	}
+	return true;
+}
+
+/* These notes may come before the ones that name their functions. */
+void xr_notes_finish(struct xr_process *process)
+{
+	for (unsigned i = 0; i < process->triggers->len; i++) {
+		struct xr_trigger *trigger =
+			&g_array_index(process->triggers, struct xr_trigger, i);
+
+		trigger->function = trigger->id ? xr_process_function(process, trigger->id) : NULL;
+	}
+	for (unsigned i = 0; i < process->patches->len; i++) {
+		const struct xr_patch *patch = &g_array_index(process->patches, struct xr_patch, i);
+		size_t size_bytes;
+		const uint32_t *ids = g_bytes_get_data(patch->ids, &size_bytes);
+
+		for (size_t j = 0; patch->action == XR_PATCH_MUTED && j < size_bytes / sizeof(*ids);
+		     j++) {
+			struct xr_function *function = xr_process_find_function(process, ids[j]);
+
+			if (function)
+				function->muted = true;
+		}
+	}
+}

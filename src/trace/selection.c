@@ -1,0 +1,66 @@
+#include "trace/selection.h"
+
+#include "common/units.h"
+#include "trace/names.h"
+#include "trace/trace.h"
+
+bool xr_selection_narrows_calls(const struct xr_selection *selection)
+{
+	return selection->from_ns || selection->to_ns || selection->min_duration_ns ||
+	       selection->max_depth || xr_selection_has(selection->functions) ||
+	       xr_selection_has(selection->under) || xr_selection_has(selection->skipped);
+}
+
+bool xr_selection_names_threads(const struct xr_selection *selection)
+{
+	uint64_t number;
+
+	for (unsigned i = 0; selection->threads && i < selection->threads->len; i++)
+		if (xr_parse_count(selection->threads->pdata[i], &number) != 0)
+			return true;
+	return false;
+}
+
+static bool takes(const GPtrArray *patterns, uint32_t id, const char *name)
+{
+	uint64_t number;
+
+	for (unsigned i = 0; patterns && i < patterns->len; i++)
+		if (xr_parse_count(patterns->pdata[i], &number) == 0
+			    ? number == id
+			    : xr_glob_matches(patterns->pdata[i], name))
+			return true;
+	return !xr_selection_has(patterns);
+}
+
+bool xr_selection_takes_process(const struct xr_selection *selection,
+				const struct xr_process *process)
+{
+	return takes(selection->processes, process->pid, process->program);
+}
+
+bool xr_selection_takes_thread(const struct xr_selection *selection, struct xr_thread *thread)
+{
+	thread->name_matched |= takes(selection->threads, thread->tid, thread->name);
+	return thread->name_matched && thread->process->selected &&
+	       (!selection->thread || selection->thread == thread);
+}
+
+static bool any_matches(const GPtrArray *globs, const struct xr_function *function)
+{
+	for (unsigned i = 0; globs && i < globs->len; i++)
+		if (xr_function_matches(function, globs->pdata[i]))
+			return true;
+	return false;
+}
+
+uint8_t xr_selection_match_function(const struct xr_selection *selection,
+				    const struct xr_function *function)
+{
+	bool shown = (!xr_selection_has(selection->functions) ||
+		      any_matches(selection->functions, function)) &&
+		     !any_matches(selection->skipped, function);
+	bool under = !xr_selection_has(selection->under) || any_matches(selection->under, function);
+
+	return (shown ? XR_MATCH_SHOWN : 0) | (under ? XR_MATCH_UNDER : 0);
+}

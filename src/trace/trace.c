@@ -1,0 +1,281 @@
+#include "trace/trace.h"
+
+#include "common/units.h"
+#include "trace/names.h"
+#include "trace/series.h"
+#include "trace/symbols.h"
+
+#include <inttypes.h>
+
+enum {
+	LOW_IDS = 1 << 18, /* these are looked up in an array */
+};
+
+static void free_function(void *pointer)
+{
+	struct xr_function *function = pointer;
+
+	g_free(function->name);
+	g_free(function->short_name);
+	g_free(function->symbol);
+	g_free(function);
+}
+
+static void free_thread(void *pointer)
+{
+	struct xr_thread *thread = pointer;
+
+	g_free(thread->name);
+	g_free(thread);
+}
+
+static void free_module(void *pointer)
+{
+	struct xr_module *module = pointer;
+
+	g_free(module->path);
+	g_free(module->build_id);
+	g_free(module);
+}
+
+static void free_process(void *pointer)
+{
+	struct xr_process *process = pointer;
+
+	g_ptr_array_unref(process->threads);
+	g_ptr_array_unref(process->modules);
+	g_ptr_array_unref(process->warnings);
+	g_array_unref(process->patches);
+	g_array_unref(process->triggers);
+	g_array_unref(process->clocks);
+	g_hash_table_unref(process->high_ids);
+	g_hash_table_unref(process->threads_by_tid);
+	g_free((void *)process->low_ids);
+	g_free(process);
+}
+
+static void set_time_base(struct xr_process *process, const struct xr_series *series)
+{
+	const struct xr_trace *trace = process->trace;
+	uint64_t rate = process->ticks_per_second ? process->ticks_per_second : XR_NS_PER_S;
+
+	if (trace->options.in_ticks) {
+		process->scale = UINT64_C(1) << 32;
+		return;
+	}
+	process->scale = ((XR_NS_PER_S << 32) + rate / 2) / rate;
+	process->base_tsc = series->first_tsc;
+	if (series->has_notes) {
+		/* Back to the origin, or as near to it as the counter goes. */
+		uint64_t start_tsc = series->numbers[XR_PROCESS_START_TSC];
+		uint64_t start_ns = series->numbers[XR_PROCESS_START_NS] - trace->origin_ns;
+		unsigned __int128 ticks = (unsigned __int128)start_ns * rate / XR_NS_PER_S;
+
+		process->base_tsc = ticks < start_tsc ? start_tsc - (uint64_t)ticks : 0;
+
+		uint64_t covered_ns = xr_process_ns(process, start_tsc);
+
+		process->base_ns = start_ns - MIN(start_ns, covered_ns);
+	}
+}
+
+struct xr_process *xr_trace_add_process(struct xr_trace *trace, struct xr_series *series,
+					uint32_t pid)
+{
+	struct xr_process *process = g_new(struct xr_process, 1);
+	unsigned last = series->logs->len - 1;
+	const struct xr_log *newest = series->logs->pdata[last];
+
+	*process = (struct xr_process){
+		.trace = trace,
+		.index = trace->processes->len,
+		.pid = pid,
+		.program = series->program,
+		.host = series->host,
+		.command_line = series->command_line,
+		.options = series->options,
+		.ticks_per_second = newest->header.ticks_per_second,
+		.logs = series->logs,
+		.missing_parts = g_array_index(series->parts, uint64_t, last) - last,
+		.state = XR_PART_FINAL,
+		.threads = g_ptr_array_new(),
+		.modules = g_ptr_array_new_with_free_func(free_module),
+		.warnings = g_ptr_array_new_with_free_func(g_free),
+		.patches = g_array_new(FALSE, FALSE, sizeof(struct xr_patch)),
+		.triggers = g_array_new(FALSE, FALSE, sizeof(struct xr_trigger)),
+		.clocks = g_array_new(FALSE, FALSE, sizeof(struct xr_clock)),
+		.high_ids = g_hash_table_new(NULL, NULL),
+		.threads_by_tid = g_hash_table_new(NULL, NULL),
+	};
+	memcpy(process->numbers, series->numbers, sizeof(process->numbers));
+	process->selected = xr_selection_takes_process(&trace->options.selection, process);
+	set_time_base(process, series);
+	g_ptr_array_add(trace->processes, process);
+	g_hash_table_insert(series->processes, GUINT_TO_POINTER(pid), process);
+	return process;
+}
+
+struct xr_thread *xr_process_add_thread(struct xr_process *process, uint32_t tid)
+{
+	struct xr_trace *trace = process->trace;
+	struct xr_thread *thread = g_new0(struct xr_thread, 1);
+
+	thread->process = process;
+	thread->index = trace->threads->len;
+	thread->tid = tid;
+	thread->name = g_strdup("");
+	thread->selected = xr_selection_takes_thread(&trace->options.selection, thread);
+	g_ptr_array_add(trace->threads, thread);
+	g_ptr_array_add(process->threads, thread);
+	return thread;
+}
+
+struct xr_trace *xr_trace_open(GPtrArray *series, const struct xr_trace_options *options)
+{
+	struct xr_trace *trace = g_new0(struct xr_trace, 1);
+
+	trace->options = *options;
+	trace->series = series;
+	trace->processes = g_ptr_array_new_with_free_func(free_process);
+	trace->threads = g_ptr_array_new_with_free_func(free_thread);
+	trace->functions = g_ptr_array_new_with_free_func(free_function);
+	trace->warnings = g_ptr_array_new_with_free_func(g_free);
+	trace->functions_by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	trace->id_lists = g_hash_table_new_full(g_bytes_hash, g_bytes_equal,
+						(GDestroyNotify)g_bytes_unref, NULL);
+	for (unsigned i = 0; i < series->len; i++) {
+		struct xr_series *one = series->pdata[i];
+
+		if (!one->has_notes)
+			continue;
+		if (trace->processes->len == 0)
+			trace->origin_ns = one->numbers[XR_PROCESS_START_NS];
+		xr_trace_add_process(trace, one, (uint32_t)one->numbers[XR_PROCESS_PID]);
+	}
+	return trace;
+}
+
+void xr_trace_close(struct xr_trace *trace)
+{
+	if (!trace)
+		return;
+	g_hash_table_unref(trace->id_lists);
+	g_hash_table_unref(trace->functions_by_key);
+	g_ptr_array_unref(trace->warnings);
+	g_ptr_array_unref(trace->functions);
+	g_ptr_array_unref(trace->threads);
+	g_ptr_array_unref(trace->processes);
+	g_ptr_array_unref(trace->series);
+	g_free(trace);
+}
+
+void xr_trace_warn(struct xr_trace *trace, char *warning)
+{
+	if (warning &&
+	    !g_ptr_array_find_with_equal_func(trace->warnings, warning, g_str_equal, NULL))
+		g_ptr_array_add(trace->warnings, warning);
+	else
+		g_free(warning);
+}
+
+bool xr_function_matches(const struct xr_function *function, const char *glob)
+{
+	return xr_glob_matches(glob, function->short_name) ||
+	       (strchr(glob, '(') && xr_glob_matches(glob, function->name)) ||
+	       strcmp(glob, function->symbol) == 0;
+}
+
+struct xr_function *xr_process_find_function(const struct xr_process *process, uint32_t id)
+{
+	if (id >= LOW_IDS)
+		return g_hash_table_lookup(process->high_ids, GUINT_TO_POINTER(id));
+	return id < process->low_id_count ? process->low_ids[id] : NULL;
+}
+
+static struct xr_function *intern_function(struct xr_trace *trace, uint32_t id, const char *name,
+					   const char *symbol)
+{
+	g_autofree char *key = g_strdup_printf("%u %s", trace->options.by_id ? id : 0, name);
+	struct xr_function *function = g_hash_table_lookup(trace->functions_by_key, key);
+
+	if (function)
+		return function;
+	function = g_new0(struct xr_function, 1);
+	function->index = trace->functions->len;
+	function->id = id;
+	function->name = g_strdup(name);
+	function->short_name = *symbol ? xr_name_short(symbol) : g_strdup(name);
+	function->symbol = g_strdup(symbol);
+	function->matches = xr_selection_match_function(&trace->options.selection, function);
+	g_ptr_array_add(trace->functions, function);
+	g_hash_table_insert(trace->functions_by_key, g_steal_pointer(&key), function);
+	return function;
+}
+
+struct xr_function *xr_process_name_function(struct xr_process *process, uint32_t id,
+					     const char *name, const char *symbol)
+{
+	struct xr_function *function = intern_function(process->trace, id, name, symbol);
+
+	if (id >= LOW_IDS) {
+		g_hash_table_insert(process->high_ids, GUINT_TO_POINTER(id), function);
+		return function;
+	}
+	if (id >= process->low_id_count) {
+		uint32_t count = 1U << g_bit_storage(id);
+
+		process->low_ids = g_renew(struct xr_function *, process->low_ids, count);
+		while (process->low_id_count < count)
+			process->low_ids[process->low_id_count++] = NULL;
+	}
+	return process->low_ids[id] = function;
+}
+
+struct xr_function *xr_process_resolve_function(struct xr_process *process, uint32_t id)
+{
+	struct xr_function *function = xr_process_find_function(process, id);
+	const struct xr_symbols *symbols = process->trace->options.symbols;
+
+	if (function)
+		return function;
+
+	const char *symbol = symbols ? xr_symbols_symbol(symbols, id) : NULL;
+	g_autofree char *name = NULL;
+	uint64_t address;
+
+	if (symbol)
+		name = xr_name_demangle(symbol);
+	else if (symbols && xr_symbols_address(symbols, id, &address))
+		name = g_strdup_printf("@(%" PRIx64 ")", address);
+	else
+		name = g_strdup_printf("#%d", (int32_t)id);
+	return xr_process_name_function(process, id, name, symbol ? symbol : "");
+}
+
+uint64_t xr_process_clock_ns(const struct xr_process *process, unsigned clock, uint64_t time_ns)
+{
+	const struct xr_clock *clocks = (const struct xr_clock *)process->clocks->data;
+	unsigned low = 0, high = process->clocks->len;
+
+	if (high == 0)
+		return 0;
+	while (high - low > 1) {
+		unsigned middle = low + (high - low) / 2;
+
+		if (xr_process_ns(process, clocks[middle].readings[XR_CLOCK_TSC]) <= time_ns)
+			low = middle;
+		else
+			high = middle;
+	}
+
+	uint64_t low_ns = xr_process_ns(process, clocks[low].readings[XR_CLOCK_TSC]);
+
+	if (time_ns <= low_ns || high == process->clocks->len)
+		return clocks[low].readings[clock] + (time_ns - low_ns);
+
+	uint64_t span_ns = xr_process_ns(process, clocks[high].readings[XR_CLOCK_TSC]) - low_ns;
+	int64_t passed_ns = (int64_t)(clocks[high].readings[clock] - clocks[low].readings[clock]);
+
+	return clocks[low].readings[clock] +
+	       (uint64_t)((__int128)passed_ns * (time_ns - low_ns) / MAX(span_ns, 1));
+}

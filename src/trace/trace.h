@@ -1,0 +1,196 @@
+/* trace.h: a set of logs, read as processes, threads and named functions.
+ *
+ *	trace = xr_trace_open(logs, &options, &error);
+ *	xr_calls_read(trace, &visitor, data, &error);	(calls.h; or events.h; as often as needed)
+ *	xr_trace_close(trace);
+ *
+ * Opening reads little. Threads, functions and counts are found while reading, so they are whole
+ * only after one pass. Each pass starts the counts again, and sees the same events. Processes,
+ * threads and functions keep their addresses and indexes until the trace is closed, so per-thread
+ * or per-function state can live in an array. One thread at a time.
+ *
+ * Times are nanoseconds since the trace's origin: the start of its earliest process, or for a log
+ * that xrayd did not write, its earliest record. */
+#ifndef XR_TRACE_TRACE_H
+#define XR_TRACE_TRACE_H
+
+#include "common/note.h"
+#include "trace/log.h"
+#include "trace/selection.h"
+
+struct xr_symbols;
+
+/* Every function of one name, in every process. Names are users' text: any bytes but NUL. */
+struct xr_function {
+	uint32_t index;
+	uint32_t id;	  /* the first that had this name */
+	char *name;	  /* demangled; with no symbol "module+0x1a20", or "#17" */
+	char *short_name; /* without parameters */
+	char *symbol;	  /* "" if there is none */
+	bool muted;	  /* the budget switched it off, so its counts are partial */
+
+	uint8_t matches; /* the reader's own */
+	uint32_t open_calls;
+};
+
+struct xr_counts {
+	uint64_t events;
+	uint64_t lost_events;
+	uint64_t filtered_events; /* left out by min_duration or max_depth when recording */
+	uint64_t suppressed_triggers;
+	uint64_t unfinished_calls; /* these two are of the selection, by xr_calls_read() */
+	uint64_t calls_without_entry;
+};
+
+struct xr_module {
+	char *path;
+	char *build_id;
+	uint32_t first_id;
+	uint32_t ids;
+	bool is_executable;
+};
+
+struct xr_patch {
+	enum xr_patch_action action;
+	uint64_t tsc;
+	uint64_t functions;
+	GBytes *ids; /* u32, rising */
+};
+
+struct xr_trigger {
+	const struct xr_function *function; /* NULL when the program asked */
+	uint32_t id;
+	uint32_t tid;
+	uint64_t start_ns;
+	uint64_t end_ns;
+};
+
+struct xr_clock {
+	uint64_t readings[XR_CLOCK_NUMBERS];
+};
+
+struct xr_thread {
+	struct xr_process *process;
+	uint32_t index; /* in the trace */
+	uint32_t tid;
+	char *name; /* the latest so far; "" if unknown */
+	bool selected;
+	uint64_t events;
+	uint64_t lost_events; /* as far as its gaps tell */
+	uint64_t first_ns;    /* of its events, if it has any */
+	uint64_t last_ns;
+
+	/* The reader's own. */
+	uint64_t serial;
+	bool name_matched;
+	bool damaged;	/* a gap is due before its next event */
+	bool continued; /* its open calls are known */
+	bool keeps_stack;
+	uint64_t reopening;
+	struct xr_stack *stack;
+};
+
+/* The process note's numbers, and what follows from the rest of its files. */
+struct xr_process {
+	struct xr_trace *trace;
+	uint32_t index;
+	uint32_t pid;
+	uint64_t
+		numbers[XR_PROCESS_NUMBERS]; /* of its first part here; zeroes if it has no notes */
+	char *program;			     /* never NULL, like the next three */
+	char *host;
+	char *command_line;
+	char *options;
+	bool selected;
+	uint64_t ticks_per_second; /* 0 if unknown: a tick then counts as a nanosecond */
+	GPtrArray *logs;	   /* struct xr_log, in order */
+	uint64_t missing_parts;	   /* before or between those */
+
+	struct xr_counts counts;
+	enum xr_part_state state; /* of its last part; XR_PART_FINAL if it has no notes */
+	uint64_t first_ns;	  /* of its events, if it has any */
+	uint64_t last_ns;
+	GPtrArray *threads;  /* struct xr_thread */
+	GPtrArray *modules;  /* struct xr_module */
+	GPtrArray *warnings; /* strings that the recorder left */
+	GArray *patches;     /* struct xr_patch */
+	GArray *triggers;    /* struct xr_trigger */
+	GArray *clocks;	     /* struct xr_clock, rising */
+
+	/* The reader's own. */
+	uint64_t base_tsc;
+	uint64_t base_ns;
+	uint64_t scale; /* nanoseconds to a tick, times 2^32 */
+	struct xr_function **low_ids;
+	uint32_t low_id_count;
+	GHashTable *high_ids;
+	GHashTable *threads_by_tid;
+};
+
+struct xr_trace_options {
+	struct xr_selection selection; /* its arrays are borrowed */
+	struct xr_symbols *symbols;    /* borrowed; names for logs that carry none */
+	bool in_ticks;		       /* every time is the log's own tsc instead */
+	bool by_id;		       /* functions of one name stay apart if their ids differ */
+
+	/* Called often during a pass, and with done == total at its end. */
+	void (*progress)(uint64_t done_bytes, uint64_t total_bytes);
+};
+
+struct xr_trace {
+	struct xr_trace_options options; /* selection.h says what may change between passes */
+	GPtrArray *processes;		 /* struct xr_process, by start; see their `selected` */
+	GPtrArray *threads;		 /* struct xr_thread, by index */
+	GPtrArray *functions;		 /* struct xr_function, by index; not all were called */
+	GPtrArray *warnings;		 /* strings: what could not be read */
+	uint64_t origin_ns;		 /* CLOCK_REALTIME; 0 if unknown */
+	struct xr_counts counts;	 /* of the selected processes */
+
+	/* The reader's own. */
+	GPtrArray *series; /* struct xr_series */
+	GHashTable *functions_by_key;
+	GHashTable *id_lists;
+	unsigned passes;
+};
+
+/* Takes over `series`, from xr_series_group(). */
+struct xr_trace *xr_trace_open(GPtrArray *series, const struct xr_trace_options *options);
+void xr_trace_close(struct xr_trace *trace);
+
+/* Adds to trace->warnings, unless it is there. Takes over the string. */
+void xr_trace_warn(struct xr_trace *trace, char *warning);
+
+/* Whether `glob` matches the function's name, with or without parameters, or is its symbol. */
+bool xr_function_matches(const struct xr_function *function, const char *glob);
+
+static inline uint64_t xr_process_ns(const struct xr_process *process, uint64_t tsc)
+{
+	uint64_t ticks = tsc > process->base_tsc ? tsc - process->base_tsc : 0;
+
+	return process->base_ns + (uint64_t)((unsigned __int128)ticks * process->scale >> 32);
+}
+
+/* What a system clock read at `time_ns`, by the clock notes so far: `clock` is
+ * XR_CLOCK_MONOTONIC_NS, _BOOTTIME_NS or _REALTIME_NS. 0 if the process has none. */
+uint64_t xr_process_clock_ns(const struct xr_process *process, unsigned clock, uint64_t time_ns);
+
+/* NULL for an id that has neither been named nor used. */
+struct xr_function *xr_process_find_function(const struct xr_process *process, uint32_t id);
+
+/* The rest is for the reader itself. */
+struct xr_series;
+struct xr_process *xr_trace_add_process(struct xr_trace *trace, struct xr_series *series,
+					uint32_t pid);
+struct xr_thread *xr_process_add_thread(struct xr_process *process, uint32_t tid);
+struct xr_function *xr_process_name_function(struct xr_process *process, uint32_t id,
+					     const char *name, const char *symbol);
+struct xr_function *xr_process_resolve_function(struct xr_process *process, uint32_t id);
+
+static inline struct xr_function *xr_process_function(struct xr_process *process, uint32_t id)
+{
+	if (G_LIKELY(id < process->low_id_count && process->low_ids[id]))
+		return process->low_ids[id];
+	return xr_process_resolve_function(process, id);
+}
+
+#endif
