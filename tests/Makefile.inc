@@ -12,6 +12,7 @@ STRESS_TESTS =
 
 # What the unit tests and the fuzz targets link. Each library comes before those that it uses.
 TESTED_LIBS = \
+	libtrace.la \
 	libpatcher.la \
 	libcommon.la
 

@@ -18,5 +18,8 @@ libtrace_la_SOURCES = \
 	src/trace/stream.c src/trace/stream.h \
 	src/trace/symbols.c src/trace/symbols.h \
 	src/trace/trace.c src/trace/trace.h \
+	src/trace/linker_map.c src/trace/linker_map.h \
+	src/trace/yaml_parser.c src/trace/yaml_parser.h \
+	src/trace/yaml_reader.c \
 	src/trace/names.c src/trace/names.h \
 	src/trace/text.c src/trace/text.h

@@ -13,7 +13,7 @@
 #include <zstd.h>
 
 enum {
-	SNIFFED_BYTES = 512,
+
 	PIPE_BYTES = 64 << 10,
 };
 
@@ -29,7 +29,7 @@ void xr_damage_add(struct xr_damage *damage, uint64_t offset, uint64_t skipped_b
 {
 	if (damage->places++ == 0 || offset < damage->first_offset) {
 		damage->first_offset = offset;
-		damage->first_cause = cause;
+		g_strlcpy(damage->first_cause, cause, sizeof(damage->first_cause));
 	}
 	damage->skipped_bytes += skipped_bytes;
 }
@@ -115,28 +115,43 @@ static bool take_file(struct xr_log *log, int fd, GError **error)
 	return true;
 }
 
-static bool read_header(struct xr_log *log, const uint8_t *bytes, size_t have, GError **error)
+static bool check_version(const struct xr_log *log, GError **error)
+{
+	unsigned newest = log->format == XR_FORMAT_BASIC ? XR_BASIC_VERSION : XR_FDR_VERSION;
+
+	return (log->header.version >= 1 && log->header.version <= newest) ||
+	       XR_FAIL(error, "%s: unknown version %u of the %s log format; 1 to %u are read",
+		       log->path, log->header.version, format_names[log->format], newest);
+}
+
+static bool read_header(struct xr_log *log, struct xr_stream *stream, GError **error)
 {
 	struct xr_log_header *header = &log->header;
+	size_t have = xr_stream_peek(stream, sizeof(*header));
 
-	memcpy(header, bytes, MIN(have, sizeof(*header)));
+	memcpy(header, stream->at, MIN(have, sizeof(*header)));
+	if (stream->error)
+		return io_failed(log, stream->error, error);
 	if (have == 0)
-		return XR_FAIL(error, "%s is empty", log->path);
+		return XR_FAIL(error,
+			       stream->cut || stream->bad_bytes
+				       ? "%s: its zstd data is cut or damaged"
+				       : "%s is empty",
+			       log->path);
 	if (memcmp(header, ELFMAG, SELFMAG) == 0)
 		return XR_FAIL(error, "%s is a program, not an XRay log", log->path);
-	if (header->type > XR_LOG_FDR || header->version == 0 || header->version > UINT8_MAX ||
-	    have < 2 * sizeof(uint16_t))
+	if (header->type > XR_LOG_FDR || header->version > UINT8_MAX ||
+	    have < sizeof(header->version)) {
+		log->format = XR_FORMAT_YAML;
+		return xr_yaml_read_header(log, stream, error);
+	}
+	if (header->version == 0)
 		return XR_FAIL(error, "%s is not an XRay log", log->path);
 	if (have < sizeof(*header))
 		return XR_FAIL(error, "%s is cut inside the header of an XRay log", log->path);
 	log->format = header->type == XR_LOG_FDR ? XR_FORMAT_FDR : XR_FORMAT_BASIC;
 	log->ours = memcmp(header->writer, XR_LOG_WRITER, sizeof(header->writer)) == 0;
-
-	unsigned newest = header->type == XR_LOG_FDR ? XR_FDR_VERSION : XR_BASIC_VERSION;
-
-	return header->version <= newest ||
-	       XR_FAIL(error, "%s: unknown version %u of the %s log format; 1 to %u are read",
-		       log->path, header->version, format_names[log->format], newest);
+	return true;
 }
 
 static bool identify(struct xr_log *log, GError **error)
@@ -146,16 +161,10 @@ static bool identify(struct xr_log *log, GError **error)
 	if (!xr_log_open_stream(log, &stream, error))
 		return false;
 
-	size_t have = xr_stream_peek(&stream, SNIFFED_BYTES);
+	bool known = read_header(log, &stream, error) && check_version(log, error);
 
-	if (stream.error)
-		return xr_log_close_stream(log, &stream, error);
-
-	bool known = have == 0 && (stream.cut || stream.bad_bytes)
-			     ? XR_FAIL(error, "%s: its zstd data is cut or damaged", log->path)
-			     : read_header(log, stream.at, have, error);
-
-	return xr_log_close_stream(log, &stream, NULL) && known;
+	xr_log_close_stream(log, &stream, NULL);
+	return known;
 }
 
 /* For the formats that are not read from front to back. */
@@ -230,8 +239,9 @@ bool xr_log_decode(struct xr_log *log, struct xr_decoder *decoder, GError **erro
 	if (!xr_log_open_stream(log, &decoder->stream, error))
 		return false;
 
-	bool good =
-		log->format == XR_FORMAT_FDR ? xr_fdr_decode(decoder) : xr_basic_decode(decoder);
+	bool good = log->format == XR_FORMAT_FDR     ? xr_fdr_decode(decoder)
+		    : log->format == XR_FORMAT_BASIC ? xr_basic_decode(decoder)
+						     : xr_yaml_decode(decoder);
 
 	return xr_log_close_stream(log, &decoder->stream, good ? error : NULL) && good;
 }

@@ -19,7 +19,7 @@ struct xr_damage {
 	uint64_t skipped_bytes;
 	uint64_t places;
 	uint64_t first_offset;
-	const char *first_cause;
+	char first_cause[160];
 };
 
 struct xr_log {
@@ -68,5 +68,7 @@ void xr_damage_add(struct xr_damage *damage, uint64_t offset, uint64_t skipped_b
 		   const char *cause);
 bool xr_basic_decode(struct xr_decoder *decoder);
 bool xr_fdr_decode(struct xr_decoder *decoder);
+bool xr_yaml_decode(struct xr_decoder *decoder);
+bool xr_yaml_read_header(struct xr_log *log, struct xr_stream *stream, GError **error);
 
 #endif

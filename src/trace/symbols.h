@@ -25,6 +25,9 @@ struct xr_symbols {
 struct xr_symbols *xr_symbols_open(const char *path, enum xr_map_format format, GError **error);
 void xr_symbols_close(struct xr_symbols *symbols);
 
+/* Names what has no name yet from GNU ld's map file, for a stripped binary. */
+bool xr_symbols_add_linker_map(struct xr_symbols *symbols, const char *path, GError **error);
+
 /* False for an id that the map lacks. */
 bool xr_symbols_address(const struct xr_symbols *symbols, uint32_t id, uint64_t *address);
 

@@ -249,6 +249,12 @@ struct xr_function *xr_process_resolve_function(struct xr_process *process, uint
 		name = g_strdup_printf("@(%" PRIx64 ")", address);
 	else
 		name = g_strdup_printf("#%d", (int32_t)id);
+	if (symbols && name[0] == '#' && !symbol)
+		xr_trace_warn(
+			process->trace,
+			g_strdup_printf("the log has function ids that %s lacks, shown as #ID: "
+					"they are of a library, or the map is of another build",
+					symbols->path));
 	return xr_process_name_function(process, id, name, symbol ? symbol : "");
 }
 

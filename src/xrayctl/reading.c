@@ -39,6 +39,8 @@ void xr_reading_add_options(struct xr_reading *reading, GOptionContext *context)
 	const GOptionEntry entries[] = {
 		{ "instr-map", 'm', 0, G_OPTION_ARG_FILENAME, &reading->map_path,
 		  "The binary or YAML map that names a log's functions", "FILE" },
+		{ "linker-map", 0, 0, G_OPTION_ARG_FILENAME, &reading->linker_map_path,
+		  "With a stripped binary, GNU ld's map file", "FILE" },
 		{ NULL },
 	};
 
@@ -64,10 +66,24 @@ static bool take_patterns(char **typed, bool files_too, GPtrArray **patterns)
 	return true;
 }
 
+int xr_reading_open_map(struct xr_reading *reading)
+{
+	g_autoptr(GError) error = NULL;
+
+	if (!reading->map_path)
+		return reading->linker_map_path
+			       ? xr_cli_usage("--linker-map needs the binary too: add -m BINARY")
+			       : XR_EXIT_OK;
+	reading->options.symbols = xr_symbols_open(reading->map_path, reading->map_format, &error);
+	if (!error && reading->linker_map_path)
+		xr_symbols_add_linker_map(reading->options.symbols, reading->linker_map_path,
+					  &error);
+	return error ? xr_cli_fail("%s", error->message) : XR_EXIT_OK;
+}
+
 static int prepare(struct xr_reading *reading)
 {
 	struct xr_selection *selection = &reading->options.selection;
-	g_autoptr(GError) error = NULL;
 
 	reading->prepared = true;
 	reading->options.progress = xr_progress_show;
@@ -87,10 +103,7 @@ static int prepare(struct xr_reading *reading)
 	    !take_patterns(reading->under, true, &selection->under) ||
 	    !take_patterns(reading->skipped, true, &selection->skipped))
 		return XR_EXIT_FAILED;
-	if (reading->map_path)
-		reading->options.symbols =
-			xr_symbols_open(reading->map_path, reading->map_format, &error);
-	return error ? xr_cli_fail("%s", error->message) : XR_EXIT_OK;
+	return xr_reading_open_map(reading);
 }
 
 /* One bad file in a folder, such as one that has only just been made, does not spoil the rest. */

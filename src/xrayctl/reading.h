@@ -47,6 +47,9 @@ void xr_reading_add_selectors(struct xr_reading *reading, GOptionContext *contex
  * in ./xray.data. It may be called again for another trace, which closes the last. */
 int xr_reading_open(struct xr_reading *reading, char *const *inputs);
 
+/* For a command that reads only the map: it sets options.symbols, as xr_reading_open() does. */
+int xr_reading_open_map(struct xr_reading *reading);
+
 /* One pass over reading->trace. The first refuses a selector that matches nothing. */
 int xr_reading_calls(struct xr_reading *reading, const struct xr_call_visitor *visitor, void *data);
 int xr_reading_profile(struct xr_reading *reading, struct xr_profile *profile);

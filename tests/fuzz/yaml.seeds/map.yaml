@@ -1,0 +1,5 @@
+---
+- { id: 1, address: 0x28B50, function: 0x28B50, kind: function-enter, always-instrument: true, function-name: 'leaf(int)', version: 2 }
+- { id: 1, address: 0x28BF0, function: 0x28B50, kind: function-exit, always-instrument: true, function-name: 'leaf(int)', version: 2 }
+- { id: 2, address: 0x28C00, function: 0x28C00, kind: log-args-enter, always-instrument: true, function-name: 'with_arg(long)', version: 2 }
+- { id: 2, address: 0x28C22, function: 0x28C00, kind: function-exit, always-instrument: true, function-name: 'with_arg(long)', version: 2 }
