@@ -21,5 +21,13 @@ libtrace_la_SOURCES = \
 	src/trace/linker_map.c src/trace/linker_map.h \
 	src/trace/yaml_parser.c src/trace/yaml_parser.h \
 	src/trace/yaml_reader.c \
+	src/trace/binary_writer.c \
+	src/trace/convert.c src/trace/convert.h \
+	src/trace/fdr_dump.c src/trace/fdr_dump.h \
+	src/trace/output.c src/trace/output.h \
+	src/trace/sorter.c src/trace/sorter.h \
+	src/trace/trace_event.c \
+	src/trace/trie.c src/trace/trie.h \
+	src/trace/yaml_writer.c src/trace/yaml_writer.h \
 	src/trace/names.c src/trace/names.h \
 	src/trace/text.c src/trace/text.h

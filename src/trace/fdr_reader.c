@@ -116,6 +116,11 @@ static bool find_block(const struct xr_log *log, struct xr_stream *stream, struc
 	return false;
 }
 
+void xr_fdr_skip_to_block(const struct xr_log *log, struct xr_stream *stream)
+{
+	find_block(log, stream, &(struct block){ 0 }, &(uint64_t){ 1 });
+}
+
 /* Emits the plain entries and exits that come next, but for a last one that may have arguments. */
 static bool decode_run(struct xr_decoder *decoder, struct xr_event *now, uint64_t room_bytes)
 {

@@ -2,7 +2,7 @@
 #ifndef XR_TRACE_FDR_RECORD_H
 #define XR_TRACE_FDR_RECORD_H
 
-#include "trace/stream.h"
+#include "trace/log.h"
 
 #include <stdint.h>
 
@@ -21,5 +21,8 @@ struct xr_fdr_record {
  * record breaks, and then consumes nothing. */
 const char *xr_fdr_record_read(struct xr_stream *stream, unsigned version, uint64_t room_bytes,
 			       struct xr_fdr_record *record);
+
+/* Moves on to the next bytes that have the shape of a block's preamble, or to the end. */
+void xr_fdr_skip_to_block(const struct xr_log *log, struct xr_stream *stream);
 
 #endif

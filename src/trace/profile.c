@@ -1,6 +1,6 @@
 #include "trace/profile.h"
 
-G_GNUC_NO_INLINE static void grow(struct xr_profile *profile, uint32_t index)
+void xr_profile_grow(struct xr_profile *profile, uint32_t index)
 {
 	uint32_t count = index + index / 2 + 1;
 
@@ -10,14 +10,6 @@ G_GNUC_NO_INLINE static void grow(struct xr_profile *profile, uint32_t index)
 	memset(profile->stats + profile->count, 0,
 	       (count - profile->count) * sizeof(*profile->stats));
 	profile->count = count;
-}
-
-struct xr_stats *xr_profile_stats(struct xr_profile *profile, const struct xr_function *function)
-{
-	if (G_UNLIKELY(function->index >= profile->count))
-		grow(profile, function->index);
-	profile->stats[function->index].function = function;
-	return &profile->stats[function->index];
 }
 
 void xr_profile_add_exit(void *data, struct xr_thread *thread G_GNUC_UNUSED, struct xr_call *call)

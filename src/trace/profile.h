@@ -28,8 +28,17 @@ bool xr_profile_read(struct xr_profile *profile, struct xr_trace *trace, GError 
 void xr_profile_add_exit(void *data, struct xr_thread *thread, struct xr_call *call);
 void xr_profile_add_stray_exit(void *data, struct xr_thread *thread, const struct xr_call *call);
 
+void xr_profile_grow(struct xr_profile *profile, uint32_t index);
+
 /* Makes it if need be, which may move the others. */
-struct xr_stats *xr_profile_stats(struct xr_profile *profile, const struct xr_function *function);
+static inline struct xr_stats *xr_profile_stats(struct xr_profile *profile,
+						const struct xr_function *function)
+{
+	if (G_UNLIKELY(function->index >= profile->count))
+		xr_profile_grow(profile, function->index);
+	profile->stats[function->index].function = function;
+	return &profile->stats[function->index];
+}
 
 /* The struct xr_stats that are in use, which stay the profile's. */
 GPtrArray *xr_profile_rows(const struct xr_profile *profile);

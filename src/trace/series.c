@@ -7,6 +7,10 @@
 /* Between a process's last write, and the start of a child or of the image that replaced it. */
 #define HANDOVER_NS XR_NS_PER_S
 
+enum {
+	RATE_ERROR_ONE_IN = 10000,
+};
+
 static bool is_log_name(const char *name)
 {
 	return g_str_has_suffix(name, ".xray") || g_str_has_suffix(name, ".xray.zst") ||
@@ -179,6 +183,18 @@ GPtrArray *xr_series_group(GPtrArray *logs)
 	g_ptr_array_unref(logs);
 	g_ptr_array_sort(all, compare_starts);
 	return all;
+}
+
+bool xr_series_share_rate(const GPtrArray *series)
+{
+	for (unsigned i = 1; i < series->len; i++) {
+		uint64_t first = last_log(series->pdata[0])->header.ticks_per_second;
+		uint64_t rate = last_log(series->pdata[i])->header.ticks_per_second;
+
+		if (MAX(rate, first) - MIN(rate, first) > first / RATE_ERROR_ONE_IN)
+			return false;
+	}
+	return true;
 }
 
 static bool started(const struct xr_series *elder, const struct xr_series *younger)

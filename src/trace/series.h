@@ -29,6 +29,9 @@ bool xr_series_list(const char *folder, GPtrArray *paths, GPtrArray *warnings, G
 /* Takes over `logs`, an array of struct xr_log with no free function. The result is by start. */
 GPtrArray *xr_series_group(GPtrArray *logs);
 
+/* Whether all the logs have one clock rate, to within what measuring it can miss by. */
+bool xr_series_share_rate(const GPtrArray *series);
+
 /* Keeps the run that started last, and the runs of its processes' parents and children. */
 void xr_series_keep_newest_run(GPtrArray *series);
 

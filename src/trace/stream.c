@@ -22,7 +22,9 @@ struct xr_unzstd {
 
 void xr_stream_init(struct xr_stream *stream, int fd, uint64_t size_bytes, bool compressed)
 {
-	*stream = (struct xr_stream){ .fd = fd, .limit = size_bytes, .window_bytes = READ_BYTES };
+	*stream = (struct xr_stream){
+		.fd = fd, .limit = size_bytes, .read_bytes = READ_BYTES, .window_bytes = 1
+	};
 	stream->at = stream->end = stream->window = g_malloc(stream->window_bytes);
 	if (compressed) {
 		struct xr_unzstd *unzstd = g_new(struct xr_unzstd, 1);
@@ -123,13 +125,14 @@ size_t xr_stream_fill(struct xr_stream *stream, size_t want_bytes)
 
 	memmove(stream->window, stream->at, have);
 	while (have < want_bytes) {
-		if (stream->window_bytes < have + READ_BYTES) {
-			stream->window_bytes = 2 * have + READ_BYTES;
+		if (stream->window_bytes < have + stream->read_bytes) {
+			stream->window_bytes = 2 * have + stream->read_bytes;
 			stream->window = g_realloc(stream->window, stream->window_bytes);
 		}
 
-		size_t got = stream->unzstd ? decompress(stream, stream->window + have, READ_BYTES)
-					    : read_file(stream, stream->window + have, READ_BYTES);
+		uint8_t *out = stream->window + have;
+		size_t got = stream->unzstd ? decompress(stream, out, stream->read_bytes)
+					    : read_file(stream, out, stream->read_bytes);
 
 		if (!got)
 			break;

@@ -16,6 +16,8 @@ struct xr_stream {
 	bool cut;	     /* the compressed data ends inside a frame */
 	int error;	     /* the errno of a failed read, which ends the stream */
 
+	size_t read_bytes; /* at a time; may be lowered */
+
 	int fd;
 	uint64_t limit;
 	uint8_t *window;

@@ -14,8 +14,15 @@ enum {
 
 static bool read_elf(struct xr_symbols *symbols, GError **error)
 {
-	for (struct xr_map_walk walk = { 0 }; xr_map_next(xr_binary_map(symbols->binary), &walk);)
+	for (struct xr_map_walk walk = { 0 }; xr_map_next(xr_binary_map(symbols->binary), &walk);) {
+		if (walk.sled.kind > XR_SLED_TYPED_EVENT || walk.sled.version > XR_MAP_MAX_VERSION)
+			return XR_FAIL(error, "%s: sled %u has the unknown %s %u", symbols->path,
+				       symbols->sleds->len + 1,
+				       walk.sled.version > XR_MAP_MAX_VERSION ? "version" : "kind",
+				       walk.sled.version > XR_MAP_MAX_VERSION ? walk.sled.version
+									      : walk.sled.kind);
 		g_array_append_val(symbols->sleds, walk.sled);
+	}
 	return symbols->sleds->len ||
 	       XR_FAIL(error,
 		       "%s has no instrumentation map: build it with clang -fxray-instrument",

@@ -130,12 +130,29 @@ struct xr_thread *xr_process_add_thread(struct xr_process *process, uint32_t tid
 	return thread;
 }
 
+static void choose_units(struct xr_trace *trace)
+{
+	const struct xr_selection *selection = &trace->options.selection;
+
+	trace->units_per_second = XR_NS_PER_S;
+	if (selection->from_ns || selection->to_ns || selection->min_duration_ns ||
+	    !xr_series_share_rate(trace->series))
+		trace->options.in_ticks = false;
+	if (trace->options.in_ticks && trace->series->len) {
+		const GPtrArray *logs = ((struct xr_series *)trace->series->pdata[0])->logs;
+
+		trace->units_per_second =
+			((struct xr_log *)logs->pdata[logs->len - 1])->header.ticks_per_second;
+	}
+}
+
 struct xr_trace *xr_trace_open(GPtrArray *series, const struct xr_trace_options *options)
 {
 	struct xr_trace *trace = g_new0(struct xr_trace, 1);
 
 	trace->options = *options;
 	trace->series = series;
+	choose_units(trace);
 	trace->processes = g_ptr_array_new_with_free_func(free_process);
 	trace->threads = g_ptr_array_new_with_free_func(free_thread);
 	trace->functions = g_ptr_array_new_with_free_func(free_function);

@@ -130,8 +130,8 @@ struct xr_process {
 struct xr_trace_options {
 	struct xr_selection selection; /* its arrays are borrowed */
 	struct xr_symbols *symbols;    /* borrowed; names for logs that carry none */
-	bool in_ticks;		       /* every time is the log's own tsc instead */
-	bool by_id;		       /* functions of one name stay apart if their ids differ */
+	bool in_ticks; /* times are the logs' tsc, if no selector or second rate needs ns */
+	bool by_id;    /* functions of one name stay apart if their ids differ */
 
 	/* Called often during a pass, and with done == total at its end. */
 	void (*progress)(uint64_t done_bytes, uint64_t total_bytes);
@@ -144,6 +144,7 @@ struct xr_trace {
 	GPtrArray *functions;		 /* struct xr_function, by index; not all were called */
 	GPtrArray *warnings;		 /* strings: what could not be read */
 	uint64_t origin_ns;		 /* CLOCK_REALTIME; 0 if unknown */
+	uint64_t units_per_second;	 /* of its times; 0 for ticks of an unknown rate */
 	struct xr_counts counts;	 /* of the selected processes */
 
 	/* The reader's own. */

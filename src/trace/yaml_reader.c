@@ -152,7 +152,8 @@ static void need_end(struct xr_yaml *yaml)
 		if (xr_yaml_is(yaml, "header") && yaml->nesting == 1 && xr_yaml_next(yaml))
 			xr_yaml_skip(yaml);
 		else if (yaml->event.type != YAML_MAPPING_END_EVENT &&
-			 yaml->event.type != YAML_DOCUMENT_END_EVENT)
+			 yaml->event.type != YAML_DOCUMENT_END_EVENT &&
+			 yaml->event.type != YAML_DOCUMENT_START_EVENT && !xr_yaml_is(yaml, ""))
 			xr_yaml_fail(yaml, "something follows the records");
 	}
 }

@@ -9,6 +9,12 @@ xrayctl_SOURCES = \
 	src/xrayctl/reading.c src/xrayctl/reading.h \
 	src/xrayctl/report.c \
 	src/xrayctl/skip_list.c src/xrayctl/skip_list.h \
+	src/xrayctl/llvm.c src/xrayctl/llvm.h \
+	src/xrayctl/llvm_account.c \
+	src/xrayctl/llvm_convert.c \
+	src/xrayctl/llvm_graph.c \
+	src/xrayctl/llvm_stack.c \
+	src/xrayctl/palette.c src/xrayctl/palette.h \
 	src/xrayctl/json.c src/xrayctl/json.h \
 	src/xrayctl/table.c src/xrayctl/table.h \
 	src/xrayctl/commands.h src/xrayctl/main.c

@@ -10,5 +10,12 @@ int xr_cmd_info(int argc, char **argv);
 int xr_cmd_report(int argc, char **argv);
 
 /* As llvm-xray */
+int xr_cmd_extract(int argc, char **argv);
+int xr_cmd_convert(int argc, char **argv);
+int xr_cmd_account(int argc, char **argv);
+int xr_cmd_stack(int argc, char **argv);
+int xr_cmd_graph(int argc, char **argv);
+int xr_cmd_graph_diff(int argc, char **argv);
+int xr_cmd_fdr_dump(int argc, char **argv);
 
 #endif

@@ -24,6 +24,13 @@ static const struct command {
 	{ "report", xr_cmd_report, "Calls, time and latency of each function" },
 
 	{ "As llvm-xray, with its flags", NULL, NULL },
+	{ "extract", xr_cmd_extract, "A binary's instrumentation map, as YAML" },
+	{ "convert", xr_cmd_convert, "A log as raw, yaml, trace_event or fdr" },
+	{ "account", xr_cmd_account, "Latencies of each function" },
+	{ "stack", xr_cmd_stack, "The heaviest stacks, or all for a flame graph" },
+	{ "graph", xr_cmd_graph, "The call graph, in DOT" },
+	{ "graph-diff", xr_cmd_graph_diff, "How the call graph changed, in DOT" },
+	{ "fdr-dump", xr_cmd_fdr_dump, "An FDR log, record by record" },
 };
 
 static void print_help(FILE *out)

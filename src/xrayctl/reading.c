@@ -5,15 +5,26 @@
 #include "trace/text.h"
 #include "xrayctl/progress.h"
 
+#include <sys/stat.h>
+
 #define DEFAULT_FOLDER "xray.data"
 
-void xr_reading_add_selectors(struct xr_reading *reading, GOptionContext *context)
+void xr_reading_add_thread_selectors(struct xr_reading *reading, GOptionContext *context)
 {
 	const GOptionEntry entries[] = {
 		{ "process", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &reading->processes,
 		  "Only this process; repeatable", "PID|GLOB" },
 		{ "thread", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &reading->threads,
 		  "Only this thread; repeatable", "TID|GLOB" },
+		{ NULL },
+	};
+
+	g_option_context_add_main_entries(context, entries, NULL);
+}
+
+void xr_reading_add_selectors(struct xr_reading *reading, GOptionContext *context)
+{
+	const GOptionEntry entries[] = {
 		{ "from", 0, 0, G_OPTION_ARG_FILENAME, &reading->from,
 		  "Start this long into the trace", "TIME" },
 		{ "to", 0, 0, G_OPTION_ARG_FILENAME, &reading->to, "End this long into the trace",
@@ -31,6 +42,7 @@ void xr_reading_add_selectors(struct xr_reading *reading, GOptionContext *contex
 		{ NULL },
 	};
 
+	xr_reading_add_thread_selectors(reading, context);
 	g_option_context_add_main_entries(context, entries, NULL);
 }
 
@@ -70,6 +82,7 @@ int xr_reading_open_map(struct xr_reading *reading)
 {
 	g_autoptr(GError) error = NULL;
 
+	g_clear_pointer(&reading->options.symbols, xr_symbols_close);
 	if (!reading->map_path)
 		return reading->linker_map_path
 			       ? xr_cli_usage("--linker-map needs the binary too: add -m BINARY")
@@ -103,7 +116,7 @@ static int prepare(struct xr_reading *reading)
 	    !take_patterns(reading->under, true, &selection->under) ||
 	    !take_patterns(reading->skipped, true, &selection->skipped))
 		return XR_EXIT_FAILED;
-	return xr_reading_open_map(reading);
+	return XR_EXIT_OK;
 }
 
 /* One bad file in a folder, such as one that has only just been made, does not spoil the rest. */
@@ -174,6 +187,8 @@ int xr_reading_open(struct xr_reading *reading, char *const *inputs)
 	bool newest = !inputs[0];
 
 	close_trace(reading);
+	if (status == XR_EXIT_OK)
+		status = xr_reading_open_map(reading);
 	if (status != XR_EXIT_OK)
 		return status;
 	if (newest && !g_file_test(DEFAULT_FOLDER, G_FILE_TEST_IS_DIR))
@@ -202,6 +217,51 @@ int xr_reading_open(struct xr_reading *reading, char *const *inputs)
 	for (unsigned i = 0; i < warnings->len; i++)
 		xr_trace_warn(reading->trace, g_strdup(warnings->pdata[i]));
 	return XR_EXIT_OK;
+}
+
+static bool is_file(const char *path, const struct stat *file)
+{
+	struct stat other;
+
+	return path && stat(path, &other) == 0 && other.st_dev == file->st_dev &&
+	       other.st_ino == file->st_ino;
+}
+
+static bool is_input(const struct xr_reading *reading, const char *path)
+{
+	struct stat file;
+
+	if (!path || stat(path, &file) != 0 || !S_ISREG(file.st_mode))
+		return false;
+	for (unsigned i = 0; reading->trace && i < reading->trace->series->len; i++) {
+		const GPtrArray *logs =
+			((struct xr_series *)reading->trace->series->pdata[i])->logs;
+
+		for (unsigned j = 0; j < logs->len; j++)
+			if (is_file(((struct xr_log *)logs->pdata[j])->path, &file))
+				return true;
+	}
+	return is_file(reading->map_path, &file) || is_file(reading->linker_map_path, &file);
+}
+
+int xr_reading_open_output(const struct xr_reading *reading, const char *path,
+			   struct xr_output **out)
+{
+	g_autoptr(GError) error = NULL;
+
+	if (is_input(reading, path))
+		return xr_cli_fail("%s is an input: write to another file", path);
+	*out = xr_output_open(path, &error);
+	return *out ? XR_EXIT_OK : xr_cli_fail("%s", error->message);
+}
+
+int xr_reading_close_output(struct xr_output *out, int status)
+{
+	g_autoptr(GError) error = NULL;
+
+	if (out && !xr_output_close(out, status == XR_EXIT_OK, &error))
+		return xr_cli_fail("%s", error->message);
+	return status;
 }
 
 static bool has_function(const struct xr_trace *trace, const char *glob)

@@ -17,6 +17,7 @@
 #define XR_XRAYCTL_READING_H
 
 #include "trace/calls.h"
+#include "trace/output.h"
 #include "trace/profile.h"
 #include "trace/symbols.h"
 #include "xrayctl/cli.h"
@@ -43,12 +44,21 @@ void xr_reading_add_options(struct xr_reading *reading, GOptionContext *context)
 /* The selectors alone, with no short flags. */
 void xr_reading_add_selectors(struct xr_reading *reading, GOptionContext *context);
 
+/* Only --process and --thread, for a command that reads events rather than calls. */
+void xr_reading_add_thread_selectors(struct xr_reading *reading, GOptionContext *context);
+
 /* `inputs` is a NULL-terminated list of files, folders and "-"; an empty one means the newest run
  * in ./xray.data. It may be called again for another trace, which closes the last. */
 int xr_reading_open(struct xr_reading *reading, char *const *inputs);
 
 /* For a command that reads only the map: it sets options.symbols, as xr_reading_open() does. */
 int xr_reading_open_map(struct xr_reading *reading);
+
+/* NULL or "-" is stdout; an input is refused. Closing keeps the result only if `status` is good,
+ * takes NULL, and returns the status to go on with. */
+int xr_reading_open_output(const struct xr_reading *reading, const char *path,
+			   struct xr_output **out);
+int xr_reading_close_output(struct xr_output *out, int status);
 
 /* One pass over reading->trace. The first refuses a selector that matches nothing. */
 int xr_reading_calls(struct xr_reading *reading, const struct xr_call_visitor *visitor, void *data);
