@@ -17,6 +17,7 @@ TESTED_LIBS = \
 	libcommon.la
 
 include tests/spine.inc
+include tests/reader.inc
 include tests/fuzz/Makefile.inc
 
 check_PROGRAMS += tests/unit/suites tests/supervise

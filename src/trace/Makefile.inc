@@ -29,5 +29,6 @@ libtrace_la_SOURCES = \
 	src/trace/trace_event.c \
 	src/trace/trie.c src/trace/trie.h \
 	src/trace/yaml_writer.c src/trace/yaml_writer.h \
+	src/trace/pipeline.c src/trace/pipeline.h \
 	src/trace/names.c src/trace/names.h \
 	src/trace/text.c src/trace/text.h

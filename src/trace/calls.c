@@ -19,7 +19,7 @@ enum {
 /* While a call is open, its self_ns sums its callees, and its hidden_ns the selected calls nearest
  * below it. */
 struct xr_stack {
-	struct xr_call *frames; /* [0] stands for the thread, and has no function */
+	struct xr_call *frames; /* [0] stands for the thread: it has no function, and depth -1 */
 	struct xr_call *top;
 	struct xr_call *last;
 	size_t announced; /* frames up to here have had their `enter`, if they are selected */
@@ -58,7 +58,7 @@ static void switch_thread(struct rebuild *self, struct xr_thread *thread)
 
 		stack->top = stack->frames = g_new0(struct xr_call, FIRST_FRAMES);
 		stack->last = stack->frames + FIRST_FRAMES - 1;
-		stack->frames->flags = HIDDEN;
+		stack->frames->depth = UINT32_MAX;
 		thread->stack = stack;
 	}
 	self->thread = thread;
@@ -174,16 +174,15 @@ static void pop(struct rebuild *self, uint32_t flags)
 	if (kept && !(call->flags & HIDDEN)) {
 		announce(self);
 		call->flags |= stack->now_ns > self->selection.to_ns ? XR_CALL_CLIPPED : flags;
-		call->hidden_ns = call->self_ns - selected_ns;
+		call->hidden_ns = self->narrowed ? call->self_ns - selected_ns : 0;
 		call->self_ns = duration_ns - call->self_ns;
 		selected_ns = duration_ns;
 		self->thread->process->counts.unfinished_calls +=
 			!!(call->flags & XR_CALL_UNFINISHED);
-		if (self->visitor.exit)
-			self->visitor.exit(self->data, self->thread, call);
+		self->visitor.exit(self->data, self->thread, call);
 	}
 	around->self_ns += duration_ns;
-	around->hidden_ns += selected_ns;
+	around->hidden_ns += self->narrowed ? selected_ns : 0;
 	call->function->open_calls--;
 	stack->top = around;
 	stack->announced = MIN(stack->announced, level - 1);
@@ -311,79 +310,89 @@ static void take_function(struct rebuild *self, const struct xr_event *event)
 }
 
 /* The common case, with everything selected and nothing pending: take_function() for as many of the
- * run's events as are entries, or exits of the top call. */
-static void take_ordinary(struct rebuild *self, struct xr_event *run)
+ * run's events as are entries of known functions, or exits of the top call. Time is a 32.32 fixed
+ * point offset from `whole_ns`, which gives exactly what xr_process_ns() does. */
+static inline __attribute__((always_inline)) void
+take_ordinary(struct rebuild *self, struct xr_event *run, bool has_enter)
 {
 	struct xr_stack *stack = self->stack;
-	struct xr_thread *thread = self->thread;
-	const struct xr_process *process = thread->process;
-	const struct xr_call_visitor visitor = self->visitor;
+	const struct xr_process *process = self->thread->process;
+	struct xr_function *const *functions = process->low_ids;
 	const uint8_t *at = run->data, *end = at + run->count * XR_FDR_FUNCTION_BYTES;
-	uint64_t ticks = run->tsc - process->base_tsc, now_ns = stack->now_ns;
+	const uint64_t scale = process->scale, whole_ns = stack->now_ns;
+	const uint64_t first_offset = (uint32_t)((run->tsc - process->base_tsc) * scale);
+	uint64_t offset = first_offset;
 	struct xr_call *top = stack->top;
 
 	for (; at < end; at += XR_FDR_FUNCTION_BYTES) {
 		uint32_t word = xr_load_u32(at), id = xr_fdr_word_id(word);
-		uint64_t next_ticks = ticks + xr_load_u32(at + 4);
-		uint64_t time_ns = process->base_ns +
-				   (uint64_t)((unsigned __int128)next_ticks * process->scale >> 32);
+		uint64_t next_offset = offset + xr_load_u32(at + 4) * scale;
+		uint64_t time_ns = whole_ns + (next_offset >> 32);
 
 		if (xr_fdr_word_kind(word) == XR_FDR_ENTER) {
-			if (G_UNLIKELY(top == stack->last))
+			if (G_UNLIKELY(top == stack->last || id >= process->low_id_count ||
+				       !functions[id]))
 				break;
 
-			struct xr_function *function = xr_process_function(thread->process, id);
-			uint32_t depth = (uint32_t)(top++ - stack->frames);
+			struct xr_function *function = functions[id];
 
+			top++;
 			top->function = function;
 			top->start_ns = time_ns;
 			top->self_ns = top->hidden_ns = top->user = 0;
 			top->id = id;
 			top->flags = function->open_calls++ ? XR_CALL_RECURSIVE | UNDER : UNDER;
-			top->depth = depth;
+			top->depth = top[-1].depth + 1;
 			top->to_parent = 1;
-			if (visitor.enter)
-				visitor.enter(self->data, thread, top);
+			offset = next_offset;
+			if (has_enter)
+				self->visitor.enter(self->data, self->thread, top);
 		} else {
-			if (G_UNLIKELY(top->id != id || top == stack->frames))
+			if (G_UNLIKELY(top->id != id || !top->function))
 				break;
 
 			uint64_t duration_ns = time_ns - top->start_ns;
 
 			top->end_ns = time_ns;
 			top->self_ns = duration_ns - top->self_ns;
-			top->hidden_ns = 0;
 			top->flags |= xr_fdr_word_kind(word) == XR_FDR_TAIL_EXIT ? XR_CALL_TAIL : 0;
 			top->function->open_calls--;
-			if (visitor.exit)
-				visitor.exit(self->data, thread, top);
-			top--;
-			top->self_ns += duration_ns;
-			top->hidden_ns += duration_ns;
+			top[-1].self_ns += duration_ns;
+			offset = next_offset;
+			self->visitor.exit(self->data, self->thread, top--);
 		}
-		ticks = next_ticks;
-		now_ns = time_ns;
 	}
 	run->count = (size_t)(end - at) / XR_FDR_FUNCTION_BYTES;
 	run->data = at;
-	run->tsc = ticks + process->base_tsc;
+	run->tsc += (offset - first_offset) / scale;
 	stack->top = top;
 	stack->announced = (size_t)(top - stack->frames);
-	stack->now_ns = now_ns;
+	stack->now_ns = whole_ns + (offset >> 32);
+}
+
+static bool is_ordinary(const struct rebuild *self, const struct xr_event *run)
+{
+	const struct xr_process *process = self->thread->process;
+
+	return !self->narrowed && !self->stack->doomed && run->tsc >= process->base_tsc &&
+	       run->tsc <= run->end_tsc && run->end_tsc <= next_patch_tsc(self) &&
+	       (unsigned __int128)(run->end_tsc - run->tsc) * process->scale <= INT64_MAX &&
+	       self->stack->now_ns <= UINT64_MAX - UINT32_MAX &&
+	       xr_process_ns(process, run->tsc) == self->stack->now_ns;
 }
 
 static void take_run(struct rebuild *self, struct xr_event run)
 {
-	const struct xr_process *process = self->thread->process;
-
 	while (run.count && !self->too_deep) {
 		xr_run_next(&run);
 		run.count--;
 		take_function(self, &run);
-		if (!self->narrowed && !self->stack->doomed && run.tsc >= process->base_tsc &&
-		    run.tsc <= run.end_tsc && run.end_tsc <= next_patch_tsc(self) &&
-		    xr_process_ns(process, run.tsc) == self->stack->now_ns)
-			take_ordinary(self, &run);
+		if (!is_ordinary(self, &run))
+			continue;
+		if (self->visitor.enter)
+			take_ordinary(self, &run, true);
+		else
+			take_ordinary(self, &run, false);
 	}
 }
 
@@ -413,7 +422,8 @@ static void take_marker(struct rebuild *self, const struct xr_event *event)
 	     !(stack->top->flags & UNDER)))
 		return;
 	announce(self);
-	marker.call = stack->top->flags & HIDDEN ? xr_call_parent(stack->top) : stack->top;
+	if (stack->top->function)
+		marker.call = stack->top->flags & HIDDEN ? xr_call_parent(stack->top) : stack->top;
 	self->visitor.marker(self->data, self->thread, &marker);
 }
 
@@ -467,6 +477,11 @@ static void end_thread(void *data, struct xr_thread *thread)
 	self->stack = NULL;
 }
 
+static void ignore_call(void *data G_GNUC_UNUSED, struct xr_thread *thread G_GNUC_UNUSED,
+			struct xr_call *call G_GNUC_UNUSED)
+{
+}
+
 bool xr_calls_read(struct xr_trace *trace, const struct xr_call_visitor *visitor, void *data,
 		   GError **error)
 {
@@ -474,6 +489,8 @@ bool xr_calls_read(struct xr_trace *trace, const struct xr_call_visitor *visitor
 	struct rebuild self = { *visitor, data, trace->options.selection,
 				.narrowed = xr_selection_narrows_calls(&trace->options.selection) };
 
+	if (!self.visitor.exit)
+		self.visitor.exit = ignore_call;
 	if (!self.selection.to_ns)
 		self.selection.to_ns = UINT64_MAX;
 	if (!self.selection.max_depth)

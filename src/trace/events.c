@@ -1,6 +1,7 @@
 #include "trace/events.h"
 
 #include "trace/notes.h"
+#include "trace/pipeline.h"
 #include "trace/series.h"
 
 #include <errno.h>
@@ -280,7 +281,7 @@ static bool read_log(struct pass *pass, struct xr_log *log, GError **error)
 	memset(pass->totals, 0, sizeof(pass->totals));
 	pass->gap_events = 0;
 	pass->thread = NULL;
-	if (!xr_log_decode(log, &pass->decoder, error))
+	if (!xr_pipeline_decode(log, &pass->decoder, error))
 		return false;
 	if (pass->error) {
 		g_propagate_error(error, pass->error);

@@ -63,7 +63,7 @@ static void set_time_base(struct xr_process *process, const struct xr_series *se
 		process->scale = UINT64_C(1) << 32;
 		return;
 	}
-	process->scale = ((XR_NS_PER_S << 32) + rate / 2) / rate;
+	process->scale = MAX(((XR_NS_PER_S << 32) + rate / 2) / rate, 1);
 	process->base_tsc = series->first_tsc;
 	if (series->has_notes) {
 		/* Back to the origin, or as near to it as the counter goes. */

@@ -31,9 +31,12 @@ static struct xr_formatted to_text(struct hsv colour)
 					     { 0, 1, 2 }, { 1, 0, 2 }, { 2, 0, 1 } };
 	const uint8_t *channels = order[(int)sixths % 6];
 	struct xr_formatted out;
+	uint32_t rgb = 0;
 
-	snprintf(out.text, sizeof(out.text), "#%02X%02X%02X", (uint8_t)(levels[channels[0]] * 255),
-		 (uint8_t)(levels[channels[1]] * 255), (uint8_t)(levels[channels[2]] * 255));
+	/* Rounded down, as llvm-xray does, but not by the error of the arithmetic. */
+	for (int i = 0; i < 3; i++)
+		rgb = rgb << 8 | (uint8_t)(levels[channels[i]] * 255 + 1e-6);
+	snprintf(out.text, sizeof(out.text), "#%06X", rgb);
 	return out;
 }
 
