@@ -1,0 +1,13 @@
+/* install.h: finds one of our files from the path of another, in the build tree and in an installed
+ * tree that may have been moved. Each writes an absolute path, and returns 0 or -ENOENT. */
+#ifndef XR_COMMON_INSTALL_H
+#define XR_COMMON_INSTALL_H
+
+#include <limits.h>
+
+#define XR_LIBRARY "libxraypreload.so"
+
+int xr_install_find_daemon(const char *library, char path[PATH_MAX]);
+int xr_install_find_library(const char *program, char path[PATH_MAX]);
+
+#endif

@@ -1,0 +1,231 @@
+#include "common/options.h"
+
+#include "common/units.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+enum key {
+	MODE,
+	START,
+	BUFFER,
+	WHEN_FULL,
+	ONLY,
+	SKIP,
+	MIN_DURATION,
+	MAX_DEPTH,
+	BUDGET,
+	TRIGGER,
+	CPU,
+	CLOCK,
+	OUT,
+	COLLECTOR,
+	HELP,
+	KEYS,
+};
+
+/* For a key that takes one of several words, `value` is also the list that is parsed. */
+const struct xr_option_key xr_option_keys[KEYS + 1] = {
+	[MODE] = { "mode", "stream|flight|basic",
+		   "write always, on demand, or as a basic log (stream)" },
+	[START] = { "start", "on|off", "off leaves sleds dormant until xrayctl on (on)" },
+	[BUFFER] = { "buffer", "64K..1G", "most shared memory for the process (32M)" },
+	[WHEN_FULL] = { "when_full", "wait|overwrite",
+			"when the buffer fills (overwrite under xrayd, else wait)" },
+	[ONLY] = { "only", "GLOB|@FILE", "trace only these functions; repeatable" },
+	[SKIP] = { "skip", "GLOB|@FILE", "leave these functions unpatched; repeatable" },
+	[MIN_DURATION] = { "min_duration", "TIME{ns,us,ms,s}",
+			   "leave shorter calls out of the file" },
+	[MAX_DEPTH] = { "max_depth", "N", "leave deeper calls out of the file" },
+	[BUDGET] = { "budget", "PERCENT%", "unpatch the hottest functions to hold this cost" },
+	[TRIGGER] = { "trigger", "FUNCTION@TIME",
+		      "write a snapshot after a slower call; repeatable" },
+	[CPU] = { "cpu", "sampled|exact", "read the CPU once a block, or at each event (sampled)" },
+	[CLOCK] = { "clock", "auto|tsc|monotonic",
+		    "auto takes the TSC where it is invariant (auto)" },
+	[OUT] = { "out", "DIR", "where a private collector writes (" XR_DEFAULT_OUT ")" },
+	[COLLECTOR] = { "collector", "auto|none", "none starts no private collector (auto)" },
+	[HELP] = { "help", "0|1", "list these keys" },
+};
+
+static bool is_space(char c)
+{
+	return c == ' ' || (c >= '\t' && c <= '\r');
+}
+
+/* Within double quotes, a backslash protects a double quote or a backslash. */
+static const char *read_value(const char *at, struct xr_option_word *word)
+{
+	size_t length = 0;
+	char quote = 0;
+
+	for (; *at && (quote || !is_space(*at)); at++) {
+		if (quote ? *at == quote : *at == '"' || *at == '\'') {
+			quote = (char)(quote ? 0 : *at);
+			continue;
+		}
+		at += quote == '"' && at[0] == '\\' && (at[1] == '"' || at[1] == '\\');
+		if (length + 1 < sizeof(word->value))
+			word->value[length++] = *at;
+		else
+			word->fault = "is too long";
+	}
+	word->value[length] = '\0';
+	if (quote)
+		word->fault = "lacks a closing quote";
+	return at;
+}
+
+bool xr_options_next(const char **text, struct xr_option_word *word)
+{
+	const char *at = *text;
+	size_t length = 0;
+
+	while (is_space(*at))
+		at++;
+	if (!*at)
+		return false;
+	for (; *at && *at != '=' && !is_space(*at); at++) {
+		if (length + 1 < sizeof(word->key))
+			word->key[length++] = *at;
+	}
+	word->key[length] = '\0';
+	word->value[0] = '\0';
+	word->fault = *at == '=' ? NULL : "is not of the form key=value";
+	*text = word->fault ? at : read_value(at + 1, word);
+	return true;
+}
+
+void xr_options_init(struct xr_options *options)
+{
+	*options = (struct xr_options){ .buffer_bytes = 32 << 20, .out = XR_DEFAULT_OUT };
+}
+
+int xr_options_trigger(const char *value, size_t *glob_bytes, uint64_t *duration_ns)
+{
+	const char *at = strrchr(value, '@');
+
+	if (!at || at == value || xr_parse_duration(at + 1, duration_ns))
+		return -EINVAL;
+	*glob_bytes = (size_t)(at - value);
+	return 0;
+}
+
+/* The position of `value` in "a|b|c", or -1. */
+static int find_choice(const char *choices, const char *value)
+{
+	for (int index = 0; *choices; index++) {
+		size_t length = strcspn(choices, "|");
+
+		if (length == strlen(value) && memcmp(choices, value, length) == 0)
+			return index;
+		choices += length + (choices[length] == '|');
+	}
+	return -1;
+}
+
+static bool set_choice(struct xr_options *options, enum key key, int choice)
+{
+	if (choice < 0)
+		return false;
+	if (key == MODE)
+		options->mode = (enum xr_mode)(XR_MODE_STREAM + choice);
+	else if (key == WHEN_FULL)
+		options->when_full = (enum xr_when_full)(XR_FULL_WAIT + choice);
+	else if (key == CLOCK)
+		options->clock = (enum xr_clock)choice;
+	else if (key == START)
+		options->start_off = choice;
+	else if (key == CPU)
+		options->exact_cpu = choice;
+	else if (key == COLLECTOR)
+		options->no_collector = choice;
+	else
+		options->help = choice;
+	return true;
+}
+
+static bool set_number(uint64_t *field, int (*parse)(const char *, uint64_t *), const char *value,
+		       uint64_t least, uint64_t most)
+{
+	uint64_t number;
+
+	if (parse(value, &number) || number < least || number > most)
+		return false;
+	*field = number;
+	return true;
+}
+
+static bool set(struct xr_options *options, enum key key, const char *value)
+{
+	uint64_t duration_ns;
+	size_t glob_bytes;
+
+	switch (key) {
+	case BUFFER:
+		return set_number(&options->buffer_bytes, xr_parse_size, value, XR_MIN_BUFFER_BYTES,
+				  XR_MAX_BUFFER_BYTES);
+	case MIN_DURATION:
+		return set_number(&options->min_duration_ns, xr_parse_duration, value, 0,
+				  UINT64_MAX);
+	case MAX_DEPTH:
+		return set_number(&options->max_depth, xr_parse_count, value, 1, UINT32_MAX);
+	case BUDGET:
+		return set_number(&options->budget_ppm, xr_parse_percent, value, 1, 1000000);
+	case TRIGGER:
+		if (xr_options_trigger(value, &glob_bytes, &duration_ns))
+			return false;
+		options->triggers = true;
+		return true;
+	case ONLY:
+	case SKIP:
+		options->selects = true;
+		return true;
+	case OUT:
+		if (strlen(value) >= sizeof(options->out))
+			return false;
+		memcpy(options->out, value, strlen(value) + 1);
+		return true;
+	default:
+		return set_choice(options, key, find_choice(xr_option_keys[key].value, value));
+	}
+}
+
+int xr_options_set(struct xr_options *options, const char *key, const char *value,
+		   const char **expected)
+{
+	for (int i = 0; i < KEYS; i++) {
+		if (strcmp(key, xr_option_keys[i].name) != 0)
+			continue;
+		*expected = xr_option_keys[i].value;
+		return *value && set(options, (enum key)i, value) ? 0 : -EINVAL;
+	}
+	return -ENOENT;
+}
+
+void xr_options_parse(struct xr_options *options, const char *text,
+		      void (*complain)(const char *message))
+{
+	struct xr_option_word word;
+	char message[256];
+
+	while (xr_options_next(&text, &word)) {
+		const char *expected = NULL;
+		int error = word.fault ? -EINVAL
+				       : xr_options_set(options, word.key, word.value, &expected);
+
+		if (!error || !complain)
+			continue;
+		if (word.fault)
+			snprintf(message, sizeof(message), "'%.80s' %s", word.key, word.fault);
+		else if (error == -ENOENT)
+			snprintf(message, sizeof(message),
+				 "unknown key '%.80s' (help=1 lists the keys)", word.key);
+		else
+			snprintf(message, sizeof(message),
+				 "bad value '%.80s' for %.20s, which takes %s", word.value,
+				 word.key, expected);
+		complain(message);
+	}
+}

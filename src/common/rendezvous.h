@@ -1,0 +1,56 @@
+/* rendezvous.h: the files through which programs and collectors find each other in $XRAYD_DIR.
+ * Their locks are open-file-description locks on single bytes. A mapping keeps such a lock, so a
+ * program holds one without a descriptor, and loses it at exactly its exit, death or exec.
+ *
+ *	xrayd.UID.lock			that user's xrayd runs
+ *	xrayd.COLLECTOR.run		a private collector or `xrayctl record`, and its processes
+ *	xrayd.PID.COLLECTOR.KEY.seg	a segment; COLLECTOR is 0 if it is meant for an xrayd
+ *
+ * COLLECTOR and KEY are random, in 16 hex digits. */
+#ifndef XR_COMMON_RENDEZVOUS_H
+#define XR_COMMON_RENDEZVOUS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#define XR_DIR_VARIABLE "XRAYD_DIR"
+#define XR_RUN_VARIABLE "XRAYD_RUN" /* how `record` names itself as the collector */
+#define XR_SEGMENT_SUFFIX ".seg"
+#define XR_UNBORN_SUFFIX ".new" /* of a segment or run file that is being set up */
+#define XR_RUN_SUFFIX ".run"
+
+enum {
+	XR_NAME_BYTES = 64,
+	XR_RUN_FD = 3, /* the run file, as a private collector inherits it */
+
+	XR_LOCK_OWNER = 0,     /* a segment's process, a run's processes (shared), or xrayd */
+	XR_LOCK_COLLECTOR = 1, /* a segment's worker, or a run's collector */
+	XR_LOCK_CONTROL = 2,   /* the one xrayctl that is using a segment's mailbox */
+};
+
+/* $XRAYD_DIR, or /dev/shm. */
+const char *xr_rendezvous_dir(void);
+
+void xr_daemon_lock_name(char name[XR_NAME_BYTES], uid_t uid);
+void xr_run_name(char name[XR_NAME_BYTES], uint64_t collector);
+
+/* `type` is F_RDLCK or F_WRLCK. Never waits. Returns 0, or -EAGAIN if it is taken, or -errno. */
+int xr_lock_take(int fd, int byte, short type);
+
+/* Whether another open description has the byte locked. */
+bool xr_lock_is_held(int fd, int byte);
+
+/* Whether the owner of a segment, or of xrayd's lock file, has its write lock. */
+bool xr_owner_lives(int fd);
+
+/* Whether that user's xrayd runs. A lock file that someone else planted does not count. */
+bool xr_daemon_runs(int dir_fd, uid_t uid);
+
+/* Makes a run file, with XR_LOCK_COLLECTOR held. Returns its descriptor or -errno. */
+int xr_run_create(int dir_fd, uint64_t *collector);
+
+/* Opens the file of a run whose collector lives. Returns its descriptor or -errno. */
+int xr_run_open(int dir_fd, uint64_t collector);
+
+#endif

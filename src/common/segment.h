@@ -1,0 +1,285 @@
+/* segment.h: the shared file of one traced process.
+ *
+ *	header | module table | one bit a block: drained | block descriptors | blocks
+ *
+ * Three parties use it: the program's threads, one worker, and xrayctl. Any of them may die at any
+ * moment, so all state is here and every change is one store. None trusts what another wrote: each
+ * keeps its own copy of the layout, and checks every index that it reads. Only the header, the
+ * used part of the module table and the first `blocks_used` blocks have pages; touching more on a
+ * full file system raises SIGBUS. Any change to this layout needs a new XR_SEGMENT_VERSION.
+ *
+ * Loss needs no bookkeeping by the writer. A block's cursor counts all events ever written to it,
+ * and `released` those that the worker has accounted for. When `base`, the count at which the
+ * present use began, is past `released`, the difference was overwritten. */
+#ifndef XR_COMMON_SEGMENT_H
+#define XR_COMMON_SEGMENT_H
+
+#include "common/options.h"
+#include "common/ring.h"
+
+#include <stdatomic.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define XR_SEGMENT_MAGIC UINT64_C(0x6765736479617278) /* "xraydseg" */
+
+enum {
+	XR_SEGMENT_VERSION = 1,
+	XR_PAGE_BYTES = 4096,
+	XR_HEADER_BYTES = 4 * XR_PAGE_BYTES,
+	XR_COMMIT_BLOCKS = 128,
+	XR_CHOICE_IDS = 16384,
+	XR_MESSAGE_BYTES = 512,
+	XR_THREAD_NAME_BYTES = 16,
+	XR_BUILD_ID_BYTES = 32,
+	/* A sled has room for 24 bits. Functions that call hooks are numbered by address, above. */
+	XR_FIRST_HOOKED_ID = 1 << 24,
+};
+
+/* A block's state is its ticket << 2 | its phase. Each use draws a new, higher ticket. */
+enum xr_block_phase {
+	XR_BLOCK_CLAIMED = 0, /* the other fields are changing; a new block starts so */
+	XR_BLOCK_OPEN = 1,    /* its thread appends; bytes before the cursor never change */
+	XR_BLOCK_CLOSED = 2,  /* any thread may claim it */
+};
+
+/* What a thread says of a block when it opens it. */
+struct xr_block_label {
+	uint64_t base;
+	uint64_t start_tsc;
+	uint64_t thread_events; /* that the thread had emitted before, dropped ones included */
+	uint32_t thread;	/* counts the process's threads from 1 */
+	uint32_t tid;
+	uint32_t cpu;
+	uint32_t number; /* counts the thread's blocks */
+	char name[XR_THREAD_NAME_BYTES];
+};
+
+struct xr_block {
+	_Atomic uint64_t cursor;
+	_Atomic uint64_t state;
+	_Atomic uint64_t released;
+	struct xr_block_label label;
+	/* Hints among the writers, for choosing what to overwrite. */
+	_Atomic uint32_t previous;
+	_Atomic uint32_t next;
+	_Atomic uint32_t orphaned;
+} __attribute__((aligned(128)));
+_Static_assert(sizeof(struct xr_block) == 128, "two cache lines, which no two threads share");
+
+enum xr_module_flag {
+	XR_MODULE_EXECUTABLE = 1,
+	XR_MODULE_HOOKED = 2, /* built with -finstrument-functions: an id for each byte of text */
+};
+
+/* The table only grows. A file that is loaded again gets its old entry, and so its old ids. */
+struct xr_module {
+	uint32_t entry_bytes; /* with the path, a multiple of 8 */
+	uint32_t flags;
+	uint32_t first_id;
+	uint32_t ids;
+	uint64_t device;
+	uint64_t inode;
+	uint64_t modified_ns;
+	uint64_t text_start; /* at link time */
+	uint64_t text_end;
+	uint64_t bias;		/* these two change only while it is unloaded */
+	uint64_t island;	/* or, if it is hooked, its bitmap of muted ids */
+	_Atomic uint32_t loads; /* counts loads and unloads: odd while it is loaded */
+	_Atomic uint32_t epoch; /* of the selection that it is patched to */
+	_Atomic uint32_t patched;
+	uint32_t build_id_bytes;
+	uint8_t build_id[XR_BUILD_ID_BYTES];
+	char path[];
+};
+_Static_assert(sizeof(struct xr_module) == 120, "shared layout");
+
+enum xr_policy {
+	XR_POLICY_OFF,
+	XR_POLICY_ALL,
+	XR_POLICY_ASK, /* by name, which only the collector knows */
+};
+
+/* Which functions should be live. The program sets it at startup, and the worker afterwards. */
+struct xr_selection {
+	_Atomic uint32_t epoch; /* from 1; stored last */
+	_Atomic uint32_t policy;
+	uint64_t until_ns;	      /* CLOCK_MONOTONIC; 0 is for ever */
+	char words[XR_OPTIONS_BYTES]; /* options, of which only, skip and budget count */
+};
+
+/* The program asks which functions of a module it should patch. */
+struct xr_choice {
+	_Atomic uint32_t asked;
+	_Atomic uint32_t answered; /* a futex */
+	uint32_t module_offset;
+	uint32_t first_index;
+	uint32_t ends_startup; /* now is the time to report globs that match nothing */
+	uint8_t wanted[XR_CHOICE_IDS / 8];
+	char message[XR_MESSAGE_BYTES];
+};
+
+enum xr_request_flag {
+	XR_REQUEST_ON = 1,
+	XR_REQUEST_STACKS = 2,
+	XR_REQUEST_APPLIED = 4, /* xrayctl will patch with its own rights */
+};
+
+/* xrayctl asks for a new selection, holding XR_LOCK_CONTROL. */
+struct xr_mailbox {
+	_Atomic uint32_t asked;
+	_Atomic uint32_t answered; /* a futex */
+	uint32_t flags;
+	int32_t error;
+	uint64_t for_ns;
+	char text[XR_OPTIONS_BYTES]; /* the selection's words */
+	char answer[XR_MESSAGE_BYTES];
+};
+
+struct xr_totals {
+	uint64_t events;
+	uint64_t lost;
+	uint64_t filtered;
+};
+
+/* What is safely in the trace. Its successor cuts the file to `length` and redoes the releases. */
+struct xr_commit {
+	uint32_t part;
+	uint32_t is_open; /* `path` names the part */
+	uint64_t length;
+	struct xr_totals totals; /* of all parts */
+	uint64_t held;		 /* entries that only the worker's memory has: lost if it dies */
+	uint64_t dropped;	 /* how much of the header's `dropped` the totals include */
+	uint64_t releases;
+	uint64_t release[XR_COMMIT_BLOCKS]; /* events << 16 | block */
+};
+
+enum xr_segment_flag {
+	XR_SEGMENT_MONOTONIC = 1, /* ticks are CLOCK_MONOTONIC nanoseconds */
+	XR_SEGMENT_NO_RSEQ = 2,
+	XR_SEGMENT_FORKED = 4, /* its sleds are as its parent had them */
+};
+
+/* Written before the file gets its name, and never again. */
+struct xr_identity {
+	uint64_t magic;
+	uint32_t version;
+	uint32_t flags;
+	uint64_t buffer_bytes;
+	uint64_t key;
+	uint64_t run;
+	uint64_t start_ns; /* CLOCK_REALTIME */
+	uint64_t start_tsc;
+	uint32_t pid;
+	uint32_t ppid;
+	char program[64];
+	char command[384];
+	char cwd[1024];
+	char options[XR_OPTIONS_BYTES];
+};
+
+struct xr_header {
+	struct xr_identity identity;
+
+	/* Written by the program. */
+	_Alignas(128) _Atomic uint64_t ticket; /* the last one drawn */
+	_Atomic uint64_t dropped;	       /* events of threads that had no block */
+	_Atomic uint32_t blocks_used;
+	_Atomic uint32_t module_bytes;
+	_Atomic uint32_t exiting;
+	_Atomic uint32_t snapshot_tid; /* of a thread that wants a snapshot; the worker clears it */
+	char warning[XR_MESSAGE_BYTES]; /* for the trace */
+	_Atomic uint32_t warnings;
+
+	/* Written by everyone. */
+	_Alignas(128) _Atomic uint32_t doorbell; /* the futex that the worker sleeps on */
+	_Atomic uint32_t flushes_asked;
+	_Atomic uint64_t wake_ticket; /* whoever draws it rings, and sets it to UINT64_MAX */
+	_Atomic uint32_t waiters;     /* on `progress` */
+
+	/* Written by the worker. */
+	_Alignas(128) _Atomic uint32_t progress; /* a futex: blocks were released */
+	_Atomic uint32_t flushes_done;		 /* a futex */
+	_Atomic uint32_t worker_pid;
+	_Atomic uint32_t mode;
+	_Atomic uint32_t patching; /* 1 + the offset of the module that it is writing to */
+	_Atomic uint32_t failing;  /* `failure` says why it cannot write */
+	_Atomic uint64_t commits;  /* commit[commits % 2] holds */
+	char failure[XR_MESSAGE_BYTES];
+	char path[1024];
+	struct xr_commit commit[2];
+
+	struct xr_selection selection;
+	struct xr_choice choice;
+	struct xr_mailbox mailbox;
+};
+_Static_assert(sizeof(struct xr_header) <= XR_HEADER_BYTES, "shared layout");
+
+/* One party's view of a mapped segment. */
+struct xr_segment {
+	struct xr_header *header;
+	uint8_t *modules;
+	_Atomic uint64_t
+		*drained; /* the worker sets a bit, and the thread that uses it clears it */
+	struct xr_block *blocks;
+	uint8_t *data;
+	size_t size_bytes;
+	uint32_t module_room;
+	uint32_t block_count;
+};
+
+/* A 64th of the buffer, in whole pages. */
+static inline uint32_t xr_module_room(uint64_t buffer_bytes)
+{
+	return (uint32_t)(buffer_bytes / 64 / XR_PAGE_BYTES + 1) * XR_PAGE_BYTES;
+}
+
+/* The layout follows from the buffer's size alone, and fits in it. */
+static inline void xr_segment_lay_out(struct xr_segment *segment, void *base, uint64_t buffer_bytes)
+{
+	size_t most_blocks = buffer_bytes / XR_BLOCK_BYTES;
+	size_t drained_at = XR_HEADER_BYTES + xr_module_room(buffer_bytes);
+	size_t blocks_at = drained_at + (most_blocks / 8 / 128 + 1) * 128;
+	size_t blocks_end = blocks_at + most_blocks * sizeof(struct xr_block);
+	size_t data_at = (blocks_end + XR_PAGE_BYTES - 1) / XR_PAGE_BYTES * XR_PAGE_BYTES;
+	uint8_t *bytes = base;
+
+	segment->header = base;
+	segment->modules = bytes + XR_HEADER_BYTES;
+	segment->drained = (void *)(bytes + drained_at);
+	segment->blocks = (void *)(bytes + blocks_at);
+	segment->data = bytes + data_at;
+	segment->size_bytes = buffer_bytes;
+	segment->module_room = xr_module_room(buffer_bytes);
+	segment->block_count = (uint32_t)((buffer_bytes - data_at) / XR_BLOCK_BYTES);
+}
+
+static inline uint8_t *xr_block_data(const struct xr_segment *segment, uint32_t index)
+{
+	return segment->data + (size_t)index * XR_BLOCK_BYTES;
+}
+
+static inline uint64_t xr_state(uint64_t ticket, enum xr_block_phase phase)
+{
+	return ticket << 2 | phase;
+}
+
+static inline uint64_t xr_state_ticket(uint64_t state)
+{
+	return state >> 2;
+}
+
+static inline enum xr_block_phase xr_state_phase(uint64_t state)
+{
+	return (enum xr_block_phase)(state & 3);
+}
+
+/* Final only if the block is closed. Relaxed: a stale answer costs no more than a counted loss,
+ * because the worker checks the ticket after each copy. */
+static inline bool xr_block_is_drained(struct xr_block *block)
+{
+	return atomic_load_explicit(&block->released, memory_order_relaxed) ==
+	       xr_cursor_events(atomic_load_explicit(&block->cursor, memory_order_relaxed));
+}
+
+#endif
