@@ -1,0 +1,33 @@
+noinst_LTLIBRARIES += libcollector.la
+libcollector_la_CFLAGS = $(TOOL_CFLAGS)
+libcollector_la_LIBADD = $(UNWIND_LIBS)
+libcollector_la_SOURCES = \
+	src/collector/batch.c src/collector/batch.h \
+	src/collector/blocks.c src/collector/blocks.h \
+	src/collector/budget.c src/collector/budget.h \
+	src/collector/catalog.c src/collector/catalog.h \
+	src/collector/client.c src/collector/client.h \
+	src/collector/clock.c src/collector/clock.h \
+	src/collector/control.c src/collector/control.h \
+	src/collector/directory.c src/collector/directory.h \
+	src/collector/drain.c src/collector/drain.h \
+	src/collector/encoder.c src/collector/encoder.h \
+	src/collector/errors.c src/collector/errors.h \
+	src/collector/filter.c src/collector/filter.h \
+	src/collector/journal.c src/collector/journal.h \
+	src/collector/launch.c src/collector/launch.h \
+	src/collector/metrics.c src/collector/metrics.h \
+	src/collector/part.c src/collector/part.h \
+	src/collector/process.c src/collector/process.h \
+	src/collector/remote.c src/collector/remote.h \
+	src/collector/retention.c src/collector/retention.h \
+	src/collector/roster.c src/collector/roster.h \
+	src/collector/settings.c src/collector/settings.h \
+	src/collector/sparse.c src/collector/sparse.h \
+	src/collector/stacks.c src/collector/stacks.h \
+	src/collector/supervisor.c src/collector/supervisor.h \
+	src/collector/switchboard.c src/collector/switchboard.h \
+	src/collector/triggers.c src/collector/triggers.h \
+	src/collector/view.c src/collector/view.h \
+	src/collector/watch.c src/collector/watch.h \
+	src/collector/worker.c src/collector/worker.h

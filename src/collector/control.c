@@ -1,0 +1,310 @@
+#include "collector/control.h"
+
+#include "collector/errors.h"
+#include "collector/stacks.h"
+#include "common/bitmap.h"
+#include "common/rendezvous.h"
+#include "common/units.h"
+
+enum {
+	BUDGET_BLOCKS = 4, /* the program pays in full until we look */
+	TRIGGER_BLOCKS = 32,
+	WATCH_MS = 20,
+};
+
+static struct xr_header *header_of(const struct xr_control *control)
+{
+	return control->drain->view->header;
+}
+
+static uint64_t now_tsc(const struct xr_control *control)
+{
+	return xr_clocks_ticks(control->drain->batch.clocks);
+}
+
+static bool has_budget(const struct xr_control *control)
+{
+	return control->board.is_on && control->board.filter.budget_ppm &&
+	       control->failed_epoch != header_of(control)->selection.epoch;
+}
+
+static void give_up(struct xr_control *control, const char *what, const GError *error)
+{
+	const struct xr_identity *identity = &control->drain->view->identity;
+	g_autofree char *message = g_strdup_printf("%s: %s", what, error->message);
+
+	control->failed_epoch = header_of(control)->selection.epoch;
+	/* A process that has just ended is no fault. */
+	if (!xr_owner_lives(control->drain->view->fd))
+		return;
+	xr_journal_warn(&control->drain->journal, message);
+	xr_log("%s (%u): %s", identity->program, identity->pid, message);
+	atomic_fetch_add_explicit(&control->drain->counts->errors, 1, memory_order_relaxed);
+}
+
+/* The encoder can forget the abandoned calls only when it has had their entries. */
+static void abandon_calls(struct xr_control *control, const GArray *ids)
+{
+	if (ids->len == 0 || header_of(control)->mode == XR_MODE_FLIGHT)
+		return;
+	/* The worker's own pass follows, and reports any failure. */
+	xr_drain_pass(control->drain, XR_DRAIN_STREAM, NULL);
+	xr_encoder_abandon(&control->drain->encoder, ids);
+}
+
+static void record_switch(struct xr_control *control, const struct xr_change *change)
+{
+	xr_journal_switch(&control->drain->journal, now_tsc(control), change->on_count,
+			  change->off);
+	abandon_calls(control, change->off);
+}
+
+static void inherit_mutings(struct xr_control *control)
+{
+	struct xr_change change;
+
+	xr_change_init(&change);
+	if (xr_switchboard_inherit(&control->board, &change, NULL))
+		xr_journal_warn(&control->drain->journal,
+				"the budget had muted functions before this process was forked, so "
+				"calls may be missing");
+	xr_journal_mute(&control->drain->journal, control->drain->view->identity.start_tsc,
+			change.off);
+	xr_change_fini(&change);
+}
+
+void xr_control_init(struct xr_control *control, struct xr_drain *drain, int memory_fd)
+{
+	*control = (struct xr_control){ .drain = drain };
+	xr_switchboard_init(&control->board, drain->batch.catalog, memory_fd);
+	xr_watch_init(&control->watch, drain->batch.catalog);
+	xr_triggers_init(&control->triggers, &control->watch, &drain->journal, drain->batch.clocks);
+	if (has_budget(control) && header_of(control)->selection.epoch > 1) {
+		/* What our parent's worker, or our predecessor, has muted shows only in the sleds.
+		 */
+		for (guint i = 0; i < control->board.catalog->entries->len; i++)
+			xr_catalog_at(control->board.catalog, i)->shared->epoch = 0;
+		inherit_mutings(control);
+	}
+}
+
+void xr_control_fini(struct xr_control *control)
+{
+	xr_triggers_fini(&control->triggers);
+	xr_watch_fini(&control->watch);
+	xr_switchboard_fini(&control->board);
+}
+
+static void relay_warning(struct xr_control *control)
+{
+	struct xr_header *header = header_of(control);
+	/* Acquire: the text. Pairs with xr_session_warn(). */
+	uint32_t warnings = atomic_load_explicit(&header->warnings, memory_order_acquire);
+
+	if (warnings == control->warnings_seen)
+		return;
+
+	g_autofree char *warning = xr_view_text(header->warning);
+
+	control->warnings_seen = warnings;
+	xr_journal_warn(&control->drain->journal, warning);
+}
+
+static void choose_for_program(struct xr_control *control, struct xr_choice *choice)
+{
+	const struct xr_catalog *catalog = control->board.catalog;
+	size_t first_byte = choice->first_index / 8;
+
+	memset(choice->wanted, 0, sizeof(choice->wanted));
+	for (guint i = 0; i < catalog->entries->len; i++) {
+		struct xr_entry *entry = xr_catalog_at(catalog, i);
+		size_t size = xr_bitmap_bytes(entry->ids);
+
+		if (entry->offset != choice->module_offset || first_byte >= size)
+			continue;
+
+		g_autofree uint8_t *wanted = xr_switchboard_wanted(&control->board, entry);
+
+		memcpy(choice->wanted, wanted + first_byte,
+		       MIN(size - first_byte, sizeof(choice->wanted)));
+	}
+}
+
+static void answer_program(struct xr_control *control)
+{
+	struct xr_choice *choice = &header_of(control)->choice;
+	/* Acquire the question, and release the answer. Both pair with ask() in the library. */
+	uint32_t asked = atomic_load(&choice->asked);
+
+	if (asked == atomic_load(&choice->answered))
+		return;
+
+	g_autoptr(GString) report = g_string_new(NULL);
+
+	xr_catalog_refresh(control->board.catalog);
+	if (!choice->ends_startup) {
+		choose_for_program(control, choice);
+	} else if (control->board.filter_fault) {
+		g_string_printf(report, "no function is traced: %s", control->board.filter_fault);
+	} else {
+		xr_filter_check(&control->board.filter, control->board.catalog, report);
+		xr_triggers_check(&control->triggers, report);
+	}
+	g_strlcpy(choice->message, report->str, sizeof(choice->message));
+	xr_futex_post(&choice->answered, asked);
+}
+
+static int switch_with_stacks(struct xr_control *control, struct xr_change *change, GString *report,
+			      GError **error)
+{
+	uint64_t tsc = now_tsc(control);
+	struct xr_stacks stacks;
+	int result = xr_stacks_catch_up(&control->board, change, &stacks, error);
+
+	if (stacks.by_tid)
+		xr_encoder_seed(&control->drain->encoder, stacks.by_tid, tsc);
+	else
+		g_string_append_printf(report, "%s%s", report->len ? "; " : "", stacks.fault);
+	g_free(stacks.fault);
+	return result;
+}
+
+static int change_selection(struct xr_control *control, uint32_t flags, const char *words,
+			    uint64_t for_ns, GString *report, GError **error)
+{
+	struct xr_switchboard *board = &control->board;
+	bool was_on = board->is_on;
+	bool is_applied = flags & XR_REQUEST_APPLIED;
+	int result = is_applied ? 0 : xr_remote_begin(&board->remote, error);
+	struct xr_change change;
+
+	if (!result)
+		result = xr_switchboard_select(board, flags & XR_REQUEST_ON, words, for_ns, error);
+	if (result)
+		return result;
+	if (board->is_on)
+		xr_filter_check(&board->filter, board->catalog, report);
+	/* The watch would take a later exit for that of a call that is open now. */
+	if (control->triggers.rules->len)
+		xr_watch_pass(&control->watch);
+	xr_watch_skip(&control->watch);
+	control->budget = (struct xr_budget){ 0 };
+
+	xr_change_init(&change);
+	if (is_applied) {
+		xr_switchboard_assume(board, &change);
+	} else {
+		/* What fails here fails again below. */
+		xr_switchboard_prepare(board, NULL);
+		result = flags & XR_REQUEST_STACKS && !was_on
+				 ? switch_with_stacks(control, &change, report, error)
+				 : xr_switchboard_catch_up(board, &change, error);
+	}
+	if (result || is_applied)
+		control->failed_epoch = header_of(control)->selection.epoch;
+	record_switch(control, &change);
+	xr_change_fini(&change);
+	return result;
+}
+
+static void answer_xrayctl(struct xr_control *control)
+{
+	struct xr_mailbox *mailbox = &header_of(control)->mailbox;
+	/* Acquire the request, and release the answer. Both pair with xr_client_request(). */
+	uint32_t asked = atomic_load(&mailbox->asked);
+
+	if (asked == atomic_load(&mailbox->answered))
+		return;
+
+	g_autofree char *words = xr_view_text(mailbox->text);
+	g_autoptr(GString) report = g_string_new(NULL);
+	g_autoptr(GError) error = NULL;
+
+	mailbox->error =
+		change_selection(control, mailbox->flags, words, mailbox->for_ns, report, &error);
+	g_strlcpy(mailbox->answer, error ? error->message : report->str, sizeof(mailbox->answer));
+	xr_futex_post(&mailbox->answered, asked);
+}
+
+static void end_timed_tracing(struct xr_control *control)
+{
+	g_autoptr(GString) report = g_string_new(NULL);
+	g_autoptr(GError) error = NULL;
+
+	if (change_selection(control, 0, "", 0, report, &error))
+		give_up(control, "cannot switch tracing off", error);
+	control->board.until_ns = 0;
+}
+
+static void catch_up(struct xr_control *control)
+{
+	g_autoptr(GError) error = NULL;
+	struct xr_change change;
+
+	xr_change_init(&change);
+	if (xr_switchboard_catch_up(&control->board, &change, &error))
+		give_up(control, "cannot apply the selection of functions", error);
+	if (change.on_count || change.off->len)
+		record_switch(control, &change);
+	xr_change_fini(&change);
+}
+
+static void hold_budget(struct xr_control *control)
+{
+	g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+	g_autoptr(GError) error = NULL;
+	struct xr_change change;
+
+	xr_budget_weigh(&control->budget, control->board.filter.budget_ppm, &control->watch,
+			control->drain->batch.clocks, ids);
+	if (ids->len == 0)
+		return;
+	xr_change_init(&change);
+	if (xr_switchboard_mute(&control->board, ids, &change, &error))
+		give_up(control, "cannot hold the budget", error);
+	xr_journal_mute(&control->drain->journal, now_tsc(control), change.off);
+	abandon_calls(control, change.off);
+	xr_change_fini(&change);
+}
+
+void xr_control_step(struct xr_control *control, bool is_alive)
+{
+	struct xr_header *header = header_of(control);
+	uint32_t snapshot_tid = atomic_exchange(&header->snapshot_tid, 0);
+
+	xr_catalog_refresh(control->board.catalog);
+	relay_warning(control);
+	if (snapshot_tid)
+		xr_triggers_request(&control->triggers, snapshot_tid, now_tsc(control));
+	if (control->triggers.rules->len || (is_alive && has_budget(control)))
+		xr_watch_pass(&control->watch);
+	if (!is_alive)
+		return;
+	answer_program(control);
+	if (control->board.until_ns && xr_clock_ns(CLOCK_MONOTONIC) >= control->board.until_ns)
+		end_timed_tracing(control);
+	answer_xrayctl(control);
+	if (control->failed_epoch != header->selection.epoch &&
+	    xr_switchboard_is_behind(&control->board))
+		catch_up(control);
+	if (has_budget(control))
+		hold_budget(control);
+}
+
+void xr_control_next(const struct xr_control *control, uint64_t *ticket, unsigned *timeout_ms)
+{
+	uint64_t now_ns = xr_clock_ns(CLOCK_MONOTONIC);
+	uint64_t until_ns = control->board.until_ns;
+	uint32_t most_blocks = control->drain->view->segment.block_count / 4 + 1;
+
+	if (until_ns)
+		*timeout_ms = (unsigned)MIN(
+			*timeout_ms,
+			until_ns > now_ns ? (until_ns - now_ns) / XR_NS_PER_MS + 1 : 0);
+	if (has_budget(control))
+		*ticket = MIN(*ticket, control->watch.ticket + MIN(BUDGET_BLOCKS, most_blocks));
+	if (control->triggers.rules->len) {
+		*ticket = MIN(*ticket, control->watch.ticket + MIN(TRIGGER_BLOCKS, most_blocks));
+		*timeout_ms = MIN(*timeout_ms, WATCH_MS);
+	}
+}

@@ -1,0 +1,163 @@
+#include "collector/stacks.h"
+
+#include "collector/clock.h"
+#include "common/bitmap.h"
+#include "common/units.h"
+
+#include <errno.h>
+#include <libunwind-ptrace.h>
+#include <stdlib.h>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+
+enum {
+	STOP_PATIENCE_MS = 200,
+	MOST_FRAMES = 4096,
+	BEFORE_SLED_BYTES = 5, /* an endbr64 and a padding byte can come before the entry sled */
+};
+
+struct job {
+	struct xr_switchboard *board;
+	struct xr_change *change;
+	struct xr_stacks *stacks;
+	GError **error;
+	int result;
+	GHashTable *ids;     /* address of a function that will be live, to its id */
+	GHashTable *stopped; /* tid to the signal that it must get when it goes on */
+};
+
+static void index_functions(struct job *job)
+{
+	const struct xr_catalog *catalog = job->board->catalog;
+
+	for (guint i = 0; i < catalog->entries->len; i++) {
+		struct xr_entry *entry = xr_catalog_at(catalog, i);
+		const GArray *functions = xr_entry_functions(entry);
+		g_autofree uint8_t *wanted = xr_switchboard_wanted(job->board, entry);
+
+		for (guint k = 0; entry->shared->loads & 1 && k < functions->len; k++) {
+			const struct xr_function *function =
+				&g_array_index(functions, struct xr_function, k);
+
+			if (xr_bit(wanted, function->index))
+				g_hash_table_insert(
+					job->ids,
+					GSIZE_TO_POINTER(entry->shared->bias + function->address),
+					GUINT_TO_POINTER(entry->first_id + function->index));
+		}
+	}
+}
+
+/* A thread in an uninterruptible wait may not stop in time, and then goes without a stack. */
+static void await_stop(struct job *job, pid_t tid, uint64_t deadline_ns)
+{
+	int status;
+	pid_t found;
+
+	while ((found = waitpid(tid, &status, __WALL | WNOHANG)) == 0 &&
+	       xr_clock_ns(CLOCK_MONOTONIC) < deadline_ns)
+		g_usleep(20);
+	if (found == tid && WIFSTOPPED(status))
+		g_hash_table_insert(job->stopped, GINT_TO_POINTER(tid),
+				    GINT_TO_POINTER(status >> 16 ? 0 : WSTOPSIG(status)));
+}
+
+/* Threads that start meanwhile need no stack: all their calls come after the switch. */
+static int stop_threads(struct job *job)
+{
+	g_autofree char *path =
+		g_strdup_printf("/proc/%u/task", job->board->catalog->view->identity.pid);
+	g_autoptr(GDir) tasks = g_dir_open(path, 0, NULL);
+	g_autoptr(GArray) seized = g_array_new(FALSE, FALSE, sizeof(pid_t));
+	int error = ESRCH;
+
+	for (const char *name; tasks && (name = g_dir_read_name(tasks));) {
+		pid_t tid = (pid_t)strtol(name, NULL, 10);
+
+		if (ptrace(PTRACE_SEIZE, tid, 0, 0) || ptrace(PTRACE_INTERRUPT, tid, 0, 0))
+			error = errno;
+		else
+			g_array_append_val(seized, tid);
+	}
+
+	uint64_t deadline_ns = xr_clock_ns(CLOCK_MONOTONIC) + STOP_PATIENCE_MS * XR_NS_PER_MS;
+
+	for (guint i = 0; i < seized->len; i++)
+		await_stop(job, g_array_index(seized, pid_t, i), deadline_ns);
+	return seized->len ? 0 : -error;
+}
+
+static GArray *unwind(const struct job *job, unw_addr_space_t space, pid_t tid)
+{
+	GArray *ids = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+	void *thread = _UPT_create(tid);
+	unw_cursor_t cursor;
+	bool more = thread && unw_init_remote(&cursor, space, thread) == 0;
+
+	for (int frame = 0; more && frame < MOST_FRAMES; frame++) {
+		unw_proc_info_t function;
+		unw_word_t at;
+
+		if (unw_get_proc_info(&cursor, &function) == 0 &&
+		    unw_get_reg(&cursor, UNW_REG_IP, &at) == 0) {
+			uint32_t id = GPOINTER_TO_UINT(
+				g_hash_table_lookup(job->ids, GSIZE_TO_POINTER(function.start_ip)));
+
+			/* One that has yet to pass its entry sled will record its own entry. */
+			if (id && at > function.start_ip + BEFORE_SLED_BYTES)
+				g_array_prepend_val(ids, id);
+		}
+		more = unw_step(&cursor) > 0;
+	}
+	if (thread)
+		_UPT_destroy(thread);
+	return ids;
+}
+
+/* In a thread of its own, since a tracer that exits lets go even of tracees that never stopped. */
+static void *run(void *pointer)
+{
+	struct job *job = pointer;
+	int result = stop_threads(job);
+	GHashTableIter threads;
+	void *tid;
+	void *signal;
+
+	job->result = xr_switchboard_catch_up(job->board, job->change, job->error);
+	if (result) {
+		job->stacks->fault =
+			g_strdup_printf("the calls that were already open are not shown: ptrace: "
+					"%s (a debugger, or Yama's ptrace_scope, prevents it)",
+					g_strerror(-result));
+		return NULL;
+	}
+
+	unw_addr_space_t space = unw_create_addr_space(&_UPT_accessors, 0);
+
+	unw_set_caching_policy(space, UNW_CACHE_GLOBAL);
+	job->stacks->by_tid =
+		g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+	g_hash_table_iter_init(&threads, job->stopped);
+	while (g_hash_table_iter_next(&threads, &tid, &signal)) {
+		g_hash_table_insert(job->stacks->by_tid, tid,
+				    unwind(job, space, GPOINTER_TO_INT(tid)));
+		ptrace(PTRACE_DETACH, GPOINTER_TO_INT(tid), 0, signal);
+	}
+	unw_destroy_addr_space(space);
+	return NULL;
+}
+
+int xr_stacks_catch_up(struct xr_switchboard *board, struct xr_change *change,
+		       struct xr_stacks *stacks, GError **error)
+{
+	g_autoptr(GHashTable) ids = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) stopped = g_hash_table_new(NULL, NULL);
+	struct job job = { board, change, stacks, error, 0, ids, stopped };
+
+	*stacks = (struct xr_stacks){ 0 };
+	index_functions(&job);
+	board->remote.is_tracer = true;
+	g_thread_join(g_thread_new("stacks", run, &job));
+	board->remote.is_tracer = false;
+	return job.result;
+}
