@@ -1,9 +1,11 @@
 bin_PROGRAMS += xrayctl
 xrayctl_CFLAGS = $(TOOL_CFLAGS)
-xrayctl_LDADD = libtrace.la libpatcher.la libcommon.la $(TOOL_LIBS)
+xrayctl_LDADD = libcollector.la libtrace.la libpatcher.la libcommon.la $(TOOL_LIBS)
 xrayctl_SOURCES = \
 	src/xrayctl/cli.c src/xrayctl/cli.h \
 	src/xrayctl/caveats.c src/xrayctl/caveats.h \
+	src/xrayctl/flush.c src/xrayctl/ps.c src/xrayctl/record.c src/xrayctl/switch.c src/xrayctl/top.c \
+	src/xrayctl/live.c src/xrayctl/live.h \
 	src/xrayctl/info.c \
 	src/xrayctl/progress.c src/xrayctl/progress.h \
 	src/xrayctl/reading.c src/xrayctl/reading.h \

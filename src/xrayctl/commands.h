@@ -4,6 +4,12 @@
 #define XR_XRAYCTL_COMMANDS_H
 
 /* Record and control */
+int xr_cmd_record(int argc, char **argv);
+int xr_cmd_ps(int argc, char **argv);
+int xr_cmd_on(int argc, char **argv);
+int xr_cmd_off(int argc, char **argv);
+int xr_cmd_flush(int argc, char **argv);
+int xr_cmd_top(int argc, char **argv);
 
 /* Understand */
 int xr_cmd_info(int argc, char **argv);

@@ -16,8 +16,14 @@ static const struct command {
 	const char *summary;
 } commands[] = {
 	{ "Record", NULL, NULL },
+	{ "record", xr_cmd_record, "Run a command and trace it, with its children" },
 
 	{ "Control", NULL, NULL },
+	{ "ps", xr_cmd_ps, "List the traced processes" },
+	{ "on", xr_cmd_on, "Switch tracing on in a running process" },
+	{ "off", xr_cmd_off, "Switch it off" },
+	{ "flush", xr_cmd_flush, "Write what is in memory to disk now" },
+	{ "top", xr_cmd_top, "A live table of a process's busiest functions" },
 
 	{ "Understand", NULL, NULL },
 	{ "info", xr_cmd_info, "What a trace holds, and what it lacks" },

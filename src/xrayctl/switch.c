@@ -1,0 +1,181 @@
+/* switch.c: xrayctl on and off. The process's worker does the patching, unless the kernel refuses
+ * it; then we try with the caller's rights, and the worker only records the change. */
+#include "collector/process.h"
+#include "collector/switchboard.h"
+#include "common/units.h"
+#include "xrayctl/cli.h"
+#include "xrayctl/commands.h"
+#include "xrayctl/live.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <unistd.h>
+
+struct request {
+	uint32_t flags;
+	const char *words;
+	uint64_t for_ns;
+};
+
+static int print_state(struct xr_client *client, const char *remarks)
+{
+	struct xr_catalog catalog;
+	uint64_t functions;
+	uint64_t patched;
+
+	if (*remarks)
+		xr_cli_say("%s", remarks);
+	xr_catalog_init(&catalog, &client->view);
+	xr_switchboard_count(&catalog, &functions, &patched);
+	xr_catalog_fini(&catalog);
+	printf("process %u: tracing %" PRIu64 " of %" PRIu64 " functions\n", client->listing.pid,
+	       patched, functions);
+	return fflush(stdout) ? XR_EXIT_FAILED : XR_EXIT_OK;
+}
+
+/* The worker stores the selection first, and leaves the modules behind it for us. */
+static int patch_here(struct xr_client *client, int memory_fd, const struct request *request)
+{
+	g_autoptr(GError) error = NULL;
+	g_autofree char *remarks = NULL;
+	struct xr_switchboard board;
+	struct xr_catalog catalog;
+	struct xr_change change;
+
+	if (xr_client_request(client, request->flags | XR_REQUEST_APPLIED, request->words, 0,
+			      &remarks, &error))
+		return xr_cli_fail("%s", error->message);
+	xr_catalog_init(&catalog, &client->view);
+	xr_switchboard_init(&board, &catalog, dup(memory_fd));
+	xr_change_init(&change);
+	xr_switchboard_catch_up(&board, &change, &error);
+	xr_change_fini(&change);
+	xr_switchboard_fini(&board);
+	xr_catalog_fini(&catalog);
+	return error ? xr_cli_fail("%s", error->message) : print_state(client, remarks);
+}
+
+static int switch_here(struct xr_client *client, const struct request *request,
+		       const GError *refusal)
+{
+	uint32_t pid = client->listing.pid;
+	int memory_fd = xr_process_open_memory(pid, client->view.fd, NULL);
+	g_autoptr(GError) error = NULL;
+	struct xr_options options = { 0 };
+	int owners_fd = -1;
+
+	if (memory_fd < 0)
+		return xr_cli_fail("%s", refusal->message);
+	close(memory_fd);
+	/* As a worker does: the segment's owner must not get to use root's rights through it. */
+	if (xr_process_become_owner(pid, client->view.fd, &owners_fd, &error))
+		return xr_cli_fail("%s", error->message);
+	memory_fd = owners_fd >= 0 ? owners_fd : xr_process_open_memory(pid, client->view.fd, NULL);
+	if (memory_fd < 0)
+		return xr_cli_fail("process %u is not dumpable, or has more rights than the user "
+				   "who owns its segment, "
+				   "so it cannot be patched while it runs; start it with start=on",
+				   pid);
+	xr_options_parse(&options, request->words, NULL);
+	if (options.budget_ppm || request->flags & XR_REQUEST_STACKS)
+		xr_cli_say("--budget and --stacks have no effect: they need a collector that may "
+			   "patch the process");
+
+	int status = patch_here(client, memory_fd, request);
+
+	if (status == XR_EXIT_OK && request->for_ns) {
+		xr_cli_say("staying to switch it off again, since its collector may not");
+		g_usleep(request->for_ns / XR_NS_PER_US);
+		status = patch_here(client, memory_fd, &(struct request){ 0, "", 0 });
+	}
+	close(memory_fd);
+	return status;
+}
+
+static int send_request(int argc, char **argv, const struct request *request)
+{
+	g_autoptr(GError) error = NULL;
+	g_autofree char *remarks = NULL;
+	struct xr_client client;
+	int status = xr_live_open(&client, argc, argv);
+
+	if (status != XR_EXIT_OK)
+		return status;
+
+	int result = xr_client_request(&client, request->flags, request->words, request->for_ns,
+				       &remarks, &error);
+
+	if (result == -EACCES || result == -EPERM)
+		status = switch_here(&client, request, error);
+	else
+		status = result ? xr_cli_fail("%s", error->message) : print_state(&client, remarks);
+	xr_live_close(&client);
+	return status;
+}
+
+static int add_globs(GString *words, const char *key, char **globs)
+{
+	int status = XR_EXIT_OK;
+
+	for (; globs && *globs && status == XR_EXIT_OK; globs++)
+		status = xr_live_add_option(words, key, *globs);
+	return status;
+}
+
+int xr_cmd_on(int argc, char **argv)
+{
+	g_auto(GStrv) only = NULL;
+	g_auto(GStrv) skip = NULL;
+	g_autofree char *duration = NULL;
+	g_autofree char *budget = NULL;
+	gboolean stacks = FALSE;
+	const GOptionEntry entries[] = {
+		{ "only", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &only,
+		  "Trace only these functions; repeatable", "GLOB|@FILE" },
+		{ "skip", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &skip,
+		  "Leave these functions unpatched; repeatable", "GLOB|@FILE" },
+		{ "for", 0, 0, G_OPTION_ARG_FILENAME, &duration, "Switch off again after this long",
+		  "TIME" },
+		{ "budget", 0, 0, G_OPTION_ARG_FILENAME, &budget,
+		  "Unpatch the hottest functions to hold this cost", "PERCENT%" },
+		{ "stacks", 0, 0, G_OPTION_ARG_NONE, &stacks,
+		  "Show the calls that are already open; this stops the threads briefly", NULL },
+		{ 0 },
+	};
+	g_autoptr(GString) words = g_string_new(NULL);
+	struct request request = { 0 };
+
+	if (!xr_cli_parse(
+		    xr_cli_options("PID",
+				   "Switch tracing on in a running process, which does not pause.",
+				   entries),
+		    &argc, &argv) ||
+	    !xr_cli_duration("--for", duration, &request.for_ns))
+		return XR_EXIT_USAGE;
+	if (duration && !request.for_ns)
+		return xr_cli_usage("--for takes a time above 0");
+
+	int status = add_globs(words, "only", only);
+
+	if (status == XR_EXIT_OK)
+		status = add_globs(words, "skip", skip);
+	if (status == XR_EXIT_OK && budget)
+		status = xr_live_add_option(words, "budget", budget);
+	if (status != XR_EXIT_OK)
+		return status;
+	request.flags = XR_REQUEST_ON | (stacks ? XR_REQUEST_STACKS : 0);
+	request.words = words->str;
+	return send_request(argc, argv, &request);
+}
+
+int xr_cmd_off(int argc, char **argv)
+{
+	if (!xr_cli_parse(
+		    xr_cli_options("PID",
+				   "Switch tracing off in a running process, which does not pause.",
+				   NULL),
+		    &argc, &argv))
+		return XR_EXIT_USAGE;
+	return send_request(argc, argv, &(struct request){ 0, "", 0 });
+}
