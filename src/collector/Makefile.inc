@@ -23,6 +23,7 @@ libcollector_la_SOURCES = \
 	src/collector/retention.c src/collector/retention.h \
 	src/collector/roster.c src/collector/roster.h \
 	src/collector/settings.c src/collector/settings.h \
+	src/collector/settle.c src/collector/settle.h \
 	src/collector/sparse.c src/collector/sparse.h \
 	src/collector/stacks.c src/collector/stacks.h \
 	src/collector/supervisor.c src/collector/supervisor.h \

@@ -38,7 +38,7 @@ void xr_catalog_fini(struct xr_catalog *catalog)
 
 /* A file that has been rebuilt would give wrong names, so only the very one that was loaded does.
  */
-static struct xr_binary *open_binary(const char *path, const struct xr_module *module,
+static struct xr_binary *open_binary(const char *path, const struct xr_module_entry *module,
 				     const char *build_id)
 {
 	struct xr_binary *binary = NULL;
@@ -61,8 +61,8 @@ static struct xr_binary *open_binary(const char *path, const struct xr_module *m
 	return NULL;
 }
 
-static struct xr_binary *find_binary(const struct xr_entry *entry, const struct xr_module *module,
-				     uint32_t pid)
+static struct xr_binary *find_binary(const struct xr_entry *entry,
+				     const struct xr_module_entry *module, uint32_t pid)
 {
 	g_autofree char *in_container = g_strdup_printf("/proc/%u/root%s", pid, entry->path);
 	g_autofree char *running = g_strdup_printf("/proc/%u/exe", pid);
@@ -74,8 +74,8 @@ static struct xr_binary *find_binary(const struct xr_entry *entry, const struct 
 	return binary;
 }
 
-static struct xr_entry *new_entry(const struct xr_catalog *catalog, struct xr_module *shared,
-				  const struct xr_module *module)
+static struct xr_entry *new_entry(const struct xr_catalog *catalog, struct xr_module_entry *shared,
+				  const struct xr_module_entry *module)
 {
 	struct xr_entry *entry = g_new(struct xr_entry, 1);
 	GString *build_id = g_string_new(NULL);
@@ -105,9 +105,9 @@ void xr_catalog_refresh(struct xr_catalog *catalog)
 	uint32_t end = atomic_load_explicit(&segment->header->module_bytes, memory_order_acquire);
 
 	end = MIN(end, segment->module_room);
-	while (catalog->read_bytes + sizeof(struct xr_module) <= end) {
-		struct xr_module *shared = (void *)(segment->modules + catalog->read_bytes);
-		struct xr_module module;
+	while (catalog->read_bytes + sizeof(struct xr_module_entry) <= end) {
+		struct xr_module_entry *shared = (void *)(segment->modules + catalog->read_bytes);
+		struct xr_module_entry module;
 
 		memcpy(&module, shared, sizeof(module));
 		if (module.entry_bytes <= sizeof(module) || module.entry_bytes % 8 ||

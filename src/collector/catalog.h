@@ -12,7 +12,7 @@ struct xr_function {
 };
 
 struct xr_entry {
-	struct xr_module *shared;
+	struct xr_module_entry *shared;
 	uint32_t offset; /* in the module table */
 	uint32_t flags;	 /* these are copies of what never changes */
 	uint32_t first_id;

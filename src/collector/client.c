@@ -104,7 +104,7 @@ static int need_collector(const struct xr_client *client, GError **error)
 		       client->listing.pid);
 }
 
-static bool is_unlinked(const struct xr_client *client)
+bool xr_client_is_finished(const struct xr_client *client)
 {
 	struct stat status;
 
@@ -122,7 +122,7 @@ static int await(const struct xr_client *client, _Atomic uint32_t *counter, uint
 	for (uint32_t value; (int32_t)((value = atomic_load(counter)) - number) < 0;) {
 		uint64_t commits = client->view.header->commits;
 
-		if (is_unlinked(client))
+		if (xr_client_is_finished(client))
 			return -ESRCH;
 		if (need_collector(client, error))
 			return -ENOTCONN;
@@ -207,42 +207,4 @@ int xr_client_flush(struct xr_client *client, GError **error)
 	}
 	sync_traces(client);
 	return 0;
-}
-
-static void settle(const struct xr_client *client, uint64_t *deadline_ns)
-{
-	const struct xr_header *header = client->view.header;
-	uint64_t commits = header->commits;
-
-	if (xr_owner_lives(client->view.fd))
-		return;
-	while (!is_unlinked(client) && !header->failing && xr_client_has_collector(client) &&
-	       xr_clock_ns(CLOCK_MONOTONIC) < *deadline_ns) {
-		g_usleep(G_TIME_SPAN_MILLISECOND / 2);
-		if (commits != header->commits)
-			*deadline_ns =
-				xr_clock_ns(CLOCK_MONOTONIC) + SETTLE_PATIENCE_S * XR_NS_PER_S;
-		commits = header->commits;
-	}
-}
-
-void xr_client_settle(void)
-{
-	uint64_t deadline_ns = xr_clock_ns(CLOCK_MONOTONIC) + SETTLE_PATIENCE_S * XR_NS_PER_S;
-	int dir_fd = xr_directory_open(NULL);
-	struct xr_client client;
-
-	if (dir_fd < 0)
-		return;
-
-	g_autoptr(GArray) listings = xr_directory_list(dir_fd);
-
-	for (guint i = 0; i < listings->len; i++) {
-		if (xr_client_open(&client, dir_fd, &g_array_index(listings, struct xr_listing, i),
-				   NULL))
-			continue;
-		settle(&client, &deadline_ns);
-		xr_client_close(&client);
-	}
-	close(dir_fd);
 }

@@ -32,7 +32,7 @@ int xr_client_request(struct xr_client *client, uint32_t flags, const char *word
 /* Returns when every event so far is in a file, and that is on the disk. */
 int xr_client_flush(struct xr_client *client, GError **error);
 
-/* For readers: waits while collectors finish the traces of processes that have ended. */
-void xr_client_settle(void);
+/* Whether its worker has removed the segment. */
+bool xr_client_is_finished(const struct xr_client *client);
 
 #endif

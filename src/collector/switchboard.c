@@ -20,14 +20,14 @@ void xr_change_fini(struct xr_change *change)
 	g_array_unref(change->off);
 }
 
-static struct xr_selection *selection_of(const struct xr_switchboard *board)
+static struct xr_live_set *selection_of(const struct xr_switchboard *board)
 {
 	return &board->catalog->view->header->selection;
 }
 
 void xr_switchboard_init(struct xr_switchboard *board, struct xr_catalog *catalog, int memory_fd)
 {
-	const struct xr_selection *selection = &catalog->view->header->selection;
+	const struct xr_live_set *selection = &catalog->view->header->selection;
 	g_autofree char *words = xr_view_text(selection->words);
 	g_autoptr(GError) error = NULL;
 
@@ -50,7 +50,7 @@ void xr_switchboard_fini(struct xr_switchboard *board)
  * us to be behind. Pairs with count_load() and xr_selection_apply() in the library. */
 static void publish(const struct xr_switchboard *board, bool needs_names)
 {
-	struct xr_selection *selection = selection_of(board);
+	struct xr_live_set *selection = selection_of(board);
 
 	atomic_store(&selection->policy, !board->is_on ? XR_POLICY_OFF
 					 : needs_names ? XR_POLICY_ASK
@@ -61,7 +61,7 @@ static void publish(const struct xr_switchboard *board, bool needs_names)
 int xr_switchboard_select(struct xr_switchboard *board, bool on, const char *words, uint64_t for_ns,
 			  GError **error)
 {
-	struct xr_selection *selection = selection_of(board);
+	struct xr_live_set *selection = selection_of(board);
 	struct xr_filter filter;
 
 	if (xr_filter_init(&filter, words, &board->catalog->view->identity, on ? error : NULL) &&

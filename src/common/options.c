@@ -134,7 +134,7 @@ static bool set_choice(struct xr_options *options, enum key key, int choice)
 	else if (key == WHEN_FULL)
 		options->when_full = (enum xr_when_full)(XR_FULL_WAIT + choice);
 	else if (key == CLOCK)
-		options->clock = (enum xr_clock)choice;
+		options->clock = (enum xr_clock_source)choice;
 	else if (key == START)
 		options->start_off = choice;
 	else if (key == CPU)

@@ -26,7 +26,7 @@ enum xr_when_full {
 	XR_FULL_WAIT = 1,
 	XR_FULL_OVERWRITE
 };
-enum xr_clock {
+enum xr_clock_source {
 	XR_CLOCK_IS_TSC = 1,
 	XR_CLOCK_IS_MONOTONIC
 };
@@ -34,7 +34,7 @@ enum xr_clock {
 struct xr_options {
 	enum xr_mode mode;
 	enum xr_when_full when_full;
-	enum xr_clock clock;
+	enum xr_clock_source clock;
 	bool start_off;
 	bool exact_cpu;
 	bool no_collector;

@@ -73,7 +73,7 @@ enum xr_module_flag {
 };
 
 /* The table only grows. A file that is loaded again gets its old entry, and so its old ids. */
-struct xr_module {
+struct xr_module_entry {
 	uint32_t entry_bytes; /* with the path, a multiple of 8 */
 	uint32_t flags;
 	uint32_t first_id;
@@ -92,7 +92,7 @@ struct xr_module {
 	uint8_t build_id[XR_BUILD_ID_BYTES];
 	char path[];
 };
-_Static_assert(sizeof(struct xr_module) == 120, "shared layout");
+_Static_assert(sizeof(struct xr_module_entry) == 120, "shared layout");
 
 enum xr_policy {
 	XR_POLICY_OFF,
@@ -101,7 +101,7 @@ enum xr_policy {
 };
 
 /* Which functions should be live. The program sets it at startup, and the worker afterwards. */
-struct xr_selection {
+struct xr_live_set {
 	_Atomic uint32_t epoch; /* from 1; stored last */
 	_Atomic uint32_t policy;
 	uint64_t until_ns;	      /* CLOCK_MONOTONIC; 0 is for ever */
@@ -209,7 +209,7 @@ struct xr_header {
 	char path[1024];
 	struct xr_commit commit[2];
 
-	struct xr_selection selection;
+	struct xr_live_set selection;
 	struct xr_choice choice;
 	struct xr_mailbox mailbox;
 };

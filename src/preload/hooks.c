@@ -25,7 +25,7 @@ struct range {
 static struct range ranges[MOST_MODULES];
 static _Atomic uint32_t range_count;
 
-static struct range *range_of(const struct xr_module *module)
+static struct range *range_of(const struct xr_module_entry *module)
 {
 	struct range *range = ranges;
 
@@ -34,7 +34,7 @@ static struct range *range_of(const struct xr_module *module)
 	return range;
 }
 
-int xr_hooks_add(struct xr_module *module)
+int xr_hooks_add(struct xr_module_entry *module)
 {
 	struct range *range = range_of(module);
 
@@ -58,7 +58,7 @@ int xr_hooks_add(struct xr_module *module)
 	return 0;
 }
 
-void xr_hooks_remove(const struct xr_module *module)
+void xr_hooks_remove(const struct xr_module_entry *module)
 {
 	atomic_store_explicit(&range_of(module)->start, UNLOADED, memory_order_relaxed);
 }

@@ -8,7 +8,7 @@
 
 /* The caller holds the loader lock. Maps the bitmap, all clear, and sets module->island.
  * Returns 0 or -errno. */
-int xr_hooks_add(struct xr_module *module);
-void xr_hooks_remove(const struct xr_module *module);
+int xr_hooks_add(struct xr_module_entry *module);
+void xr_hooks_remove(const struct xr_module_entry *module);
 
 #endif

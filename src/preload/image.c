@@ -181,7 +181,7 @@ static void find_map(const struct xr_image *image, long fd, const Elf64_Ehdr *fi
 }
 
 static void read_build_id(const struct xr_image *image, const Elf64_Phdr *header,
-			  struct xr_module *module)
+			  struct xr_module_entry *module)
 {
 	const uint8_t *notes = (const uint8_t *)(image->bias + header->p_vaddr);
 	uint64_t pad = header->p_align == 8 ? 7 : 3;
@@ -200,7 +200,7 @@ static void read_build_id(const struct xr_image *image, const Elf64_Phdr *header
 	}
 }
 
-static void describe(const struct xr_image *image, long fd, struct xr_module *module)
+static void describe(const struct xr_image *image, long fd, struct xr_module_entry *module)
 {
 	struct stat status = { 0 };
 	char link[48];
@@ -239,12 +239,13 @@ static void describe(const struct xr_image *image, long fd, struct xr_module *mo
 			 *image->name ? image->name : (const char *)getauxval(AT_EXECFN));
 }
 
-int xr_image_inspect(const struct xr_image *image, struct xr_map *map, struct xr_module *module)
+int xr_image_inspect(const struct xr_image *image, struct xr_map *map,
+		     struct xr_module_entry *module)
 {
 	Elf64_Ehdr file = { 0 };
 
 	*map = (struct xr_map){ 0 };
-	*module = (struct xr_module){ 0 };
+	*module = (struct xr_module_entry){ 0 };
 
 	long fd = open_file(image, &file);
 

@@ -24,7 +24,8 @@ size_t xr_image_span(const struct xr_image *image, uintptr_t *start);
  * calls hooks, fills in what `module` says of the file, which takes up to PATH_MAX bytes of path.
  * Returns 0, or -errno if the file cannot be read, or -ESTALE if it is not the one that was loaded.
  */
-int xr_image_inspect(const struct xr_image *image, struct xr_map *map, struct xr_module *module);
+int xr_image_inspect(const struct xr_image *image, struct xr_map *map,
+		     struct xr_module_entry *module);
 
 /* The address of a function in the kernel's vDSO, or NULL. */
 void *xr_vdso_function(const char *name);

@@ -48,7 +48,7 @@ static int clock_by_syscall(clockid_t clock, struct timespec *now)
 	return (int)xr_sys(clock_gettime, clock, now);
 }
 
-uint32_t xr_machine_probe(enum xr_clock wanted)
+uint32_t xr_machine_probe(enum xr_clock_source wanted)
 {
 	uint32_t flags = 0;
 

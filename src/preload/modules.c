@@ -31,7 +31,7 @@ struct object {
 	bool listed; /* by the latest walk */
 	bool inspected;
 	bool initialised;
-	struct xr_module *module; /* NULL if it is not traced */
+	struct xr_module_entry *module; /* NULL if it is not traced */
 	struct xr_target target;
 	size_t island_bytes;
 };
@@ -76,9 +76,9 @@ static struct xr_survey sample(struct xr_target target)
 	return survey;
 }
 
-static int add_module(struct object *object, const struct xr_module *found)
+static int add_module(struct object *object, const struct xr_module_entry *found)
 {
-	struct xr_module *module;
+	struct xr_module_entry *module;
 	int error = xr_table_add(found, &module);
 
 	if (error)
@@ -106,7 +106,7 @@ static int add_module(struct object *object, const struct xr_module *found)
 	return 0;
 }
 
-static uint32_t count_ids(const struct xr_map *map, const struct xr_module *found)
+static uint32_t count_ids(const struct xr_map *map, const struct xr_module_entry *found)
 {
 	struct xr_map_walk walk = { 0 };
 	uint64_t text_bytes = found->text_end - found->text_start;
@@ -121,10 +121,10 @@ static uint32_t count_ids(const struct xr_map *map, const struct xr_module *foun
 static void inspect(struct object *object)
 {
 	static union {
-		struct xr_module module;
-		char room[sizeof(struct xr_module) + PATH_MAX];
+		struct xr_module_entry module;
+		char room[sizeof(struct xr_module_entry) + PATH_MAX];
 	} found;
-	struct xr_module *module = &found.module;
+	struct xr_module_entry *module = &found.module;
 	struct xr_map map;
 	int error = xr_image_inspect(&object->image, &map, module);
 

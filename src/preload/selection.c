@@ -16,7 +16,7 @@ enum {
 	PATIENCE_MS = 5000
 };
 
-static const struct xr_selection *current_selection(void)
+static const struct xr_live_set *current_selection(void)
 {
 	struct xr_header *header = xr_header();
 
@@ -53,7 +53,7 @@ static int ask(uint32_t module_offset, uint32_t first_index, bool ends_startup)
 	return 0;
 }
 
-static int choose(const struct xr_module *module, uint32_t policy, uint8_t *wanted)
+static int choose(const struct xr_module_entry *module, uint32_t policy, uint8_t *wanted)
 {
 	size_t size = xr_bitmap_bytes(module->ids);
 
@@ -71,7 +71,7 @@ static int choose(const struct xr_module *module, uint32_t policy, uint8_t *want
 	return 0;
 }
 
-static void mute_hooks(struct xr_module *module, const uint8_t *wanted)
+static void mute_hooks(struct xr_module_entry *module, const uint8_t *wanted)
 {
 	uint8_t *muted = (uint8_t *)module->island;
 
@@ -84,8 +84,8 @@ static void mute_hooks(struct xr_module *module, const uint8_t *wanted)
 }
 
 /* No core sync: the module's constructors have not run, so nothing is executing it. */
-static void patch(struct xr_module *module, const struct xr_target *target, const uint8_t *wanted,
-		  bool again)
+static void patch(struct xr_module_entry *module, const struct xr_target *target,
+		  const uint8_t *wanted, bool again)
 {
 	struct xr_survey survey = { 0 };
 	struct xr_text text;
@@ -109,10 +109,10 @@ static void patch(struct xr_module *module, const struct xr_target *target, cons
 			survey.unknown, module->path);
 }
 
-static void apply(struct xr_module *module, const struct xr_target *target, uint8_t *wanted,
+static void apply(struct xr_module_entry *module, const struct xr_target *target, uint8_t *wanted,
 		  bool again)
 {
-	const struct xr_selection *selection = current_selection();
+	const struct xr_live_set *selection = current_selection();
 	uint32_t epoch = atomic_load(&selection->epoch);
 	uint32_t policy = atomic_load(&selection->policy);
 
@@ -132,7 +132,7 @@ static void apply(struct xr_module *module, const struct xr_target *target, uint
 	xr_table_set_loaded(module);
 }
 
-void xr_selection_apply(struct xr_module *module, const struct xr_target *target)
+void xr_selection_apply(struct xr_module_entry *module, const struct xr_target *target)
 {
 	size_t size = xr_bitmap_bytes(module->ids);
 	long wanted =

@@ -8,7 +8,7 @@
 #include "patcher/patch.h"
 
 /* The module is published but unloaded, and ends up loaded. Problems are reported here. */
-void xr_selection_apply(struct xr_module *module, const struct xr_target *target);
+void xr_selection_apply(struct xr_module_entry *module, const struct xr_target *target);
 
 /* Lets the collector report globs that match nothing in the modules that the program starts with.
  */

@@ -92,7 +92,7 @@ struct xr_config {
 	void *run_mapping;
 	_Atomic uint64_t passes;
 	struct xr_identity identity; /* for each new segment */
-	struct xr_selection selection;
+	struct xr_live_set selection;
 	uint8_t *modules; /* the table, of which a segment holds a copy */
 	_Atomic uint32_t module_bytes;
 	char dir[PATH_MAX];

@@ -16,7 +16,7 @@ enum {
 static uint32_t next_sled_id = 1;
 static uint32_t next_hooked_id = XR_FIRST_HOOKED_ID;
 
-static bool is_same_file(const struct xr_module *a, const struct xr_module *b)
+static bool is_same_file(const struct xr_module_entry *a, const struct xr_module_entry *b)
 {
 	return a->device == b->device && a->inode == b->inode && a->modified_ns == b->modified_ns &&
 	       a->ids == b->ids && a->flags == b->flags && a->text_end == b->text_end &&
@@ -24,7 +24,8 @@ static bool is_same_file(const struct xr_module *a, const struct xr_module *b)
 	       strcmp(a->path, b->path) == 0;
 }
 
-static int append(const struct xr_module *found, uint32_t used, struct xr_module *module)
+static int append(const struct xr_module_entry *found, uint32_t used,
+		  struct xr_module_entry *module)
 {
 	size_t size = sizeof(*found) + strlen(found->path) + 1;
 	uint32_t entry_bytes = (uint32_t)(size + 7) & ~7U;
@@ -44,7 +45,7 @@ static int append(const struct xr_module *found, uint32_t used, struct xr_module
 	return 0;
 }
 
-int xr_table_add(const struct xr_module *found, struct xr_module **module)
+int xr_table_add(const struct xr_module_entry *found, struct xr_module_entry **module)
 {
 	uint32_t used = atomic_load_explicit(&xr_config.module_bytes, memory_order_relaxed);
 
@@ -57,30 +58,30 @@ int xr_table_add(const struct xr_module *found, struct xr_module **module)
 		xr_config.modules = (uint8_t *)table;
 	}
 	for (uint32_t at = 0; at < used; at += (*module)->entry_bytes) {
-		*module = (struct xr_module *)(xr_config.modules + at);
+		*module = (struct xr_module_entry *)(xr_config.modules + at);
 		if (!((*module)->loads & 1) && is_same_file(*module, found)) {
 			(*module)->bias = found->bias;
 			return 0;
 		}
 	}
-	*module = (struct xr_module *)(xr_config.modules + used);
+	*module = (struct xr_module_entry *)(xr_config.modules + used);
 	return append(found, used, *module);
 }
 
-uint32_t xr_table_offset(const struct xr_module *module)
+uint32_t xr_table_offset(const struct xr_module_entry *module)
 {
 	return (uint32_t)((const uint8_t *)module - xr_config.modules);
 }
 
 /* NULL without a segment. One that is made later starts from a copy of our table. */
-static struct xr_module *shared_entry(const struct xr_module *module)
+static struct xr_module_entry *shared_entry(const struct xr_module_entry *module)
 {
 	return xr_header() ? (void *)(xr_process.segment.modules + xr_table_offset(module)) : NULL;
 }
 
-int xr_table_publish(struct xr_module *module)
+int xr_table_publish(struct xr_module_entry *module)
 {
-	struct xr_module *shared = shared_entry(module);
+	struct xr_module_entry *shared = shared_entry(module);
 
 	if (!shared)
 		return 0;
@@ -108,16 +109,16 @@ int xr_table_publish(struct xr_module *module)
 
 /* Sequentially consistent: either the worker sees this store, or we see its store to `patching`
  * or to the selection's epoch. Pairs with enter_module() and xr_switchboard_select(). */
-static void count_load(struct xr_module *module, struct xr_module *shared)
+static void count_load(struct xr_module_entry *module, struct xr_module_entry *shared)
 {
 	module->loads++;
 	if (shared)
 		atomic_store(&shared->loads, module->loads);
 }
 
-void xr_table_set_loaded(struct xr_module *module)
+void xr_table_set_loaded(struct xr_module_entry *module)
 {
-	struct xr_module *shared = shared_entry(module);
+	struct xr_module_entry *shared = shared_entry(module);
 
 	if (shared) {
 		shared->epoch = module->epoch;
@@ -126,7 +127,7 @@ void xr_table_set_loaded(struct xr_module *module)
 	count_load(module, shared);
 }
 
-void xr_table_set_unloaded(struct xr_module *module)
+void xr_table_set_unloaded(struct xr_module_entry *module)
 {
 	struct xr_header *header = xr_header();
 	uint32_t busy = xr_table_offset(module) + 1;
