@@ -10,7 +10,7 @@
 
 static void free_function(void *function)
 {
-	g_free(((struct xr_function *)function)->name);
+	g_free(((struct xr_candidate *)function)->name);
 }
 
 static void free_entry(void *pointer)
@@ -163,7 +163,7 @@ const GArray *xr_entry_functions(struct xr_entry *entry)
 
 	if (entry->functions)
 		return entry->functions;
-	entry->functions = g_array_new(FALSE, FALSE, sizeof(struct xr_function));
+	entry->functions = g_array_new(FALSE, FALSE, sizeof(struct xr_candidate));
 	g_array_set_clear_func(entry->functions, free_function);
 	for (uint32_t index = 0; entry->binary && index < entry->ids; index++) {
 		const char *symbol = xr_entry_symbol(entry, entry->first_id + index);
@@ -173,9 +173,9 @@ const GArray *xr_entry_functions(struct xr_entry *entry)
 			continue;
 		previous = symbol;
 
-		struct xr_function function = { index,
-						xr_entry_address(entry, entry->first_id + index),
-						xr_name_short(symbol ? symbol : "") };
+		struct xr_candidate function = { index,
+						 xr_entry_address(entry, entry->first_id + index),
+						 xr_name_short(symbol ? symbol : "") };
 
 		g_array_append_val(entry->functions, function);
 	}

@@ -5,7 +5,7 @@
 #include "collector/view.h"
 #include "trace/binary.h"
 
-struct xr_function {
+struct xr_candidate {
 	uint32_t index; /* within its module */
 	uint64_t address;
 	char *name; /* as globs see it; "" if it has no symbol */
@@ -55,7 +55,7 @@ struct xr_entry *xr_catalog_find(struct xr_catalog *catalog, uint32_t id);
 uint64_t xr_entry_address(const struct xr_entry *entry, uint32_t id);
 const char *xr_entry_symbol(const struct xr_entry *entry, uint32_t id);
 
-/* Every function, as struct xr_function. The first call demangles them all. */
+/* Every function, as struct xr_candidate. The first call demangles them all. */
 const GArray *xr_entry_functions(struct xr_entry *entry);
 
 #endif

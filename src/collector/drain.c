@@ -76,21 +76,50 @@ static void resume(struct xr_drain *drain, const char *open_path)
 
 	xr_part_close(&drain->part);
 	if (commit.is_open)
-		xr_part_repair(open_path, commit.length, &drain->folder, &drain->view->identity);
+		xr_part_repair(&drain->part, open_path, commit.length, &drain->folder,
+			       &drain->view->identity);
 	commit.part += commit.is_open && commit.length;
 	commit.is_open = false;
 	commit.length = 0;
 	publish(drain, &commit);
 
 	xr_encoder_reset(&drain->encoder);
-	drain->encoder.resumed = commit.part > 0;
+	drain->encoder.resumed = commit.part > 0 || commit.log_epoch > 1;
 	drain->encoder.totals = commit.totals;
 	drain->encoder.totals.lost += commit.held;
 }
 
+static uint64_t series_key(const struct xr_drain *drain)
+{
+	return drain->view->identity.key + drain->committed.log_epoch;
+}
+
+static void read_log_request(struct xr_drain *drain)
+{
+	struct xr_header *header = drain->view->header;
+	g_autofree char *prefix = xr_view_text(header->log.prefix);
+
+	header->mode = header->log.mode == XR_MODE_BASIC ? XR_MODE_BASIC : XR_MODE_FLIGHT;
+	drain->batch.is_basic = header->mode == XR_MODE_BASIC;
+	xr_encoder_filter(&drain->encoder, header->log.min_duration_ns, header->log.max_depth);
+	xr_part_name_log(&drain->part, prefix, series_key(drain));
+}
+
+void xr_drain_start_log(struct xr_drain *drain, uint32_t epoch)
+{
+	drain->committed.log_epoch = epoch;
+	drain->committed.part = 0;
+	drain->committed.totals = (struct xr_totals){ 0 };
+	drain->committed.held = 0;
+	drain->committed.is_open = false;
+	drain->view->header->path[0] = '\0';
+	resume(drain, "");
+	read_log_request(drain);
+}
+
 void xr_drain_init(struct xr_drain *drain, struct xr_catalog *catalog,
 		   const struct xr_clocks *clocks, const struct xr_settings *settings,
-		   struct xr_folder folder, struct xr_counts *counts)
+		   struct xr_folder folder, struct xr_worker_counts *counts)
 {
 	const struct xr_view *view = catalog->view;
 	g_autofree char *open_path = xr_view_text(view->header->path);
@@ -110,6 +139,8 @@ void xr_drain_init(struct xr_drain *drain, struct xr_catalog *catalog,
 	xr_part_init(&drain->part, settings->compress);
 	for (uint32_t index = xr_view_blocks(view); index--;)
 		drain->positions[index] = view->segment.blocks[index].released;
+	if (drain->committed.log_epoch)
+		read_log_request(drain);
 	resume(drain, open_path);
 }
 
@@ -132,7 +163,7 @@ static void start_part(struct xr_drain *drain)
 	drain->before_part = drain->committed.totals;
 
 	const uint64_t process[XR_PROCESS_NUMBERS] = {
-		[XR_PROCESS_KEY] = identity->key,
+		[XR_PROCESS_KEY] = series_key(drain),
 		[XR_PROCESS_RUN] = identity->run,
 		[XR_PROCESS_PID] = identity->pid,
 		[XR_PROCESS_PPID] = identity->ppid,
@@ -238,6 +269,11 @@ static void plan_release(struct xr_drain *drain, uint32_t index, uint64_t positi
 	drain->next.release[drain->next.releases++] = position << RELEASE_SHIFT | index;
 }
 
+static uint64_t rotate_bytes(const struct xr_drain *drain)
+{
+	return drain->committed.log_epoch ? UINT64_MAX : drain->settings->rotate_bytes;
+}
+
 static bool batch_is_full(const struct xr_drain *drain)
 {
 	size_t size = drain->batch.head.size + drain->batch.body.size;
@@ -245,7 +281,7 @@ static bool batch_is_full(const struct xr_drain *drain)
 	return drain->next.releases == XR_COMMIT_BLOCKS ||
 	       (drain->next.releases &&
 		(size >= BATCH_BYTES ||
-		 drain->next.length + size + PART_MARGIN_BYTES >= drain->settings->rotate_bytes));
+		 drain->next.length + size + PART_MARGIN_BYTES >= rotate_bytes(drain)));
 }
 
 /* Fills a batch from the unread blocks, and moves *at past those that it took. */
@@ -315,7 +351,7 @@ static enum xr_backlog backlog_of(const struct xr_drain *drain, guint at)
 static bool part_is_full(const struct xr_drain *drain)
 {
 	return drain->part.fd >= 0 &&
-	       (drain->part.length + PART_MARGIN_BYTES >= drain->settings->rotate_bytes ||
+	       (drain->part.length + PART_MARGIN_BYTES >= rotate_bytes(drain) ||
 		xr_part_was_deleted(&drain->part));
 }
 

@@ -16,7 +16,7 @@ struct xr_drain {
 	const struct xr_view *view;
 	const struct xr_settings *settings;
 	struct xr_folder folder;
-	struct xr_counts *counts;
+	struct xr_worker_counts *counts;
 	struct xr_batch batch;
 	struct xr_encoder encoder;
 	struct xr_journal journal;
@@ -43,8 +43,11 @@ enum xr_drain_reach {
 /* The header's mode must be set. */
 void xr_drain_init(struct xr_drain *drain, struct xr_catalog *catalog,
 		   const struct xr_clocks *clocks, const struct xr_settings *settings,
-		   struct xr_folder folder, struct xr_counts *counts);
+		   struct xr_folder folder, struct xr_worker_counts *counts);
 void xr_drain_fini(struct xr_drain *drain);
+
+/* What follows goes to the log that the program has opened, as a trace of its own. */
+void xr_drain_start_log(struct xr_drain *drain, uint32_t epoch);
 
 int xr_drain_pass(struct xr_drain *drain, enum xr_drain_reach reach, GError **error);
 

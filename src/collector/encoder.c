@@ -54,11 +54,15 @@ void xr_encoder_init(struct xr_encoder *encoder, struct xr_batch *batch)
 	const struct xr_options *options = &batch->catalog->view->options;
 
 	*encoder = (struct xr_encoder){
-		.batch = batch,
-		.min_ticks = xr_clocks_ticks_in(batch->clocks, options->min_duration_ns),
-		.max_depth = options->max_depth ? options->max_depth : UINT64_MAX,
-		.threads = g_hash_table_new_full(NULL, NULL, NULL, free_thread),
+		.batch = batch, .threads = g_hash_table_new_full(NULL, NULL, NULL, free_thread)
 	};
+	xr_encoder_filter(encoder, options->min_duration_ns, options->max_depth);
+}
+
+void xr_encoder_filter(struct xr_encoder *encoder, uint64_t min_duration_ns, uint64_t max_depth)
+{
+	encoder->min_ticks = xr_clocks_ticks_in(encoder->batch->clocks, min_duration_ns);
+	encoder->max_depth = max_depth ? max_depth : UINT64_MAX;
 }
 
 void xr_encoder_fini(struct xr_encoder *encoder)

@@ -31,6 +31,9 @@ void xr_encoder_fini(struct xr_encoder *encoder);
 /* Forgets every thread, after a batch that was not written. */
 void xr_encoder_reset(struct xr_encoder *encoder);
 
+/* In place of the process's options, while it knows no thread. 0 is no limit. */
+void xr_encoder_filter(struct xr_encoder *encoder, uint64_t min_duration_ns, uint64_t max_depth);
+
 void xr_encoder_start_part(struct xr_encoder *encoder);
 void xr_encoder_add(struct xr_encoder *encoder, struct xr_span *span);
 

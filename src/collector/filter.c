@@ -77,8 +77,8 @@ uint8_t *xr_filter_choose(const struct xr_filter *filter, struct xr_entry *entry
 
 	memset(chosen, filter->has_only ? 0 : 0xff, size);
 	for (guint i = 0; functions && i < functions->len; i++) {
-		const struct xr_function *function =
-			&g_array_index(functions, struct xr_function, i);
+		const struct xr_candidate *function =
+			&g_array_index(functions, struct xr_candidate, i);
 
 		if (any_matches(filter->only, function->name))
 			xr_bit_set(chosen, function->index);
@@ -101,7 +101,7 @@ void xr_glob_check(const char *key, const char *glob, const struct xr_catalog *c
 		const GArray *functions = xr_entry_functions(xr_catalog_at(catalog, i));
 
 		for (guint k = 0; k < functions->len; k++) {
-			char *name = g_array_index(functions, struct xr_function, k).name;
+			char *name = g_array_index(functions, struct xr_candidate, k).name;
 
 			if (*name && xr_glob_matches(glob, name))
 				return;

@@ -67,7 +67,7 @@ static enum xr_outcome become_worker(struct xr_assignment *assignment, uint32_t 
 }
 
 pid_t xr_launch_worker(const struct xr_settings *settings, const struct xr_listing *listing,
-		       int segment_fd, uid_t owner, struct xr_counts *counts, GError **error)
+		       int segment_fd, uid_t owner, struct xr_worker_counts *counts, GError **error)
 {
 	g_autofree char *segment_path = g_build_filename(xr_rendezvous_dir(), listing->name, NULL);
 	g_autofree char *user_folder = g_strdup_printf("%s/%u", settings->out, owner);

@@ -19,6 +19,7 @@ void xr_part_fini(struct xr_part *part)
 	xr_part_close(part);
 	ZSTD_freeCCtx(part->zstd);
 	g_free(part->packed.data);
+	g_free(part->log_path);
 	g_free(part->path);
 }
 
@@ -46,8 +47,24 @@ void xr_part_name(struct xr_part *part, const struct xr_folder *folder,
 	g_autofree char *start = stem(identity);
 
 	g_free(part->path);
-	part->path = g_strdup_printf("%s/%s%04u.xray%s", folder->path, start, number,
-				     part->zstd ? ".zst" : "");
+	if (!part->log_path)
+		part->path = g_strdup_printf("%s/%s%04u.xray%s", folder->path, start, number,
+					     part->zstd ? ".zst" : "");
+	else
+		part->path = number ? g_strdup_printf("%s.%u", part->log_path, number)
+				    : g_strdup(part->log_path);
+}
+
+void xr_part_name_log(struct xr_part *part, const char *prefix, uint64_t key)
+{
+	static const char letters[] =
+		"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
+	char suffix[7] = "";
+
+	for (size_t i = 0; i + 1 < sizeof(suffix); i++, key /= strlen(letters))
+		suffix[i] = letters[key % strlen(letters)];
+	g_free(part->log_path);
+	part->log_path = g_strconcat(prefix, suffix, NULL);
 }
 
 /* The path to give beside folder->fd. */
@@ -60,12 +77,12 @@ static const char *relative(const struct xr_folder *folder, const char *path)
 
 int xr_part_create(struct xr_part *part, const struct xr_folder *folder, GError **error)
 {
-	if (folder->fd < 0 && g_mkdir_with_parents(folder->path, 0755))
+	if (!part->log_path && folder->fd < 0 && g_mkdir_with_parents(folder->path, 0755))
 		return xr_fail_errno(error, "cannot make the folder %s", folder->path);
-	part->fd = openat(folder->fd, relative(folder, part->path),
+	part->fd = openat(folder->fd, part->log_path ? part->path : relative(folder, part->path),
 			  O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	if (part->fd < 0)
-		return xr_fail_errno(error, "cannot create a trace in %s", folder->path);
+		return xr_fail_errno(error, "cannot create %s", part->path);
 	flock(part->fd, LOCK_EX | LOCK_NB);
 	part->length = 0;
 	return 0;
@@ -176,11 +193,12 @@ static bool repair_at(int dir_fd, const char *path, uint64_t length)
 	return true;
 }
 
-void xr_part_repair(const char *path, uint64_t length, const struct xr_folder *folder,
-		    const struct xr_identity *identity)
+void xr_part_repair(const struct xr_part *part, const char *path, uint64_t length,
+		    const struct xr_folder *folder, const struct xr_identity *identity)
 {
 	g_autofree char *name = g_path_get_basename(path);
-	g_autofree char *start = stem(identity);
+	g_autofree char *start =
+		part->log_path ? g_path_get_basename(part->log_path) : stem(identity);
 
 	/* An earlier collector may have had another folder. */
 	if (g_str_has_prefix(name, start) && !repair_at(AT_FDCWD, path, length) && folder->fd >= 0)

@@ -14,6 +14,7 @@ struct xr_folder {
 struct xr_part {
 	int fd; /* -1 when closed */
 	char *path;
+	char *log_path; /* in place of our own naming, or NULL */
 	uint64_t length;
 	ZSTD_CCtx *zstd; /* NULL for plain files */
 	struct xr_bytes packed;
@@ -33,6 +34,9 @@ void xr_part_fini(struct xr_part *part);
 void xr_part_name(struct xr_part *part, const struct xr_folder *folder,
 		  const struct xr_identity *identity, uint32_t number);
 
+/* From now on parts are named as LLVM's runtime names a log: `prefix`, and six characters. */
+void xr_part_name_log(struct xr_part *part, const char *prefix, uint64_t key);
+
 int xr_part_create(struct xr_part *part, const struct xr_folder *folder, GError **error);
 
 /* Appends the batch, as one zstd frame if compressing. On failure part of it may be there. */
@@ -47,7 +51,7 @@ void xr_part_close(struct xr_part *part);
 
 /* Cuts a part that was left open back to `length`, and deletes it if that is 0. It does nothing
  * unless `path`, which comes from the segment, is named as a part of this very process. */
-void xr_part_repair(const char *path, uint64_t length, const struct xr_folder *folder,
-		    const struct xr_identity *identity);
+void xr_part_repair(const struct xr_part *part, const char *path, uint64_t length,
+		    const struct xr_folder *folder, const struct xr_identity *identity);
 
 #endif

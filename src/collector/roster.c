@@ -22,7 +22,7 @@ enum {
 struct post {
 	struct xr_listing listing;
 	pid_t worker; /* 0 if it has none */
-	struct xr_counts *counts;
+	struct xr_worker_counts *counts;
 	uint64_t next_try_ns;
 	unsigned crashes;
 	bool is_listed;
@@ -153,7 +153,7 @@ void xr_roster_fill(struct xr_roster *roster)
 
 static void add_counts(void *name, void *pointer, void *sum)
 {
-	const struct xr_counts *counts = ((const struct post *)pointer)->counts;
+	const struct xr_worker_counts *counts = ((const struct post *)pointer)->counts;
 	struct xr_metrics *metrics = sum;
 
 	(void)name;

@@ -18,7 +18,7 @@ struct xr_settings {
 };
 
 /* A worker's counts, on a page that it shares with the supervisor. */
-struct xr_counts {
+struct xr_worker_counts {
 	_Atomic uint64_t events;
 	_Atomic uint64_t lost;
 	_Atomic uint64_t bytes;

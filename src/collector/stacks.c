@@ -36,8 +36,8 @@ static void index_functions(struct job *job)
 		g_autofree uint8_t *wanted = xr_switchboard_wanted(job->board, entry);
 
 		for (guint k = 0; entry->shared->loads & 1 && k < functions->len; k++) {
-			const struct xr_function *function =
-				&g_array_index(functions, struct xr_function, k);
+			const struct xr_candidate *function =
+				&g_array_index(functions, struct xr_candidate, k);
 
 			if (xr_bit(wanted, function->index))
 				g_hash_table_insert(

@@ -116,7 +116,7 @@ static uint32_t list(struct xr_entry *entry, const uint8_t *bitmap, GArray *ids)
 
 	for (uint32_t i = 0; i < (functions ? functions->len : entry->ids); i++) {
 		uint32_t index =
-			functions ? g_array_index(functions, struct xr_function, i).index : i;
+			functions ? g_array_index(functions, struct xr_candidate, i).index : i;
 		uint32_t id = entry->first_id + index;
 
 		if (!xr_bit(bitmap, index))

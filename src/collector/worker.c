@@ -105,17 +105,25 @@ static void note_outcome(struct worker *worker, const GError *error)
 
 static int write_what_is_due(struct worker *worker, bool has_ended, bool leaves, bool flushes)
 {
+	/* Acquire, at least: the request. Pairs with send_request() in the library. */
+	uint32_t log_epoch = atomic_load(&view.header->log_epoch);
+
+	/* A forked child may have closed its log before we came. */
+	if (log_epoch && ((log_epoch - 1) | 1) != worker->drain.committed.log_epoch)
+		xr_drain_start_log(&worker->drain, (log_epoch - 1) | 1);
+
 	bool is_flight = view.header->mode == XR_MODE_FLIGHT;
+	/* Each snapshot is a file of its own, but an exit's last few events belong with the rest.
+	 */
+	bool flush_closes = log_epoch ? !(log_epoch & 1) : is_flight && !view.header->exiting;
 	g_autoptr(GError) error = NULL;
 	enum xr_drain_reach reach = XR_DRAIN_STREAM;
 
 	flushes |= worker->control.triggers.fired || worker->owes_snapshot;
 	worker->control.triggers.fired = false;
-	/* Each snapshot is a file of its own, but an exit's last few events belong with the rest.
-	 */
 	if (has_ended)
 		reach = XR_DRAIN_FINAL;
-	else if (leaves || (flushes && is_flight && !view.header->exiting))
+	else if (leaves || (flushes && flush_closes))
 		reach = XR_DRAIN_CLOSE;
 	else if (flushes)
 		reach = XR_DRAIN_FLUSH;

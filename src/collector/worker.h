@@ -12,7 +12,7 @@ struct xr_assignment {
 	int segment_fd; /* with XR_LOCK_COLLECTOR held */
 	int memory_fd;	/* or negative */
 	struct xr_folder folder;
-	struct xr_counts *counts;
+	struct xr_worker_counts *counts;
 };
 
 /* As exit statuses. */

@@ -26,7 +26,7 @@
 enum {
 	XR_SEGMENT_VERSION = 1,
 	XR_PAGE_BYTES = 4096,
-	XR_HEADER_BYTES = 4 * XR_PAGE_BYTES,
+	XR_HEADER_BYTES = 5 * XR_PAGE_BYTES,
 	XR_COMMIT_BLOCKS = 128,
 	XR_CHOICE_IDS = 16384,
 	XR_MESSAGE_BYTES = 512,
@@ -136,6 +136,14 @@ struct xr_mailbox {
 	char answer[XR_MESSAGE_BYTES];
 };
 
+/* A log that the program opens itself. It is one file, named as LLVM's runtime would name it. */
+struct xr_log_request {
+	uint32_t mode;
+	uint32_t max_depth; /* 0 for any */
+	uint64_t min_duration_ns;
+	char prefix[768];
+};
+
 struct xr_totals {
 	uint64_t events;
 	uint64_t lost;
@@ -145,7 +153,8 @@ struct xr_totals {
 /* What is safely in the trace. Its successor cuts the file to `length` and redoes the releases. */
 struct xr_commit {
 	uint32_t part;
-	uint32_t is_open; /* `path` names the part */
+	uint32_t is_open;   /* `path` names the part */
+	uint64_t log_epoch; /* of the log that the parts belong to, or 0 */
 	uint64_t length;
 	struct xr_totals totals; /* of all parts */
 	uint64_t held;		 /* entries that only the worker's memory has: lost if it dies */
@@ -190,6 +199,8 @@ struct xr_header {
 	_Atomic uint32_t snapshot_tid; /* of a thread that wants a snapshot; the worker clears it */
 	char warning[XR_MESSAGE_BYTES]; /* for the trace */
 	_Atomic uint32_t warnings;
+	_Atomic uint32_t log_epoch; /* counts opens and closes: odd while `log` is open */
+	struct xr_log_request log;
 
 	/* Written by everyone. */
 	_Alignas(128) _Atomic uint32_t doorbell; /* the futex that the worker sleeps on */

@@ -1,6 +1,7 @@
 # The event path: see sys.h for what it must not do.
 noinst_LTLIBRARIES += libeventpath.la
 libeventpath_la_SOURCES = \
+	src/preload/dispatch.c src/preload/dispatch.h \
 	src/preload/emit.c src/preload/emit.h \
 	src/preload/hooks.c src/preload/hooks.h \
 	src/preload/pool.c src/preload/pool.h \
@@ -13,10 +14,12 @@ libeventpath_la_CFLAGS = $(AM_CFLAGS) -mgeneral-regs-only -ffreestanding -fasync
 
 lib_LTLIBRARIES += libxraypreload.la
 libxraypreload_la_SOURCES = \
+	src/preload/collector.c src/preload/collector.h \
 	src/preload/image.c src/preload/image.h \
 	src/preload/keeper.c src/preload/keeper.h \
 	src/preload/lifecycle.c \
 	src/preload/llvm_shared.c \
+	src/preload/log.c src/preload/log.h \
 	src/preload/machine.c src/preload/machine.h \
 	src/preload/message.c src/preload/message.h \
 	src/preload/modules.c src/preload/modules.h \

@@ -1,7 +1,7 @@
 #include "preload/emit.h"
 
-#include "common/fdr.h"
 #include "common/ticks.h"
+#include "preload/dispatch.h"
 #include "preload/pool.h"
 #include "preload/session.h"
 #include "preload/state.h"
@@ -157,10 +157,10 @@ static void grant_passes(struct xr_thread *thread, uint64_t pass)
 
 	if (thread->label.number == 1 && used < SECOND_LIMIT)
 		thread->limit = used <= FIRST_LIMIT ? FIRST_LIMIT : SECOND_LIMIT;
-	if (!thread->has_rseq || thread->paused)
+	if (!thread->has_rseq || !atomic_load(&xr_config.records))
 		return;
 	thread->pass = pass;
-	if (!xr_config.clock_gettime && !xr_config.exact_cpu)
+	if (!xr_config.clock_gettime && !xr_config.exact_cpu && xr_dispatch_is_direct())
 		thread->fast_pass = pass;
 }
 
@@ -175,7 +175,8 @@ static __attribute__((noinline)) void emit_carefully(uint32_t word, uint64_t val
 
 	uint64_t mask = xr_sys_block_signals();
 	uint64_t generation = xr_session_generation();
-	uint64_t pass = atomic_load_explicit(&xr_process.pass, memory_order_relaxed);
+	/* Before what it vouches for. Pairs with xr_session_revoke_passes(). */
+	uint64_t pass = atomic_load(&xr_process.pass);
 	bool written = false;
 
 	thread->fast_pass = thread->pass = XR_NO_PASS;
@@ -215,7 +216,7 @@ void xr_emit(uint32_t word, uint64_t value, const void *payload)
 		if (!moved && xr_append(xr_now(), word, value, payload))
 			return;
 	}
-	if (thread->paused)
+	if (thread->paused || !atomic_load(&xr_config.records))
 		return;
 	if (is_starved(thread))
 		drop(thread);
@@ -232,23 +233,16 @@ void xr_emit_bytes(enum xr_long_kind kind, uint16_t type, const void *bytes, siz
 		(uint64_t)type << XR_TYPE_SHIFT | (size < most ? size : most), bytes);
 }
 
-void xr_on_call(uint32_t word, uint64_t argument)
+void xr_emit_pause(bool pauses)
 {
-	uint32_t id = xr_fdr_word_id(word);
+	struct xr_thread *thread = &xr_thread;
+	uint64_t mask = xr_sys_block_signals();
 
-	if (xr_fdr_word_kind(word) == XR_FDR_ENTER_ARG)
-		xr_emit(xr_long_word(XR_LONG_ENTRY_ARG, sizeof(id)), argument, &id);
-	else
-		xr_emit(word, 0, NULL);
-}
-
-void xr_on_event(const uint64_t *registers, uint32_t sources, bool typed)
-{
-	uint16_t type = typed ? (uint16_t)registers[sources & 15] : 0;
-
-	sources >>= typed ? 4 : 0;
-	/* Clang 14 and 16 pass the size in 32 bits, and leave the upper half undefined. */
-	xr_emit_bytes(typed ? XR_LONG_TYPED_EVENT : XR_LONG_CUSTOM_EVENT, type,
-		      (const void *)registers[sources & 15],
-		      (uint32_t)registers[sources >> 4 & 15]);
+	if (thread->paused != pauses) {
+		thread->paused = false;
+		xr_emit(xr_long_word(pauses ? XR_LONG_PAUSE : XR_LONG_RESUME, 0), 0, NULL);
+		thread->paused = pauses;
+		thread->fast_pass = thread->pass = XR_NO_PASS;
+	}
+	xr_sys_restore_signals(mask);
 }

@@ -59,16 +59,22 @@ static const void *dynamic_pointer(const struct xr_image *image, const Elf64_Dyn
 									   : address + image->bias);
 }
 
-static struct symbols dynamic_symbols(const struct xr_image *image)
+static const Elf64_Dyn *dynamic_section(const struct xr_image *image)
 {
-	struct symbols symbols = { 0 };
-	const Elf64_Dyn *entry = NULL;
+	static const Elf64_Dyn empty = { DT_NULL, { 0 } };
 
 	for (size_t i = 0; i < image->header_count; i++) {
 		if (image->headers[i].p_type == PT_DYNAMIC)
-			entry = (const Elf64_Dyn *)(image->bias + image->headers[i].p_vaddr);
+			return (const Elf64_Dyn *)(image->bias + image->headers[i].p_vaddr);
 	}
-	for (; entry && entry->d_tag != DT_NULL; entry++) {
+	return &empty;
+}
+
+static struct symbols dynamic_symbols(const struct xr_image *image)
+{
+	struct symbols symbols = { 0 };
+
+	for (const Elf64_Dyn *entry = dynamic_section(image); entry->d_tag != DT_NULL; entry++) {
 		if (entry->d_tag == DT_SYMTAB)
 			symbols.table = dynamic_pointer(image, entry);
 		else if (entry->d_tag == DT_STRTAB)
@@ -77,6 +83,19 @@ static struct symbols dynamic_symbols(const struct xr_image *image)
 			symbols.count = ((const uint32_t *)dynamic_pointer(image, entry))[1];
 	}
 	return symbols;
+}
+
+bool xr_image_needs(const struct xr_image *image, const char *library)
+{
+	const char *names = dynamic_symbols(image).names;
+
+	for (const Elf64_Dyn *entry = dynamic_section(image); names && entry->d_tag != DT_NULL;
+	     entry++) {
+		if (entry->d_tag == DT_NEEDED &&
+		    strcmp(basename(names + entry->d_un.d_val), library) == 0)
+			return true;
+	}
+	return false;
 }
 
 static const Elf64_Sym *find_symbol(const struct xr_image *image, const char *name, bool defined)

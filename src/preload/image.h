@@ -27,6 +27,9 @@ size_t xr_image_span(const struct xr_image *image, uintptr_t *start);
 int xr_image_inspect(const struct xr_image *image, struct xr_map *map,
 		     struct xr_module_entry *module);
 
+/* Whether it was linked with the library of that name. */
+bool xr_image_needs(const struct xr_image *image, const char *library);
+
 /* The address of a function in the kernel's vDSO, or NULL. */
 void *xr_vdso_function(const char *name);
 

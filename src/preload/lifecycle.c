@@ -1,16 +1,12 @@
 /* The library's constructor and destructor. Tracing does not depend on the destructor: the
  * collector finishes the trace however the process ends. */
+#include "preload/collector.h"
 #include "preload/message.h"
 #include "preload/modules.h"
-#include "preload/session.h"
 #include "preload/state.h"
 #include "preload/sys.h"
 
 #include <inttypes.h>
-
-enum {
-	EXIT_PATIENCE_MS = 3000
-};
 
 /* Some other object's _init has usually done this already. */
 static __attribute__((constructor)) void on_load(void)
@@ -18,35 +14,11 @@ static __attribute__((constructor)) void on_load(void)
 	xr_modules_scan(0);
 }
 
-/* Waits for as long as the collector makes progress, so that the next command finds the trace. */
-static bool flush_and_wait(struct xr_header *header)
-{
-	uint32_t flush = xr_session_ask_flush();
-	uint64_t deadline_ns = 0;
-	uint64_t commits = UINT64_MAX;
-
-	/* Acquire, at least: `failure`. Pairs with the worker's store after a flush. */
-	for (uint32_t done; (int32_t)((done = atomic_load(&header->flushes_done)) - flush) < 0;) {
-		uint64_t now_ns = xr_sys_clock_ns(CLOCK_MONOTONIC);
-
-		if (atomic_load(&xr_process.truncated))
-			break;
-		if (commits != atomic_load(&header->commits)) {
-			commits = atomic_load(&header->commits);
-			deadline_ns = now_ns + EXIT_PATIENCE_MS * XR_NS_PER_MS;
-		}
-		if (now_ns >= deadline_ns)
-			return false;
-		xr_sys_wait(&header->flushes_done, done, EXIT_PATIENCE_MS / 30);
-	}
-	return true;
-}
-
 /* A private collector has no stderr, so we speak for it. */
 static void hand_over(struct xr_header *header)
 {
 	atomic_store(&header->exiting, 1);
-	if (!flush_and_wait(header)) {
+	if (!xr_collector_flush(header)) {
 		xr_say("the collector does not respond; the next one will finish the trace from %s",
 		       xr_config.dir);
 		return;

@@ -50,7 +50,10 @@ static int clock_by_syscall(clockid_t clock, struct timespec *now)
 
 uint32_t xr_machine_probe(enum xr_clock_source wanted)
 {
+	unsigned eax, ebx, ecx, edx;
 	uint32_t flags = 0;
+
+	xr_config.has_xsave = __get_cpuid(1, &eax, &ebx, &ecx, &edx) && ecx & bit_OSXSAVE;
 
 	if (&__rseq_size && __rseq_size) {
 		xr_config.rseq_offset = __rseq_offset;

@@ -1,5 +1,7 @@
 #include "preload/modules.h"
 
+#include "common/install.h"
+#include "preload/dispatch.h"
 #include "preload/hooks.h"
 #include "preload/image.h"
 #include "preload/message.h"
@@ -118,6 +120,15 @@ static uint32_t count_ids(const struct xr_map *map, const struct xr_module_entry
 	return walk.sled.id;
 }
 
+static bool is_needed(void)
+{
+	for (size_t i = 0; i < object_count; i++) {
+		if (xr_image_needs(&objects[i].image, XR_LIBRARY))
+			return true;
+	}
+	return false;
+}
+
 static void inspect(struct object *object)
 {
 	static union {
@@ -144,7 +155,7 @@ static void inspect(struct object *object)
 		return;
 	}
 	if (!xr_config.started)
-		xr_startup_begin();
+		xr_startup_begin(is_needed());
 	if (xr_config.started)
 		error = add_module(object, module);
 	stood_down = !xr_config.started;
@@ -273,6 +284,25 @@ void xr_modules_check(void)
 		xr_warn("LLVM's XRay runtime, or a debugger, rewrote sleds of %s: calls may be "
 			"missing",
 			executable->module->path);
+}
+
+int xr_modules_visit(int (*visit)(const struct xr_target *target, uint32_t object, void *user),
+		     void *user)
+{
+	int result = 0;
+
+	if (!lock_loader())
+		return -EDEADLK;
+	for (size_t i = 0; i < object_count && !result; i++) {
+		const struct xr_module_entry *module = objects[i].module;
+
+		if (module && !(module->flags & XR_MODULE_HOOKED) && module->loads & 1)
+			result = visit(&objects[i].target,
+				       xr_dispatch_packed_id(module->first_id) >> XR_OBJECT_SHIFT,
+				       user);
+	}
+	unlock_loader();
+	return result;
 }
 
 XR_EXPORT void __gmon_start__(void);

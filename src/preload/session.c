@@ -44,6 +44,11 @@ uint64_t xr_session_generation(void)
 		       : generation;
 }
 
+void xr_session_revoke_passes(void)
+{
+	atomic_store(&xr_process.pass, new_pass());
+}
+
 static char *put_text(char *out, const char *text)
 {
 	while ((*out = *text++))
@@ -80,7 +85,7 @@ int xr_session_reserve(void *start, size_t size)
 	return error == -EFAULT ? -ENOSPC : (int)error;
 }
 
-/* Growing a file past RLIMIT_FSIZE would raise SIGXFSZ. */
+/* Growing a file past RLIMIT_FSIZE would raise SIGXFSZ, and the program may have lowered it. */
 static bool may_create(uint64_t size)
 {
 	struct rlimit limit = { 0 };
@@ -103,6 +108,7 @@ static int fill(struct xr_segment *segment, uint64_t key)
 	xr_copy(&header->identity, &xr_config.identity, sizeof(header->identity));
 	xr_copy(&header->selection, &xr_config.selection, sizeof(header->selection));
 	xr_copy(segment->modules, xr_config.modules, module_bytes);
+	xr_copy(&header->log, &xr_config.log, sizeof(header->log));
 	if (xr_process.pid != xr_config.identity.pid)
 		header->identity.flags |= XR_SEGMENT_FORKED;
 	header->identity.key = key;
@@ -112,6 +118,7 @@ static int fill(struct xr_segment *segment, uint64_t key)
 	header->identity.start_tsc = xr_now();
 	/* Relaxed: nobody else sees the file until it is renamed. */
 	atomic_store_explicit(&header->module_bytes, module_bytes, memory_order_relaxed);
+	atomic_store_explicit(&header->log_epoch, xr_config.log_epoch, memory_order_relaxed);
 	atomic_store_explicit(&header->wake_ticket, UINT64_MAX, memory_order_relaxed);
 	return 0;
 }

@@ -10,6 +10,9 @@
 /* Never 0, and different in a forked child. */
 uint64_t xr_session_generation(void);
 
+/* Sends each thread through the careful path once, where it sees what was stored before this. */
+void xr_session_revoke_passes(void);
+
 /* Makes the segment if there is none. Signals must be blocked. On failure xr_process.error says
  * why; after a lack of space or descriptors, a later call tries again. */
 bool xr_session_attach(void);

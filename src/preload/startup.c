@@ -1,7 +1,9 @@
 #include "preload/startup.h"
 
+#include "common/install.h"
 #include "common/rendezvous.h"
-#include "preload/keeper.h"
+#include "preload/collector.h"
+#include "preload/dispatch.h"
 #include "preload/machine.h"
 #include "preload/message.h"
 #include "preload/selection.h"
@@ -11,17 +13,16 @@
 #include "preload/sys.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
-#include <unistd.h>
+#include <sys/param.h>
+#include <sys/resource.h>
 
 static struct xr_options options;
-static char cwd[PATH_MAX];
 
 static void complain(const char *message)
 {
@@ -47,14 +48,31 @@ static void read_options(void)
 		       key->help);
 }
 
-/* The program may change directory. Returns false if the result does not fit. */
-static bool make_absolute(char absolute[PATH_MAX], const char *path)
+bool xr_startup_absolute(char absolute[PATH_MAX], const char *path)
 {
-	bool is_relative = *path != '/';
+	size_t length = 0;
 
-	return (!is_relative || *cwd == '/') &&
-	       snprintf(absolute, PATH_MAX, "%s%s%s", is_relative ? cwd : "",
-			is_relative ? "/" : "", path) < PATH_MAX;
+	if (*path != '/') {
+		if (xr_sys(getcwd, absolute, PATH_MAX - 1) < 0 || *absolute != '/')
+			return false;
+		length = strlen(absolute);
+		absolute[length++] = '/';
+	}
+	return (size_t)snprintf(absolute + length, PATH_MAX - length, "%s", path) <
+	       PATH_MAX - length;
+}
+
+/* A program under a limit needs most of its address space for itself. */
+static uint64_t fit_to_limits(uint64_t buffer_bytes)
+{
+	struct rlimit file_size = { RLIM_INFINITY, RLIM_INFINITY };
+	struct rlimit space = file_size;
+
+	xr_sys(getrlimit, RLIMIT_FSIZE, &file_size);
+	xr_sys(getrlimit, RLIMIT_AS, &space);
+	buffer_bytes = MIN(MIN(buffer_bytes, XR_MAX_BUFFER_BYTES),
+			   MIN(file_size.rlim_cur, space.rlim_cur / 32));
+	return MAX(buffer_bytes, XR_MIN_BUFFER_BYTES) / XR_PAGE_BYTES * XR_PAGE_BYTES;
 }
 
 /* The pid and the start time, which an exec keeps. */
@@ -89,95 +107,13 @@ static void describe_process(struct xr_identity *identity)
 	if (!program || strncmp(program, "/proc/", 6) == 0 || strncmp(program, "/dev/fd/", 8) == 0)
 		program = program_invocation_name;
 	snprintf(identity->program, sizeof(identity->program), "%s", basename(program));
-	if (strlen(cwd) < sizeof(identity->cwd))
-		memcpy(identity->cwd, cwd, strlen(cwd));
+	xr_sys(getcwd, identity->cwd, sizeof(identity->cwd));
 	identity->magic = XR_SEGMENT_MAGIC;
 	identity->version = XR_SEGMENT_VERSION;
 	identity->flags = xr_machine_probe(options.clock);
-	identity->buffer_bytes = options.buffer_bytes / XR_PAGE_BYTES * XR_PAGE_BYTES;
+	identity->buffer_bytes = fit_to_limits(options.buffer_bytes);
 	identity->pid = (uint32_t)xr_sys(getpid);
 	identity->run = own_run();
-}
-
-/* The mapping, which children inherit, keeps the lock that tells the collector to stay. */
-static int join_run(int dir_fd, uint64_t collector, bool private)
-{
-	int fd = xr_run_open(dir_fd, collector);
-
-	if (fd < 0)
-		return fd;
-
-	long result = xr_lock_take(fd, XR_LOCK_OWNER, F_RDLCK);
-
-	if (result == 0)
-		result = xr_sys(mmap, 0, XR_PAGE_BYTES, PROT_NONE, MAP_SHARED, fd, 0);
-	xr_sys(close, fd);
-	if (result < 0)
-		return (int)result;
-	xr_config.collector = collector;
-	xr_config.run_mapping = (void *)result;
-	if (!private)
-		xr_config.identity.run = collector;
-	return 0;
-}
-
-static int start_private_collector(int dir_fd)
-{
-	static char out[PATH_MAX];
-	char name[XR_NAME_BYTES];
-	uint64_t collector;
-
-	if (!make_absolute(out, options.out))
-		return -ENAMETOOLONG;
-
-	int fd = xr_run_create(dir_fd, &collector);
-
-	if (fd < 0)
-		return fd;
-
-	long result = join_run(dir_fd, collector, true);
-
-	if (result == 0)
-		result = xr_keeper_start(fd, collector, out);
-	if (result > 0) {
-		xr_config.collector_pid = result;
-	} else {
-		xr_run_name(name, collector);
-		xr_sys(unlinkat, dir_fd, name, 0);
-	}
-	xr_sys(close, fd);
-	return result > 0 ? 0 : (int)result;
-}
-
-static int find_collector(int dir_fd)
-{
-	const char *run = getenv(XR_RUN_VARIABLE);
-
-	xr_config.has_collector = true;
-	if (run && join_run(dir_fd, strtoull(run, NULL, 16), false) == 0)
-		return 0;
-	if (xr_daemon_runs(dir_fd, geteuid()) || xr_daemon_runs(dir_fd, 0))
-		return 0;
-	xr_config.has_collector = !options.no_collector;
-	return options.no_collector ? 0 : start_private_collector(dir_fd);
-}
-
-static bool meet_collector(void)
-{
-	long dir_fd =
-		make_absolute(xr_config.dir, xr_rendezvous_dir())
-			? xr_sys(openat, AT_FDCWD, xr_config.dir, O_PATH | O_DIRECTORY | O_CLOEXEC)
-			: -ENAMETOOLONG;
-	int error = dir_fd < 0 ? (int)dir_fd : find_collector((int)dir_fd);
-
-	if (dir_fd >= 0)
-		xr_sys(close, dir_fd);
-	if (error == -ENOENT && dir_fd >= 0)
-		xr_say("not tracing: cannot find the xrayd program that belongs to this library");
-	else if (error)
-		xr_say("not tracing: cannot set up a collector in " XR_DIR_VARIABLE " (%s): %s",
-		       xr_rendezvous_dir(), xr_error_text(error));
-	return !error;
 }
 
 static bool attach(void)
@@ -197,15 +133,30 @@ static bool attach(void)
 static void after_fork_in_child(void)
 {
 	xr_session_generation();
-	if (xr_config.started && xr_config.selection.policy == XR_POLICY_OFF)
+	if (xr_config.started && !xr_config.linked && xr_config.selection.policy == XR_POLICY_OFF)
 		attach();
 }
 
-void xr_startup_begin(void)
+static bool meet_collector(void)
 {
+	static char out[PATH_MAX];
+
+	if (!xr_startup_absolute(xr_config.dir, xr_rendezvous_dir()) ||
+	    !xr_startup_absolute(out, options.out)) {
+		xr_say("not tracing: the current directory has been deleted, or its path is too "
+		       "long");
+		return false;
+	}
+	return xr_collector_meet(options.no_collector && !xr_config.linked ? NULL : out,
+				 xr_config.linked);
+}
+
+void xr_startup_begin(bool is_needed)
+{
+	const char *preloads = getenv("LD_PRELOAD");
+
 	if (getauxval(AT_SECURE))
 		return;
-	xr_sys(getcwd, cwd, sizeof(cwd));
 	read_options();
 	describe_process(&xr_config.identity);
 
@@ -218,40 +169,59 @@ void xr_startup_begin(void)
 		       xr_error_text((int)error));
 		return;
 	}
-	if (!meet_collector())
+	xr_config.linked = is_needed && !(preloads && strstr(preloads, XR_LIBRARY));
+	if (!xr_config.linked && !meet_collector())
 		return;
 	xr_config.exact_cpu = options.exact_cpu;
-	xr_config.has_triggers = options.triggers;
+	xr_config.has_triggers = options.triggers && !xr_config.linked;
 	xr_config.waits =
 		options.mode != XR_MODE_FLIGHT &&
 		(options.when_full ? options.when_full == XR_FULL_WAIT : xr_config.collector != 0);
 	xr_config.selection.epoch = 1;
-	xr_config.selection.policy = options.start_off ? XR_POLICY_OFF
-				     : options.selects ? XR_POLICY_ASK
-						       : XR_POLICY_ALL;
+	xr_config.selection.policy = options.start_off || xr_config.linked ? XR_POLICY_OFF
+				     : options.selects			   ? XR_POLICY_ASK
+									   : XR_POLICY_ALL;
+	for (int kind = 0; xr_config.linked && kind < XR_HANDLER_KINDS; kind++)
+		xr_dispatch_set((enum xr_handler_kind)kind, NULL);
+	xr_dispatch_record(!xr_config.linked);
 	xr_config.started = true;
+}
+
+/* Returns false if tracing cannot work. */
+static bool attach_first(void)
+{
+	if (!attach()) {
+		xr_say("%s: cannot make a segment in %s: %s",
+		       xr_process.retry_ns ? "events are lost until this passes" : "not tracing",
+		       xr_config.dir, xr_error_text(xr_process.error));
+		if (!xr_process.retry_ns) {
+			xr_collector_dismiss();
+			return false;
+		}
+	}
+	xr_signals_install();
+	pthread_atfork(xr_selection_bequeath, NULL, after_fork_in_child);
+	return true;
 }
 
 void xr_startup_attach(void)
 {
 	static bool tried_before;
-	bool attached = attach();
 
+	if (xr_config.linked)
+		return;
 	if (tried_before)
-		return;
+		attach();
+	else if (!attach_first())
+		xr_config.started = xr_config.records = false;
 	tried_before = true;
-	if (!attached) {
-		xr_say("%s: cannot make a segment in %s: %s",
-		       xr_process.retry_ns ? "events are lost until this passes" : "not tracing",
-		       xr_config.dir, xr_error_text(xr_process.error));
-		xr_config.started = xr_process.retry_ns != 0;
-	}
-	if (!xr_config.started) {
-		/* Lets a private collector go. */
-		if (xr_config.run_mapping)
-			xr_sys(munmap, xr_config.run_mapping, XR_PAGE_BYTES);
-		return;
-	}
-	xr_signals_install();
-	pthread_atfork(xr_selection_bequeath, NULL, after_fork_in_child);
+}
+
+bool xr_startup_record(uint64_t buffer_bytes)
+{
+	if (xr_config.has_collector)
+		return attach();
+	xr_config.identity.buffer_bytes =
+		MAX(fit_to_limits(buffer_bytes), xr_config.identity.buffer_bytes);
+	return meet_collector() && attach_first() && xr_header();
 }

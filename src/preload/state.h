@@ -30,6 +30,10 @@
 #define XR_NO_BLOCK UINT32_MAX
 #define XR_HIDDEN __attribute__((visibility("hidden")))
 
+enum {
+	XR_OBJECT_SHIFT = 24
+}; /* in LLVM's packed function ids */
+
 struct xr_thread {
 	uint64_t fast_pass;	/* for the trampolines */
 	uint64_t pass;		/* for xr_append() */
@@ -83,6 +87,9 @@ struct xr_config {
 	ptrdiff_t rseq_offset;				    /* from the thread pointer */
 	int (*clock_gettime)(clockid_t, struct timespec *); /* the vDSO's, unless the TSC serves */
 	bool started;
+	bool linked;	      /* in place of LLVM's runtime, and not preloaded */
+	_Atomic bool records; /* the ring takes events */
+	bool has_xsave;
 	bool exact_cpu;
 	bool waits;
 	bool has_collector;
@@ -93,6 +100,8 @@ struct xr_config {
 	_Atomic uint64_t passes;
 	struct xr_identity identity; /* for each new segment */
 	struct xr_live_set selection;
+	uint32_t log_epoch;
+	struct xr_log_request log;
 	uint8_t *modules; /* the table, of which a segment holds a copy */
 	_Atomic uint32_t module_bytes;
 	char dir[PATH_MAX];

@@ -13,6 +13,7 @@ enum {
 	UNLOAD_PATIENCE_MS = 1000
 };
 
+static uint32_t room;
 static uint32_t next_sled_id = 1;
 static uint32_t next_hooked_id = XR_FIRST_HOOKED_ID;
 
@@ -32,7 +33,7 @@ static int append(const struct xr_module_entry *found, uint32_t used,
 	bool hooked = found->flags & XR_MODULE_HOOKED;
 	uint32_t *next_id = hooked ? &next_hooked_id : &next_sled_id;
 
-	if (entry_bytes > xr_module_room(xr_config.identity.buffer_bytes) - used)
+	if (entry_bytes > room - used)
 		return -ENOBUFS;
 	if (found->ids > (hooked ? XR_FDR_MAX_ID : XR_FIRST_HOOKED_ID) - *next_id)
 		return -ERANGE;
@@ -50,8 +51,10 @@ int xr_table_add(const struct xr_module_entry *found, struct xr_module_entry **m
 	uint32_t used = atomic_load_explicit(&xr_config.module_bytes, memory_order_relaxed);
 
 	if (!xr_config.modules) {
-		long table = xr_sys(mmap, 0, xr_module_room(xr_config.identity.buffer_bytes),
-				    PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+		room = xr_module_room(xr_config.identity.buffer_bytes);
+
+		long table = xr_sys(mmap, 0, room, PROT_READ | PROT_WRITE,
+				    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 		if (table < 0)
 			return (int)table;

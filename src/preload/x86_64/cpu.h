@@ -2,6 +2,7 @@
 #ifndef XR_PRELOAD_X86_64_CPU_H
 #define XR_PRELOAD_X86_64_CPU_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -22,6 +23,42 @@ static inline long xr_syscall6(long number, long a, long b, long c, long d, long
 static inline void xr_copy(void *to, const void *from, size_t size)
 {
 	__asm__ volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(size) : : "memory");
+}
+
+/* x87, SSE, AVX and AVX-512. No calling convention has AMX tiles live across a call. */
+enum {
+	XR_XSAVE_MASK = 0xe7
+};
+
+struct xr_vector_state {
+	uint8_t legacy[512];
+	uint64_t header[8];
+	uint8_t extended[2176];
+} __attribute__((aligned(64)));
+
+/* Leaves the x87 stack empty, as a C function expects it. */
+static inline void xr_vectors_save(struct xr_vector_state *state, bool has_xsave)
+{
+	for (int i = 0; i < 8; i++)
+		((volatile uint64_t *)state->header)[i] = 0;
+	if (has_xsave)
+		__asm__ volatile("xsave64 %0; emms"
+				 : "+m"(*state)
+				 : "a"(XR_XSAVE_MASK), "d"(0)
+				 : "memory");
+	else
+		__asm__ volatile("fxsave64 %0; emms" : "+m"(*state) : : "memory");
+}
+
+static inline void xr_vectors_restore(const struct xr_vector_state *state, bool has_xsave)
+{
+	if (has_xsave)
+		__asm__ volatile("xrstor64 %0"
+				 :
+				 : "m"(*state), "a"(XR_XSAVE_MASK), "d"(0)
+				 : "memory");
+	else
+		__asm__ volatile("fxrstor64 %0" : : "m"(*state) : "memory");
 }
 
 /* Reads the stack this far below the caller. */

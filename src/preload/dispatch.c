@@ -1,0 +1,107 @@
+#include "preload/dispatch.h"
+
+#include "common/fdr.h"
+#include "patcher/map.h"
+#include "preload/emit.h"
+#include "preload/session.h"
+#include "preload/state.h"
+#include "preload/trampolines.h"
+#include "preload/x86_64/cpu.h"
+
+#include <errno.h>
+
+static _Atomic xr_handler handlers[XR_HANDLER_KINDS] = { xr_handler_ring, xr_handler_ring,
+							 xr_handler_ring, xr_handler_ring };
+
+void xr_handler_ring(void)
+{
+}
+
+void xr_dispatch_set(enum xr_handler_kind kind, xr_handler handler)
+{
+	atomic_store(&handlers[kind], handler);
+	xr_session_revoke_passes();
+}
+
+void xr_dispatch_record(bool records)
+{
+	atomic_store(&xr_config.records, records);
+	xr_session_revoke_passes();
+}
+
+bool xr_dispatch_is_direct(void)
+{
+	return atomic_load(&handlers[XR_HANDLE_CALL]) == xr_handler_ring;
+}
+
+static __attribute__((noinline)) void call_handler(xr_handler handler, uint64_t a, uint64_t b,
+						   uint64_t c)
+{
+	struct xr_vector_state state;
+
+	xr_vectors_save(&state, xr_config.has_xsave);
+
+	int saved_errno = errno;
+
+	((void (*)(uint64_t, uint64_t, uint64_t))handler)(a, b, c);
+	errno = saved_errno;
+	xr_vectors_restore(&state, xr_config.has_xsave);
+}
+
+uint32_t xr_dispatch_packed_id(uint32_t id)
+{
+	/* Acquire: whole entries. Pairs with append() in table.c. */
+	uint32_t end = atomic_load_explicit(&xr_config.module_bytes, memory_order_acquire);
+	uint32_t object = 0;
+
+	for (uint32_t at = 0; at < end;) {
+		const struct xr_module_entry *module = (const void *)(xr_config.modules + at);
+
+		object += !(module->flags & (XR_MODULE_EXECUTABLE | XR_MODULE_HOOKED));
+		if (id - module->first_id < module->ids)
+			return object << XR_OBJECT_SHIFT | (id - module->first_id + 1);
+		at += module->entry_bytes;
+	}
+	return id;
+}
+
+void xr_on_call(uint32_t word, uint64_t argument)
+{
+	/* A record's kinds are numbered as the sleds' are. */
+	uint32_t kind = xr_fdr_word_kind(word);
+	uint32_t id = xr_fdr_word_id(word);
+	xr_handler handler =
+		kind == XR_FDR_ENTER_ARG ? atomic_load(&handlers[XR_HANDLE_ARGUMENT]) : NULL;
+
+	if (handler == xr_handler_ring) {
+		xr_emit(xr_long_word(XR_LONG_ENTRY_ARG, sizeof(id)), argument, &id);
+		return;
+	}
+	if (!handler)
+		handler = atomic_load(&handlers[XR_HANDLE_CALL]);
+	if (handler == xr_handler_ring)
+		xr_emit(kind == XR_FDR_ENTER_ARG ? xr_fdr_word(id, XR_FDR_ENTER) : word, 0, NULL);
+	else if (handler)
+		call_handler(handler, xr_dispatch_packed_id(id), kind, argument);
+}
+
+void xr_on_event(const uint64_t *registers, uint32_t sources, bool typed)
+{
+	xr_handler handler =
+		atomic_load(&handlers[typed ? XR_HANDLE_TYPED_EVENT : XR_HANDLE_CUSTOM_EVENT]);
+	uint16_t type = typed ? (uint16_t)registers[sources & 15] : 0;
+
+	sources >>= typed ? 4 : 0;
+
+	uint64_t data = registers[sources & 15];
+	/* Clang 14 and 16 pass the size in 32 bits, and leave the upper half undefined. */
+	uint32_t size = (uint32_t)registers[sources >> 4 & 15];
+
+	if (handler == xr_handler_ring)
+		xr_emit_bytes(typed ? XR_LONG_TYPED_EVENT : XR_LONG_CUSTOM_EVENT, type,
+			      (const void *)data, size);
+	else if (handler && typed)
+		call_handler(handler, type, data, size);
+	else if (handler)
+		call_handler(handler, data, size, 0);
+}

@@ -1,0 +1,63 @@
+#include "preload/log.h"
+
+#include "preload/collector.h"
+#include "preload/dispatch.h"
+#include "preload/message.h"
+#include "preload/startup.h"
+#include "preload/state.h"
+
+#include <stdio.h>
+#include <string.h>
+
+/* The worker reads the request when it is asked for a flush, and not before the epoch changes. */
+static bool send_request(struct xr_header *header)
+{
+	memcpy(&header->log, &xr_config.log, sizeof(header->log));
+	atomic_store(&header->log_epoch, xr_config.log_epoch);
+	if (!xr_collector_flush(header)) {
+		xr_say("the collector does not respond");
+		return false;
+	}
+	if (atomic_load(&header->failing))
+		xr_say("%.*s", XR_MESSAGE_BYTES, header->failure);
+	return !atomic_load(&header->failing);
+}
+
+bool xr_log_open(const struct xr_log_request *request, uint64_t buffer_bytes)
+{
+	char prefix[PATH_MAX];
+
+	if (!xr_config.linked || !xr_config.started)
+		return xr_config.started;
+	if (!xr_startup_absolute(prefix, request->prefix) ||
+	    strlen(prefix) >= sizeof(request->prefix)) {
+		xr_say("the log's path is too long: %s", request->prefix);
+		return false;
+	}
+	xr_config.log = *request;
+	memcpy(xr_config.log.prefix, prefix, strlen(prefix) + 1);
+	xr_config.log_epoch = (xr_config.log_epoch + 1) | 1;
+	xr_config.waits = request->mode != XR_MODE_FLIGHT;
+	if (!xr_startup_record(buffer_bytes) || !send_request(xr_header()))
+		return false;
+	xr_dispatch_record(true);
+	return true;
+}
+
+const char *xr_log_close(void)
+{
+	static char path[sizeof(((struct xr_header *)0)->path)];
+	struct xr_header *header = xr_header();
+
+	if (!xr_config.linked) {
+		if (header && xr_config.has_collector)
+			xr_collector_flush(header);
+		return NULL;
+	}
+	xr_dispatch_record(false);
+	xr_config.log_epoch += xr_config.log_epoch & 1;
+	if (!header || !send_request(header))
+		return NULL;
+	snprintf(path, sizeof(path), "%.*s", (int)sizeof(path) - 1, header->path);
+	return *path ? path : NULL;
+}
