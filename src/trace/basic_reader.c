@@ -12,6 +12,8 @@ enum {
 struct reader {
 	struct xr_decoder *decoder;
 	struct xr_event run;
+	uint32_t last_pid;
+	uint32_t usual_pid; /* the last that two records in a row had */
 	uint8_t packed[RUN_EVENTS * XR_FDR_FUNCTION_BYTES];
 };
 
@@ -87,20 +89,30 @@ static bool decode_function(struct reader *reader)
 				  .pid = xr_load_u32(record + 20) };
 
 	reader->decoder->stream.at += RECORD;
+	if (event.pid == reader->last_pid)
+		reader->usual_pid = event.pid;
+	reader->last_pid = event.pid;
 	if (event.kind != XR_EV_ENTER_ARG && event.id <= XR_FDR_MAX_ID &&
 	    !argument_is_next(reader->decoder, &event))
 		return add_to_run(reader, &event);
 	return flush_run(reader) && emit_with_arguments(reader->decoder, event);
 }
 
-/* Records carry no mark, so one at a new alignment must look like those around it. */
-static bool starts_records(const uint8_t *bytes, size_t have, uint32_t pid)
+/* Records carry no mark, and padding looks like the start of one, so it takes a few in a row whose
+ * ids are not just a CPU and a kind. At a new alignment they must be of the same process, too. */
+static bool starts_records(const struct reader *reader, size_t have, bool aligned)
 {
-	for (int i = 0; i < CONFIRMING_RECORDS && have; i++, bytes += RECORD, have -= RECORD)
-		if (have < RECORD ||
-		    !(is_function(bytes) ? xr_load_u32(bytes + 20) == pid
-					 : i && xr_load_u16(bytes) == ARGUMENT_RECORD))
+	const uint8_t *bytes = reader->decoder->stream.at;
+
+	for (int i = 0; i < CONFIRMING_RECORDS && have; i++, bytes += RECORD, have -= RECORD) {
+		if (have < RECORD)
+			return i > 0;
+		if (i > 0 && xr_load_u16(bytes) == ARGUMENT_RECORD)
+			continue;
+		if (!is_function(bytes) || !xr_load_u16(bytes + 4) ||
+		    (!aligned && xr_load_u32(bytes + 20) != reader->usual_pid))
 			return false;
+	}
 	return true;
 }
 
@@ -119,8 +131,7 @@ static bool skip_damage(struct reader *reader)
 		stream->at++;
 		skipped++;
 		have = xr_stream_peek(stream, (size_t)CONFIRMING_RECORDS * RECORD);
-	} while (have && !(skipped % RECORD == 0 && have >= RECORD && is_function(stream->at)) &&
-		 !(damage.pid && starts_records(stream->at, have, damage.pid)));
+	} while (have && !starts_records(reader, have, skipped % RECORD == 0));
 	xr_damage_add(&reader->decoder->log->damage, offset, skipped, cause);
 	damage.count = reader->run.kind == XR_EV_RUN;
 	return reader->decoder->emit(reader->decoder, &damage);

@@ -102,31 +102,34 @@ static bool holds_absolute_addresses(const struct xr_map *map)
 	return false;
 }
 
-static void read_map(struct xr_binary *binary)
+static Elf_Scn *find_section(Elf *elf, const char *name, GElf_Shdr *section)
 {
+	Elf_Scn *scn = NULL;
 	size_t names;
 
-	if (elf_getshdrstrndx(binary->elf, &names) != 0)
+	if (elf_getshdrstrndx(elf, &names) != 0)
+		return NULL;
+	while ((scn = elf_nextscn(elf, scn)))
+		if (gelf_getshdr(scn, section) &&
+		    g_strcmp0(elf_strptr(elf, names, section->sh_name), name) == 0)
+			break;
+	return scn;
+}
+
+static void read_map(struct xr_binary *binary)
+{
+	GElf_Shdr section;
+	Elf_Scn *scn = find_section(binary->elf, XR_MAP_SECTION, &section);
+	Elf_Data *data = scn ? elf_rawdata(scn, NULL) : NULL;
+
+	if (!data || !data->d_buf || data->d_size < XR_MAP_ENTRY_BYTES)
 		return;
-	for (Elf_Scn *scn = NULL; (scn = elf_nextscn(binary->elf, scn));) {
-		GElf_Shdr section;
 
-		if (!gelf_getshdr(scn, &section) ||
-		    g_strcmp0(elf_strptr(binary->elf, names, section.sh_name), XR_MAP_SECTION))
-			continue;
+	uint8_t *bytes = g_memdup2(data->d_buf, data->d_size);
 
-		Elf_Data *data = elf_rawdata(scn, NULL);
-
-		if (!data || !data->d_buf || data->d_size < XR_MAP_ENTRY_BYTES)
-			continue;
-
-		uint8_t *bytes = g_memdup2(data->d_buf, data->d_size);
-
-		binary->map = (struct xr_map){ bytes, data->d_size, section.sh_addr };
-		if (holds_absolute_addresses(&binary->map))
-			relocate(binary->elf, bytes, &binary->map);
-		return;
-	}
+	binary->map = (struct xr_map){ bytes, data->d_size, section.sh_addr };
+	if (holds_absolute_addresses(&binary->map))
+		relocate(binary->elf, bytes, &binary->map);
 }
 
 static Elf *begin_elf(int fd)
@@ -185,6 +188,18 @@ void xr_binary_close(struct xr_binary *binary)
 const char *xr_binary_build_id(struct xr_binary *binary)
 {
 	return binary->build_id;
+}
+
+bool xr_binary_section(struct xr_binary *binary, const char *name, uint64_t *address,
+		       uint64_t *size_bytes)
+{
+	GElf_Shdr section;
+
+	if (!find_section(binary->elf, name, &section))
+		return false;
+	*address = section.sh_addr;
+	*size_bytes = section.sh_size;
+	return true;
 }
 
 const struct xr_map *xr_binary_map(struct xr_binary *binary)

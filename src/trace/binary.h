@@ -17,6 +17,10 @@ void xr_binary_close(struct xr_binary *binary);
 /* In hex; "" if the file has none. */
 const char *xr_binary_build_id(struct xr_binary *binary);
 
+/* False if the file has no section of that name. */
+bool xr_binary_section(struct xr_binary *binary, const char *name, uint64_t *address,
+		       uint64_t *size_bytes);
+
 /* At link-time addresses, relocations applied. Its size is 0 if the file has no sleds. */
 const struct xr_map *xr_binary_map(struct xr_binary *binary);
 

@@ -276,6 +276,14 @@ static void pass_patches(struct rebuild *self, uint64_t tsc)
 	}
 }
 
+static void push_reopened(struct rebuild *self)
+{
+	g_autoptr(GArray) ids = g_steal_pointer(&self->stack->reopened);
+
+	for (unsigned i = 0; i < ids->len; i++)
+		push(self, g_array_index(ids, uint32_t, i), XR_CALL_REOPENED, 0);
+}
+
 /* Brings the thread to the time of `event`. */
 static void advance(struct rebuild *self, const struct xr_event *event)
 {
@@ -286,16 +294,13 @@ static void advance(struct rebuild *self, const struct xr_event *event)
 	pass_patches(self, event->tsc);
 	while ((stack->top->flags & DOOMED) && !(is_exit && event->id == stack->top->id))
 		pop(self, XR_CALL_UNPATCHED);
-	stack->now_ns = MAX(stack->now_ns, time_ns);
+	/* Damage may have thrown the time forward, which must not flatten every later call. */
 	if (!stack->running)
-		stack->since_ns = stack->now_ns;
+		stack->since_ns = stack->now_ns = time_ns;
+	stack->now_ns = MAX(stack->now_ns, time_ns);
 	stack->running = true;
-	if (stack->reopened) {
-		for (unsigned i = 0; i < stack->reopened->len; i++)
-			push(self, g_array_index(stack->reopened, uint32_t, i), XR_CALL_REOPENED,
-			     0);
-		g_clear_pointer(&stack->reopened, g_array_unref);
-	}
+	if (stack->reopened)
+		push_reopened(self);
 }
 
 static void take_function(struct rebuild *self, const struct xr_event *event)
@@ -465,7 +470,7 @@ static void end_thread(void *data, struct xr_thread *thread)
 	/* A thread that slept through the whole trace still has the stack that was found. */
 	if (self->stack->reopened) {
 		self->stack->now_ns = MAX(self->stack->now_ns, thread->process->last_ns);
-		advance(self, &(struct xr_event){ .kind = XR_EV_REOPEN });
+		push_reopened(self);
 	}
 	pass_patches(self, UINT64_MAX);
 	while (self->stack->top > self->stack->frames)

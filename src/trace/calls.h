@@ -1,6 +1,6 @@
 /* calls.h: the one call reconstruction. It turns each thread's events into properly nested calls,
- * whatever the events are: every `enter` gets its `exit`, innermost first, and time never goes
- * back within a thread. Threads take turns, as in events.h, and the whole selection applies.
+ * whatever the events are: every `enter` gets its `exit`, innermost first, and a thread's
+ * time goes back only after a gap. Threads take turns, as in events.h. The whole selection applies.
  *
  * - A tail call ends its caller, so the callee is the caller's next sibling.
  * - An exit from a function that is deeper in the stack ends the calls above it (XR_CALL_UNWOUND).

@@ -121,8 +121,21 @@ void xr_fdr_skip_to_block(const struct xr_log *log, struct xr_stream *stream)
 	find_block(log, stream, &(struct block){ 0 }, &(uint64_t){ 1 });
 }
 
+static bool is_of_no_kind(const uint8_t *record)
+{
+	return record[0] & 1 ? record[0] >> 1 > XR_FDR_PID
+			     : (record[0] & 8) || !xr_load_u64(record);
+}
+
+/* A fifth of all noise passes for a function record, but seldom with a small id and delta. */
+static bool looks_like_noise(const uint8_t *record)
+{
+	return xr_fdr_word_id(xr_load_u32(record)) >> 24 || xr_load_u32(record + 4) >> 24;
+}
+
 /* Emits the plain entries and exits that come next, but for a last one that may have arguments. */
-static bool decode_run(struct xr_decoder *decoder, struct xr_event *now, uint64_t room_bytes)
+static bool decode_run(struct xr_decoder *decoder, struct xr_event *now, uint64_t room_bytes,
+		       const char **broken)
 {
 	struct xr_stream *stream = &decoder->stream;
 	size_t most = MIN((size_t)(stream->end - stream->at), room_bytes) / XR_FDR_FUNCTION_BYTES;
@@ -137,10 +150,16 @@ static bool decode_run(struct xr_decoder *decoder, struct xr_event *now, uint64_
 			break;
 		ticks += record >> 32;
 	}
-	if (at > stream->at && (at == stream->end || is_kind(at, XR_FDR_CALL_ARGUMENT))) {
+	end = at;
+	if (at < stream->at + most * XR_FDR_FUNCTION_BYTES && is_of_no_kind(at)) {
+		*broken = "a record is of no known kind";
+		while (at > stream->at && looks_like_noise(at - XR_FDR_FUNCTION_BYTES))
+			at -= XR_FDR_FUNCTION_BYTES;
+	} else if (at > stream->at && (at == stream->end || is_kind(at, XR_FDR_CALL_ARGUMENT))) {
 		at -= XR_FDR_FUNCTION_BYTES;
-		ticks -= xr_load_u64(at) >> 32;
 	}
+	for (; end > at; end -= XR_FDR_FUNCTION_BYTES)
+		ticks -= xr_load_u32(end - sizeof(uint32_t));
 	if (at == stream->at)
 		return true;
 
@@ -230,12 +249,13 @@ static bool decode_block(struct xr_decoder *decoder, struct block *block, const 
 
 	stream->at += block->preamble_bytes;
 	while (!*broken && xr_stream_offset(stream) < block->end) {
-		if (!decode_run(decoder, &block->first, block->end - xr_stream_offset(stream)))
+		if (!decode_run(decoder, &block->first, block->end - xr_stream_offset(stream),
+				broken))
 			return false;
 
 		uint64_t room_bytes = block->end - xr_stream_offset(stream);
 
-		if (room_bytes == 0)
+		if (*broken || room_bytes == 0)
 			break;
 		if (!xr_stream_peek(stream, 1))
 			*broken = "the data ends inside a block";

@@ -2,13 +2,13 @@
 #ifndef XR_TRACE_LINKER_MAP_H
 #define XR_TRACE_LINKER_MAP_H
 
-#include "patcher/map.h"
+#include "trace/binary.h"
 
 #include <glib.h>
 
 /* A table of names by address (a pointer-sized key). It holds the global symbols, and the static
- * functions too if they were compiled with -ffunction-sections. Given `sleds`, a map file that puts
- * that section elsewhere is refused, since it is of another link. */
-GHashTable *xr_linker_map_read(const char *path, const struct xr_map *sleds, GError **error);
+ * functions too if they were compiled with -ffunction-sections. Given `binary`, a map file that
+ * lays out its sections otherwise is refused, since it is of another link. */
+GHashTable *xr_linker_map_read(const char *path, struct xr_binary *binary, GError **error);
 
 #endif

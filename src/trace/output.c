@@ -25,6 +25,8 @@ struct xr_output *xr_output_open(const char *path, GError **error)
 	int fd = is_stdout ? STDOUT_FILENO : open_unnamed(path);
 	bool unnamed = !is_stdout && fd >= 0;
 
+	if (is_stdout)
+		fflush(stdout);
 	if (fd < 0)
 		fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
 	if (fd < 0) {

@@ -137,8 +137,7 @@ struct xr_symbols *xr_symbols_open(const char *path, enum xr_map_format format, 
 
 bool xr_symbols_add_linker_map(struct xr_symbols *symbols, const char *path, GError **error)
 {
-	g_autoptr(GHashTable) names = xr_linker_map_read(
-		path, symbols->binary ? xr_binary_map(symbols->binary) : NULL, error);
+	g_autoptr(GHashTable) names = xr_linker_map_read(path, symbols->binary, error);
 
 	for (unsigned i = 0; names && i < symbols->sleds->len; i++) {
 		const struct xr_sled *sled = &g_array_index(symbols->sleds, struct xr_sled, i);

@@ -136,7 +136,7 @@ static void list_muted(GPtrArray *lines, const struct xr_trace *trace)
 					       count > LISTED ? "..." : function->short_name);
 	}
 	if (count)
-		add(lines, NULL, "the budget muted %s function%s, whose counts are partial: %s",
+		add(lines, NULL, "the budget muted %s function%s, so these counts are partial: %s",
 		    xr_format_count(count).text, plural(count), names->str);
 }
 

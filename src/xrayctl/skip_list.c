@@ -1,5 +1,6 @@
 #include "xrayctl/skip_list.h"
 
+#include "trace/output.h"
 #include "xrayctl/cli.h"
 
 enum {
@@ -71,9 +72,12 @@ static int write_list(const char *path, const GPtrArray *chosen, const char *rea
 			append_pattern(out, function->short_name, "\\*?[", "?");
 		}
 	}
-	/* Not by a rename: the path may be a device or a pipe. */
-	if (!g_file_set_contents_full(path, out->str, (gssize)out->len, G_FILE_SET_CONTENTS_NONE,
-				      0666, &error))
+
+	struct xr_output *file = xr_output_open(path, &error);
+
+	if (file)
+		xr_output_text(file, out->str);
+	if (!file || !xr_output_close(file, true, &error))
 		return xr_cli_fail("%s", error->message);
 	xr_cli_say("wrote %u function%s to %s%s", listed, listed == 1 ? "" : "s", path,
 		   listed < chosen->len ? "; those with no symbol cannot be listed" : "");
