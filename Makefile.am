@@ -1,7 +1,7 @@
 # One non-recursive build. Each folder lists its own files in a Makefile.inc.
 ACLOCAL_AMFLAGS = -I m4
 
-AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir)/src
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir)/src -I$(top_srcdir)/include
 WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wundef \
 	-Wwrite-strings -Wvla
 AM_CFLAGS = -std=gnu11 -fvisibility=hidden $(WARNINGS)
@@ -30,6 +30,7 @@ include src/trace/Makefile.inc
 include src/collector/Makefile.inc
 include src/xrayd/Makefile.inc
 include src/xrayctl/Makefile.inc
+include include/Makefile.inc
 include man/Makefile.inc
 include tests/Makefile.inc
 include bench/Makefile.inc

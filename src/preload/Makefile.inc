@@ -14,6 +14,7 @@ libeventpath_la_CFLAGS = $(AM_CFLAGS) -mgeneral-regs-only -ffreestanding -fasync
 
 lib_LTLIBRARIES += libxraypreload.la
 libxraypreload_la_SOURCES = \
+	src/preload/api.c \
 	src/preload/collector.c src/preload/collector.h \
 	src/preload/image.c src/preload/image.h \
 	src/preload/keeper.c src/preload/keeper.h \

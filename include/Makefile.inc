@@ -1,0 +1,2 @@
+include_HEADERS = include/xrayd.h
+pkgconfig_DATA = include/xrayd.pc
