@@ -83,6 +83,7 @@ static bool next_sled(struct pass *pass)
 					  tail_slot, sled->kind };
 		pass->bytes = NULL;
 		if (sled->address < target->text_start || sled->address >= target->text_end ||
+		    xr_sled_bytes(sled->kind) > target->text_end - sled->address ||
 		    sled->version != XR_MAP_MAX_VERSION)
 			return true;
 		if (page != pass->start || !page)
@@ -129,8 +130,9 @@ int xr_patch_prepare(const struct xr_target *target, struct xr_code *code, const
 	while (next_sled(&pass)) {
 		if (inspect(&pass) != XR_SLED_PRISTINE)
 			continue;
+		xr_sled_prepare(&pass.site, pass.bytes);
 		/* The first byte stays: it is either a switch or a place for a breakpoint. */
-		mark_changed(&pass, 1, xr_sled_prepare(&pass.site, pass.bytes) - 1);
+		mark_changed(&pass, 1, xr_sled_bytes(pass.site.kind) - 1);
 		prepared++;
 	}
 	return pass.error ? pass.error : prepared;

@@ -44,11 +44,13 @@ enum xr_sled_state {
 	XR_SLED_LIVE,
 };
 
+size_t xr_sled_bytes(uint8_t kind);
+
 /* In each of these, `code` is a copy of the XR_SLED_MAX_BYTES at the site. */
 enum xr_sled_state xr_sled_inspect(const struct xr_site *site, const uint8_t *code);
 
-/* For a pristine sled. Returns its size. */
-size_t xr_sled_prepare(const struct xr_site *site, uint8_t *code);
+/* For a pristine sled. */
+void xr_sled_prepare(const struct xr_site *site, uint8_t *code);
 
 /* For a prepared or live sled. Returns the offset of the byte that it set. */
 size_t xr_sled_switch(const struct xr_site *site, uint8_t *code, bool on);

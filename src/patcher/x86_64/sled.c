@@ -44,6 +44,13 @@ struct form {
 	uint32_t slot;
 };
 
+size_t xr_sled_bytes(uint8_t kind)
+{
+	return kind == XR_SLED_TYPED_EVENT    ? TYPED_SLED_BYTES
+	       : kind == XR_SLED_CUSTOM_EVENT ? CUSTOM_SLED_BYTES
+					      : CALL_SLED_BYTES;
+}
+
 static bool is_event(const struct xr_site *site)
 {
 	return site->kind == XR_SLED_CUSTOM_EVENT || site->kind == XR_SLED_TYPED_EVENT;
@@ -66,8 +73,7 @@ static struct form form_of(const struct xr_site *site, const uint8_t *code)
 	int condition = condition_after(site, code);
 
 	if (is_event(site)) {
-		size_t size =
-			site->kind == XR_SLED_TYPED_EVENT ? TYPED_SLED_BYTES : CUSTOM_SLED_BYTES;
+		size_t size = xr_sled_bytes(site->kind);
 
 		return (struct form){
 			size, size - CALL_BYTES, 1, (uint8_t)(size - 2), 0, site->kind
@@ -172,7 +178,7 @@ static void prepare_event(const struct xr_site *site, uint8_t *code, size_t size
 	memcpy(code + size - EVENT_CALL_BYTES, skip_red_zone, sizeof(skip_red_zone));
 }
 
-size_t xr_sled_prepare(const struct xr_site *site, uint8_t *code)
+void xr_sled_prepare(const struct xr_site *site, uint8_t *code)
 {
 	static const uint8_t nop[] = { 0x0f, 0x1f, 0x00 };
 	struct form form = form_of(site, code);
@@ -192,7 +198,6 @@ size_t xr_sled_prepare(const struct xr_site *site, uint8_t *code)
 		code[form.call_at] = INDIRECT;
 	code[form.call_at + 1] = CALL_RIP;
 	memcpy(code + form.call_at + 2, &offset, sizeof(offset));
-	return form.size;
 }
 
 size_t xr_sled_switch(const struct xr_site *site, uint8_t *code, bool on)
