@@ -13,7 +13,7 @@ for _ in 1 2 3; do
 done
 collected
 sync "$OUT"/*
-small=$(find "$OUT" -name '*.0.xray' -print -quit)
+small=$(find "$OUT" -name '*.0000.xray' -print -quit)
 small_events=$(TRACE=$small info .events)
 large_events=$(info .events)
 expect "$small_events > 9500000 && $large_events > 95000000"

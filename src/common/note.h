@@ -131,7 +131,7 @@ enum {
 };
 
 enum {
-	XR_GAP_EVENTS, /* 0 when unknown. XR_TOTALS_LOST includes them. */
+	XR_GAP_EVENTS, /* 0 when unknown. XR_TOTALS_LOST has them, maybe in another part. */
 	XR_GAP_NUMBERS,
 };
 

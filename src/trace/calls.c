@@ -315,14 +315,15 @@ static void take_function(struct rebuild *self, const struct xr_event *event)
 }
 
 /* The common case, with everything selected and nothing pending: take_function() for as many of the
- * run's events as are entries of known functions, or exits of the top call. Time is a 32.32 fixed
+ * run's events as are entries of recent functions, or exits of the top call. Time is a 32.32 fixed
  * point offset from `whole_ns`, which gives exactly what xr_process_ns() does. */
 static inline __attribute__((always_inline)) void
 take_ordinary(struct rebuild *self, struct xr_event *run, bool has_enter)
 {
 	struct xr_stack *stack = self->stack;
-	const struct xr_process *process = self->thread->process;
-	struct xr_function *const *functions = process->low_ids;
+	struct xr_process *process = self->thread->process;
+	struct xr_trace *trace = process->trace;
+	const uint64_t process_key = xr_recent_key(process, 0);
 	const uint8_t *at = run->data, *end = at + run->count * XR_FDR_FUNCTION_BYTES;
 	const uint64_t scale = process->scale, whole_ns = stack->now_ns;
 	const uint64_t first_offset = (uint32_t)((run->tsc - process->base_tsc) * scale);
@@ -335,11 +336,12 @@ take_ordinary(struct rebuild *self, struct xr_event *run, bool has_enter)
 		uint64_t time_ns = whole_ns + (next_offset >> 32);
 
 		if (xr_fdr_word_kind(word) == XR_FDR_ENTER) {
-			if (G_UNLIKELY(top == stack->last || id >= process->low_id_count ||
-				       !functions[id]))
+			const struct xr_recent_id *recent = xr_recent_slot(trace, id);
+
+			if (G_UNLIKELY(top == stack->last || recent->key != (process_key | id)))
 				break;
 
-			struct xr_function *function = functions[id];
+			struct xr_function *function = recent->function;
 
 			top++;
 			top->function = function;

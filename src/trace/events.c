@@ -26,6 +26,7 @@ struct pass {
 	struct xr_thread *thread; /* of the last event */
 	uint32_t pid;
 	uint64_t totals[XR_TOTALS_NUMBERS]; /* of the log */
+	bool has_totals;
 	uint64_t gap_events;
 };
 
@@ -204,6 +205,7 @@ static void take_noted_event(struct pass *pass, struct xr_thread *thread, struct
 static void take_note(struct pass *pass, const struct xr_event *event, const struct xr_note *note)
 {
 	if (note->type == XR_NOTE_TOTALS) {
+		pass->has_totals = true;
 		for (uint32_t i = 0; i < XR_TOTALS_NUMBERS; i++)
 			pass->totals[i] = xr_note_number(note, i);
 	} else if (note->type < XR_NOTE_BEGIN) {
@@ -279,6 +281,7 @@ static bool emit(struct xr_decoder *decoder, const struct xr_event *event)
 static bool read_log(struct pass *pass, struct xr_log *log, GError **error)
 {
 	memset(pass->totals, 0, sizeof(pass->totals));
+	pass->has_totals = false;
 	pass->gap_events = 0;
 	pass->thread = NULL;
 	if (!xr_pipeline_decode(log, &pass->decoder, error))
@@ -299,7 +302,8 @@ static bool read_log(struct pass *pass, struct xr_log *log, GError **error)
 		process->counts.lost_events += log->header.extra;
 		return true;
 	}
-	process->counts.lost_events += MAX(pass->totals[XR_TOTALS_LOST], pass->gap_events);
+	process->counts.lost_events +=
+		pass->has_totals ? pass->totals[XR_TOTALS_LOST] : pass->gap_events;
 	process->counts.filtered_events += pass->totals[XR_TOTALS_FILTERED];
 	process->counts.suppressed_triggers += pass->totals[XR_TOTALS_SUPPRESSED_TRIGGERS];
 	process->state = (enum xr_part_state)MIN(pass->totals[XR_TOTALS_STATE], XR_PART_FINAL);

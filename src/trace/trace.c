@@ -7,10 +7,6 @@
 
 #include <inttypes.h>
 
-enum {
-	LOW_IDS = 1 << 18, /* these are looked up in an array */
-};
-
 static void free_function(void *pointer)
 {
 	struct xr_function *function = pointer;
@@ -48,9 +44,8 @@ static void free_process(void *pointer)
 	g_array_unref(process->patches);
 	g_array_unref(process->triggers);
 	g_array_unref(process->clocks);
-	g_hash_table_unref(process->high_ids);
+	g_hash_table_unref(process->functions_by_id);
 	g_hash_table_unref(process->threads_by_tid);
-	g_free((void *)process->low_ids);
 	g_free(process);
 }
 
@@ -104,7 +99,7 @@ struct xr_process *xr_trace_add_process(struct xr_trace *trace, struct xr_series
 		.patches = g_array_new(FALSE, FALSE, sizeof(struct xr_patch)),
 		.triggers = g_array_new(FALSE, FALSE, sizeof(struct xr_trigger)),
 		.clocks = g_array_new(FALSE, FALSE, sizeof(struct xr_clock)),
-		.high_ids = g_hash_table_new(NULL, NULL),
+		.functions_by_id = g_hash_table_new(NULL, NULL),
 		.threads_by_tid = g_hash_table_new(NULL, NULL),
 	};
 	memcpy(process->numbers, series->numbers, sizeof(process->numbers));
@@ -204,9 +199,7 @@ bool xr_function_matches(const struct xr_function *function, const char *glob)
 
 struct xr_function *xr_process_find_function(const struct xr_process *process, uint32_t id)
 {
-	if (id >= LOW_IDS)
-		return g_hash_table_lookup(process->high_ids, GUINT_TO_POINTER(id));
-	return id < process->low_id_count ? process->low_ids[id] : NULL;
+	return g_hash_table_lookup(process->functions_by_id, GUINT_TO_POINTER(id));
 }
 
 static struct xr_function *intern_function(struct xr_trace *trace, uint32_t id, const char *name,
@@ -234,18 +227,8 @@ struct xr_function *xr_process_name_function(struct xr_process *process, uint32_
 {
 	struct xr_function *function = intern_function(process->trace, id, name, symbol);
 
-	if (id >= LOW_IDS) {
-		g_hash_table_insert(process->high_ids, GUINT_TO_POINTER(id), function);
-		return function;
-	}
-	if (id >= process->low_id_count) {
-		uint32_t count = 1U << g_bit_storage(id);
-
-		process->low_ids = g_renew(struct xr_function *, process->low_ids, count);
-		while (process->low_id_count < count)
-			process->low_ids[process->low_id_count++] = NULL;
-	}
-	return process->low_ids[id] = function;
+	g_hash_table_insert(process->functions_by_id, GUINT_TO_POINTER(id), function);
+	return function;
 }
 
 struct xr_function *xr_process_resolve_function(struct xr_process *process, uint32_t id)

@@ -121,9 +121,7 @@ struct xr_process {
 	uint64_t base_tsc;
 	uint64_t base_ns;
 	uint64_t scale; /* nanoseconds to a tick, times 2^32 */
-	struct xr_function **low_ids;
-	uint32_t low_id_count;
-	GHashTable *high_ids;
+	GHashTable *functions_by_id;
 	GHashTable *threads_by_tid;
 };
 
@@ -135,6 +133,16 @@ struct xr_trace_options {
 
 	/* Called often during a pass, and with done == total at its end. */
 	void (*progress)(uint64_t done_bytes, uint64_t total_bytes);
+};
+
+enum {
+	XR_RECENT_ID_BITS = 13,
+};
+
+/* A cache in front of every process's table: ids may be dense or spread over a whole program. */
+struct xr_recent_id {
+	uint64_t key;
+	struct xr_function *function;
 };
 
 struct xr_trace {
@@ -152,6 +160,7 @@ struct xr_trace {
 	GHashTable *functions_by_key;
 	GHashTable *id_lists;
 	unsigned passes;
+	struct xr_recent_id recent_ids[1 << XR_RECENT_ID_BITS];
 };
 
 /* Takes over `series`, from xr_series_group(). */
@@ -187,11 +196,24 @@ struct xr_function *xr_process_name_function(struct xr_process *process, uint32_
 					     const char *name, const char *symbol);
 struct xr_function *xr_process_resolve_function(struct xr_process *process, uint32_t id);
 
+static inline uint64_t xr_recent_key(const struct xr_process *process, uint32_t id)
+{
+	return (uint64_t)(process->index + 1) << 32 | id;
+}
+
+static inline struct xr_recent_id *xr_recent_slot(struct xr_trace *trace, uint32_t id)
+{
+	return &trace->recent_ids[id * UINT32_C(0x9e3779b9) >> (32 - XR_RECENT_ID_BITS)];
+}
+
 static inline struct xr_function *xr_process_function(struct xr_process *process, uint32_t id)
 {
-	if (G_LIKELY(id < process->low_id_count && process->low_ids[id]))
-		return process->low_ids[id];
-	return xr_process_resolve_function(process, id);
+	struct xr_recent_id *recent = xr_recent_slot(process->trace, id);
+
+	if (G_UNLIKELY(recent->key != xr_recent_key(process, id)))
+		*recent = (struct xr_recent_id){ xr_recent_key(process, id),
+						 xr_process_resolve_function(process, id) };
+	return recent->function;
 }
 
 #endif

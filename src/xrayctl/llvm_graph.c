@@ -96,7 +96,7 @@ static int read_side(struct graph *graph, struct xr_reading *reading, bool deduc
 	static const struct xr_call_visitor visitor = { enter_vertex, .exit = leave_vertex };
 
 	graph->uncounted = xr_llvm_uncounted(deduce_sibling_calls);
-	graph->budget = XR_HISTOGRAM_BUDGET;
+	graph->budget = 2 * XR_HISTOGRAM_BUDGET; /* a call is in an edge and in a vertex */
 	g_ptr_array_set_size(graph->vertices, 0);
 
 	int status = xr_reading_calls(reading, &visitor, graph);

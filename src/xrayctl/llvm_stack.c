@@ -170,6 +170,8 @@ static int print_stacks(struct stacks *stacks)
 		return status;
 	if (nodes->len == 1)
 		return xr_cli_fail("No instrumented calls were accounted in the input file.");
+	if (!stacks->llvm.reading.trace->options.in_ticks)
+		xr_cli_say("note: times are in nanoseconds, not ticks");
 	if (stacks->flame)
 		print_flame(stacks);
 	else if (!stacks->per_thread)

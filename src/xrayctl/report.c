@@ -159,6 +159,14 @@ static void print_row(const struct report *report, const struct row *row, struct
 		xr_table_style(table, XR_STYLE_YELLOW);
 }
 
+static bool lacks_names(const struct report *report)
+{
+	for (unsigned i = 0; !report->reading.map_path && i < report->rows->len; i++)
+		if (g_array_index(report->rows, struct row, i).stats->function->name[0] == '#')
+			return true;
+	return false;
+}
+
 static void print_text(const struct report *report)
 {
 	const struct xr_trace *trace = report->reading.trace;
@@ -174,6 +182,8 @@ static void print_text(const struct report *report)
 	       xr_format_count(report->calls).text, xr_format_count(report->rows->len).text,
 	       xr_format_count(trace->counts.events).text,
 	       xr_format_count(trace->counts.lost_events).text);
+	if (lacks_names(report))
+		puts("This log has ids, not names: add -m BINARY to see them.");
 	if (share > 0)
 		printf("The tracer's own share of the time is about %s.\n",
 		       xr_format_percent(share, 1).text);
