@@ -34,3 +34,4 @@ include include/Makefile.inc
 include man/Makefile.inc
 include tests/Makefile.inc
 include bench/Makefile.inc
+EXTRA_DIST += docs

@@ -1,1 +1,2 @@
 dist_man_MANS += man/xrayctl.1 man/xrayctl-llvm.1 man/xray-trace.5 man/xrayctl-differences.7
+dist_man_MANS += man/libxraypreload.7 man/xrayctl-on.1 man/xrayctl-record.1 man/xrayd.8

@@ -49,8 +49,10 @@ static int gather_words(GString *words, char **out)
 	xr_options_init(&options);
 	xr_options_parse(&options, words->str, NULL);
 	*out = g_canonicalize_filename(options.out, NULL);
-	/* For a child that outlives us, and starts a collector of its own. */
-	return status == XR_EXIT_OK ? xr_live_add_option(words, "out", *out) : status;
+	if (status != XR_EXIT_OK || strcmp(*out, options.out) == 0)
+		return status;
+	/* For a child that outlives us, and starts a collector of its own in another directory. */
+	return xr_live_add_option(words, "out", *out);
 }
 
 static int set_environment(const char *words, uint64_t collector)
