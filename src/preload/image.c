@@ -13,12 +13,6 @@ enum {
 	SECTIONS_AT_ONCE = 64
 };
 
-struct symbols {
-	const Elf64_Sym *table;
-	const char *names;
-	uint32_t count; /* with only a GNU hash table: of those before it, the undefined ones */
-};
-
 size_t xr_image_span(const struct xr_image *image, uintptr_t *start)
 {
 	uintptr_t end = 0;
@@ -50,15 +44,6 @@ static bool is_readable(const struct xr_image *image, uint64_t address, uint64_t
 	return false;
 }
 
-/* The dynamic linker relocates these entries in place, except where it cannot write. */
-static const void *dynamic_pointer(const struct xr_image *image, const Elf64_Dyn *entry)
-{
-	uint64_t address = entry->d_un.d_ptr;
-
-	return (const void *)(is_readable(image, address - image->bias, 1) ? address
-									   : address + image->bias);
-}
-
 static const Elf64_Dyn *dynamic_section(const struct xr_image *image)
 {
 	static const Elf64_Dyn empty = { DT_NULL, { 0 } };
@@ -70,24 +55,29 @@ static const Elf64_Dyn *dynamic_section(const struct xr_image *image)
 	return &empty;
 }
 
-static struct symbols dynamic_symbols(const struct xr_image *image)
+/* 0 if there is no such entry. */
+static uint64_t dynamic_value(const struct xr_image *image, Elf64_Sxword tag)
 {
-	struct symbols symbols = { 0 };
+	const Elf64_Dyn *entry = dynamic_section(image);
 
-	for (const Elf64_Dyn *entry = dynamic_section(image); entry->d_tag != DT_NULL; entry++) {
-		if (entry->d_tag == DT_SYMTAB)
-			symbols.table = dynamic_pointer(image, entry);
-		else if (entry->d_tag == DT_STRTAB)
-			symbols.names = dynamic_pointer(image, entry);
-		else if (entry->d_tag == DT_HASH || (entry->d_tag == DT_GNU_HASH && !symbols.count))
-			symbols.count = ((const uint32_t *)dynamic_pointer(image, entry))[1];
-	}
-	return symbols;
+	while (entry->d_tag != DT_NULL && entry->d_tag != tag)
+		entry++;
+	return entry->d_tag == tag ? entry->d_un.d_val : 0;
+}
+
+/* The dynamic linker relocates these entries in place, except where it cannot write. */
+static const void *dynamic_pointer(const struct xr_image *image, Elf64_Sxword tag)
+{
+	uint64_t address = dynamic_value(image, tag);
+
+	return (const void *)(!address || is_readable(image, address - image->bias, 1)
+				      ? address
+				      : address + image->bias);
 }
 
 bool xr_image_needs(const struct xr_image *image, const char *library)
 {
-	const char *names = dynamic_symbols(image).names;
+	const char *names = dynamic_pointer(image, DT_STRTAB);
 
 	for (const Elf64_Dyn *entry = dynamic_section(image); names && entry->d_tag != DT_NULL;
 	     entry++) {
@@ -98,18 +88,29 @@ bool xr_image_needs(const struct xr_image *image, const char *library)
 	return false;
 }
 
-static const Elf64_Sym *find_symbol(const struct xr_image *image, const char *name, bool defined)
+/* Through the relocations, since nothing says how many symbols there are. */
+static bool imports(const struct xr_image *image, const char *name)
 {
-	struct symbols symbols = dynamic_symbols(image);
+	static const Elf64_Sxword tables[][2] = { { DT_JMPREL, DT_PLTRELSZ },
+						  { DT_RELA, DT_RELASZ } };
+	const Elf64_Sym *symbols = dynamic_pointer(image, DT_SYMTAB);
+	const char *names = dynamic_pointer(image, DT_STRTAB);
 
-	for (uint32_t i = 1; symbols.table && symbols.names && i < symbols.count; i++) {
-		const Elf64_Sym *symbol = &symbols.table[i];
+	for (size_t table = 0; symbols && names && table < 2; table++) {
+		const Elf64_Rela *relocations = dynamic_pointer(image, tables[table][0]);
+		size_t count =
+			relocations ? dynamic_value(image, tables[table][1]) / sizeof(*relocations)
+				    : 0;
 
-		if ((symbol->st_shndx != SHN_UNDEF) == defined &&
-		    strcmp(symbols.names + symbol->st_name, name) == 0)
-			return symbol;
+		for (size_t i = 0; i < count; i++) {
+			const Elf64_Sym *symbol = &symbols[ELF64_R_SYM(relocations[i].r_info)];
+
+			if (symbol->st_name && symbol->st_shndx == SHN_UNDEF &&
+			    strcmp(names + symbol->st_name, name) == 0)
+				return true;
+		}
 	}
-	return NULL;
+	return false;
 }
 
 void *xr_vdso_function(const char *name)
@@ -122,9 +123,16 @@ void *xr_vdso_function(const char *name)
 
 	const struct xr_image image = { base, (const Elf64_Phdr *)(base + file->e_phoff),
 					file->e_phnum, "" };
-	const Elf64_Sym *symbol = find_symbol(&image, name, true);
+	const Elf64_Sym *symbols = dynamic_pointer(&image, DT_SYMTAB);
+	const char *names = dynamic_pointer(&image, DT_STRTAB);
+	const uint32_t *hash =
+		dynamic_pointer(&image, DT_HASH); /* its second word counts the symbols */
 
-	return symbol ? (void *)(base + symbol->st_value) : NULL;
+	for (uint32_t i = 1; symbols && names && hash && i < hash[1]; i++) {
+		if (strcmp(names + symbols[i].st_name, name) == 0)
+			return (void *)(base + symbols[i].st_value);
+	}
+	return NULL;
 }
 
 static bool read_at(long fd, void *bytes, size_t size, uint64_t offset)
@@ -271,7 +279,7 @@ int xr_image_inspect(const struct xr_image *image, struct xr_map *map,
 	if (fd < 0)
 		return (int)fd;
 	find_map(image, fd, &file, map);
-	if (!map->size_bytes && find_symbol(image, "__cyg_profile_func_enter", false))
+	if (!map->size_bytes && imports(image, "__cyg_profile_func_enter"))
 		module->flags = XR_MODULE_HOOKED;
 	if (map->size_bytes || module->flags)
 		describe(image, fd, module);
