@@ -139,6 +139,8 @@ void xr_drain_init(struct xr_drain *drain, struct xr_catalog *catalog,
 	xr_part_init(&drain->part, settings->compress);
 	for (uint32_t index = xr_view_blocks(view); index--;)
 		drain->positions[index] = view->segment.blocks[index].released;
+	if (!(view->identity.flags & XR_SEGMENT_LINKED))
+		drain->committed.log_epoch = 0;
 	if (drain->committed.log_epoch)
 		read_log_request(drain);
 	resume(drain, open_path);
@@ -235,6 +237,12 @@ static int write_batch(struct xr_drain *drain, enum xr_part_state state, enum xr
 	xr_batch_finish(&drain->batch, numbers);
 	if (!result)
 		result = xr_part_append(&drain->part, &drain->batch, backlog, error);
+	if (result == -EEXIST) {
+		/* Only a damaged commit names a part twice. The file that is there is left alone.
+		 */
+		drain->committed.is_open = false;
+		drain->committed.part++;
+	}
 	if (result) {
 		resume(drain, drain->part.path);
 		return result;

@@ -137,8 +137,7 @@ bool xr_process_is_traced(uint32_t pid)
 	return read_status(pid, "TracerPid", 10, &tracer, 1) && tracer;
 }
 
-/* Then the user could do anything to it anyway. */
-static bool is_wholly_owned(uint32_t pid, uid_t uid, gid_t *gid)
+bool xr_process_is_wholly_owned(uint32_t pid, uid_t uid, gid_t *gid)
 {
 	g_autofree char *path = g_strdup_printf("/proc/%u/mem", pid);
 	uint64_t uids[ID_KINDS];
@@ -176,9 +175,9 @@ int xr_process_become_owner(uint32_t pid, int segment_fd, int *memory_fd, GError
 
 	/* Twice, since it could exec a set-user-ID program, or die and have its pid reused,
 	 * between. */
-	if (is_wholly_owned(pid, uid, &gid))
+	if (xr_process_is_wholly_owned(pid, uid, &gid))
 		*memory_fd = xr_process_open_memory(pid, segment_fd, NULL);
-	if (*memory_fd >= 0 && !is_wholly_owned(pid, uid, &gid)) {
+	if (*memory_fd >= 0 && !xr_process_is_wholly_owned(pid, uid, &gid)) {
 		close(*memory_fd);
 		*memory_fd = -1;
 	}

@@ -32,8 +32,12 @@ int xr_process_open_memory(uint32_t pid, int segment_fd, GError **error);
 /* Whether a debugger, or anything else that uses ptrace, is attached. */
 bool xr_process_is_traced(uint32_t pid);
 
+/* Whether it is dumpable, has no capabilities and has only that user's ids, so that the user could
+ * do anything to it anyway. If so, *gid is its group. */
+bool xr_process_is_wholly_owned(uint32_t pid, uid_t uid, gid_t *gid);
+
 /* For root, before it reads anything of a user's segment: becomes the segment's owner for good.
- * If the process is dumpable and wholly that user's, its memory is opened first, since Yama would
+ * If the process is wholly that user's, its memory is opened first, since Yama would
  * refuse the user; otherwise *memory_fd is negative, as it is for any other caller. */
 int xr_process_become_owner(uint32_t pid, int segment_fd, int *memory_fd, GError **error);
 

@@ -106,7 +106,8 @@ static void note_outcome(struct worker *worker, const GError *error)
 static int write_what_is_due(struct worker *worker, bool has_ended, bool leaves, bool flushes)
 {
 	/* Acquire, at least: the request. Pairs with send_request() in the library. */
-	uint32_t log_epoch = atomic_load(&view.header->log_epoch);
+	uint32_t log_epoch =
+		view.identity.flags & XR_SEGMENT_LINKED ? atomic_load(&view.header->log_epoch) : 0;
 
 	/* A forked child may have closed its log before we came. */
 	if (log_epoch && ((log_epoch - 1) | 1) != worker->drain.committed.log_epoch)

@@ -220,12 +220,11 @@ bool xr_session_attach(void)
 			count_earlier_drops();
 			return true;
 		}
+		if (state == XR_FAILED && (!xr_process.retry_ns ||
+					   xr_sys_clock_ns(CLOCK_MONOTONIC) < xr_process.retry_ns))
+			return false;
 		if (state == XR_ATTACHING)
 			xr_sys_wait(&xr_process.attachment, XR_ATTACHING, RETRY_MS);
-		else if (state == XR_FAILED &&
-			 (!xr_process.retry_ns ||
-			  xr_sys_clock_ns(CLOCK_MONOTONIC) < xr_process.retry_ns))
-			return false;
 		else if (atomic_compare_exchange_strong(&xr_process.attachment, &state,
 							XR_ATTACHING) &&
 			 !attach_once())

@@ -170,6 +170,7 @@ void xr_startup_begin(bool is_needed)
 		return;
 	}
 	xr_config.linked = is_needed && !(preloads && strstr(preloads, XR_LIBRARY));
+	xr_config.identity.flags |= xr_config.linked ? XR_SEGMENT_LINKED : 0;
 	if (!xr_config.linked && !meet_collector())
 		return;
 	xr_config.exact_cpu = options.exact_cpu;
@@ -212,8 +213,9 @@ void xr_startup_attach(void)
 		return;
 	if (tried_before)
 		attach();
-	else if (!attach_first())
-		xr_config.started = xr_config.records = false;
+	else
+		xr_config.started = attach_first();
+	xr_config.records = xr_config.started;
 	tried_before = true;
 }
 

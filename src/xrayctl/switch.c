@@ -63,20 +63,17 @@ static int switch_here(struct xr_client *client, const struct request *request,
 	int memory_fd = xr_process_open_memory(pid, client->view.fd, NULL);
 	g_autoptr(GError) error = NULL;
 	struct xr_options options = { 0 };
-	int owners_fd = -1;
+	gid_t gid;
 
 	if (memory_fd < 0)
 		return xr_cli_fail("%s", refusal->message);
-	close(memory_fd);
-	/* As a worker does: the segment's owner must not get to use root's rights through it. */
-	if (xr_process_become_owner(pid, client->view.fd, &owners_fd, &error))
-		return xr_cli_fail("%s", error->message);
-	memory_fd = owners_fd >= 0 ? owners_fd : xr_process_open_memory(pid, client->view.fd, NULL);
-	if (memory_fd < 0)
-		return xr_cli_fail("process %u is not dumpable, or has more rights than the user "
-				   "who owns its segment, "
-				   "so it cannot be patched while it runs; start it with start=on",
-				   pid);
+	/* Root keeps its rights only where the segment's owner would not do. */
+	if (geteuid() == 0 && client->owner != 0 &&
+	    xr_process_is_wholly_owned(pid, client->owner, &gid)) {
+		close(memory_fd);
+		if (xr_process_become_owner(pid, client->view.fd, &memory_fd, &error))
+			return xr_cli_fail("%s", error->message);
+	}
 	xr_options_parse(&options, request->words, NULL);
 	if (options.budget_ppm || request->flags & XR_REQUEST_STACKS)
 		xr_cli_say("--budget and --stacks have no effect: they need a collector that may "

@@ -55,7 +55,7 @@ static void collect(struct fake *fake, bool compress, enum xr_drain_reach reach)
 	static struct xr_watch watch;
 
 	/* A program's own log could be anywhere, and this must write to its own folder only. */
-	fake->segment.header->commit[0].log_epoch = fake->segment.header->commit[1].log_epoch = 0;
+	fake->segment.header->identity.flags &= ~(uint32_t)XR_SEGMENT_LINKED;
 	fake->segment.header->identity.pid = 0;
 	if (!fake_collector_open(&collector, fake, compress))
 		return;
