@@ -264,7 +264,7 @@ ended() {
 
 # children PID: one a line.
 children() {
-	cat /proc/"$1"/task/*/children /dev/null | tr ' ' '\n'
+	{ cat /proc/"$1"/task/*/children /dev/null 2>/dev/null || true; } | tr ' ' '\n'
 }
 
 descendants() {
@@ -294,6 +294,21 @@ stop_xrayd() {
 	kill -"${1:-TERM}" "$xrayd_pid"
 	wait "$xrayd_pid" || fail "xrayd ended with status $?"
 	unset xrayd_pid
+}
+
+# Every xrayd that this case has started, workers and private collectors included: one pid a line.
+# Those that have detached themselves are still below tests/supervise.
+collector_pids() {
+	local process
+
+	for process in $(descendants "$PPID"); do
+		! grep -qsx xrayd "/proc/$process/comm" || echo "$process"
+	done
+}
+
+# signal_collectors SIGNAL
+signal_collectors() {
+	collector_pids | xargs kill -"$1"
 }
 
 # use_collector private|xrayd|record: sets $tracer, the words to put before a command.

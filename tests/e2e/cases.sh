@@ -21,3 +21,20 @@ for source in "${sources[@]}"; do
 		check is_unharmed_and_counted "$source" "$clang"
 	done
 done
+
+# calls_that_never_return_are_marked SOURCE FUNCTION COUNT [FUNCTION COUNT]...
+calls_that_never_return_are_marked() {
+	build "$1" -Os
+	traced "./${1%.*}" >/dev/null
+	shift
+	while (($#)); do
+		expect_eq "$1 $(fact "$1" unfinished_calls)" "$1 $2"
+		shift 2
+	done
+	expect_eq "$(report '[.functions[] | .self_ns >= 0 and .self_ns <= .total_ns] | all')" true
+	expect_eq "$(report '[.functions[].total_ns] | max')" "$(fact main total_ns)"
+}
+check calls_that_never_return_are_marked long_jump.c main 0 outer 0 middle 25 inner 25
+check calls_that_never_return_are_marked exceptions.cpp main 0 catcher 0 cleanup 0 relay 100 thrower 100
+check calls_that_never_return_are_marked tail_calls.c main 0 ping 0 pong 0 maybe_bump 0 bump 0
+check calls_that_never_return_are_marked deep_recursion.c main 0 descend 0

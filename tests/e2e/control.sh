@@ -132,7 +132,7 @@ check globs_match_demangled_names_without_parameters
 
 a_glob_that_matches_nothing_gets_suggestions() {
 	start_dormant
-	expect_status 1 xrayctl on "$pid" --only alhpa
+	xrayctl on "$pid" --only alhpa 2>stderr # not a failure: a later library may match
 	expect_match stderr 'alhpa.*alpha'
 	finish
 	XRAYD_OPTIONS=only=alhpa play 'alpha 1'

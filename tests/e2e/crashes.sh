@@ -36,14 +36,11 @@ for ending in SIGKILL segv abort _exit Ctrl-C; do
 done
 
 a_later_collector_finishes_a_dead_ones_work() {
-	local collectors
-
 	build_puppet
 	start traced ./puppet
 	ask alpha 50000
 	xrayctl flush "$pid"
-	mapfile -t collectors < <(descendants "$pid")
-	kill -KILL "${collectors[@]}"
+	signal_collectors KILL
 	ask alpha 50000
 	finish
 	play 'beta 1'

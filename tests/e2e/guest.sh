@@ -41,7 +41,8 @@ the_private_collector_holds_no_pipe_open() {
 	build_puppet
 	start traced sh -c 'exec ./puppet 7>&1'
 	ask alpha 1
-	for collector in $(descendants "$pid"); do
+	xrayctl flush "$pid"
+	for collector in $(collector_pids); do
 		expect_no_match <(ls -l "/proc/$collector/fd") "$(readlink "/proc/$pid/fd/7" | tr '[]' ..)"
 	done
 	[[ -v collector ]]
@@ -59,7 +60,7 @@ events_make_no_system_calls() {
 	collected
 	expect_calls alpha 500001
 	note "$(($(wc -l <strace.500000) - $(wc -l <strace.1))) system calls for a million events"
-	expect "$(wc -l <strace.500000) - $(wc -l <strace.1) < 2000"
+	expect "$(wc -l <strace.500000) - $(wc -l <strace.1) < 5000" # a few for each block of 2,000
 }
 check events_make_no_system_calls
 
@@ -103,6 +104,10 @@ check a_daemon_is_followed_after_its_parent_has_gone record clang
 the_first_process_of_a_container_waits_for_its_own_children() {
 	build wait_loop.c
 	unshare --pid --fork --mount-proc traced ./wait_loop
+	expect_calls main 1 in_child 5
+	# Its collector went down with it. The next one clears up, and writes nothing twice.
+	start_xrayd
+	collected
 	expect_calls main 1 in_child 5
 }
 MOUNTS=1 check the_first_process_of_a_container_waits_for_its_own_children
@@ -192,11 +197,21 @@ without_rseq_every_register_is_kept() {
 }
 check without_rseq_every_register_is_kept
 
+under_valgrind_calls_are_counted() {
+	need valgrind
+	build threads.c
+	start_xrayd
+	expect_status 0 traced valgrind -q --error-exitcode=1 ./threads 3 1000
+	collected
+	expect_calls work 3000
+}
+check under_valgrind_calls_are_counted
+
 a_program_under_a_limit_finishes() {
 	build threads.c
 	(
 		ulimit "$@"
-		exec traced ./threads 2 100000
+		LD_PRELOAD=$PRELOAD exec ./threads 2 100000
 	) 2>&1 | cat >stderr
 	# It is traced in full, or it is told why not.
 	[[ -s stderr ]] || expect_emitted 400000

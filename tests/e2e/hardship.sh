@@ -139,17 +139,14 @@ an_output_that_is_removed_is_made_again() {
 check an_output_that_is_removed_is_made_again
 
 a_stopped_collector_costs_only_events() {
-	local collectors
-
 	build_puppet
 	use_collector "$1"
 	XRAYD_OPTIONS="buffer=1M when_full=$2" start traced ./puppet
 	ask nest 5
 	xrayctl flush "$pid"
-	mapfile -t collectors < <(descendants "${xrayd_pid:-$pid}")
-	kill -STOP "${collectors[@]}"
+	signal_collectors STOP
 	ask alpha 1000000
-	kill -CONT "${collectors[@]}"
+	signal_collectors CONT
 	xrayctl flush "$pid"
 	ask beta 1000
 	finish
@@ -164,18 +161,15 @@ check a_stopped_collector_costs_only_events xrayd wait
 check a_stopped_collector_costs_only_events private wait
 
 a_stopped_collector_does_not_hold_up_the_exit() {
-	local collectors
-
 	build_puppet
 	start traced ./puppet
 	ask alpha 10
 	xrayctl flush "$pid"
-	mapfile -t collectors < <(descendants "$pid")
-	kill -STOP "${collectors[@]}"
+	signal_collectors STOP
 	ask alpha 10
 	finish
 	expect_match program.log collector
-	kill -CONT "${collectors[@]}"
+	signal_collectors CONT
 	collected
 	expect_calls alpha 20
 }

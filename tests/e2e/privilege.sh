@@ -122,3 +122,29 @@ a_process_that_the_kernel_shields_is_patched_only_by_root() {
 	expect_calls alpha 10
 }
 check a_process_that_the_kernel_shields_is_patched_only_by_root
+
+the_systemd_unit_is_valid_and_hardened() {
+	need systemd-analyze
+	sed "s|@bindir@|$(dirname "$(command -v xrayd)")|" "$SOURCE_DIR/systemd/xrayd.service.in" >xrayd.service
+	expect_status 0 systemd-analyze verify --man=no ./xrayd.service
+	expect_no_match stderr xrayd
+	expect_status 0 systemd-analyze security --offline=true --threshold=50 ./xrayd.service
+}
+check the_systemd_unit_is_valid_and_hardened
+
+the_units_capabilities_are_enough() {
+	local capabilities
+
+	open_to_all
+	capabilities=$(sed -n '/^CapabilityBoundingSet=/{ s/.*=/ /; s/ CAP_/,+/g; p }' "$SOURCE_DIR/systemd/xrayd.service.in")
+	setpriv --no-new-privs --bounding-set "-all${capabilities,,}" xrayd --out "$OUT" --daemon --pid-file xrayd.pid
+	XRAYD_OPTIONS=start=off start "${as_alice[@]}" traced ./puppet
+	ask pid
+	"${as_alice[@]}" xrayctl on "$pid" --stacks
+	ask alpha 10
+	finish
+	collected
+	kill "$(<xrayd.pid)"
+	expect_calls alpha 10
+}
+check the_units_capabilities_are_enough

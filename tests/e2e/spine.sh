@@ -101,13 +101,14 @@ a_sleep_measures_within_one_percent_of_the_programs_clock() {
 	local own traced
 
 	build_puppet
-	play 'nap 100' 'nap 100' 'nap 100' 'nap 100' 'nap 100'
+	XRAYD_OPTIONS=clock=$1 play 'nap 100' 'nap 100' 'nap 100' 'nap 100' 'nap 100'
 	own=$(sort -n stdout | sed -n 3p)
 	traced=$(fact nap p50_ns)
 	note "the program read $own ns, the trace $traced ns"
 	expect "$traced * 100 > $own * 99 && $traced * 100 < $own * 101"
 }
-check a_sleep_measures_within_one_percent_of_the_programs_clock
+check a_sleep_measures_within_one_percent_of_the_programs_clock auto
+check a_sleep_measures_within_one_percent_of_the_programs_clock monotonic
 
 a_pause_longer_than_a_record_can_hold_is_measured() {
 	build_puppet
@@ -118,7 +119,7 @@ check a_pause_longer_than_a_record_can_hold_is_measured
 
 a_program_without_sleds_runs_untouched() {
 	# shellcheck disable=SC2016 # for the inner shell
-	local probe='grep -E "^(SigCgt|Threads)" /proc/$$/status; ls /proc/$$/fd "$XRAYD_DIR" | sed 1d; exit 3'
+	local probe='grep -E "^(SigCgt|Threads)" /proc/$$/status; ls /proc/$$/fd; ls "$XRAYD_DIR"; exit 3'
 
 	expect_status 3 sh -c "$probe"
 	mv stdout untraced
