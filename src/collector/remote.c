@@ -111,7 +111,7 @@ int xr_remote_choose(struct xr_remote *remote, const struct xr_entry *entry, GEr
 					     entry->shared->bias,
 					     entry->shared->island,
 					     entry->first_id,
-					     entry->ids };
+					     .ids = entry->ids };
 	if (is_mapped(remote))
 		return 0;
 	g_clear_pointer(&remote->mappings, g_array_unref);

@@ -174,6 +174,8 @@ static enum xr_outcome finish(const struct worker *worker)
 {
 	uint64_t lost = worker->drain.committed.totals.lost;
 
+	if (worker->drain.part.log_path && worker->drain.part.path && view.header->log.is_transient)
+		unlink(worker->drain.part.path);
 	if (lost && view.header->mode != XR_MODE_FLIGHT)
 		xr_log("%s (%u): %s events were lost", view.identity.program, view.identity.pid,
 		       xr_format_count(lost).text);

@@ -141,6 +141,8 @@ struct xr_log_request {
 	uint32_t mode;
 	uint32_t max_depth; /* 0 for any */
 	uint64_t min_duration_ns;
+	uint32_t
+		is_transient; /* the program only reads it back, so it goes when the program ends */
 	char prefix[768];
 };
 

@@ -71,7 +71,7 @@ static bool next_sled(struct pass *pass)
 	const struct xr_sled *sled = &pass->walk.sled;
 
 	while (!pass->error && xr_map_next(&target->map, &pass->walk) && sled->id <= target->ids) {
-		uint32_t tail_slot = XR_SLOT_FIRST_TAIL + pass->tails;
+		uint32_t tail_slot = XR_SLOT_FIRST_TAIL + target->tails_before + pass->tails;
 		uint64_t address = target->bias + sled->address;
 		uint64_t page = address - address % PAGE_BYTES;
 

@@ -28,6 +28,8 @@ struct xr_target {
 	uint64_t island;
 	uint32_t first_id;
 	uint32_t ids;
+	uint32_t tails_before; /* if `map` is only a part of the module's: the tail sleds before it
+				*/
 };
 
 struct xr_survey {
