@@ -19,7 +19,15 @@ libxraypreload_la_SOURCES = \
 	src/preload/image.c src/preload/image.h \
 	src/preload/keeper.c src/preload/keeper.h \
 	src/preload/lifecycle.c \
-	src/preload/llvm_shared.c \
+	src/preload/llvm/abi.h \
+	src/preload/llvm/flags.c src/preload/llvm/flags.h \
+	src/preload/llvm/functions.c src/preload/llvm/functions.h \
+	src/preload/llvm/handlers.c \
+	src/preload/llvm/modes.c \
+	src/preload/llvm/patching.c \
+	src/preload/llvm/premain.c \
+	src/preload/llvm/recorder.c src/preload/llvm/recorder.h \
+	src/preload/llvm/shared.c \
 	src/preload/log.c src/preload/log.h \
 	src/preload/machine.c src/preload/machine.h \
 	src/preload/message.c src/preload/message.h \

@@ -48,21 +48,44 @@ static __attribute__((noinline)) void call_handler(xr_handler handler, uint64_t 
 	xr_vectors_restore(&state, xr_config.has_xsave);
 }
 
-uint32_t xr_dispatch_packed_id(uint32_t id)
+/* A walk over the modules with sleds. It starts from all zeroes. */
+struct walk {
+	uint32_t at;
+	uint32_t libraries;
+	uint32_t object;
+	const struct xr_module_entry *module;
+};
+
+static bool next_module(struct walk *walk)
 {
 	/* Acquire: whole entries. Pairs with append() in table.c. */
-	uint32_t end = atomic_load_explicit(&xr_config.module_bytes, memory_order_acquire);
-	uint32_t object = 0;
+	while (walk->at < atomic_load_explicit(&xr_config.module_bytes, memory_order_acquire)) {
+		walk->module = (const void *)(xr_config.modules + walk->at);
+		walk->at += walk->module->entry_bytes;
+		if (walk->module->flags & XR_MODULE_HOOKED)
+			continue;
+		walk->object = walk->module->flags & XR_MODULE_EXECUTABLE ? 0 : ++walk->libraries;
+		return true;
+	}
+	return false;
+}
 
-	for (uint32_t at = 0; at < end;) {
-		const struct xr_module_entry *module = (const void *)(xr_config.modules + at);
-
-		object += !(module->flags & (XR_MODULE_EXECUTABLE | XR_MODULE_HOOKED));
-		if (id - module->first_id < module->ids)
-			return object << XR_OBJECT_SHIFT | (id - module->first_id + 1);
-		at += module->entry_bytes;
+uint32_t xr_dispatch_packed_id(uint32_t id)
+{
+	for (struct walk walk = { 0 }; next_module(&walk);) {
+		if (id - walk.module->first_id < walk.module->ids)
+			return walk.object << XR_OBJECT_SHIFT | (id - walk.module->first_id + 1);
 	}
 	return id;
+}
+
+const struct xr_module_entry *xr_dispatch_module(uint32_t object)
+{
+	for (struct walk walk = { 0 }; next_module(&walk);) {
+		if (walk.object == object)
+			return walk.module;
+	}
+	return NULL;
 }
 
 void xr_on_call(uint32_t word, uint64_t argument)
@@ -89,7 +112,7 @@ void xr_on_event(const uint64_t *registers, uint32_t sources, bool typed)
 {
 	xr_handler handler =
 		atomic_load(&handlers[typed ? XR_HANDLE_TYPED_EVENT : XR_HANDLE_CUSTOM_EVENT]);
-	uint16_t type = typed ? (uint16_t)registers[sources & 15] : 0;
+	uint64_t type = typed ? registers[sources & 15] : 0;
 
 	sources >>= typed ? 4 : 0;
 
@@ -98,7 +121,7 @@ void xr_on_event(const uint64_t *registers, uint32_t sources, bool typed)
 	uint32_t size = (uint32_t)registers[sources >> 4 & 15];
 
 	if (handler == xr_handler_ring)
-		xr_emit_bytes(typed ? XR_LONG_TYPED_EVENT : XR_LONG_CUSTOM_EVENT, type,
+		xr_emit_bytes(typed ? XR_LONG_TYPED_EVENT : XR_LONG_CUSTOM_EVENT, (uint16_t)type,
 			      (const void *)data, size);
 	else if (handler && typed)
 		call_handler(handler, type, data, size);

@@ -3,6 +3,8 @@
 #ifndef XR_PRELOAD_DISPATCH_H
 #define XR_PRELOAD_DISPATCH_H
 
+#include "common/segment.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -34,5 +36,8 @@ bool xr_dispatch_is_direct(void);
 /* LLVM's form of an id. The executable is object 0, and libraries count from 1 as they are loaded.
  */
 uint32_t xr_dispatch_packed_id(uint32_t id);
+
+/* The module of that object, which may have been unloaded; or NULL. It takes no lock. */
+const struct xr_module_entry *xr_dispatch_module(uint32_t object);
 
 #endif

@@ -9,11 +9,12 @@
 #include <stdio.h>
 #include <string.h>
 
-/* The worker reads the request when it is asked for a flush, and not before the epoch changes. */
-static bool send_request(struct xr_header *header)
+bool xr_log_flush(void)
 {
-	memcpy(&header->log, &xr_config.log, sizeof(header->log));
-	atomic_store(&header->log_epoch, xr_config.log_epoch);
+	struct xr_header *header = xr_header();
+
+	if (!header || !xr_config.has_collector)
+		return true;
 	if (!xr_collector_flush(header)) {
 		xr_say("the collector does not respond");
 		return false;
@@ -21,6 +22,14 @@ static bool send_request(struct xr_header *header)
 	if (atomic_load(&header->failing))
 		xr_say("%.*s", XR_MESSAGE_BYTES, header->failure);
 	return !atomic_load(&header->failing);
+}
+
+/* The worker reads the request when it is asked for a flush, and not before the epoch changes. */
+static bool send_request(struct xr_header *header)
+{
+	memcpy(&header->log, &xr_config.log, sizeof(header->log));
+	atomic_store(&header->log_epoch, xr_config.log_epoch);
+	return xr_log_flush();
 }
 
 bool xr_log_open(const struct xr_log_request *request, uint64_t buffer_bytes)
@@ -44,20 +53,21 @@ bool xr_log_open(const struct xr_log_request *request, uint64_t buffer_bytes)
 	return true;
 }
 
-const char *xr_log_close(void)
+bool xr_log_close(const char **path)
 {
-	static char path[sizeof(((struct xr_header *)0)->path)];
+	static char copy[sizeof(((struct xr_header *)0)->path)];
 	struct xr_header *header = xr_header();
 
-	if (!xr_config.linked) {
-		if (header && xr_config.has_collector)
-			xr_collector_flush(header);
-		return NULL;
-	}
+	*path = NULL;
+	if (!xr_config.linked)
+		return xr_log_flush();
 	xr_dispatch_record(false);
 	xr_config.log_epoch += xr_config.log_epoch & 1;
-	if (!header || !send_request(header))
-		return NULL;
-	snprintf(path, sizeof(path), "%.*s", (int)sizeof(path) - 1, header->path);
-	return *path ? path : NULL;
+	if (!header)
+		return true;
+	if (!send_request(header))
+		return false;
+	snprintf(copy, sizeof(copy), "%.*s", (int)sizeof(copy) - 1, header->path);
+	*path = *copy ? copy : NULL;
+	return true;
 }

@@ -10,8 +10,11 @@
  * The first log sets the buffer's size, to at least the default. False after saying why not. */
 bool xr_log_open(const struct xr_log_request *request, uint64_t buffer_bytes);
 
-/* Stops recording, and returns when the file is complete. Returns its path, which lasts until the
- * next log; or NULL if there were no events, or after saying why it could not be written. */
-const char *xr_log_close(void);
+/* Returns when what has been recorded is in the file. False after saying why it is not. */
+bool xr_log_flush(void);
+
+/* Stops recording, and returns when the file is complete; false after saying why it is not.
+ * Its path lasts until the next log. That is NULL if there were no events, and so no file. */
+bool xr_log_close(const char **path);
 
 #endif

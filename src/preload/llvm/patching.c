@@ -1,0 +1,118 @@
+/* LLVM's calls for patching. Any thread may make them, while others run the code. */
+#include "preload/llvm/abi.h"
+#include "preload/llvm/functions.h"
+#include "preload/message.h"
+#include "preload/modules.h"
+#include "preload/state.h"
+#include "preload/text.h"
+
+#include <errno.h>
+#include <sys/single_threaded.h>
+
+enum scope {
+	EVERYTHING,
+	ONE_OBJECT,
+	ONE_FUNCTION
+};
+
+struct request {
+	enum scope scope;
+	bool on;
+	int32_t object;
+	int32_t id;
+
+	struct xr_text text;
+	bool found;
+};
+
+/* A core sync takes milliseconds, so one that is needed serves the whole module. */
+static int prepare(const struct xr_target *module, const struct xr_target *part,
+		   struct xr_code *code)
+{
+	int prepared = xr_patch_prepare(part, code, NULL);
+
+	if (prepared == 0 || __libc_single_threaded)
+		return prepared;
+	if (prepared > 0 && part->ids != module->ids)
+		prepared = xr_patch_prepare(module, code, NULL);
+	xr_patch_sync_cores();
+	return prepared;
+}
+
+static int change_module(const struct xr_target *module, uint32_t object, void *user)
+{
+	struct request *request = user;
+	struct xr_target part = *module;
+	int result = 0;
+
+	if (request->scope != EVERYTHING && object != (uint32_t)request->object)
+		return 0;
+	request->found = true;
+	if (request->scope == ONE_FUNCTION)
+		result = xr_functions_narrow(module, object, (uint32_t)request->id, &part);
+	if (result == 0 && request->on)
+		result = prepare(module, &part, &request->text.code);
+	return result < 0 ? result : xr_patch_switch(&part, &request->text.code, NULL, request->on);
+}
+
+static enum xr_llvm_patching change(enum scope scope, bool on, int32_t object, int32_t id)
+{
+	struct request request = { .scope = scope, .on = on, .object = object, .id = id };
+	int saved_errno = errno;
+
+	if (!xr_config.started)
+		return XR_LLVM_NOT_INITIALIZED;
+	xr_text_init(&request.text);
+
+	int error = xr_modules_visit(change_module, &request);
+
+	xr_text_fini(&request.text);
+	if (error && error != -ENOENT && error != -EDEADLK)
+		xr_say("cannot write to the program's code: %s", xr_error_text(error));
+	errno = saved_errno;
+	if (error == -EDEADLK)
+		return XR_LLVM_ONGOING;
+	return !error && (request.found || scope == EVERYTHING) ? XR_LLVM_SUCCESS : XR_LLVM_FAILED;
+}
+
+enum xr_llvm_patching __xray_patch(void)
+{
+	return change(EVERYTHING, true, 0, 0);
+}
+
+enum xr_llvm_patching __xray_patch_object(int32_t object)
+{
+	return change(ONE_OBJECT, true, object, 0);
+}
+
+enum xr_llvm_patching __xray_patch_function_in_object(int32_t id, int32_t object)
+{
+	return change(ONE_FUNCTION, true, object, id);
+}
+
+enum xr_llvm_patching __xray_patch_function(int32_t packed)
+{
+	return change(ONE_FUNCTION, true, __xray_unpack_object_id(packed),
+		      __xray_unpack_function_id(packed));
+}
+
+enum xr_llvm_patching __xray_unpatch(void)
+{
+	return change(EVERYTHING, false, 0, 0);
+}
+
+enum xr_llvm_patching __xray_unpatch_object(int32_t object)
+{
+	return change(ONE_OBJECT, false, object, 0);
+}
+
+enum xr_llvm_patching __xray_unpatch_function_in_object(int32_t id, int32_t object)
+{
+	return change(ONE_FUNCTION, false, object, id);
+}
+
+enum xr_llvm_patching __xray_unpatch_function(int32_t packed)
+{
+	return change(ONE_FUNCTION, false, __xray_unpack_object_id(packed),
+		      __xray_unpack_function_id(packed));
+}

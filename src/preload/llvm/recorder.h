@@ -1,0 +1,15 @@
+/* recorder.h: LLVM's two built-in modes, on our rings and our collector. They share one log, so
+ * starting one ends the other. Any thread may call them. A call that overlaps another changes
+ * nothing, and returns the status for work in progress. */
+#ifndef XR_PRELOAD_LLVM_RECORDER_H
+#define XR_PRELOAD_LLVM_RECORDER_H
+
+#include "preload/llvm/abi.h"
+
+#define XR_LLVM_BASIC_MODE "xray-basic"
+#define XR_LLVM_FDR_MODE "xray-fdr"
+
+extern const struct xr_llvm_log xr_recorder_basic;
+extern const struct xr_llvm_log xr_recorder_fdr;
+
+#endif
