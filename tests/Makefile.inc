@@ -20,6 +20,7 @@ TESTED_LIBS = \
 include tests/spine.inc
 include tests/core.inc
 include tests/reader.inc
+include tests/api.inc
 include tests/fuzz/Makefile.inc
 
 check_PROGRAMS += tests/unit/suites tests/supervise

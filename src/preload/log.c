@@ -39,7 +39,7 @@ bool xr_log_open(const struct xr_log_request *request, uint64_t buffer_bytes)
 	if (!xr_config.linked || !xr_config.started)
 		return xr_config.started;
 	if (!xr_startup_absolute(prefix, request->prefix) ||
-	    strlen(prefix) >= sizeof(request->prefix)) {
+	    strlen(prefix) + 1 >= sizeof(request->prefix)) {
 		xr_say("the log's path is too long: %s", request->prefix);
 		return false;
 	}

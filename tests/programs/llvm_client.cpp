@@ -200,6 +200,7 @@ UNTRACED static long run(const char *name)
 	STEP("close", dlclose(library));
 	STEP("end", (exit(0), 0));
 	STEP("abort", (abort(), 0));
+	STEP("wait", getchar());
 
 	STEP("start", (__xray_init(), 0));
 	STEP("handler", __xray_set_handler(on_call));

@@ -1,6 +1,6 @@
 /* abi.h: the interface of LLVM's XRay runtime, in our own types, for programs that link this
  * library in its place. Names, numbers and layouts are fixed by the programs that use LLVM's
- * headers. xrayd-llvm(3) says what each call does. */
+ * headers. xrayd-llvm-api(7) says what each call does. */
 #ifndef XR_PRELOAD_LLVM_ABI_H
 #define XR_PRELOAD_LLVM_ABI_H
 

@@ -92,7 +92,7 @@ static bool open_log(enum xr_mode mode, const char *config, size_t config_bytes)
 
 	if (request.is_transient)
 		snprintf(request.prefix, sizeof(request.prefix), "%s/xrayd-log.",
-			 *xr_config.dir ? xr_config.dir : xr_rendezvous_dir());
+			 xr_rendezvous_dir());
 	else
 		snprintf(request.prefix, sizeof(request.prefix), "%s%.200s.", flags.file_base,
 			 program_invocation_short_name);

@@ -1,0 +1,227 @@
+#!/usr/bin/env bash
+# Programs written for LLVM's runtime, linked with this library instead.
+# tests/programs/llvm_client.cpp lists its steps.
+. "$(dirname "$0")/../lib.sh"
+. "$(dirname "$0")/../linked.sh"
+
+ALL=init=func_duration_threshold_us=0
+LONG=func_duration_threshold_us=50000
+
+build_ours() {
+	build_linked llvm_client.cpp -rdynamic "${EVENT_FLAGS[@]}" -o ours "$@"
+}
+
+build_both() {
+	build llvm_client.cpp -rdynamic "${EVENT_FLAGS[@]}" -o theirs "$@"
+	build_ours "$@"
+}
+
+# same STEP...: both builds print the same.
+same() {
+	rm -f xray-log.*
+	./theirs "$@" >theirs.out 2>theirs.log
+	./ours "$@" >ours.out 2>stderr
+	diff -u theirs.out ours.out >&2 || fail "they differ on: $*"
+	expect_empty stderr
+}
+
+# same_log STEP...: and write the same log.
+same_log() {
+	same "$@"
+	llvm_records xray-log.theirs.?????? >theirs.records
+	llvm_records xray-log.ours.?????? >ours.records
+	expect_match theirs.records '^enter'
+	diff -u theirs.records ours.records >&2 || fail "their logs differ on: $*"
+}
+
+expect_no_log() {
+	expect_empty <(find . "$XRAYD_DIR" -name 'xray*-log.*' -o -name xray.data)
+}
+
+compare_patching_and_handlers() {
+	same start max_id address={-1,0,1,7,8} event_type={0,1,0,2} {,un}patch={-1,0,7,8} unpatch
+	same handler work patch=1 work patch=3 work unpatch=1 work patch work no_handler work
+	same patch handler arg_handler work no_arg_handler work unpatch work
+	same patch custom typed {custom,typed}_handler custom typed no_{custom,typed}_handler custom typed
+	XRAY_OPTIONS=patch_premain=true same handler work
+}
+
+compare_statuses() {
+	same mode finalize flush buffers init= init_old init_bin=x select={none,xray-profiling} mode
+	same select=xray-fdr mode finalize flush buffers init init_old $ALL $ALL flush buffers finalize \
+		finalize $ALL flush flush finalize buffers $ALL finalize flush name={xray-basic,none} $ALL
+	same select=xray-basic mode finalize flush buffers init $ALL $ALL flush finalize finalize $ALL \
+		flush finalize init_old finalize init_bin=max_stack_depth=3
+	same handler {arg,custom}_handler select=xray-fdr patch work custom $ALL work custom handler work \
+		finalize flush work custom
+	same select=xray-fdr handler $ALL patch work
+	same select=xray-basic handler {arg,custom}_handler $ALL patch work custom
+	XRAY_OPTIONS='patch_premain=1,xray_mode=xray-fdr' same mode work finalize flush
+	XRAY_OPTIONS=xray_fdr_log=true same mode
+}
+
+compare_own_modes() {
+	same register={m,m,xray-fdr} register_partial={p,m} select={p,m} mode patch work init{=a,} \
+		init_bin{=abc,} init_old{=q,} finalize flush buffers iterator buffers no_iterator buffers \
+		name=xray-fdr init=a no_impl mode work finalize flush name=m init=a
+	same register=m select=m impl mode init=a patch {arg,custom}_handler work partial_impl mode work \
+		custom finalize impl arg_handler no_impl work custom iterator buffers
+}
+
+# LLVM's runtime cuts a block with a typed event short, and loses the end of a basic log that is
+# finalized, so neither is here.
+compare_logs() {
+	same_log select=xray-fdr work $ALL work patch work custom leaf=10000 finalize work flush
+	same_log select=xray-fdr init=$LONG patch work slow custom descend=3 finalize flush
+	XRAY_FDR_OPTIONS=$LONG same_log select=xray-fdr init= patch leaf=5 slow finalize flush
+	XRAY_FDR_OPTIONS=$LONG same_log select=xray-fdr $ALL patch leaf=5 finalize flush
+
+	export XRAY_OPTIONS='patch_premain=true xray_mode=xray-basic'
+	XRAY_BASIC_OPTIONS=func_duration_threshold_us=0 same_log work custom descend=70 leaf=3000
+	XRAY_BASIC_OPTIONS=func_duration_threshold_us=0:max_stack_depth=3 same_log descend=9 work
+	XRAY_BASIC_OPTIONS=$LONG same_log work slow work
+	XRAY_OPTIONS="patch_premain=yes xray_naive_log=true xray_naive_log_$LONG" same_log work slow
+}
+
+both_runtimes_give_the_same_statuses_calls_and_logs() {
+	local CLANG=$1
+
+	build_both
+	compare_patching_and_handlers
+	compare_statuses
+	compare_own_modes
+	compare_logs
+}
+for clang in "${CLANGS[@]}"; do
+	check both_runtimes_give_the_same_statuses_calls_and_logs "$clang"
+done
+
+both_runtimes_treat_libraries_alike() {
+	local CLANG=clang-22
+
+	build_both -fxray-shared
+	build_plugin alder -fxray-shared
+	build_plugin birch -fxray-shared
+	same handler objects patch open=./libalder.so objects plugin=alder max_id_in={-1,0,1,2} \
+		patch_object={1,2,-1} plugin=alder unpatch_object={1,2} plugin=alder \
+		{address,address_in,patch_in}={0x1000003,0x1000004,0x2000001} plugin=alder \
+		unpatch_in=0x1000003 plugin=alder patch=0x1000003 plugin=alder \
+		open=./libbirch.so patch plugin=birch close objects patch_object=2 patch=0x2000001 \
+		pack={0x1234567,-1} unpack_{id,object}={0x1234567,-1}
+	XRAY_OPTIONS=patch_premain=true same handler open=./libalder.so plugin=alder close
+}
+check both_runtimes_treat_libraries_alike
+
+nothing_happens_until_the_program_asks() {
+	build_ours
+	expect_status 0 ./ours work select=xray-fdr patch work
+	expect_empty stderr
+	expect_empty <(find "$XRAYD_DIR" -mindepth 1)
+	expect_no_log
+}
+check nothing_happens_until_the_program_asks
+
+each_log_is_a_file_with_only_its_own_calls() {
+	local log
+
+	build_ours
+	mkdir 'a: b'
+	XRAY_OPTIONS="xray_logfile_base='a: b/run-' verbosity=1" expect_status 0 ./ours patch \
+		select=xray-fdr $ALL leaf=1 finalize leaf=100 flush $ALL leaf=2 typed finalize flush \
+		select=xray-basic $ALL leaf=4 flush leaf=1 finalize leaf=100 flush \
+		$ALL leaf=6 select=xray-fdr $ALL leaf=7 finalize flush
+	sed -n 's/^xrayd: the log is in //p' stderr | while read -r log; do
+		[[ $log == "$PWD/a: b/run-ours."?????? ]]
+		llvm_records "$log" >records
+		echo "$(grep -c '^enter 1' records) $(grep -c '^typed-event 7 typed' records)" || true
+	done >counts
+	expect_eq "$(xargs <counts)" '1 0 3 1 5 0 6 0 7 0'
+}
+check each_log_is_a_file_with_only_its_own_calls
+
+the_buffers_make_up_the_log() {
+	build_ours
+	./ours select=xray-fdr $ALL patch leaf=10000 buffers=early finalize buffers=saved flush buffers=late
+	cmp saved xray-log.ours.*
+	expect_eq "$(cat early late)" ''
+	TRACE=saved expect_calls leaf 10000
+}
+check the_buffers_make_up_the_log
+
+no_file_flush_leaves_no_file() {
+	build_ours
+	./ours select=xray-fdr $ALL,no_file_flush=true patch leaf=10 fork leaf=1 end finalize buffers=saved flush \
+		$ALL,no_file_flush=true leaf=1
+	wait_for no_segments
+	TRACE=saved expect_calls leaf 10
+	expect_no_log
+}
+check no_file_flush_leaves_no_file
+
+a_log_survives_a_crash_and_a_child_has_its_own() {
+	local log
+
+	build_ours
+	ulimit -c 0
+	expect_status 134 ./ours select="$1" $ALL patch leaf=3 fork leaf=5 end leaf=1 abort
+	wait_for no_segments
+	for log in xray-log.ours.*; do
+		llvm_records "$log" | grep -c '^enter 1'
+	done >counts
+	expect_eq "$(sort counts | xargs)" '4 5'
+}
+check a_log_survives_a_crash_and_a_child_has_its_own xray-fdr
+check a_log_survives_a_crash_and_a_child_has_its_own xray-basic
+
+bad_options_are_named() {
+	build_ours
+	XRAY_OPTIONS='patch_premian=true xray_mode=fdr verbosity' expect_status 0 ./ours select=xray-fdr \
+		init=buffer_max={x,0,99999999999,\'1} init=colour=red
+	expect_eq "$(sed -n 's/^init.*: //p' stdout | xargs)" '0 0 0 0 2'
+	expect_match stderr "XRAY_OPTIONS: .*unknown key 'patch_premian'"
+	expect_match stderr "xray_mode takes .* not 'fdr'"
+	expect_match stderr "buffer_max takes a whole number above 0, not 'x'"
+	expect_eq "$(wc -l <stderr)" 8
+	XRAY_OPTIONS=help=1 expect_status 0 ./ours
+	expect_match stderr 'XRAY_BASIC_OPTIONS: max_stack_depth'
+}
+check bad_options_are_named
+
+a_log_that_cannot_be_written_fails_its_flush() {
+	build_ours
+	XRAY_OPTIONS=xray_logfile_base=later/ start ./ours select=xray-fdr $ALL patch work finalize flush wait
+	wait_for grep -q 'later/ours.*No such file' program.log
+	expect_match <(head -n 6 <&"$from_program") '^flush: 0'
+	mkdir later
+	finish
+	wait_for no_segments
+	TRACE=$(echo later/ours.*) expect_calls leaf 2
+}
+check a_log_that_cannot_be_written_fails_its_flush
+
+a_preloaded_library_records_from_the_start() {
+	build_ours
+	expect_status 0 traced ./ours leaf=1 select=xray-fdr $ALL patch leaf=2 finalize flush leaf=4 unpatch leaf=8
+	expect_eq "$(sed -En 's/^(select|init|patch|finalize|flush).*: //p' stdout | xargs)" '0 2 1 4 2'
+	expect_calls leaf 7
+}
+check a_preloaded_library_records_from_the_start
+
+each_function_is_switched_alone_under_running_threads() {
+	local CLANG=$1
+
+	build_linked repatch.c -Os
+	./repatch 0
+	./repatch 3
+}
+check each_function_is_switched_alone_under_running_threads clang-14
+check each_function_is_switched_alone_under_running_threads clang-22
+
+# The handler wrecks all that a C function may, and errno.
+a_handler_leaves_the_program_unharmed() {
+	build_linked "$1" "$SOURCE_DIR/tests/programs/rude_handler.c" "${EVENT_FLAGS[@]}"
+	"./${1%.c}" >stdout || (($? == 77))
+}
+for source in registers.c fp_values.c avx_args.c errno_kept.c event_in_leaf.c typed_event.c; do
+	check a_handler_leaves_the_program_unharmed $source
+done
