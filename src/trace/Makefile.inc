@@ -5,6 +5,12 @@ libtrace_la_SOURCES = \
 	src/trace/basic_reader.c \
 	src/trace/calls.c src/trace/calls.h \
 	src/trace/error.h \
+	src/trace/frames.c src/trace/frames.h \
+	src/trace/mark.c src/trace/mark.h \
+	src/trace/merge.c src/trace/merge.h \
+	src/trace/outline.c src/trace/outline.h \
+	src/trace/slots.h \
+	src/trace/slowest.c src/trace/slowest.h \
 	src/trace/event.h \
 	src/trace/events.c src/trace/events.h \
 	src/trace/fdr_reader.c \

@@ -10,6 +10,11 @@ xrayctl_SOURCES = \
 	src/xrayctl/progress.c src/xrayctl/progress.h \
 	src/xrayctl/reading.c src/xrayctl/reading.h \
 	src/xrayctl/report.c \
+	src/xrayctl/frames.c \
+	src/xrayctl/last.c \
+	src/xrayctl/lines.c src/xrayctl/lines.h \
+	src/xrayctl/slowest.c \
+	src/xrayctl/tree.c \
 	src/xrayctl/skip_list.c src/xrayctl/skip_list.h \
 	src/xrayctl/llvm.c src/xrayctl/llvm.h \
 	src/xrayctl/llvm_account.c \

@@ -14,6 +14,10 @@ int xr_cmd_top(int argc, char **argv);
 /* Understand */
 int xr_cmd_info(int argc, char **argv);
 int xr_cmd_report(int argc, char **argv);
+int xr_cmd_tree(int argc, char **argv);
+int xr_cmd_slowest(int argc, char **argv);
+int xr_cmd_last(int argc, char **argv);
+int xr_cmd_frames(int argc, char **argv);
 
 /* As llvm-xray */
 int xr_cmd_extract(int argc, char **argv);

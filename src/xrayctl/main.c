@@ -28,6 +28,10 @@ static const struct command {
 	{ "Understand", NULL, NULL },
 	{ "info", xr_cmd_info, "What a trace holds, and what it lacks" },
 	{ "report", xr_cmd_report, "Calls, time and latency of each function" },
+	{ "tree", xr_cmd_tree, "Calls in the order of time, or merged by stack" },
+	{ "slowest", xr_cmd_slowest, "A function's slowest calls, and what made them slow" },
+	{ "last", xr_cmd_last, "Open and final calls, for a crash or a hang" },
+	{ "frames", xr_cmd_frames, "The slowest frames, and their calls" },
 
 	{ "As llvm-xray, with its flags", NULL, NULL },
 	{ "extract", xr_cmd_extract, "A binary's instrumentation map, as YAML" },
