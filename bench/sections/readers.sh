@@ -21,33 +21,36 @@ sample 'events in the small trace' "$small_events / 1e6" M
 sample 'events in the large trace' "$large_events / 1e6" M
 
 # A fast answer counts only if it is the same answer: ids, counts, minima and maxima.
-diff <("$LLVM" account -f csv "$small" | cut -d , -f 1-3,7) \
-	<(xrayctl account -f csv "$small" 2>/dev/null | cut -d , -f 1-3,7)
+"$LLVM" account -f csv "$small" | cut -d , -f 1-3,7 >theirs
+xrayctl account -f csv "$small" 2>/dev/null | cut -d , -f 1-3,7 | diff theirs -
 
-# measure COMMAND...: sets $elapsed and $mib. What it prints goes nowhere.
+# measure COMMAND...: sets $elapsed, $cpu and $mib. What it prints goes nowhere.
 measure() {
-	local started=$EPOCHREALTIME
+	local started=$EPOCHREALTIME kib
 
-	command time -f %M -o peak "$@" >/dev/null 2>stderr || fail "$*: $(<stderr)"
+	command time -f '%M %U+%S' -o usage "$@" >/dev/null 2>stderr || fail "$*: $(<stderr)"
 	elapsed=$(calc "$EPOCHREALTIME - $started")
-	mib="$(<peak) / 1024"
+	read -r kib cpu <usage
+	mib="$kib / 1024"
 }
 
 # compare OURS THEIRS: each is a command with its flags.
 compare() {
-	local ours theirs small_seconds
+	local ours theirs small_seconds small_cpu
 
 	read -ra ours <<<"$1"
 	read -ra theirs <<<"$2"
 	measure xrayctl "${ours[@]}" "$small"
-	small_seconds=$elapsed
+	small_seconds=$elapsed small_cpu=$cpu
 	sample "$1" "$elapsed" s
 	sample "  $1: memory" "$mib" MiB
 	measure "$LLVM" "${theirs[@]}" "$small"
 	sample "  $1: llvm-xray ${theirs[0]}" "$elapsed" s "$small_seconds" ours
+	sample "  $1: its CPU time" "$cpu" s "$small_cpu" ours
 	sample "  $1: its memory" "$mib" MiB
 	measure xrayctl "${ours[@]}" "$OUT"
 	sample "  $1: large" "$elapsed" s "$small_seconds" small
+	sample "  $1: large, CPU time" "$cpu" s "$small_cpu" small
 	sample "  $1: large, memory" "$mib" MiB
 	sample "  $1: large, rate" "$large_events / $elapsed / 1e6" 'M events/s'
 }

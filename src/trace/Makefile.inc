@@ -36,5 +36,6 @@ libtrace_la_SOURCES = \
 	src/trace/trie.c src/trace/trie.h \
 	src/trace/yaml_writer.c src/trace/yaml_writer.h \
 	src/trace/pipeline.c src/trace/pipeline.h \
+	src/trace/basic_record.h \
 	src/trace/names.c src/trace/names.h \
 	src/trace/text.c src/trace/text.h

@@ -1,10 +1,9 @@
 /* basic_reader.c: decodes basic logs, and packs what it can into runs. */
+#include "trace/basic_record.h"
 #include "trace/log.h"
 
 enum {
 	RECORD = XR_BASIC_RECORD_BYTES,
-	FUNCTION_RECORD = 0,
-	ARGUMENT_RECORD = 1,
 	RUN_EVENTS = 512,
 	CONFIRMING_RECORDS = 3, /* in a row, before a new alignment is believed */
 };
@@ -17,17 +16,33 @@ struct reader {
 	uint8_t packed[RUN_EVENTS * XR_FDR_FUNCTION_BYTES];
 };
 
-static bool is_function(const uint8_t *record)
+static struct xr_basic_function function_at(const uint8_t *bytes)
 {
-	return xr_load_u16(record) == FUNCTION_RECORD && record[3] <= XR_FDR_ENTER_ARG &&
-	       (xr_load_u32(record + 4) || xr_load_u64(record + 8));
+	struct xr_basic_function record;
+
+	memcpy(&record, bytes, sizeof(record));
+	return record;
 }
 
-static bool is_argument_of(const uint8_t *record, const struct xr_event *call, unsigned version)
+static struct xr_basic_argument argument_at(const uint8_t *bytes)
 {
-	return xr_load_u16(record) == ARGUMENT_RECORD && xr_load_u32(record + 4) == call->id &&
-	       xr_load_u32(record + 8) == call->tid &&
-	       (version < 3 || xr_load_u32(record + 12) == call->pid);
+	struct xr_basic_argument record;
+
+	memcpy(&record, bytes, sizeof(record));
+	return record;
+}
+
+static bool is_function(struct xr_basic_function record)
+{
+	return record.type == XR_BASIC_FUNCTION && record.kind <= XR_FDR_ENTER_ARG &&
+	       (record.id || record.tsc);
+}
+
+static bool is_argument_of(struct xr_basic_argument record, const struct xr_event *call,
+			   unsigned version)
+{
+	return record.type == XR_BASIC_ARGUMENT && record.id == call->id &&
+	       record.tid == call->tid && (version < 3 || record.pid == call->pid);
 }
 
 static bool flush_run(struct reader *reader)
@@ -62,7 +77,7 @@ static bool add_to_run(struct reader *reader, const struct xr_event *event)
 static bool argument_is_next(struct xr_decoder *decoder, const struct xr_event *call)
 {
 	return xr_stream_peek(&decoder->stream, RECORD) >= RECORD &&
-	       is_argument_of(decoder->stream.at, call, decoder->log->header.version);
+	       is_argument_of(argument_at(decoder->stream.at), call, decoder->log->header.version);
 }
 
 static bool emit_with_arguments(struct xr_decoder *decoder, struct xr_event event)
@@ -72,7 +87,7 @@ static bool emit_with_arguments(struct xr_decoder *decoder, struct xr_event even
 
 	for (; count < XR_MAX_ARGUMENTS && argument_is_next(decoder, &event);
 	     decoder->stream.at += RECORD)
-		arguments[count++] = xr_load_u64(decoder->stream.at + 16);
+		arguments[count++] = argument_at(decoder->stream.at).value;
 	event.data = (const uint8_t *)arguments;
 	event.size_bytes = count * sizeof(arguments[0]);
 	return decoder->emit(decoder, &event);
@@ -80,13 +95,9 @@ static bool emit_with_arguments(struct xr_decoder *decoder, struct xr_event even
 
 static bool decode_function(struct reader *reader)
 {
-	const uint8_t *record = reader->decoder->stream.at;
-	struct xr_event event = { .cpu = record[2],
-				  .kind = record[3],
-				  .id = xr_load_u32(record + 4),
-				  .tsc = xr_load_u64(record + 8),
-				  .tid = xr_load_u32(record + 16),
-				  .pid = xr_load_u32(record + 20) };
+	struct xr_basic_function record = function_at(reader->decoder->stream.at);
+	struct xr_event event = { record.kind,	     record.cpu,      .pid = record.pid,
+				  .tid = record.tid, .id = record.id, .tsc = record.tsc };
 
 	reader->decoder->stream.at += RECORD;
 	if (event.pid == reader->last_pid)
@@ -107,10 +118,13 @@ static bool starts_records(const struct reader *reader, size_t have, bool aligne
 	for (int i = 0; i < CONFIRMING_RECORDS && have; i++, bytes += RECORD, have -= RECORD) {
 		if (have < RECORD)
 			return i > 0;
-		if (i > 0 && xr_load_u16(bytes) == ARGUMENT_RECORD)
+
+		struct xr_basic_function record = function_at(bytes);
+
+		if (i > 0 && record.type == XR_BASIC_ARGUMENT)
 			continue;
-		if (!is_function(bytes) || !xr_load_u16(bytes + 4) ||
-		    (!aligned && xr_load_u32(bytes + 20) != reader->usual_pid))
+		if (!is_function(record) || !(uint16_t)record.id ||
+		    (!aligned && record.pid != reader->usual_pid))
 			return false;
 	}
 	return true;
@@ -144,8 +158,9 @@ bool xr_basic_decode(struct xr_decoder *decoder)
 
 	xr_stream_skip(stream, sizeof(struct xr_log_header));
 	for (size_t have; (have = xr_stream_peek(stream, RECORD));)
-		if (!(have >= RECORD && is_function(stream->at) ? decode_function(&reader)
-								: skip_damage(&reader)))
+		if (!(have >= RECORD && is_function(function_at(stream->at))
+			      ? decode_function(&reader)
+			      : skip_damage(&reader)))
 			return true;
 	flush_run(&reader);
 	return true;

@@ -1,4 +1,5 @@
 /* binary_writer.c: converts a trace to a basic log or an FDR log. */
+#include "trace/basic_record.h"
 #include "trace/convert.h"
 #include "trace/error.h"
 #include "trace/text.h"
@@ -13,38 +14,15 @@ struct basic_writer {
 	bool cut_cpus;
 };
 
-struct basic_function {
-	uint16_t type;
-	uint8_t cpu;
-	uint8_t kind;
-	uint32_t id;
-	uint64_t tsc;
-	uint32_t tid;
-	uint32_t pid;
-	uint64_t padding;
-};
-
-struct basic_argument {
-	uint32_t type;
-	uint32_t id;
-	uint32_t tid;
-	uint32_t pid;
-	uint64_t value;
-	uint64_t padding;
-};
-_Static_assert(sizeof(struct basic_function) == XR_BASIC_RECORD_BYTES &&
-		       sizeof(struct basic_argument) == XR_BASIC_RECORD_BYTES,
-	       "fixed by the format");
-
 static bool write_basic(void *data, struct xr_thread *thread G_GNUC_UNUSED,
 			const struct xr_event *event)
 {
 	struct basic_writer *self = data;
 	struct xr_output *out = self->writer.conversion->out;
-	struct basic_function function = {
-		0,	    (uint8_t)event->cpu, (uint8_t)event->kind, event->id,
-		event->tsc, event->tid,		 event->pid,	       0
-	};
+	struct xr_basic_function function = { XR_BASIC_FUNCTION,    (uint8_t)event->cpu,
+					      (uint8_t)event->kind, event->id,
+					      event->tsc,	    event->tid,
+					      event->pid,	    0 };
 
 	if (event->kind >= XR_EV_CUSTOM) {
 		self->dropped_events++;
@@ -53,9 +31,13 @@ static bool write_basic(void *data, struct xr_thread *thread G_GNUC_UNUSED,
 	self->cut_cpus |= event->cpu > UINT8_MAX;
 	xr_output_write(out, &function, sizeof(function));
 	for (size_t at = 0; at < event->size_bytes; at += sizeof(uint64_t)) {
-		struct basic_argument argument = {
-			1, event->id, event->tid, event->pid, xr_load_u64(event->data + at), 0
-		};
+		struct xr_basic_argument argument = { XR_BASIC_ARGUMENT,
+						      0,
+						      event->id,
+						      event->tid,
+						      event->pid,
+						      xr_load_u64(event->data + at),
+						      0 };
 
 		xr_output_write(out, &argument, sizeof(argument));
 	}

@@ -71,7 +71,7 @@ bool xr_log_close_stream(struct xr_log *log, struct xr_stream *stream, GError **
 
 static bool spool_pipe(struct xr_log *log, int fd, GError **error)
 {
-	g_autofree char *chunk = g_malloc(PIPE_BYTES);
+	char chunk[PIPE_BYTES];
 
 	if (isatty(fd))
 		return XR_FAIL(error, "%s is a terminal, not a trace", log->path);

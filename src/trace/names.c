@@ -29,7 +29,20 @@ char *xr_name_demangle(const char *symbol)
 
 char *xr_name_short(const char *symbol)
 {
-	return demangle(symbol, 0);
+	char *name = demangle(symbol, 0), *close = strrchr(name, ')');
+	int depth = 0;
+
+	/* A map may hold a name that is demangled already. */
+	if (strcmp(name, symbol) != 0 || !close || close[1 + strspn(close + 1, G_CSET_a_2_z " &")])
+		return name;
+	for (char *at = close; at > name; at--) {
+		depth += (*at == ')') - (*at == '(');
+		if (depth == 0) {
+			*at = '\0';
+			break;
+		}
+	}
+	return name;
 }
 
 /* Names hold '#' too, as in "{lambda()#1}": a comment opens a line or follows a space. */

@@ -91,8 +91,8 @@ static bool read_yaml(struct xr_symbols *symbols, int fd, GError **error)
 	if (!is_list)
 		return XR_FAIL(error,
 			       "%s is neither a 64-bit little-endian ELF file nor a YAML "
-			       "instrumentation map",
-			       symbols->path);
+			       "instrumentation map%s%s",
+			       symbols->path, *yaml.problem ? ": " : "", yaml.problem);
 	return !*yaml.problem || XR_FAIL(error, "%s: %s", symbols->path, yaml.problem);
 }
 

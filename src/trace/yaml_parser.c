@@ -233,7 +233,7 @@ bool xr_yaml_read_mapping(struct xr_yaml *yaml, const struct xr_yaml_field *fiel
 
 	for (size_t i = 0; fields[i].key; i++) {
 		values[i].number = 0;
-		if (values[i].bytes)
+		if (fields[i].type == XR_YAML_BYTES || fields[i].type == XR_YAML_NUMBERS)
 			g_string_truncate(values[i].bytes, 0);
 	}
 	if (!need_shape(yaml, YAML_MAPPING_START_EVENT, "this", "a mapping of keys to values"))

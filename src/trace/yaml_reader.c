@@ -92,7 +92,7 @@ bool xr_yaml_read_header(struct xr_log *log, struct xr_stream *stream, GError **
 	xr_yaml_fini(&yaml);
 	if (!found)
 		return XR_FAIL(error, "%s is not an XRay log%s%s", log->path,
-			       is_mapping ? ": " : "", is_mapping ? yaml.problem : "");
+			       *yaml.problem ? ", nor a YAML trace: " : "", yaml.problem);
 	if (*yaml.problem)
 		return XR_FAIL(error, "%s: %s", log->path, yaml.problem);
 	log->header = (struct xr_log_header){

@@ -209,7 +209,7 @@ int xr_cmd_info(int argc, char **argv)
 	gboolean json = FALSE;
 	const GOptionEntry entries[] = {
 		{ "json", 0, 0, G_OPTION_ARG_NONE, &json, "Print JSON", NULL },
-		{ NULL },
+		{ 0 },
 	};
 	GOptionContext *context = xr_cli_options(
 		"[TRACE...]", "Show a trace's processes, threads and files, and what it lacks.",

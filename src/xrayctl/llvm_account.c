@@ -163,7 +163,7 @@ int xr_cmd_account(int argc G_GNUC_UNUSED, char **argv)
 			"FIELD"),
 		XR_LLVM_VALUE("sortorder", 'r', &order, "asc (the default) or dsc", "ORDER"),
 		XR_LLVM_VALUE("top", 'p', &top, "Only the first N rows", "N"),
-		{ NULL },
+		{ 0 },
 	};
 	GOptionContext *context = xr_cli_options(
 		"[LOG...]", "Show each function's latencies in seconds, callees included.",

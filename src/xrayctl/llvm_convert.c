@@ -26,7 +26,7 @@ int xr_cmd_extract(int argc G_GNUC_UNUSED, char **argv)
 		XR_LLVM_FLAG("symbolize", 's', &symbolize, "Add the functions' names"),
 		DEMANGLE_FLAGS(&mangled),
 		XR_LLVM_LINKER_MAP(&llvm),
-		{ NULL },
+		{ 0 },
 	};
 	GOptionContext *context =
 		xr_cli_options("BINARY", "Print a binary's instrumentation map as YAML.", entries);
@@ -86,7 +86,7 @@ int xr_cmd_convert(int argc G_GNUC_UNUSED, char **argv)
 		XR_LLVM_FLAG("symbolize", 'y', &symbolize, "Show names, not ids"),
 		XR_LLVM_FLAG("sort", 's', &sort, "Order by time (the default; =false does not)"),
 		DEMANGLE_FLAGS(&mangled),
-		{ NULL },
+		{ 0 },
 	};
 	GOptionContext *context =
 		xr_cli_options("[LOG...]", "Write a log in another format.", entries);
@@ -114,7 +114,7 @@ int xr_cmd_fdr_dump(int argc G_GNUC_UNUSED, char **argv)
 	const GOptionEntry entries[] = {
 		XR_LLVM_FLAG("verify", 0, &verify, "Group by block, and check the block grammar"),
 		XR_LLVM_OUTPUT(&llvm),
-		{ NULL },
+		{ 0 },
 	};
 	GOptionContext *context =
 		xr_cli_options("[LOG...]", "Print an FDR log record by record.", entries);

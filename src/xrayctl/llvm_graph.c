@@ -323,7 +323,7 @@ int xr_cmd_graph(int argc G_GNUC_UNUSED, char **argv)
 		XR_LLVM_KEEP_GOING(llvm),
 		XR_LLVM_DEDUCE(llvm),
 		STAT_FLAGS(graph, "color-edges", "color-vertices"),
-		{ NULL },
+		{ 0 },
 	};
 	int status = start(&graph, "[LOG...]", "Print the call graph in DOT.", entries, argv);
 
@@ -388,7 +388,7 @@ int xr_cmd_graph_diff(int argc G_GNUC_UNUSED, char **argv)
 		STAT_FLAGS(graph, "edge-color", "vertex-color"),
 		XR_LLVM_VALUE("vertex-label-trun", 't', &characters,
 			      "Cut names after N characters (40)", "N"),
-		{ NULL },
+		{ 0 },
 	};
 	int status =
 		start(&graph, "LOG1 LOG2",

@@ -72,16 +72,16 @@ static const char *name_of(const struct xr_node *node)
 
 static void print_stack(struct xr_output *out, const struct stack *leaf)
 {
-	uint32_t levels = leaf->node.depth - 1;
-	g_autofree const struct stack **path = g_new(const struct stack *, levels);
+	g_autoptr(GPtrArray) path = g_ptr_array_new(); /* from the leaf up */
 
 	for (const struct xr_node *node = &leaf->node; node->depth > 1; node = node->parent)
-		path[node->depth - 2] = (const struct stack *)node;
+		g_ptr_array_add(path, (void *)node);
 	xr_output_printf(out, "%-5s %-*s %12s %16s\n", "lvl", NAME_COLUMNS, "function", "count",
 			 "sum");
-	for (uint32_t level = 0; level < levels; level++) {
-		const uint64_t *sums = path[level] == leaf ? leaf->leaf : path[level]->inner;
-		g_autofree char *name = xr_text_safe(name_of(&path[level]->node));
+	for (unsigned level = 0; level < path->len; level++) {
+		const struct stack *stack = path->pdata[path->len - 1 - level];
+		const uint64_t *sums = stack == leaf ? leaf->leaf : stack->inner;
+		g_autofree char *name = xr_text_safe(name_of(&stack->node));
 
 		xr_text_fit(name, NAME_COLUMNS);
 		xr_output_printf(out, "#%-4u %s%*s %12" PRIu64 " %16" PRIu64 "\n", level, name,
@@ -218,7 +218,7 @@ int xr_cmd_stack(int argc G_GNUC_UNUSED, char **argv)
 		XR_LLVM_VALUE("stack-format", 0, &format, "human (the default) or flame", "FORMAT"),
 		XR_LLVM_VALUE("aggregation-type", 0, &measure,
 			      "For flame: time (self time; the default) or count", "TYPE"),
-		{ NULL },
+		{ 0 },
 	};
 	GOptionContext *context =
 		xr_cli_options("[LOG...]", "Show the heaviest stacks, in ticks.", entries);

@@ -17,7 +17,7 @@ void xr_reading_add_thread_selectors(struct xr_reading *reading, GOptionContext 
 		  "Only this process; repeatable", "PID|GLOB" },
 		{ "thread", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &reading->threads,
 		  "Only this thread; repeatable", "TID|GLOB" },
-		{ NULL },
+		{ 0 },
 	};
 
 	g_option_context_add_main_entries(context, entries, NULL);
@@ -40,7 +40,7 @@ void xr_reading_add_selectors(struct xr_reading *reading, GOptionContext *contex
 		  "Only calls that take this long", "TIME" },
 		{ "depth", 0, 0, G_OPTION_ARG_FILENAME, &reading->depth,
 		  "Only this many levels of calls", "N" },
-		{ NULL },
+		{ 0 },
 	};
 
 	xr_reading_add_thread_selectors(reading, context);
@@ -54,7 +54,7 @@ void xr_reading_add_options(struct xr_reading *reading, GOptionContext *context)
 		  "The binary or YAML map that names a log's functions", "FILE" },
 		{ "linker-map", 0, 0, G_OPTION_ARG_FILENAME, &reading->linker_map_path,
 		  "With a stripped binary, GNU ld's map file", "FILE" },
-		{ NULL },
+		{ 0 },
 	};
 
 	xr_reading_add_selectors(reading, context);
@@ -304,19 +304,25 @@ static int need_some_function(const struct xr_reading *reading, const GPtrArray 
 	return xr_reading_need_function(reading, globs->pdata[0]);
 }
 
+static int nothing_matches(const char *kind, const char *pattern)
+{
+	return xr_cli_fail("no %s in the trace matches '%s'; 'xrayctl info' lists them", kind,
+			   pattern);
+}
+
 static int check_selectors(const struct xr_reading *reading)
 {
 	const struct xr_trace *trace = reading->trace;
-	bool any_process = !reading->processes, any_thread = !reading->threads;
+	bool any_process = false, any_thread = false;
 
 	for (unsigned i = 0; i < trace->processes->len; i++)
 		any_process |= ((struct xr_process *)trace->processes->pdata[i])->selected;
 	for (unsigned i = 0; i < trace->threads->len; i++)
 		any_thread |= ((struct xr_thread *)trace->threads->pdata[i])->selected;
-	if (!any_process || !any_thread)
-		return xr_cli_fail("no %s in the trace matches '%s'; 'xrayctl info' lists them",
-				   any_process ? "thread" : "process",
-				   any_process ? reading->threads[0] : reading->processes[0]);
+	if (reading->processes && !any_process)
+		return nothing_matches("process", reading->processes[0]);
+	if (reading->threads && !any_thread)
+		return nothing_matches("thread", reading->threads[0]);
 
 	int status = need_some_function(reading, reading->options.selection.functions);
 

@@ -204,7 +204,7 @@ int xr_cmd_report(int argc, char **argv)
 		  "List the muted, or else the hottest short functions, for skip=@FILE", "FILE" },
 		{ "write-attr-list", 0, 0, G_OPTION_ARG_FILENAME, &attr_path,
 		  "The same, for clang -fxray-attr-list=FILE", "FILE" },
-		{ NULL },
+		{ 0 },
 	};
 	GOptionContext *context = xr_cli_options(
 		"[TRACE...]", "Show each function's calls, total and self time, and latency.",

@@ -184,15 +184,15 @@ names_stay_text_in_every_output() {
 	xrayctl graph -v sum -m map log | dot -Tsvg >graph.svg
 	xrayctl graph-diff -v sum -m map log log | dot -Tsvg >>graph.svg
 	expect_eq "$(grep -c '>=a&quot;b\\;{&lt;x&gt;|}' graph.svg)" 2
-	xrayctl account -f csv -m map log >csv
-	expect_match csv "\"'=a\"\"b"
+	xrayctl account -f csv -m map log >table
+	expect_match table "\"'=a\"\"b"
 	xrayctl stack --all --stack-format=flame --aggregate-threads -m map log >flame
 	expect_eq "$(awk -F ';' '{ print NF $NF }' flame | xargs)" '2 7 3 1'
 	for command in report account stack; do
 		xrayctl $command -m map log
 	done >text
 	expect_no_match text $'\e'
-	iconv -f UTF-8 text csv flame >/dev/null
+	iconv -f UTF-8 text table flame >/dev/null
 }
 check names_stay_text_in_every_output
 
@@ -201,8 +201,8 @@ a_stripped_binary_is_named_by_its_debug_file_or_its_linker_map() {
 	stock_log -g -ffunction-sections -fuse-ld=bfd -Wl,-Map=app.map,--build-id
 	objcopy --only-keep-debug app app.debug
 	objcopy --strip-all --add-gnu-debuglink=app.debug app
-	xrayctl account -m app log >account
-	expect_match account 'app.c:[0-9]+:[0-9]+: outer'
+	xrayctl account -m app log >table
+	expect_match table 'app.c:[0-9]+:[0-9]+: outer'
 	rm app.debug
 	names -m app log >nameless
 	expect_no_match nameless outer
@@ -223,7 +223,8 @@ maps_of_every_kind_of_binary_are_read() {
 		ld.lld -shared -o events.so events.o
 		xrayctl extract -s events.so >map
 		expect_match map 'kind: typed-event.*function-name: f,'
-		xrayctl extract -s map | cmp - map
+		xrayctl extract -s -o again map
+		cmp again map
 	done
 
 	# Version 1 holds absolute addresses, which a PIE leaves to relocations.

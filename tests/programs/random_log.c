@@ -20,8 +20,9 @@ enum {
 	DEPTH = 7,
 	PID = 4242,
 	BUFFER_BYTES = 1024,
-	RATE = 2400000000
 };
+
+#define RATE 2400000000U
 
 struct thread {
 	uint32_t tid;

@@ -60,10 +60,10 @@ static size_t make_payload(GRand *random, uint8_t *out)
 
 	for (int count = g_rand_int_range(random, 0, 4); count > 0; count--) {
 		const char *piece = pieces[g_rand_int_range(random, 0, G_N_ELEMENTS(pieces))];
-		size_t length = MAX(strlen(piece), 1);
 
-		memcpy(out + size_bytes, piece, length);
-		size_bytes += length;
+		do /* the empty piece stands for a NUL */
+			out[size_bytes++] = (uint8_t)*piece;
+		while (*piece && *++piece);
 	}
 	return size_bytes;
 }

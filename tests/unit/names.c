@@ -17,6 +17,7 @@ START_TEST(symbols_are_demangled)
 	expect_text(xr_name_short("_ZN2ns3addIiEET_S1_"), "ns::add<int>");
 	expect_text(xr_name_demangle("_ZN3app4work17h0123456789abcdefE"), "app::work");
 	expect_text(xr_name_demangle("f"), "f");
+	expect_text(xr_name_short("a::operator()(void (*)(int)) const"), "a::operator()");
 }
 END_TEST
 
