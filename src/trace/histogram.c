@@ -50,8 +50,6 @@ static void make_room(struct xr_histogram *histogram, size_t *budget)
 
 void xr_histogram_store(struct xr_histogram *histogram, uint64_t value, size_t *budget)
 {
-	if (histogram->count == 0)
-		histogram->min = value;
 	if (!histogram->buckets && histogram->count == histogram->room)
 		make_room(histogram, budget);
 	if (histogram->buckets)
@@ -130,6 +128,8 @@ uint64_t xr_histogram_percentile(struct xr_histogram *histogram, unsigned percen
 {
 	uint64_t rank = histogram->count * percent / 100, value = 0, count = 0;
 
+	if (!histogram->cells)
+		return 0;
 	if (rank + 1 >= histogram->count)
 		return histogram->max;
 	for (size_t position = 0;

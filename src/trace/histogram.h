@@ -37,6 +37,15 @@ static inline uint32_t xr_histogram_bucket(uint64_t value)
 
 void xr_histogram_store(struct xr_histogram *histogram, uint64_t value, size_t *budget);
 
+/* In place of xr_histogram_add(), where no percentile is wanted: they will be 0. */
+static inline void xr_histogram_tally(struct xr_histogram *histogram, uint64_t value)
+{
+	histogram->min = value < histogram->min || !histogram->count ? value : histogram->min;
+	histogram->max = value > histogram->max ? value : histogram->max;
+	histogram->count++;
+	histogram->sum += value;
+}
+
 static inline void xr_histogram_add(struct xr_histogram *histogram, uint64_t value, size_t *budget)
 {
 	uint32_t cell = xr_histogram_bucket(value) - histogram->first_bucket;
@@ -45,10 +54,7 @@ static inline void xr_histogram_add(struct xr_histogram *histogram, uint64_t val
 		histogram->cells[cell]++;
 	else
 		xr_histogram_store(histogram, value, budget);
-	histogram->count++;
-	histogram->sum += value;
-	histogram->min = value < histogram->min ? value : histogram->min;
-	histogram->max = value > histogram->max ? value : histogram->max;
+	xr_histogram_tally(histogram, value);
 }
 
 void xr_histogram_fini(struct xr_histogram *histogram);

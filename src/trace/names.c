@@ -75,23 +75,28 @@ bool xr_glob_matches(const char *glob, const char *short_name)
 	       (strpbrk(glob, "*?[\\") && fnmatch(glob, short_name, 0) == 0);
 }
 
-/* The fewest edits that make `word` some part of `name`, whatever the case. */
+static bool same_letter(char a, char b)
+{
+	return g_ascii_tolower(a) == g_ascii_tolower(b);
+}
+
+/* The fewest edits that make `word` some part of `name`. Swapping two letters is one. */
 static size_t edits_to_part(const char *word, size_t length, const char *name)
 {
-	size_t row[COMPARED_BYTES + 1], best = length;
+	size_t rows[3][COMPARED_BYTES + 1] = { 0 }, best = length;
 
 	for (size_t i = 0; i <= length; i++)
-		row[i] = i;
-	for (; *name; name++) {
-		size_t diagonal = 0;
+		rows[0][i] = i;
+	for (size_t j = 1; name[j - 1]; j++) {
+		size_t *row = rows[j % 3];
+		const size_t *last = rows[(j + 2) % 3], *before = rows[(j + 1) % 3];
 
 		for (size_t i = 1; i <= length; i++) {
-			size_t changed =
-				diagonal + (g_ascii_tolower(word[i - 1]) != g_ascii_tolower(*name));
-
-			diagonal = row[i];
-			row[i] = MIN(row[i], row[i - 1]) + 1;
-			row[i] = MIN(row[i], changed);
+			row[i] = MIN(last[i], row[i - 1]) + 1;
+			row[i] = MIN(row[i], last[i - 1] + !same_letter(word[i - 1], name[j - 1]));
+			if (i > 1 && j > 1 && same_letter(word[i - 1], name[j - 2]) &&
+			    same_letter(word[i - 2], name[j - 1]))
+				row[i] = MIN(row[i], before[i - 2] + 1);
 		}
 		best = MIN(best, row[length]);
 	}

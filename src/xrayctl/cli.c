@@ -20,11 +20,39 @@ GOptionContext *xr_cli_options(const char *arguments, const char *summary,
 	return context;
 }
 
+/* GLib wants "-n5" as "-n 5". The new list lasts until the next call. */
+static bool split_number(int *argc, char ***argv)
+{
+	static GPtrArray *words;
+	int at = 1;
+
+	while (at < *argc && !g_regex_match_simple("^-(-|[a-z]\\d+)$", (*argv)[at], G_REGEX_RAW, 0))
+		at++;
+	if (at == *argc || (*argv)[at][1] == '-')
+		return false;
+
+	GPtrArray *split = g_ptr_array_new();
+
+	for (int i = 0; i <= *argc; i++) {
+		if (i == at)
+			g_ptr_array_add(split, (char *)g_intern_string(
+						       (char[]){ '-', (*argv)[i][1], '\0' }));
+		g_ptr_array_add(split, i == at ? (*argv)[i] + 2 : (*argv)[i]);
+	}
+	g_clear_pointer(&words, g_ptr_array_unref);
+	words = split;
+	*argv = (char **)words->pdata;
+	++*argc;
+	return true;
+}
+
 bool xr_cli_parse(GOptionContext *context, int *argc, char ***argv)
 {
 	g_autoptr(GError) error = NULL;
 	bool parsed = g_option_context_parse(context, argc, argv, &error);
 
+	while (!parsed && split_number(argc, argv))
+		parsed = g_option_context_parse(context, argc, argv, NULL);
 	g_option_context_free(context);
 	if (!parsed) {
 		xr_cli_usage("%s", error->message);

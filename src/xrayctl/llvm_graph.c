@@ -74,6 +74,20 @@ static void enter_vertex(void *data, struct xr_thread *thread G_GNUC_UNUSED, str
 	call->user = (uintptr_t)vertex_of(data, call->function);
 }
 
+static bool is_percentile(int stat)
+{
+	return stat >= XR_STAT_MEDIAN && stat <= XR_STAT_99P;
+}
+
+static void add_duration(struct graph *graph, struct part *part, int label, int colour,
+			 const struct xr_call *call)
+{
+	if (is_percentile(label) || is_percentile(colour))
+		xr_histogram_add(&part->durations, xr_call_duration_ns(call), &graph->budget);
+	else
+		xr_histogram_tally(&part->durations, xr_call_duration_ns(call));
+}
+
 static void leave_vertex(void *data, struct xr_thread *thread G_GNUC_UNUSED, struct xr_call *call)
 {
 	struct graph *graph = data;
@@ -87,8 +101,8 @@ static void leave_vertex(void *data, struct xr_thread *thread G_GNUC_UNUSED, str
 		graph->trie, caller ? (struct xr_node *)caller->user : &graph->root->node, vertex);
 
 	edge->present[graph->side] = true;
-	xr_histogram_add(&edge->durations, xr_call_duration_ns(call), &graph->budget);
-	xr_histogram_add(&vertex->durations, xr_call_duration_ns(call), &graph->budget);
+	add_duration(graph, edge, graph->uses[EDGE_LABEL], graph->uses[EDGE_COLOUR], call);
+	add_duration(graph, vertex, graph->uses[VERTEX_LABEL], graph->uses[VERTEX_COLOUR], call);
 }
 
 static int read_side(struct graph *graph, struct xr_reading *reading, bool deduce_sibling_calls)

@@ -248,6 +248,7 @@ selectors_reach_every_reader() {
 	trace 'enter 1 100' 'enter 2 110' 'exit 2 120' 'enter 3 130' 'exit 3 190' 'exit 1 200' >log
 	expect_eq "$(names --min-duration 50ns log)" '#1 #3'
 	expect_eq "$(names --to 25ns log)" '#1 #2'
+	expect_eq "$(names log -n2)" '#1 #2'
 	expect_eq "$(xrayctl account -f csv --under '#3' log | cut -d , -f 1 | xargs)" 'funcid 3'
 	expect_eq "$(xrayctl stack --all --stack-format=flame --aggregate-threads --depth 1 log)" '#1; 100'
 	refuses 'no function in the trace matches' report --function nothing log

@@ -46,6 +46,7 @@ START_TEST(globs_match_and_near_names_are_suggested)
 	ck_assert(xr_glob_matches("v::operator[]", "v::operator[]"));
 	ck_assert(xr_glob_matches("ma*", "main") && !xr_glob_matches("ma", "main"));
 	expect_text(xr_name_suggest("Handle_reqest*", names), "http::handle_request");
+	expect_text(xr_name_suggest("mian", names), "main");
 	expect_text(xr_name_suggest("zebra", names), NULL);
 }
 END_TEST
