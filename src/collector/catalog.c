@@ -25,9 +25,10 @@ static void free_entry(void *pointer)
 	g_free(entry);
 }
 
-void xr_catalog_init(struct xr_catalog *catalog, const struct xr_view *view)
+void xr_catalog_init(struct xr_catalog *catalog, const struct xr_view *view, bool reads_at_once)
 {
-	*catalog = (struct xr_catalog){ view, g_ptr_array_new_with_free_func(free_entry), 0, 1 };
+	*catalog = (struct xr_catalog){ view, g_ptr_array_new_with_free_func(free_entry), 0, 1,
+					reads_at_once };
 	xr_catalog_refresh(catalog);
 }
 
@@ -95,6 +96,8 @@ static struct xr_entry *new_entry(const struct xr_catalog *catalog, struct xr_mo
 		.build_id = g_string_free(build_id, FALSE),
 	};
 	entry->binary = find_binary(entry, module, catalog->view->identity.pid);
+	if (catalog->reads_at_once)
+		xr_entry_symbol(entry, entry->first_id);
 	return entry;
 }
 

@@ -32,9 +32,11 @@ struct xr_catalog {
 	GPtrArray *entries;
 	uint32_t read_bytes;
 	uint32_t id_limit; /* above every id */
+	bool reads_at_once;
 };
 
-void xr_catalog_init(struct xr_catalog *catalog, const struct xr_view *view);
+/* Whoever writes a trace `reads_at_once` each file's symbols, since it may be overwritten later. */
+void xr_catalog_init(struct xr_catalog *catalog, const struct xr_view *view, bool reads_at_once);
 void xr_catalog_fini(struct xr_catalog *catalog);
 
 /* Takes in new modules, and opens their files at once, since they may be deleted soon. */

@@ -79,11 +79,16 @@ void xr_control_init(struct xr_control *control, struct xr_drain *drain, int mem
 	xr_switchboard_init(&control->board, drain->batch.catalog, memory_fd);
 	xr_watch_init(&control->watch, drain->batch.catalog);
 	xr_triggers_init(&control->triggers, &control->watch, &drain->journal, drain->batch.clocks);
+	if (control->triggers.rules->len)
+		drain->watch = &control->watch;
+	control->doubts_fork = (drain->view->identity.flags &
+				(XR_SEGMENT_FORKED | XR_SEGMENT_LINKED)) == XR_SEGMENT_FORKED &&
+			       !control->board.is_on;
 	if (has_budget(control) && header_of(control)->selection.epoch > 1) {
 		/* What our parent's worker, or our predecessor, has muted shows only in the sleds.
 		 */
-		for (guint i = 0; i < control->board.catalog->entries->len; i++)
-			xr_catalog_at(control->board.catalog, i)->shared->epoch = 0;
+		xr_switchboard_doubt(&control->board);
+
 		inherit_mutings(control);
 	}
 }
@@ -284,6 +289,13 @@ void xr_control_step(struct xr_control *control, bool is_alive)
 	if (control->board.until_ns && xr_clock_ns(CLOCK_MONOTONIC) >= control->board.until_ns)
 		end_timed_tracing(control);
 	answer_xrayctl(control);
+	/* A child that skipped the atfork handlers may have sleds that its selection knows nothing
+	 * of. */
+	if (control->doubts_fork && header->ticket) {
+		control->doubts_fork = false;
+		if (!control->board.is_on)
+			xr_switchboard_doubt(&control->board);
+	}
 	if (control->failed_epoch != header->selection.epoch &&
 	    xr_switchboard_is_behind(&control->board))
 		catch_up(control);

@@ -16,6 +16,7 @@ struct xr_control {
 	struct xr_budget budget;
 	uint32_t failed_epoch; /* we cannot patch to it, and the user knows */
 	uint32_t warnings_seen;
+	bool doubts_fork;
 };
 
 /* Takes over `memory_fd`, which is negative if there is none yet. */

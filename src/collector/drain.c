@@ -279,7 +279,13 @@ static void plan_release(struct xr_drain *drain, uint32_t index, uint64_t positi
 
 static uint64_t rotate_bytes(const struct xr_drain *drain)
 {
-	return drain->committed.log_epoch ? UINT64_MAX : drain->settings->rotate_bytes;
+	uint64_t share_bytes =
+		atomic_load_explicit(&drain->counts->part_bytes, memory_order_relaxed);
+
+	if (drain->committed.log_epoch)
+		return UINT64_MAX;
+	return CLAMP(share_bytes ? share_bytes : UINT64_MAX, XR_LEAST_PART_BYTES,
+		     drain->settings->rotate_bytes);
 }
 
 static bool batch_is_full(const struct xr_drain *drain)
@@ -307,6 +313,8 @@ static void fill_batch(struct xr_drain *drain, guint *at)
 		}
 		xr_encoder_add(&drain->encoder, &drain->span);
 		plan_release(drain, unread->index, drain->span.end);
+		if (drain->watch)
+			xr_watch_block(drain->watch, unread);
 	}
 }
 
@@ -385,10 +393,13 @@ int xr_drain_pass(struct xr_drain *drain, enum xr_drain_reach reach, GError **er
 
 	drain->ticket = xr_blocks_scan(drain->view, drain->positions, drain->unread);
 	look_around(drain, dropped);
+	/* Its share has shrunk. A part that is merely full waits, since it may be the last. */
+	if (drain->part.fd >= 0 && drain->part.length > rotate_bytes(drain) + PART_MARGIN_BYTES)
+		result = close_part(drain, XR_PART_CLOSED, error);
 	if (reach == XR_DRAIN_STREAM && drain->unread->len == 0 &&
 	    dropped <= drain->committed.dropped &&
 	    (drain->part.fd < 0 || !xr_journal_has_news(&drain->journal)))
-		return 0;
+		return result;
 	for (guint at = 0; !result && !is_last;) {
 		if (at < drain->unread->len && part_is_full(drain)) {
 			result = close_part(drain, XR_PART_CLOSED, error);
@@ -402,13 +413,14 @@ int xr_drain_pass(struct xr_drain *drain, enum xr_drain_reach reach, GError **er
 			drain->next.dropped = dropped;
 		}
 		is_last = at == drain->unread->len && claimed_at >= xr_view_blocks(drain->view);
+		if (is_last)
+			xr_encoder_tidy(&drain->encoder);
 		if (is_last && reach >= XR_DRAIN_FLUSH)
 			xr_encoder_release(&drain->encoder);
 		if (is_worth_writing(drain))
 			result = write_batch(drain, is_last ? end_states[reach] : XR_PART_OPEN,
 					     backlog_of(drain, at), error);
 	}
-	xr_encoder_tidy(&drain->encoder);
 	return result;
 }
 

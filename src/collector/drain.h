@@ -11,6 +11,7 @@
 #include "collector/journal.h"
 #include "collector/part.h"
 #include "collector/settings.h"
+#include "collector/watch.h"
 
 struct xr_drain {
 	const struct xr_view *view;
@@ -21,6 +22,8 @@ struct xr_drain {
 	struct xr_encoder encoder;
 	struct xr_journal journal;
 	struct xr_part part;
+	struct xr_watch
+		*watch; /* the caller may set it: it sees each block before that is released */
 
 	struct xr_commit committed;
 	struct xr_commit next;	      /* of the batch being built */

@@ -458,13 +458,17 @@ void xr_encoder_seed(struct xr_encoder *encoder, GHashTable *stacks, uint64_t ts
 
 static gboolean is_forgettable(void *number, void *pointer, void *user)
 {
-	const struct xr_encoder *encoder = user;
+	struct xr_encoder *encoder = user;
 	struct thread *thread = pointer;
 	bool was_alive = thread->is_alive;
 
 	(void)number;
 	thread->is_alive = false;
-	return !was_alive && thread->written == MIN(thread->depth, encoder->max_depth);
+	if (was_alive)
+		return FALSE;
+	write_held(encoder, thread);
+	leave_block(encoder, thread);
+	return TRUE;
 }
 
 /* A live thread has a block, except when it is starved of them; then it seems to have a gap. */

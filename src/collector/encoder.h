@@ -47,7 +47,8 @@ void xr_encoder_abandon(struct xr_encoder *encoder, const GArray *ids);
  */
 void xr_encoder_seed(struct xr_encoder *encoder, GHashTable *stacks, uint64_t tsc);
 
-/* Call between passes: forgets dead threads, once there are many. */
+/* Call at the end of a pass: forgets dead threads, once there are many, and writes what they held.
+ */
 void xr_encoder_tidy(struct xr_encoder *encoder);
 
 #endif

@@ -24,6 +24,10 @@ static bool add_globs(struct xr_filter *filter, const char *words, const char *c
 		if (word.fault || !*glob || !(is_only || strcmp(word.key, "skip") == 0))
 			continue;
 		filter->has_only |= is_only;
+		/* A pipe would block the worker, and could not be read again by the next one. */
+		if (*glob == '@' && g_file_test(glob + 1, G_FILE_TEST_EXISTS) &&
+		    !g_file_test(glob + 1, G_FILE_TEST_IS_REGULAR))
+			return !xr_fail(error, EINVAL, "%s is not a plain file", glob + 1);
 		if (!xr_globs_add(is_only ? filter->only : filter->skip, glob, error))
 			return false;
 	}

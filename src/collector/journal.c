@@ -35,7 +35,7 @@ static void make_room(struct xr_journal *journal)
 {
 	if (journal->notes.size < MOST_BYTES)
 		return;
-	journal->notes.size = 0;
+	journal->notes.size = journal->told_bytes = 0;
 	g_array_set_size(journal->mentioned, 0);
 	put_warning(journal, "there were too many changes since the last write, so the older ones "
 			     "are not listed");
@@ -118,13 +118,20 @@ void xr_journal_tell(struct xr_journal *journal, struct xr_batch *batch, bool is
 	}
 	xr_batch_announce(batch, &mutings);
 	xr_batch_announce(batch, &journal->notes);
+	journal->told_bytes = journal->notes.size;
 	g_free(mutings.data);
 }
 
 void xr_journal_clear(struct xr_journal *journal)
 {
-	journal->notes.size = 0;
-	g_array_set_size(journal->mentioned, 0);
+	/* A trigger can fire while a batch is being filled. */
+	journal->notes.size -= journal->told_bytes;
+	if (journal->notes.size)
+		memmove(journal->notes.data, journal->notes.data + journal->told_bytes,
+			journal->notes.size);
+	else
+		g_array_set_size(journal->mentioned, 0);
+	journal->told_bytes = 0;
 	g_ptr_array_remove_range(journal->mutings, 0, journal->mutings_ended);
 	journal->mutings_ended = 0;
 	journal->mutings_written = journal->mutings->len;

@@ -7,6 +7,7 @@
 
 struct xr_journal {
 	struct xr_bytes notes;
+	size_t told_bytes;
 	GArray *mentioned; /* ids that the notes use */
 	uint64_t suppressed_triggers;
 

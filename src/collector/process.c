@@ -17,6 +17,22 @@ enum {
 	ID_KINDS = 4 /* real, effective, saved, file system */
 };
 
+/* The process's folder in /proc, or a thread's: a main thread that has exited shows no memory. */
+static char *proc_path(uint32_t pid, const char *file)
+{
+	g_autofree char *tasks_path = g_strdup_printf("/proc/%u/task", pid);
+	g_autoptr(GDir) tasks = g_dir_open(tasks_path, 0, NULL);
+	char target;
+
+	for (const char *tid; tasks && (tid = g_dir_read_name(tasks));) {
+		g_autofree char *program = g_strdup_printf("%s/%s/exe", tasks_path, tid);
+
+		if (readlink(program, &target, 1) >= 0 || errno != ENOENT)
+			return g_strdup_printf("%s/%s/%s", tasks_path, tid, file);
+	}
+	return g_strdup_printf("/proc/%u/%s", pid, file);
+}
+
 static void free_mapping(void *mapping)
 {
 	g_free(((struct xr_mapping *)mapping)->path);
@@ -44,7 +60,7 @@ static void add_mapping(GArray *mappings, char *line)
 
 GArray *xr_process_mappings(uint32_t pid)
 {
-	g_autofree char *path = g_strdup_printf("/proc/%u/maps", pid);
+	g_autofree char *path = proc_path(pid, "maps");
 	FILE *file = fopen(path, "re");
 	char *line = NULL;
 	size_t room = 0;
@@ -91,7 +107,7 @@ int xr_process_maps_segment(uint32_t pid, int segment_fd)
 
 int xr_process_open_memory(uint32_t pid, int segment_fd, GError **error)
 {
-	g_autofree char *path = g_strdup_printf("/proc/%u/mem", pid);
+	g_autofree char *path = proc_path(pid, "mem");
 	int fd = open(path, O_RDWR | O_CLOEXEC);
 	/* Checked afterwards: the descriptor stays with the address space that it was opened on. */
 	int result = fd < 0 ? -errno : xr_process_maps_segment(pid, segment_fd);
@@ -117,7 +133,7 @@ int xr_process_open_memory(uint32_t pid, int segment_fd, GError **error)
 static bool read_status(uint32_t pid, const char *key, unsigned base, uint64_t *numbers,
 			size_t count)
 {
-	g_autofree char *path = g_strdup_printf("/proc/%u/status", pid);
+	g_autofree char *path = proc_path(pid, "status");
 	g_autofree char *heading = g_strconcat("\n", key, ":", NULL);
 	g_autofree char *status = NULL;
 	char *at = g_file_get_contents(path, &status, NULL, NULL) ? strstr(status, heading) : NULL;
@@ -139,7 +155,7 @@ bool xr_process_is_traced(uint32_t pid)
 
 bool xr_process_is_wholly_owned(uint32_t pid, uid_t uid, gid_t *gid)
 {
-	g_autofree char *path = g_strdup_printf("/proc/%u/mem", pid);
+	g_autofree char *path = proc_path(pid, "mem");
 	uint64_t uids[ID_KINDS];
 	uint64_t gids[ID_KINDS];
 	uint64_t capabilities;

@@ -76,15 +76,17 @@ int xr_remote_begin(struct xr_remote *remote, GError **error)
 	return 0;
 }
 
+/* The question is whether some other file has taken the module's place. A program may move its
+ * code to anonymous huge pages, and some file systems show another inode number here. */
 static bool maps_code_of(const struct xr_remote *remote, uint64_t address)
 {
 	const struct xr_mapping *mapping =
 		remote->mappings ? xr_mapping_at(remote->mappings, address) : NULL;
 
-	/* Some file systems show one inode number to stat() and another here. */
 	return mapping && mapping->is_executable &&
 	       (mapping->inode == remote->entry->inode ||
-		strcmp(mapping->path, remote->entry->path) == 0);
+		strcmp(mapping->path, remote->entry->path) == 0 || mapping->path[0] != '/' ||
+		g_str_has_suffix(mapping->path, " (deleted)"));
 }
 
 static bool is_mapped(const struct xr_remote *remote)

@@ -7,6 +7,6 @@
 #include <stdint.h>
 
 /* Returns the size of the traces that are left. */
-uint64_t xr_retention_enforce(const char *folder, uint64_t max_total_bytes);
+uint64_t xr_retention_enforce(const char *folder, uint64_t max_total_bytes, unsigned *deleted);
 
 #endif

@@ -13,7 +13,8 @@
 #include <unistd.h>
 
 enum {
-	RETRY_MS = 1000,
+	RETRY_MS = 500,
+	LONGEST_RETRY_MS = 16000,
 	MOST_CRASHES = 3
 };
 
@@ -24,6 +25,7 @@ struct post {
 	pid_t worker; /* 0 if it has none */
 	struct xr_worker_counts *counts;
 	uint64_t next_try_ns;
+	unsigned delay_ms;
 	unsigned crashes;
 	bool is_listed;
 	bool has_complained;
@@ -59,11 +61,12 @@ static bool is_ours(const struct xr_roster *roster, const struct xr_listing *lis
 
 static void postpone(struct xr_roster *roster, struct post *post)
 {
-	post->next_try_ns = roster->settings->collector
-				    ? NEVER
-				    : xr_clock_ns(CLOCK_MONOTONIC) + RETRY_MS * XR_NS_PER_MS;
-	roster->unfinished += post->next_try_ns == NEVER &&
-			      post->listing.collector == roster->settings->collector;
+	uint64_t self = roster->settings->collector;
+
+	post->delay_ms = CLAMP(2 * post->delay_ms, RETRY_MS, LONGEST_RETRY_MS);
+	post->next_try_ns =
+		self ? NEVER : xr_clock_ns(CLOCK_MONOTONIC) + post->delay_ms * XR_NS_PER_MS;
+	roster->unfinished += self && post->listing.collector == self;
 }
 
 static void start_worker(struct xr_roster *roster, struct post *post, int fd, uid_t owner)
@@ -129,6 +132,16 @@ static void consider(struct xr_roster *roster, const struct xr_listing *listing)
 	close(fd);
 }
 
+static void give_share(void *name, void *pointer, void *user)
+{
+	const struct xr_roster *roster = user;
+	struct post *post = pointer;
+
+	(void)name;
+	if (post->counts)
+		post->counts->part_bytes = roster->settings->max_total_bytes / 2 / roster->workers;
+}
+
 static gboolean is_over(void *name, void *pointer, void *unused)
 {
 	struct post *post = pointer;
@@ -148,6 +161,7 @@ void xr_roster_fill(struct xr_roster *roster)
 	for (guint i = 0; i < listings->len; i++)
 		consider(roster, &g_array_index(listings, struct xr_listing, i));
 	g_hash_table_foreach_remove(roster->posts, is_over, NULL);
+	g_hash_table_foreach(roster->posts, give_share, roster);
 	roster->has_looked = true;
 }
 

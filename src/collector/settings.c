@@ -6,10 +6,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-enum {
-	LEAST_BYTES = 64 << 10
-};
-
 static gboolean compress;
 static char *rotate_size;
 static char *max_total;
@@ -25,7 +21,7 @@ const GOptionEntry xr_settings_flags[] = {
 
 static int parse(const char *flag, const char *text, uint64_t *size_bytes, GError **error)
 {
-	if (xr_parse_size(text, size_bytes) || *size_bytes < LEAST_BYTES)
+	if (xr_parse_size(text, size_bytes) || *size_bytes < XR_LEAST_PART_BYTES)
 		return xr_fail(error, EINVAL,
 			       "%s takes a size of at least 64K, such as 256M, not '%s'", flag,
 			       text);
@@ -39,8 +35,8 @@ int xr_settings_from_flags(struct xr_settings *settings, GError **error)
 	    parse("--max-total", max_total ? max_total : "4G", &settings->max_total_bytes, error))
 		return -EINVAL;
 	/* Only closed parts can be deleted, so several must fit. */
-	settings->rotate_bytes =
-		MAX(MIN(settings->rotate_bytes, settings->max_total_bytes / 4), LEAST_BYTES);
+	settings->rotate_bytes = MAX(MIN(settings->rotate_bytes, settings->max_total_bytes / 4),
+				     XR_LEAST_PART_BYTES);
 	settings->compress = compress;
 	return 0;
 }

@@ -7,6 +7,10 @@
 #include <glib.h>
 #include <stdatomic.h>
 
+enum {
+	XR_LEAST_PART_BYTES = 64 << 10
+};
+
 struct xr_settings {
 	const char *out; /* absolute */
 	const char *metrics_file;
@@ -23,6 +27,7 @@ struct xr_worker_counts {
 	_Atomic uint64_t lost;
 	_Atomic uint64_t bytes;
 	_Atomic uint64_t errors;
+	_Atomic uint64_t part_bytes; /* the other way: its share of --max-total, or 0 */
 };
 
 /* The flags about files that xrayd and `record` share: --compress, --rotate-size, --max-total. */

@@ -19,7 +19,9 @@ enum {
 	SOON_MS = 10,
 	BUSY_MS = 100,
 	IDLE_MS = 1000,
-	LOCK_TRIES = 3
+	LOCK_TRIES = 3,
+	STOP_PATIENCE_S = 10,
+	RESCAN_MS = 2000
 };
 
 /* Returns -EAGAIN if it is worth another try. */
@@ -126,6 +128,7 @@ static void on_stop_signal(struct xr_supervisor *supervisor, const struct signal
 			kill(supervisor->command, (int)info->ssi_signo);
 	} else if (info->ssi_signo != SIGHUP && !supervisor->is_stopping) {
 		supervisor->is_stopping = true;
+		supervisor->active_ns = xr_clock_ns(CLOCK_MONOTONIC);
 		/* Processes that have started since the last look are flushed too. */
 		xr_roster_fill(&supervisor->roster);
 		xr_roster_signal(&supervisor->roster, SIGTERM);
@@ -149,31 +152,52 @@ static void handle_signals(struct xr_supervisor *supervisor)
 	}
 }
 
+/* Looks only when what was written since the last look could have passed the limit. */
+static void enforce_total(struct xr_supervisor *supervisor, uint64_t written_bytes, bool is_last)
+{
+	const struct xr_settings *settings = supervisor->settings;
+	uint64_t fresh_bytes = written_bytes - supervisor->written_bytes_then;
+	uint64_t now_ns = xr_clock_ns(CLOCK_MONOTONIC);
+	bool was_over = supervisor->kept_bytes > settings->max_total_bytes;
+	unsigned deleted;
+
+	if (!supervisor->kept_ns
+		    ? !fresh_bytes && settings->collector
+		    : supervisor->kept_bytes + fresh_bytes <= settings->max_total_bytes)
+		return;
+	if (was_over && !is_last && fresh_bytes < settings->max_total_bytes / 10 &&
+	    now_ns - supervisor->kept_ns < RESCAN_MS * XR_NS_PER_MS)
+		return;
+	supervisor->kept_bytes =
+		xr_retention_enforce(settings->out, settings->max_total_bytes, &deleted);
+	supervisor->written_bytes_then = written_bytes;
+	supervisor->kept_ns = now_ns;
+	if (deleted && !supervisor->has_deleted)
+		xr_log("%s has reached --max-total, so the oldest traces are being deleted",
+		       settings->out);
+	supervisor->has_deleted |= deleted != 0;
+}
+
 /* Returns whether traces are being written. */
 static bool keep_house(struct xr_supervisor *supervisor, bool is_last)
 {
 	struct xr_metrics metrics = xr_roster_metrics(&supervisor->roster);
-	uint64_t fresh_bytes = metrics.bytes - supervisor->written_bytes_then;
-	uint64_t max_total_bytes = supervisor->settings->max_total_bytes;
 	bool has_changed = memcmp(&metrics, &supervisor->published, sizeof(metrics)) != 0;
+	uint64_t now_ns = xr_clock_ns(CLOCK_MONOTONIC);
 	g_autoptr(GError) error = NULL;
 
-	/* While it is over the limit with open files, any change may have closed one. */
-	if (!supervisor->has_kept
-		    ? fresh_bytes || !supervisor->settings->collector
-		    : (has_changed || is_last) &&
-			      supervisor->kept_bytes + fresh_bytes > max_total_bytes) {
-		supervisor->kept_bytes =
-			xr_retention_enforce(supervisor->settings->out, max_total_bytes);
-		supervisor->written_bytes_then = metrics.bytes;
-		supervisor->has_kept = true;
-	}
-	if (has_changed &&
-	    (is_last || xr_clock_ns(CLOCK_MONOTONIC) - supervisor->published_ns >= XR_NS_PER_S)) {
+	enforce_total(supervisor, metrics.bytes, is_last);
+	if (has_changed)
+		supervisor->active_ns = now_ns;
+	if (has_changed && (is_last || now_ns - supervisor->published_ns >= XR_NS_PER_S)) {
 		if (!publish_metrics(supervisor, &error) && !supervisor->metrics_fail)
 			xr_log("cannot write the metrics: %s", error->message);
 		supervisor->metrics_fail = error != NULL;
 	}
+	/* A worker that its user has stopped, or that hangs. Its successor loses nothing. */
+	if (supervisor->is_stopping &&
+	    now_ns - supervisor->active_ns > STOP_PATIENCE_S * XR_NS_PER_S)
+		xr_roster_signal(&supervisor->roster, SIGKILL);
 	return has_changed;
 }
 

@@ -17,13 +17,15 @@ struct xr_supervisor {
 	int inotify_fd;
 	sigset_t old_mask; /* from before it blocked its signals */
 	bool is_stopping;
+	uint64_t active_ns; /* when a worker last did something, or we began to stop */
 
 	pid_t command; /* the caller may set it: a child that signals are passed on to */
 	int command_status;
 
 	uint64_t kept_bytes; /* at the last look at the traces */
 	uint64_t written_bytes_then;
-	bool has_kept;
+	uint64_t kept_ns;
+	bool has_deleted;
 	struct xr_metrics published;
 	uint64_t published_ns;
 	bool metrics_fail;

@@ -107,6 +107,12 @@ bool xr_switchboard_is_behind(const struct xr_switchboard *board)
 	return false;
 }
 
+void xr_switchboard_doubt(struct xr_switchboard *board)
+{
+	for (guint i = 0; i < board->catalog->entries->len; i++)
+		xr_catalog_at(board->catalog, i)->shared->epoch = 0;
+}
+
 /* Counts the functions in a bitmap, and appends their ids to `ids` unless that is NULL. */
 static uint32_t list(struct xr_entry *entry, const uint8_t *bitmap, GArray *ids)
 {

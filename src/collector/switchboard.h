@@ -38,6 +38,9 @@ uint8_t *xr_switchboard_wanted(const struct xr_switchboard *board, struct xr_ent
 /* Whether some loaded module is not patched to the selection. */
 bool xr_switchboard_is_behind(const struct xr_switchboard *board);
 
+/* Makes every module count as behind. */
+void xr_switchboard_doubt(struct xr_switchboard *board);
+
 /* Does the slow part of catching up, which has no effect on the process. Then the rest. */
 int xr_switchboard_prepare(struct xr_switchboard *board, GError **error);
 int xr_switchboard_catch_up(struct xr_switchboard *board, struct xr_change *change, GError **error);

@@ -164,19 +164,23 @@ static void watch_span(struct xr_watch *watch, struct xr_span *span)
 	watch->last_tsc = MAX(watch->last_tsc, span->tsc);
 }
 
-void xr_watch_pass(struct xr_watch *watch)
+void xr_watch_block(struct xr_watch *watch, const struct xr_unread *unread)
 {
+	uint64_t *position = &watch->positions[unread->index];
 	const struct xr_view *view = watch->catalog->view;
 
-	watch->ticket = xr_blocks_scan(view, watch->positions, watch->unread);
-	for (guint i = 0; i < watch->unread->len; i++) {
-		const struct xr_unread *unread = &g_array_index(watch->unread, struct xr_unread, i);
+	if (xr_cursor_events(view->segment.blocks[unread->index].cursor) == *position ||
+	    !xr_blocks_read(view, unread, *position, &watch->span))
+		return;
+	watch_span(watch, &watch->span);
+	*position = watch->span.end;
+}
 
-		if (!xr_blocks_read(view, unread, watch->positions[unread->index], &watch->span))
-			continue;
-		watch_span(watch, &watch->span);
-		watch->positions[unread->index] = watch->span.end;
-	}
+void xr_watch_pass(struct xr_watch *watch)
+{
+	watch->ticket = xr_blocks_scan(watch->catalog->view, watch->positions, watch->unread);
+	for (guint i = 0; i < watch->unread->len; i++)
+		xr_watch_block(watch, &g_array_index(watch->unread, struct xr_unread, i));
 }
 
 static int by_events(const void *a, const void *b, void *watch)

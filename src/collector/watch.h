@@ -52,7 +52,10 @@ void xr_watch_fini(struct xr_watch *watch);
 /* Passes over everything so far, unseen, and forgets the open calls. */
 void xr_watch_skip(struct xr_watch *watch);
 
+/* Takes in what is new: everywhere, or in one block whose thread's earlier ones it has had. */
 void xr_watch_pass(struct xr_watch *watch);
+void xr_watch_block(struct xr_watch *watch, const struct xr_unread *unread);
+
 void xr_watch_restart(struct xr_watch *watch);
 
 /* For an id in `active`. */

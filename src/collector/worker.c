@@ -242,7 +242,7 @@ enum xr_outcome xr_worker_run(const struct xr_assignment *assignment)
 	}
 	worker.assignment = assignment;
 	xr_clocks_init(&worker.clocks, view.identity.flags);
-	xr_catalog_init(&worker.catalog, &view);
+	xr_catalog_init(&worker.catalog, &view, true);
 	take_post(assignment->settings);
 	xr_drain_init(&worker.drain, &worker.catalog, &worker.clocks, assignment->settings,
 		      assignment->folder, assignment->counts);

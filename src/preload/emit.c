@@ -22,7 +22,7 @@ enum {
 
 struct xr_config xr_config;
 struct xr_process xr_process;
-__thread struct xr_thread xr_thread = { .fast_pass = XR_NO_PASS, .pass = XR_NO_PASS };
+XR_THREAD_LOCAL struct xr_thread xr_thread = { .fast_pass = XR_NO_PASS, .pass = XR_NO_PASS };
 
 uint64_t xr_now(void)
 {
@@ -183,7 +183,8 @@ static __attribute__((noinline)) void emit_carefully(uint32_t word, uint64_t val
 	if (thread->generation != generation)
 		adopt(thread, generation);
 	if (make_room(thread, xr_record_bytes(word))) {
-		thread->limit = XR_BLOCK_ROOM;
+		/* Less 7, for a cursor that damage has left unaligned. */
+		thread->limit = XR_BLOCK_ROOM - 7;
 		written = append_in_order(thread, word, value, payload);
 	}
 	if (written) {

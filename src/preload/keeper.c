@@ -52,6 +52,8 @@ static __attribute__((noreturn)) void become_collector(const struct launch *laun
 
 static __attribute__((noreturn)) void keep(struct launch *launch)
 {
+	/* Or the collector would take us for one of its processes. */
+	xr_sys(munmap, xr_config.run_mapping, XR_PAGE_BYTES);
 	xr_sys(setsid);
 	xr_sys(chdir, "/");
 	/* 0 to 2 go too, or whoever reads the program's output would wait for the collector. */

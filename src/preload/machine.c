@@ -14,8 +14,7 @@ extern const ptrdiff_t __rseq_offset __attribute__((weak, visibility("default"))
 extern const unsigned int __rseq_size __attribute__((weak, visibility("default")));
 
 /* Without one, this takes the trampolines' stores, and tells each thread that it has no rseq. */
-static __thread struct rseq no_rseq __attribute__((
-	tls_model("initial-exec"))) = { .cpu_id = (uint32_t)RSEQ_CPU_ID_UNINITIALIZED };
+static XR_THREAD_LOCAL struct rseq no_rseq = { .cpu_id = (uint32_t)RSEQ_CPU_ID_UNINITIALIZED };
 
 size_t xr_read_text(const char *path, char *text, size_t size)
 {

@@ -15,6 +15,7 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <pthread.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <unistd.h>
@@ -245,10 +246,13 @@ static struct object *object_at(uintptr_t address)
 void xr_modules_scan(uintptr_t initialising)
 {
 	int saved_errno = errno;
+	int cancel_state;
 
 	/* An object that does not need libc can be initialised before it. */
 	if ((!past_startup && !environ) || stood_down || !lock_loader())
 		return;
+	/* dlopen() is no cancellation point, but some of what we call is. */
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 	xr_message_init();
 	relist();
 
@@ -268,6 +272,7 @@ void xr_modules_scan(uintptr_t initialising)
 		xr_selection_end_startup();
 	past_startup = true;
 	unlock_loader();
+	pthread_setcancelstate(cancel_state, NULL);
 	errno = saved_errno;
 }
 

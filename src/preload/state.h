@@ -29,6 +29,8 @@
 #define XR_NO_PASS UINT64_MAX
 #define XR_NO_BLOCK UINT32_MAX
 #define XR_HIDDEN __attribute__((visibility("hidden")))
+/* Any other model calls the dynamic linker, which may allocate. */
+#define XR_THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 
 enum {
 	XR_OBJECT_SHIFT = 24
@@ -109,7 +111,7 @@ struct xr_config {
 
 extern XR_HIDDEN struct xr_config xr_config;
 extern XR_HIDDEN struct xr_process xr_process;
-extern XR_HIDDEN __thread struct xr_thread xr_thread __attribute__((tls_model("initial-exec")));
+extern XR_HIDDEN XR_THREAD_LOCAL struct xr_thread xr_thread;
 
 _Static_assert(offsetof(struct xr_thread, fast_pass) == XR_THREAD_FAST_PASS, "");
 _Static_assert(offsetof(struct xr_thread, pass) == XR_THREAD_PASS, "");

@@ -147,7 +147,7 @@ static int describe(struct xr_client *client, void *user)
 	if (first && row.now.emitted > first->emitted)
 		row.rate = (uint64_t)((double)(row.now.emitted - first->emitted) * XR_NS_PER_S /
 				      (double)(row.now.at_ns - first->at_ns));
-	xr_catalog_init(&catalog, view);
+	xr_catalog_init(&catalog, view, false);
 	xr_switchboard_count(&catalog, &row.functions, &row.patched);
 	xr_catalog_fini(&catalog);
 	if (listing->processes)

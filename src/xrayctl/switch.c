@@ -26,7 +26,7 @@ static int print_state(struct xr_client *client, const char *remarks)
 
 	if (*remarks)
 		xr_cli_say("%s", remarks);
-	xr_catalog_init(&catalog, &client->view);
+	xr_catalog_init(&catalog, &client->view, false);
 	xr_switchboard_count(&catalog, &functions, &patched);
 	xr_catalog_fini(&catalog);
 	printf("process %u: tracing %" PRIu64 " of %" PRIu64 " functions\n", client->listing.pid,
@@ -46,7 +46,7 @@ static int patch_here(struct xr_client *client, int memory_fd, const struct requ
 	if (xr_client_request(client, request->flags | XR_REQUEST_APPLIED, request->words, 0,
 			      &remarks, &error))
 		return xr_cli_fail("%s", error->message);
-	xr_catalog_init(&catalog, &client->view);
+	xr_catalog_init(&catalog, &client->view, false);
 	xr_switchboard_init(&board, &catalog, dup(memory_fd));
 	xr_change_init(&change);
 	xr_switchboard_catch_up(&board, &change, &error);

@@ -144,7 +144,7 @@ int xr_cmd_top(int argc, char **argv)
 	if (status != XR_EXIT_OK)
 		return status;
 	screen.as_json = as_json;
-	xr_catalog_init(&screen.catalog, &screen.client.view);
+	xr_catalog_init(&screen.catalog, &screen.client.view, false);
 	xr_watch_init(&screen.watch, &screen.catalog);
 	for (; left && xr_owner_lives(screen.client.view.fd) && fflush(stdout) == 0; left--)
 		refresh(&screen, interval_ns);

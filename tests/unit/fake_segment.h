@@ -137,7 +137,7 @@ static inline bool fake_collector_open(struct fake_collector *collector, const s
 	collector->settings =
 		(struct xr_settings){ fake->out, .compress = compress, .rotate_bytes = 64 << 10 };
 	xr_clocks_init(&collector->clocks, XR_SEGMENT_MONOTONIC);
-	xr_catalog_init(&collector->catalog, &collector->view);
+	xr_catalog_init(&collector->catalog, &collector->view, true);
 	xr_drain_init(&collector->drain, &collector->catalog, &collector->clocks,
 		      &collector->settings, (struct xr_folder){ fake->out, -1 },
 		      &collector->counts);
