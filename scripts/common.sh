@@ -57,7 +57,7 @@ install_packages() {
 configure() {
 	local source_dir=$PWD
 
-	[[ -e configure ]] || autoreconf -i 2> >(grep -Ev '^libtoolize|installing' >&2)
+	[[ -e configure ]] || autoreconf -i >/dev/null 2> >(grep -v ': installing ' >&2)
 	mkdir -p "$1"
 	[[ -e $1/Makefile ]] || (cd "$1" && "$source_dir/configure" -q "${@:2}")
 }

@@ -42,7 +42,7 @@ cases_failed=0
 # The file is run again under tests/supervise, where only this one call does anything.
 # With MOUNTS, the case is root in namespaces of its own, and may mount file systems.
 check() {
-	local title="${1//_/ }${2+: ${*:2}}" root segments result=0 namespaces=()
+	local title="${1//_/ }${2+: ${*:2}}" result=0 namespaces=()
 
 	case_number=$((case_number + 1))
 	if [[ -v XR_CASE ]]; then
@@ -65,13 +65,19 @@ check() {
 		echo "these were left in XRAYD_DIR" >>"$root/log"
 		result=1
 	fi
-	report_case "$result" "$title" "$root"
+	report_case "$result" "$title"
 	if [[ -v XR_KEEP ]] && ((result != 0)); then
 		echo "# kept $root and $segments"
-	else
-		chmod -R u+rwX "$root" "$segments"
-		rm -rf "$root" "$segments"
+		unset root segments
 	fi
+	remove_case
+}
+
+remove_case() {
+	[[ -v segments ]] || return 0
+	chmod -R u+rwX "$root" "$segments"
+	rm -rf "$root" "$segments"
+	unset root segments
 }
 
 enter_directory() {
@@ -90,7 +96,7 @@ enter_case() {
 }
 
 report_case() {
-	local result=$1 title=$2 root=$3
+	local result=$1 title=$2
 
 	if ((result == 0)); then
 		echo "ok $cases_run - $title"
@@ -111,7 +117,7 @@ if [[ ! -v XR_CASE ]]; then
 	if [[ -w /dev/shm ]] && (($(stat -f -c '%a * %S' /dev/shm) >= 1 << 30)); then
 		segment_parent=/dev/shm
 	fi
-	trap 'status=$?; echo "1..$cases_run"; exit $((status || cases_failed))' EXIT
+	trap 'status=$?; remove_case; echo "1..$cases_run"; exit $((status || cases_failed))' EXIT
 fi
 
 # fail MESSAGE: ends the case, and says from where.

@@ -3,7 +3,8 @@
 . "$(dirname "$0")/../lib.sh"
 
 section 'One event: CPU time of the calling thread, beside two bare rdtsc a call'
-build "$BENCH_DIR/events.c" "$BENCH_DIR/stock_fdr.c"
+"$CLANG" -O2 -c "$BENCH_DIR/stock_fdr.c"
+build "$BENCH_DIR/events.c" stock_fdr.o
 events_per_batch=200000
 
 # measure LABEL COMMAND...

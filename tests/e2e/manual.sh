@@ -20,7 +20,7 @@ long_flags() {
 
 # The flags that a --help lists, as opposed to those that its descriptions mention.
 help_flags() {
-	"$@" --help | grep -oP '^\s+-\S+(, -\S+)*' | long_flags
+	"$@" --help | grep -oP '^\s+-[^\s,]+(, -[^\s,]+)*' | long_flags
 }
 
 commands() {
