@@ -64,7 +64,7 @@ configure() {
 
 # make_in DIRECTORY [ARGUMENT...]
 make_in() {
-	make -s --no-print-directory -j "$(nproc)" -C "$@"
+	make -s --no-print-directory --output-sync -j "$(nproc)" -C "$@"
 }
 
 build() {

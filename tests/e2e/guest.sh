@@ -211,7 +211,7 @@ a_program_under_a_limit_finishes() {
 	build threads.c
 	(
 		ulimit "$@"
-		LD_PRELOAD=$PRELOAD exec ./threads 2 100000
+		LD_PRELOAD=$PRELOAD exec ./threads 2 100000 3>&-
 	) 2>&1 | cat >stderr
 	# It is traced in full, or it is told why not.
 	[[ -s stderr ]] || expect_emitted 400000
