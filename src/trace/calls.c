@@ -515,6 +515,9 @@ bool xr_calls_read(struct xr_trace *trace, const struct xr_call_visitor *visitor
 		free_stack(trace->threads->pdata[i]);
 	return good &&
 	       (!self.too_deep ||
-		XR_FAIL(error, "%s: thread %u has more than %d calls open, which is the limit",
+		XR_FAIL(error,
+			"%s: thread %u has more than %d calls open, which is the limit; calls that "
+			"an exception or longjmp left stay open until the function that caught it "
+			"returns",
 			self.thread->process->program, self.thread->tid, XR_MAX_STACK_DEPTH));
 }

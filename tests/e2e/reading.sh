@@ -311,3 +311,23 @@ a_terminal_gets_colour_and_a_progress_bar() {
 	expect_no_match screen $'\e\\[[0-9]+m'
 }
 check a_terminal_gets_colour_and_a_progress_bar
+
+# A full pipe holds the command up here too, with the bar on the screen.
+an_interrupt_takes_the_progress_bar_away() {
+	need script cc
+	random_log 1 fdr5 1 400000 >log
+	cat >interrupt <<-'EOF'
+		mkfifo pipe
+		env --default-signal xrayctl convert -f yaml log >pipe &
+		exec 3<pipe
+		head -c 1 <&3 >/dev/null
+		sleep 1.5
+		head -c 40M <&3 >/dev/null
+		kill -INT $!
+		wait $!
+		echo "status $?"
+	EOF
+	TERM=xterm script -qec 'bash interrupt' /dev/null >screen
+	expect_match screen $'%\r\e\\[Kstatus 130'
+}
+check an_interrupt_takes_the_progress_bar_away
