@@ -2,3 +2,5 @@ UNIT_SOURCES += \
 	tests/unit/drain.c tests/unit/fake_segment.h \
 	tests/unit/options.c \
 	tests/unit/patch.c tests/unit/fake_text.h
+
+E2E_TESTS += tests/e2e/corners.sh

@@ -1,33 +1,10 @@
 #include "collector/batch.h"
 
 #include "common/units.h"
+#include "trace/basic_record.h"
 #include "trace/names.h"
 
 #include <string.h>
-
-struct basic_call {
-	uint16_t type;
-	uint8_t cpu;
-	uint8_t kind;
-	uint32_t id;
-	uint64_t tsc;
-	uint32_t tid;
-	uint32_t pid;
-	uint64_t padding;
-};
-
-struct basic_argument {
-	uint16_t type;
-	uint16_t gap;
-	uint32_t id;
-	uint32_t tid;
-	uint32_t pid;
-	uint64_t value;
-	uint64_t padding;
-};
-_Static_assert(sizeof(struct basic_call) == XR_BASIC_RECORD_BYTES &&
-		       sizeof(struct basic_argument) == XR_BASIC_RECORD_BYTES,
-	       "fixed by the format");
 
 uint8_t *xr_bytes_reserve(struct xr_bytes *bytes, size_t size)
 {
@@ -232,20 +209,22 @@ static int32_t delta_to(struct xr_batch *batch, uint64_t tsc)
 static void put_basic_call(struct xr_batch *batch, uint32_t word, uint64_t tsc, uint64_t value)
 {
 	uint32_t pid = batch->catalog->view->identity.pid;
-	const struct basic_call call = { .cpu = (uint8_t)batch->cpu,
-					 .kind = xr_fdr_word_kind(word),
-					 .id = xr_fdr_word_id(word),
-					 .tsc = tsc,
-					 .tid = batch->tid,
-					 .pid = pid };
+	const struct xr_basic_function call = { .cpu = (uint8_t)batch->cpu,
+						.kind = xr_fdr_word_kind(word),
+						.id = xr_fdr_word_id(word),
+						.tsc = tsc,
+						.tid = batch->tid,
+						.pid = pid };
 
 	memcpy(extend(&batch->body, sizeof(call)), &call, sizeof(call));
 	if (call.kind != XR_FDR_ENTER_ARG)
 		return;
 
-	const struct basic_argument argument = {
-		.type = 1, .id = call.id, .tid = call.tid, .pid = pid, .value = value
-	};
+	const struct xr_basic_argument argument = { .type = XR_BASIC_ARGUMENT,
+						    .id = call.id,
+						    .tid = call.tid,
+						    .pid = pid,
+						    .value = value };
 
 	memcpy(extend(&batch->body, sizeof(argument)), &argument, sizeof(argument));
 }
