@@ -27,6 +27,7 @@ include src/common/Makefile.inc
 include src/patcher/Makefile.inc
 include src/preload/Makefile.inc
 include src/trace/Makefile.inc
+include src/trace/export/Makefile.inc
 include src/collector/Makefile.inc
 include src/xrayd/Makefile.inc
 include src/xrayctl/Makefile.inc

@@ -106,6 +106,11 @@ static void clear_frame(void *frame)
 	g_free(((struct xr_frame *)frame)->label);
 }
 
+GArray *xr_framers_new(void)
+{
+	return xr_slots_new(sizeof(struct xr_framer), clear_frame);
+}
+
 static int earliest_first(const void *left, const void *right)
 {
 	const struct xr_frame *a = left, *b = right;
@@ -117,7 +122,7 @@ GArray *xr_frames_read(struct xr_trace *trace, GError **error)
 {
 	static const struct xr_call_visitor visitor = { take_entry, .marker = take_marker,
 							.thread_end = end_thread };
-	g_autoptr(GArray) framers = xr_slots_new(sizeof(struct xr_framer), clear_frame);
+	g_autoptr(GArray) framers = xr_framers_new();
 	g_autoptr(GArray) frames = xr_slots_new(sizeof(struct xr_frame), clear_frame);
 
 	if (!xr_calls_read(trace, &visitor, &(struct collection){ framers, frames }, error))

@@ -21,6 +21,9 @@ struct xr_framer {
 	bool paused;
 };
 
+/* Slots of them, by thread. */
+GArray *xr_framers_new(void);
+
 /* Each is true if it ended a frame, which is then in *ended; g_free() its label. */
 bool xr_framer_take(struct xr_framer *framer, const struct xr_thread *thread,
 		    const struct xr_marker *marker, struct xr_frame *ended);

@@ -1,6 +1,6 @@
 bin_PROGRAMS += xrayctl
 xrayctl_CFLAGS = $(TOOL_CFLAGS)
-xrayctl_LDADD = libcollector.la libtrace.la libpatcher.la libcommon.la $(TOOL_LIBS)
+xrayctl_LDADD = libexport.la libcollector.la libtrace.la libpatcher.la libcommon.la $(TOOL_LIBS)
 xrayctl_SOURCES = \
 	src/xrayctl/cli.c src/xrayctl/cli.h \
 	src/xrayctl/caveats.c src/xrayctl/caveats.h \
@@ -10,6 +10,7 @@ xrayctl_SOURCES = \
 	src/xrayctl/progress.c src/xrayctl/progress.h \
 	src/xrayctl/reading.c src/xrayctl/reading.h \
 	src/xrayctl/report.c \
+	src/xrayctl/export.c \
 	src/xrayctl/frames.c \
 	src/xrayctl/last.c \
 	src/xrayctl/lines.c src/xrayctl/lines.h \
