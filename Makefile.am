@@ -33,6 +33,7 @@ include src/xrayd/Makefile.inc
 include src/xrayctl/Makefile.inc
 include include/Makefile.inc
 include man/Makefile.inc
+include share/Makefile.inc
 include tests/Makefile.inc
 include bench/Makefile.inc
 EXTRA_DIST += docs

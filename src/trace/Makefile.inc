@@ -10,6 +10,7 @@ libtrace_la_SOURCES = \
 	src/trace/merge.c src/trace/merge.h \
 	src/trace/outline.c src/trace/outline.h \
 	src/trace/slots.h \
+	src/trace/compare.c src/trace/compare.h \
 	src/trace/quote.c src/trace/quote.h \
 	src/trace/slowest.c src/trace/slowest.h \
 	src/trace/event.h \

@@ -10,6 +10,7 @@ xrayctl_SOURCES = \
 	src/xrayctl/progress.c src/xrayctl/progress.h \
 	src/xrayctl/reading.c src/xrayctl/reading.h \
 	src/xrayctl/report.c \
+	src/xrayctl/diff.c \
 	src/xrayctl/export.c \
 	src/xrayctl/frames.c \
 	src/xrayctl/last.c \

@@ -18,6 +18,7 @@ int xr_cmd_tree(int argc, char **argv);
 int xr_cmd_slowest(int argc, char **argv);
 int xr_cmd_last(int argc, char **argv);
 int xr_cmd_frames(int argc, char **argv);
+int xr_cmd_diff(int argc, char **argv);
 int xr_cmd_export(int argc, char **argv);
 
 /* As llvm-xray */

@@ -32,6 +32,7 @@ static const struct command {
 	{ "slowest", xr_cmd_slowest, "A function's slowest calls, and what made them slow" },
 	{ "last", xr_cmd_last, "Open and final calls, for a crash or a hang" },
 	{ "frames", xr_cmd_frames, "The slowest frames, and their calls" },
+	{ "diff", xr_cmd_diff, "How each function changed, beyond the noise" },
 	{ "export", xr_cmd_export, "For Perfetto, pprof, flame graphs, a browser or SQL" },
 
 	{ "As llvm-xray, with its flags", NULL, NULL },
