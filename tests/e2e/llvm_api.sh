@@ -55,7 +55,7 @@ compare_statuses() {
 	same handler {arg,custom}_handler select=xray-fdr patch work custom $ALL work custom handler work \
 		finalize flush work custom
 	same select=xray-fdr handler $ALL patch work
-	same select=xray-basic handler {arg,custom}_handler $ALL patch work custom
+	same select=xray-basic handler {arg,custom,typed}_handler $ALL patch work custom typed
 	XRAY_OPTIONS='patch_premain=1,xray_mode=xray-fdr' same mode work finalize flush
 	XRAY_OPTIONS=xray_fdr_log=true same mode
 }

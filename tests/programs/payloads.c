@@ -1,0 +1,31 @@
+/* Emits a custom and a typed event of each size in its arguments, with bytes of every value, and
+ * prints them as the test expects to read them back. */
+#include "program.h"
+
+enum {
+	LIMIT_BYTES = 8192
+};
+
+static unsigned char payload[1 << 16];
+
+TRACED __attribute__((xray_log_args(1))) void emit(unsigned long size)
+{
+	__xray_customevent((const char *)payload, size);
+	__xray_typedevent(513, (const char *)payload, size);
+	KEEP();
+}
+
+UNTRACED int main(int argc, char **argv)
+{
+	for (int i = 1; i < argc; i++) {
+		unsigned long size = strtoul(argv[i], NULL, 10);
+
+		REQUIRE(size <= sizeof(payload));
+		for (unsigned long at = 0; at < size; at++)
+			payload[at] = (unsigned char)(at * 7 + at / 256 + size);
+		emit(size);
+		for (int twice = 0; twice < 2; twice++)
+			fwrite(payload, 1, size < LIMIT_BYTES ? size : LIMIT_BYTES, stdout);
+	}
+	return 0;
+}
