@@ -28,7 +28,7 @@ build_hooked() {
 # without our notes.
 llvm_records() {
 	need llvm-xray
-	llvm-xray convert -f yaml --sort=false "$1" | sed -En '/data: "\\x7Fxrayd/d
+	llvm-xray convert -f yaml --sort=false "$1" | LC_ALL=C sed -En '/data: ".{1,4}xrayd/d
 		s/.*type: ([0-9]+),.*kind: (typed-event).*data: (.*) }$/\2 \1 \3/p
 		s/.*kind: (custom-event).*data: (.*) }$/\1 \2/p
 		s/.*func-id: ([0-9]+),.*args: \[ (.*) \].*kind: function-([a-z-]+).*/\3 \1 \2/p

@@ -105,6 +105,7 @@ static bool open_log(enum xr_mode mode, const char *config, size_t config_bytes)
 	__xray_set_handler(xr_handler_ring);
 	__xray_set_handler_arg1(xr_handler_ring);
 	__xray_set_customevent_handler(xr_handler_ring);
+	__xray_set_typedevent_handler(xr_handler_ring);
 	return true;
 }
 
@@ -137,7 +138,6 @@ static enum xr_llvm_log_state init_fdr(size_t unused_bytes, size_t unused_count,
 		return XR_LLVM_INITIALIZING;
 	if (fdr_state == XR_LLVM_UNINITIALIZED && open_log(XR_MODE_FLIGHT, config, config_bytes)) {
 		fdr_state = XR_LLVM_INITIALIZED;
-		__xray_set_typedevent_handler(xr_handler_ring);
 		__xray_log_set_buffer_iterator(next_block);
 	}
 	return leave(fdr_state);
