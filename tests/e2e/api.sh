@@ -13,23 +13,28 @@ speak() {
 	expect_empty stderr
 }
 
-# The texts in the trace, which the programs put in angle brackets.
+# tree JQ_FILTER: on each row of the trace's call tree.
+tree() {
+	xrayctl tree --json "$OUT" | jq -r ".threads[].tree[] | $1"
+}
+
+# The labels and annotations in the trace, on one line.
 texts() {
-	llvm-xray fdr-dump "$OUT"/*.xray | { grep -aoE "<[A-Za-z%][a-z% ]*>'" || true; } | tr -d "<>'" | xargs
+	tree '.text // empty | select(. != "")' | paste -sd ' '
 }
 
 expect_early_frame() {
 	./program
 	rm -rf "$OUT"
 	traced ./program
-	expect_eq "$(info .events) $(report '.functions | length') $(texts)" '5 1 start early'
+	expect_eq "$(info .events) $(report '.functions | length') $(texts)" '5 1 <start> <early>'
 }
 
 the_header_needs_no_link_flag() {
 	local compiler=$1 source=$SOURCE_DIR/tests/programs/early_frame.c flags linker code
 
 	read -ra flags <<<"${*:2}"
-	need "$compiler" llvm-xray
+	need "$compiler"
 	echo 'int main(void) { return 0; }' | cc -fPIC -c -x c - -o main.o
 	for code in '-fPIE -pie' '-fno-pie -no-pie'; do
 		for linker in bfd gold lld; do
@@ -74,13 +79,36 @@ without_tracing_the_calls_do_nothing() {
 check without_tracing_the_calls_do_nothing
 
 the_filter_chooses_annotations() {
-	need llvm-xray
 	speak 'annotate 1 a' 'annotate 0 no' 'filter 6' 'annotate 1 no' 'annotate 3 b' errno 'filter 0' errno \
 		'filter -1' 'annotate -2147483648 c' unprintable
-	expect_eq "$(llvm-xray fdr-dump "$OUT"/* | grep -aoE "<[^<>]*>'" | tr -d "\n'")" \
-		'<a><b><Numerical argument out of domain><c><%ls>'
+	expect_eq "$(texts)" '<a> <b> <Numerical argument out of domain> <c> <%ls>'
+	expect_eq "$(tree 'select(.text == "<a>") | .function')" annotated
 }
 check the_filter_chooses_annotations
+
+a_long_annotation_is_whole_up_to_the_limit() {
+	speak 'long '{255,256,257,8192,8193,100000}
+	expect_eq "$(tree '"\(.size_bytes) \(.cut) \(.text | test("^.0+1]$"))"' | xargs)" \
+		'255 false true 256 false true 257 false true 8192 false true 8193 true false 100000 true false'
+}
+check a_long_annotation_is_whole_up_to_the_limit
+
+the_slow_frame_of_600_is_found_with_its_cause() {
+	if [[ $1 == gcc ]]; then
+		build_hooked gcc "$SOURCE_DIR/examples/frames.c"
+	else
+		CLANG=$1 build "$SOURCE_DIR/examples/frames.c" -I"$INCLUDE"
+	fi
+	traced ./frames >stdout
+	xrayctl frames --json "$OUT" >frames.json
+	expect_eq "$(jq -c '[.count, (.slowest[0] | .number, .label, .calls, .annotations)]' frames.json)" \
+		'[600,417,"boss fight",11,1]'
+	expect_eq "$(jq -r '.frame.tree[] | select(.total_ns >= 80e6 or .text) | .name // .text' frames.json | xargs)" \
+		'render draw_sprite load_texture cache miss: boss.png'
+}
+for compiler in gcc "${CLANGS[@]}"; do
+	check the_slow_frame_of_600_is_found_with_its_cause "$compiler"
+done
 
 a_pause_holds_one_thread_and_nests() {
 	speak resume alpha pause alpha 'annotate 1 no' begin thread pause resume alpha resume alpha
@@ -91,7 +119,6 @@ a_pause_holds_one_thread_and_nests() {
 check a_pause_holds_one_thread_and_nests
 
 off_silences_the_calls_and_a_pause_outlasts_it() {
-	need llvm-xray
 	build speaker.c -I"$INCLUDE"
 	XRAYD_OPTIONS=start=off start traced ./speaker
 	ask begin 0 '<no>'
@@ -105,7 +132,7 @@ off_silences_the_calls_and_a_pause_outlasts_it() {
 	ask annotate 1 no
 	expect_eq "$REPLY" 0
 	finish
-	expect_eq "$(texts)" on
+	expect_eq "$(texts)" '<on>'
 	expect_calls annotated 1
 }
 check off_silences_the_calls_and_a_pause_outlasts_it
@@ -126,3 +153,64 @@ a_snapshot_writes_a_flight_recording() {
 }
 check a_snapshot_writes_a_flight_recording private
 check a_snapshot_writes_a_flight_recording xrayd
+
+# Writes the examples of each entry of a man page to NAME.example, under the entry's first name.
+extract_examples() {
+	awk '/^\.S[SH]/ { name = $1 == ".SS" && $2 ~ /xray/ ? $2 : ""; gsub(/[(),]/, "", name) }
+		/^\.EE/ { copies = 0 }
+		copies { gsub(/\\-/, "-"); gsub(/\\e/, "\\"); print >(name ".example") }
+		/^\.EX/ && name { copies = 1 }' "$SOURCE_DIR/man/$1"
+}
+
+# expect_documented PAGE NAME...: each is in the heading of an entry whose example uses it.
+expect_documented() {
+	local name first
+
+	expect "$# > 5"
+	for name in "${@:2}"; do
+		first=$(grep -E "^\.SS.*\b$name\b" "$SOURCE_DIR/man/$1" | grep -oE '[_a-z]*xray[_:a-zA-Z0-9]*' | sed -n 1p) ||
+			fail "$1 has no entry for $name"
+		expect_match "$first.example" "\b$name\b"
+	done
+}
+
+each_call_of_the_header_has_an_example_that_runs() {
+	local example names
+
+	extract_examples xrayd.3
+	mapfile -t names < <(grep -oE '\b(xrayd_[a-z_]*[a-z]\(|struct scoped_[a-z]+)' "$INCLUDE/xrayd.h" |
+		grep -oE '[a-z]+_[a-z_]+' | sort -u)
+	expect_documented xrayd.3 "${names[@]}"
+	for example in *.example; do
+		cp "$example" example.c
+		cp "$example" example.cpp
+		[[ $example == xrayd::* ]] || build_hooked gcc example.c "${STRICT[@]}"
+		build example.cpp "${STRICT[@]}"
+		./example
+		rm -rf "$OUT"
+		traced ./example
+		expect "$(info .events) > 0"
+	done
+}
+check each_call_of_the_header_has_an_example_that_runs
+
+each_call_of_llvms_interface_has_an_example_that_runs() {
+	local CLANG=clang-22 example names
+
+	extract_examples xrayd-llvm-api.7
+	mapfile -t names < <(nm -D --defined-only "$PRELOAD" | grep -oE '__xray_[a-z].*' | grep -v _dso)
+	expect_documented xrayd-llvm-api.7 "${names[@]}"
+	for example in *.example; do
+		{
+			printf '#include <%s>\n' assert.h stdio.h xray/xray_log_interface.h
+			echo '[[clang::xray_always_instrument, clang::xray_log_args(1), gnu::noinline]]'
+			echo 'void work(long n) { asm volatile("" :: "r"(n)); }'
+			echo 'int main() {'
+			cat "$example"
+			echo '}'
+		} >example.cpp
+		build_linked example.cpp -Wall -Werror -fxray-instruction-threshold=200 "${EVENT_FLAGS[@]}"
+		./example >stdout
+	done
+}
+check each_call_of_llvms_interface_has_an_example_that_runs

@@ -18,6 +18,34 @@ for clang in "${CLANGS[@]}"; do
 	done
 done
 
+hex() {
+	od -An -v -tx1 | tr -d '\n'
+}
+
+payloads_come_back_exactly() {
+	local CLANG=$1 size sizes=(0 1 7 8 9 255 4096 8191 8192 8193 65536) cut
+
+	need llvm-xray
+	build payloads.c "${EVENT_FLAGS[@]}"
+	traced ./payloads "${sizes[@]}" >/dev/null
+	expect_eq "$(llvm_records "$(trace_files)" | sed -n 's/^enter-arg 1 //p' | xargs)" "${sizes[*]}"
+	llvm-xray fdr-dump "$(trace_files)" | hex >theirs
+	xrayctl tree --json "$OUT" | jq -r '.threads[].tree[] | select(.base64) |
+		"\(.type) \(.size_bytes) \(.cut) \(.base64)"' >ours
+	for size in "${sizes[@]}"; do
+		./payloads "$size" >payload
+		cut=$(jq -n "$size > 8192")
+		printf "%s $size $cut $(base64 -w 0 payload)\n" null 513 >>expected
+		[[ $size != 0 && $cut == false ]] || continue
+		{ printf "size = %d, data = '" "$size" && cat payload && printf "'"; } | hex >pattern
+		expect_eq "$size: $(grep -oFf pattern theirs | wc -l)" "$size: 2"
+	done
+	cmp expected ours
+}
+for clang in "${CLANGS[@]}"; do
+	check payloads_come_back_exactly "$clang"
+done
+
 the_exact_cpu_follows_each_migration() {
 	need llvm-xray
 	build migrates.c

@@ -1,5 +1,5 @@
 /* Emits a custom and a typed event of each size in its arguments, with bytes of every value, and
- * prints them as the test expects to read them back. */
+ * prints as much of it as should come back. */
 #include "program.h"
 
 enum {
@@ -24,8 +24,7 @@ UNTRACED int main(int argc, char **argv)
 		for (unsigned long at = 0; at < size; at++)
 			payload[at] = (unsigned char)(at * 7 + at / 256 + size);
 		emit(size);
-		for (int twice = 0; twice < 2; twice++)
-			fwrite(payload, 1, size < LIMIT_BYTES ? size : LIMIT_BYTES, stdout);
+		fwrite(payload, 1, size < LIMIT_BYTES ? size : LIMIT_BYTES, stdout);
 	}
 	return 0;
 }
