@@ -104,7 +104,7 @@ the_slow_frame_of_600_is_found_with_its_cause() {
 	expect_eq "$(jq -c '[.count, (.slowest[0] | .number, .label, .calls, .annotations)]' frames.json)" \
 		'[600,417,"boss fight",11,1]'
 	expect_eq "$(jq -r '.frame.tree[] | select(.total_ns >= 80e6 or .text) | .name // .text' frames.json | xargs)" \
-		'render draw_sprite load_texture cache miss: boss.png'
+		'main render draw_sprite load_texture cache miss: boss.png'
 }
 for compiler in gcc "${CLANGS[@]}"; do
 	check the_slow_frame_of_600_is_found_with_its_cause "$compiler"

@@ -13,7 +13,12 @@ uintptr_t __xray_function_address(int32_t id);
 size_t __xray_max_function_id(void);
 
 /* Under -Os, clang 14 and 16 end each with a conditional tail call. */
-#define ONE(n) TRACED void function_##n(int jumps) { if (jumps) elsewhere(); }
+#define ONE(n)                                                                                     \
+	TRACED void function_##n(int jumps)                                                        \
+	{                                                                                          \
+		if (jumps)                                                                         \
+			elsewhere();                                                               \
+	}
 // clang-format off
 #define TEN(n) ONE(n##0) ONE(n##1) ONE(n##2) ONE(n##3) ONE(n##4) ONE(n##5) ONE(n##6) ONE(n##7) ONE(n##8) ONE(n##9)
 #define HUNDRED(n) TEN(n##0) TEN(n##1) TEN(n##2) TEN(n##3) TEN(n##4) TEN(n##5) TEN(n##6) TEN(n##7) TEN(n##8) TEN(n##9)
@@ -27,9 +32,10 @@ UNTRACED __attribute__((noinline)) static void elsewhere(void)
 
 // clang-format off
 THOUSAND(0) THOUSAND(1)
-// clang-format on
+	// clang-format on
 
-static _Thread_local long entries, exits;
+	static _Thread_local long entries,
+	exits;
 static _Thread_local int32_t last_id;
 static atomic_bool is_done;
 

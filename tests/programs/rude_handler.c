@@ -20,12 +20,15 @@ UNTRACED static void wreck(void)
 		__asm__ volatile("vpxord %zmm16, %zmm16, %zmm16\n kxnorw %k1, %k1, %k1");
 	if (__builtin_cpu_supports("avx"))
 		__asm__ volatile("vzeroall");
-	__asm__ volatile(".irp r,rax,rcx,rdx,rsi,rdi,r8,r9,r10,r11\n or $-1, %%\\r\n .endr" ::: "rax", "rcx", "rdx", "rsi", "rdi", "r8", "r9", "r10", "r11", "cc");
+	__asm__ volatile(".irp r,rax,rcx,rdx,rsi,rdi,r8,r9,r10,r11\n or $-1, %%\\r\n .endr" ::
+				 : "rax", "rcx", "rdx", "rsi", "rdi", "r8", "r9", "r10", "r11",
+				   "cc");
 }
 
 UNTRACED __attribute__((constructor)) static void install(void)
 {
-	REQUIRE(__xray_set_handler(wreck) && __xray_set_customevent_handler(wreck) && __xray_set_typedevent_handler(wreck) && __xray_patch() == 1);
+	REQUIRE(__xray_set_handler(wreck) && __xray_set_customevent_handler(wreck) &&
+		__xray_set_typedevent_handler(wreck) && __xray_patch() == 1);
 }
 
 UNTRACED __attribute__((destructor)) static void check_it_ran(void)
