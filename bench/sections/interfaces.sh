@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # Basic mode, a custom event and -finstrument-functions, each beside its peer.
 . "$(dirname "$0")/../lib.sh"
-. "$(dirname "$0")/../../tests/linked.sh"
+# shellcheck source=tests/linked.sh
+. "$SOURCE_DIR/tests/linked.sh"
 
 section 'Other interfaces: CPU time of the calling thread for one record'
 build "$BENCH_DIR/events.c" -o calls
