@@ -438,11 +438,14 @@ static void take_reopened(struct rebuild *self, uint32_t id)
 {
 	struct xr_stack *stack = self->stack;
 
-	if (!stack->reopened) {
-		pop_all(self, XR_CALL_UNPATCHED);
+	if (!stack->reopened)
 		stack->reopened = g_array_new(FALSE, FALSE, sizeof(id));
+	if (id) {
+		g_array_append_val(stack->reopened, id);
+	} else {
+		pop_all(self, XR_CALL_UNPATCHED);
+		g_array_set_size(stack->reopened, 0);
 	}
-	g_array_append_val(stack->reopened, id);
 	self->too_deep |= stack->reopened->len > XR_MAX_STACK_DEPTH;
 }
 

@@ -29,7 +29,7 @@ enum xr_event_kind {
 
 	/* Not the program's own. */
 	XR_EV_GAP,    /* events are missing here: `count` of them, or 0 if that is unknown */
-	XR_EV_REOPEN, /* a call of `id` was open already; its tsc means nothing */
+	XR_EV_REOPEN, /* id 0 starts a new stack; each other is a call that was open already */
 	XR_EV_RUN,    /* `count` plain entries and exits, packed: see xr_run_next() */
 	XR_EV_DAMAGE, /* from a decoder: bytes were skipped; of this thread, if `count` is 1 */
 };

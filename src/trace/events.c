@@ -129,6 +129,9 @@ static void begin_reopening(struct pass *pass, struct xr_thread *thread,
 	thread->reopening = xr_note_number(note, XR_REOPEN_ENTRIES);
 	thread->keeps_stack =
 		thread->continued && xr_note_number(note, XR_REOPEN_CAUSE) == XR_REOPEN_PART;
+	thread->continued = true;
+	if (!thread->keeps_stack)
+		deliver(pass, thread, &(struct xr_event){ .kind = XR_EV_REOPEN });
 }
 
 static void take_event(struct pass *pass, struct xr_thread *thread, const struct xr_event *event)

@@ -9,11 +9,21 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+/* GLib's help has an ellipsis, which the C locale would show as a question mark. */
+static void print_help(const char *help)
+{
+	g_autoptr(GString) text = g_string_new(help);
+
+	g_string_replace(text, "\u2026", "...", 0);
+	fputs(text->str, stdout);
+}
+
 GOptionContext *xr_cli_options(const char *arguments, const char *summary,
 			       const GOptionEntry *entries)
 {
 	GOptionContext *context = g_option_context_new(arguments);
 
+	g_set_print_handler(print_help);
 	g_option_context_set_summary(context, summary);
 	if (entries)
 		g_option_context_add_main_entries(context, entries, NULL);

@@ -117,6 +117,7 @@ START_TEST(parts_are_one_stream_and_each_stands_alone)
 	ck_assert_uint_eq(((struct xr_process *)trace->processes->pdata[0])->missing_parts, 1);
 	xr_trace_close(trace);
 	expect("found:2 +a +b -b -a", "a( b( 0 reopened) 10 reopened)");
+	expect("found:2 +a +b found:1 +a part:1 +a -a", "a( 0 reopened)");
 }
 END_TEST
 
