@@ -32,13 +32,14 @@ tests_unit_suites_LDADD = $(TESTED_LIBS) $(TOOL_LIBS) $(CHECK_LIBS)
 TESTS += tests/unit/suites $(E2E_TESTS)
 TEST_EXTENSIONS = .sh
 LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/tap-driver.sh
-SH_LOG_DRIVER = $(LOG_DRIVER)
+SH_LOG_DRIVER = $(LOG_DRIVER) --ignore-exit
 SH_LOG_COMPILER = bash
 EXTRA_DIST += tests/lib.sh tests/bin tests/data tests/e2e tests/programs
 
 INSTALLCHECK_TESTS = $(E2E_TESTS)
 installcheck-local:
-	XR_BINDIR='$(bindir)' XR_LIBDIR='$(libdir)' $(MAKE) check TESTS='$(INSTALLCHECK_TESTS)'
+	XR_BINDIR='$(bindir)' XR_LIBDIR='$(libdir)' XR_INCLUDEDIR='$(includedir)' \
+		$(MAKE) check TESTS='$(INSTALLCHECK_TESTS)'
 
 .PHONY: stress
 stress:

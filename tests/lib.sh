@@ -111,13 +111,23 @@ report_case() {
 	fi
 }
 
+end_file() {
+	local status=$?
+
+	remove_case
+	# With no plan, the TAP driver reports a file that ended outside its cases.
+	((status == 0)) || exit "$status"
+	echo "1..$cases_run"
+	exit $((cases_failed > 0))
+}
+
 if [[ ! -v XR_CASE ]]; then
 	# Segments belong in memory, unless there is as little of it as a container has by default.
 	segment_parent=${TMPDIR:-/tmp}
 	if [[ -w /dev/shm ]] && (($(stat -f -c '%a * %S' /dev/shm) >= 1 << 30)); then
 		segment_parent=/dev/shm
 	fi
-	trap 'status=$?; remove_case; echo "1..$cases_run"; exit $((status || cases_failed))' EXIT
+	trap end_file EXIT
 fi
 
 # fail MESSAGE: ends the case, and says from where.

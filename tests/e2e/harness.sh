@@ -27,6 +27,12 @@ check a_case_fails_on its_timeout 'not finished'
 check a_case_fails_on a_stray_daemon 'left running'
 check a_case_fails_on a_stray_segment 'left in XRAYD_DIR'
 
+a_file_that_breaks_off_prints_no_plan() {
+	run_case 1 'true; }; false; unreached() { true'
+	expect_empty stdout
+}
+check a_file_that_breaks_off_prints_no_plan
+
 a_skip_gives_its_reason() {
 	run_case 0 'need no-such-program; false'
 	expect_match stdout '^ok 1 - inner # SKIP no-such-program is not installed$'
