@@ -7,16 +7,14 @@
 section 'Other interfaces: CPU time of the calling thread for one record'
 build "$BENCH_DIR/events.c" -o calls
 build_hooked gcc "$BENCH_DIR/events.c" -Dxray_never_instrument=no_instrument_function -o hooks
-# The leaf has an event and no other sled, so it emits one record where events.c reckons with two.
-build "$BENCH_DIR/events.c" "$BENCH_DIR/stock_fdr.c" -DCUSTOM_EVENT "${EVENT_FLAGS[@]}" \
-	-fxray-instrumentation-bundle=custom -o custom
+build "$BENCH_DIR/custom_events.c" "$BENCH_DIR/stock_fdr.c" "${EVENT_FLAGS[@]}"
 batches=15
 calls=$((batches * 100000))
 
 # cost COMMAND...
 cost() {
 	discard_traces
-	expect_status 0 "$@" 1 $batches nofloor
+	expect_status 0 "$@"
 	cut -d ' ' -f 1 stdout
 }
 
@@ -27,21 +25,21 @@ pair() {
 }
 
 for _ in $(rounds); do
-	ours=$(XRAYD_OPTIONS=mode=basic cost traced ./calls)
+	ours=$(XRAYD_OPTIONS=mode=basic cost traced ./calls 1 $batches nofloor)
 	expect_emitted $((2 * calls))
-	theirs=$(cost peer stock_basic ./calls)
+	theirs=$(cost peer stock_basic ./calls 1 $batches nofloor)
 	expect_peer_recorded stock_basic $((2 * calls))
 	pair 'basic mode' "$ours" 'stock XRay' "$theirs"
 
-	ours=$(cost traced ./custom)
-	expect_eq "$(info .events)" $calls
-	theirs=$(FDR_MIB=64 cost peer stock_fdr ./custom)
-	expect_peer_recorded stock_fdr $((4 * calls))
-	pair 'custom event of 16 bytes' "2 * $ours" 'stock XRay' "2 * $theirs"
+	ours=$(cost traced ./custom_events $calls)
+	expect "$(info .events) > 2 * $calls && $(info .lost_events) == 0"
+	theirs=$(cost peer stock_fdr ./custom_events $calls)
+	expect_peer_recorded stock_fdr $((2 * calls))
+	pair 'custom event of 16 bytes' "$ours" 'stock XRay' "$theirs"
 
-	ours=$(cost traced ./hooks)
+	ours=$(cost traced ./hooks 1 $batches nofloor)
 	expect_calls leaf $calls
-	theirs=$(cost uftrace record --no-libcall --no-event ./hooks)
+	theirs=$(cost uftrace record --no-libcall --no-event ./hooks 1 $batches nofloor)
 	expect_peer_recorded uftrace $((2 * calls))
 	pair 'gcc -finstrument-functions' "$ours" uftrace "$theirs"
 done
