@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <gelf.h>
 #include <glib.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -32,8 +33,9 @@ struct xr_binary {
 	GArray *functions; /* the address of each id, from 1 */
 	Dwfl *dwfl;
 	Dwfl_Module *module;
-	GArray *symbols; /* by address; NULL until first used */
-	GArray *ranges;	 /* the same */
+	GStringChunk *names; /* copies: libdwfl maps the file, which may be overwritten in place */
+	GArray *symbols;     /* by address; NULL until first used */
+	GArray *ranges;	     /* the same */
 	Dwarf_Addr dwarf_bias;
 };
 
@@ -176,6 +178,7 @@ void xr_binary_close(struct xr_binary *binary)
 		return;
 	g_clear_pointer(&binary->ranges, g_array_unref);
 	g_clear_pointer(&binary->symbols, g_array_unref);
+	g_clear_pointer(&binary->names, g_string_chunk_free);
 	dwfl_end(binary->dwfl);
 	g_array_unref(binary->functions);
 	g_free((void *)binary->map.bytes);
@@ -303,6 +306,7 @@ static void read_symbols(struct xr_binary *binary)
 	Dwfl_Module *module = module_of(binary);
 	int count = module ? dwfl_module_getsymtab(module) : 0;
 
+	binary->names = g_string_chunk_new(BUFSIZ);
 	binary->symbols = g_array_new(FALSE, FALSE, sizeof(struct symbol));
 	for (int i = 1; i < count; i++) {
 		GElf_Sym raw;
@@ -316,7 +320,8 @@ static void read_symbols(struct xr_binary *binary)
 			continue;
 
 		int binding = GELF_ST_BIND(raw.st_info);
-		struct symbol symbol = { address, raw.st_size, name,
+		struct symbol symbol = { address, raw.st_size,
+					 g_string_chunk_insert(binary->names, name),
 					 (binding != STB_GLOBAL) + (binding == STB_LOCAL) };
 
 		g_array_append_val(binary->symbols, symbol);

@@ -2,11 +2,10 @@
 #include "common/units.h"
 #include "trace/calls.h"
 #include "trace/convert.h"
+#include "trace/quote.h"
 #include "trace/sorter.h"
 #include "trace/text.h"
 #include "trace/trie.h"
-
-#include <json.h>
 
 enum {
 	LINE_BYTES = 192, /* an event without its name */
@@ -41,12 +40,9 @@ static const GString *quoted_name(struct json_writer *self, const struct xr_func
 		return quoted;
 
 	g_autofree char *name = xr_conversion_name(self->conversion, function);
-	g_autofree char *valid = g_utf8_make_valid(name, -1);
-	json_object *string = json_object_new_string(valid);
+	g_autofree char *text = xr_quote_json(name);
 
-	quoted = g_string_new(
-		json_object_to_json_string_ext(string, JSON_C_TO_STRING_NOSLASHESCAPE));
-	json_object_put(string);
+	quoted = g_string_new(text);
 	g_hash_table_insert(self->names, (void *)function, quoted);
 	return quoted;
 }

@@ -1,4 +1,5 @@
 /* llvm_stack.c: xrayctl stack: the heaviest stacks, or all of them for a flame graph. */
+#include "trace/quote.h"
 #include "trace/text.h"
 #include "trace/trie.h"
 #include "xrayctl/commands.h"
@@ -142,11 +143,9 @@ static void print_flame(const struct stacks *stacks)
 		g_array_set_size(lengths, depth + 1);
 		g_string_truncate(line, g_array_index(lengths, size_t, depth - 1));
 		if (depth > 1) {
-			size_t start = line->len;
+			g_autofree char *name = xr_quote_folded(name_of(&stack->node));
 
-			xr_text_append_safe(line, name_of(&stack->node), -1);
-			g_strdelimit(line->str + start, ";", ':');
-			g_string_append_c(line, ';');
+			g_string_append_printf(line, "%s;", name);
 			xr_output_write(stacks->llvm.out, line->str, line->len);
 			xr_output_printf(stacks->llvm.out, " %" PRIu64 "\n",
 					 stacks->measure == TICKS
