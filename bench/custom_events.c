@@ -8,8 +8,14 @@ __attribute__((noinline, xray_always_instrument)) static double time_events(long
 {
 	clock_t started = clock();
 
-	for (long i = 0; i < count; i++)
-		__xray_customevent("sixteen bytes...", 16);
+	for (long i = 0; i < count; i++) {
+		/* The sled must move both, or it misaligns the stack and LLVM's runtime crashes. */
+		const char *data = "sixteen bytes...";
+		unsigned size = 16;
+
+		__asm__ volatile("" : "+c"(data), "+d"(size));
+		__xray_customevent(data, size);
+	}
 	return (double)(clock() - started) * 1e9 / CLOCKS_PER_SEC / (double)count;
 }
 

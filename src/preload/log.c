@@ -36,6 +36,9 @@ bool xr_log_open(const struct xr_log_request *request, uint64_t buffer_bytes)
 {
 	char prefix[PATH_MAX];
 
+	/* No sleds have been seen so far, but a library may bring some. */
+	if (!xr_config.identity.magic)
+		xr_startup_begin(true);
 	if (!xr_config.linked || !xr_config.started)
 		return xr_config.started;
 	if (!xr_startup_absolute(prefix, request->prefix) ||

@@ -112,6 +112,15 @@ both_runtimes_treat_libraries_alike() {
 }
 check both_runtimes_treat_libraries_alike
 
+a_program_without_sleds_gets_the_same_statuses_and_can_load_some() {
+	build_both -Dxray_always_instrument=xray_never_instrument -fxray-instrumentation-bundle=none
+	same patch patch=1 unpatch handler max_id address=1 select=xray-fdr $ALL finalize flush
+	build_plugin alder
+	./ours select=xray-fdr $ALL open=./libalder.so patch plugin=alder finalize flush >stdout
+	TRACE=$(echo xray-log.ours.*) expect_calls alder 1
+}
+check a_program_without_sleds_gets_the_same_statuses_and_can_load_some
+
 nothing_happens_until_the_program_asks() {
 	build_ours
 	expect_status 0 ./ours work select=xray-fdr patch work

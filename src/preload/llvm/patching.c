@@ -61,7 +61,7 @@ static enum xr_llvm_patching change(enum scope scope, bool on, int32_t object, i
 	int saved_errno = errno;
 
 	if (!xr_config.started)
-		return XR_LLVM_NOT_INITIALIZED;
+		return scope == ONE_FUNCTION ? XR_LLVM_FAILED : XR_LLVM_NOT_INITIALIZED;
 	xr_text_init(&request.text);
 
 	int error = xr_modules_visit(change_module, &request);
