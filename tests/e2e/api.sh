@@ -64,6 +64,15 @@ the_header_can_be_compiled_away() {
 }
 check the_header_can_be_compiled_away
 
+pkg_config_finds_the_header_and_asks_for_no_library() {
+	export PKG_CONFIG_PATH=$BUILD_DIR/include PKG_CONFIG_ALLOW_SYSTEM_CFLAGS=1
+
+	expect_match <(pkg-config --cflags xrayd) '^-I/'
+	expect_eq "$(pkg-config --libs xrayd | xargs)" ''
+	expect_match <(pkg-config --variable=preload xrayd) '^/.*/libxraypreload.so$'
+}
+check pkg_config_finds_the_header_and_asks_for_no_library
+
 without_tracing_the_calls_do_nothing() {
 	local program
 

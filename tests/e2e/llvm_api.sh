@@ -148,6 +148,26 @@ each_log_is_a_file_with_only_its_own_calls() {
 }
 check each_log_is_a_file_with_only_its_own_calls
 
+logs_come_and_go_under_running_threads() {
+	local log steps=()
+
+	build_ours
+	for _ in {1..5}; do
+		steps+=(select=xray-basic "$ALL" patch slow finalize flush unpatch)
+		steps+=(select=xray-fdr "$ALL" patch slow finalize flush)
+	done
+	expect_status 0 ./ours thread thread "${steps[@]}"
+	expect_empty stderr
+	wait_for no_segments
+	for log in xray-log.*; do
+		llvm_records "$log" >records
+		expect_match records '^enter-arg 3 42'
+		grep -c '^enter 6' records
+	done >counts
+	expect_eq "$(xargs <counts)" '1 1 1 1 1 1 1 1 1 1'
+}
+check logs_come_and_go_under_running_threads
+
 the_buffers_make_up_the_log() {
 	build_ours
 	./ours select=xray-fdr $ALL patch leaf=10000 buffers=early finalize buffers=saved flush buffers=late

@@ -4,6 +4,7 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <pthread.h>
 #include <string.h>
 #include <time.h>
 #include <xray/xray_interface.h>
@@ -170,6 +171,21 @@ UNTRACED static long repeat_leaf(void)
 	return 0;
 }
 
+UNTRACED static void *work_for_ever(void *)
+{
+	for (;;) {
+		with_argument(42);
+		usleep(10);
+	}
+}
+
+UNTRACED static long start_thread(void)
+{
+	pthread_t thread;
+
+	return pthread_create(&thread, NULL, work_for_ever, NULL);
+}
+
 /* The parent waits, and skips the remaining steps up to "end". */
 UNTRACED static char **fork_until_end(char **step)
 {
@@ -195,6 +211,7 @@ UNTRACED static long run(const char *name)
 	STEP("slow", (slow(), 0));
 	STEP("descend", (descend(number()), 0));
 	STEP("leaf", repeat_leaf());
+	STEP("thread", start_thread());
 	STEP("open", (library = dlopen(value, RTLD_NOW)) != NULL);
 	STEP("plugin", ((long (*)(long))dlsym(library, value))(1));
 	STEP("close", dlclose(library));
