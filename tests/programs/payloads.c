@@ -10,8 +10,8 @@ static unsigned char payload[1 << 16];
 
 TRACED __attribute__((xray_log_args(1))) void emit(unsigned long size)
 {
-	/* Clang 16 miscompiles an event that takes a parameter as it is. */
-	volatile unsigned long copy = size;
+	/* Clang 14 and 16 miscompile an event whose size is a parameter, or has to be narrowed. */
+	volatile unsigned copy = size;
 
 	__xray_customevent((const char *)payload, copy);
 	__xray_typedevent(513, (const char *)payload, copy);
