@@ -21,9 +21,6 @@ static double traced_ns[MAX_SAMPLES], floor_ns[MAX_SAMPLES];
 
 __attribute__((noinline, aligned(64), xray_always_instrument)) void leaf(void)
 {
-#ifdef CUSTOM_EVENT
-	__xray_customevent("sixteen bytes...", 16);
-#endif
 	__asm__ volatile("");
 }
 
