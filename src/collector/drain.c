@@ -101,6 +101,7 @@ static void read_log_request(struct xr_drain *drain)
 
 	header->mode = header->log.mode == XR_MODE_BASIC ? XR_MODE_BASIC : XR_MODE_FLIGHT;
 	drain->batch.is_basic = header->mode == XR_MODE_BASIC;
+	drain->encoder.keeps_arguments = !drain->batch.is_basic;
 	xr_encoder_filter(&drain->encoder, header->log.min_duration_ns, header->log.max_depth);
 	xr_part_name_log(&drain->part, prefix, series_key(drain));
 }

@@ -188,6 +188,12 @@ static void add_entry(struct xr_encoder *encoder, struct thread *thread, const s
 		write_held(encoder, thread);
 }
 
+static bool is_kept(const struct xr_encoder *encoder, const struct entry *entry, uint64_t exit_tsc)
+{
+	return exit_tsc - entry->tsc >= encoder->min_ticks ||
+	       (encoder->keeps_arguments && xr_fdr_word_kind(entry->word) == XR_FDR_ENTER_ARG);
+}
+
 /* The frames above the one that exits were left by an exception or a longjmp, and end with it. */
 static void add_exit(struct xr_encoder *encoder, struct thread *thread, const struct entry *call)
 {
@@ -199,7 +205,7 @@ static void add_exit(struct xr_encoder *encoder, struct thread *thread, const st
 	     thread->depth--) {
 		if (thread->depth > encoder->max_depth)
 			continue;
-		if (call->tsc - thread->entries[thread->depth].tsc >= encoder->min_ticks)
+		if (is_kept(encoder, &thread->entries[thread->depth], call->tsc))
 			break;
 		encoder->held--;
 		encoder->totals.filtered++;

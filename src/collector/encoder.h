@@ -13,9 +13,10 @@ struct xr_encoder {
 	uint64_t held; /* entries kept back until their calls prove long enough */
 	uint64_t min_ticks;
 	uint64_t max_depth;
-	bool reads_names; /* /proc/PID is the traced process */
-	bool resumed;	  /* an earlier encoder had events that we know nothing of */
-	bool saw_loss;	  /* since then */
+	bool keeps_arguments; /* however short their calls, as LLVM's FDR mode does */
+	bool reads_names;     /* /proc/PID is the traced process */
+	bool resumed;	      /* an earlier encoder had events that we know nothing of */
+	bool saw_loss;	      /* since then */
 	bool saw_damage;
 
 	GHashTable *threads;

@@ -325,11 +325,16 @@ void xr_switchboard_count(const struct xr_catalog *catalog, uint64_t *functions,
 		struct xr_entry *entry = xr_catalog_at(catalog, i);
 		bool is_hooked = entry->flags & XR_MODULE_HOOKED;
 		uint32_t count = is_hooked ? xr_entry_functions(entry)->len : entry->ids;
+		uint32_t live = entry->shared->patched;
 
 		/* An executable is marked unloaded as its process exits. */
 		if (!is_loaded(entry) && !(entry->flags & XR_MODULE_EXECUTABLE))
 			continue;
+		/* The library counts a hooked module's bits, which where it has not had names are
+		 * all but those of the muted functions. */
+		if (is_hooked && live > count)
+			live = count - MIN(count, (uint32_t)xr_bitmap_bytes(entry->ids) * 8 - live);
 		*functions += count;
-		*patched += MIN(entry->shared->patched, count);
+		*patched += MIN(live, count);
 	}
 }
