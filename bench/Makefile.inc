@@ -14,3 +14,4 @@ redis-trigger: all
 EXTRA_DIST += bench/events.c bench/lib.sh bench/redis-trigger bench/run bench/sections \
 	bench/sqlite.sql bench/stock_fdr.c bench/workloads
 EXTRA_DIST += bench/custom_events.c
+EXTRA_DIST += bench/regression.c

@@ -13,11 +13,13 @@ STRESS_TESTS =
 # What the unit tests and the fuzz targets link. Each library comes before those that it uses.
 TESTED_LIBS = \
 	libcollector.la \
+	libexport.la \
 	libtrace.la \
 	libpatcher.la \
 	libcommon.la
 
 include tests/spine.inc
+include tests/explain.inc
 include tests/core.inc
 include tests/reader.inc
 include tests/api.inc

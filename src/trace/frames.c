@@ -53,7 +53,8 @@ bool xr_framer_take(struct xr_framer *framer, const struct xr_thread *thread,
 	if (kind == XR_EV_FRAME_BEGIN) {
 		g_autofree struct xr_mark *mark = xr_mark_new(marker);
 
-		framer->frame.label = xr_mark_payload(mark);
+		framer->frame.label =
+			g_strconcat(mark->bytes, mark->count > mark->size_bytes ? "..." : "", NULL);
 		framer->frame.incomplete = framer->paused;
 		framer->open = true;
 	}

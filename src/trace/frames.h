@@ -6,7 +6,7 @@
 
 struct xr_frame {
 	const struct xr_thread *thread;
-	char *label; /* safe for a terminal; "" if it has none */
+	char *label; /* "" if it has none */
 	uint64_t start_ns;
 	uint64_t end_ns;
 	uint64_t calls; /* that began in it */

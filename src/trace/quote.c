@@ -16,9 +16,20 @@ char *xr_quote_json(const char *text)
 	return quoted;
 }
 
+/* These two are UTF-8, but not XML, which is also what folded stacks are turned into. */
+static char *safe_for_xml(const char *text)
+{
+	GString *safe = g_string_new(NULL);
+
+	xr_text_append_safe(safe, text, -1);
+	g_string_replace(safe, "\xef\xbf\xbe", "\\ufffe", 0);
+	g_string_replace(safe, "\xef\xbf\xbf", "\\uffff", 0);
+	return g_string_free(safe, FALSE);
+}
+
 char *xr_quote_folded(const char *text)
 {
-	char *frame = g_strdelimit(xr_text_safe(text), ";", ':');
+	char *frame = g_strdelimit(safe_for_xml(text), ";", ':');
 	char *space = strrchr(frame, ' ');
 
 	if (space && !space[1 + strspn(space + 1, "0123456789.")])
@@ -43,11 +54,7 @@ char *xr_quote_csv(const char *text)
 
 char *xr_quote_xml(const char *text)
 {
-	g_autofree char *safe = xr_text_safe(text);
-	g_autoptr(GString) allowed = g_string_new(safe);
+	g_autofree char *safe = safe_for_xml(text);
 
-	/* These two are UTF-8, but not XML. */
-	g_string_replace(allowed, "\xef\xbf\xbe", "\\ufffe", 0);
-	g_string_replace(allowed, "\xef\xbf\xbf", "\\uffff", 0);
-	return g_markup_escape_text(allowed->str, -1);
+	return g_markup_escape_text(safe, -1);
 }

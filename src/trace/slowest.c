@@ -191,10 +191,12 @@ static void choose_typical(struct search *search, struct xr_population *populati
 	g_array_sort(sample, quickest_first);
 	for (unsigned i = sample->len / 4; i < sample->len - (sample->len + 3) / 4; i++) {
 		void *key = (void *)g_array_index(sample, struct sampled, i).ordinal;
+		struct xr_slow_call *slow = g_hash_table_lookup(search->chosen, key);
 
-		if (g_hash_table_contains(search->chosen, key))
-			continue;
-		g_hash_table_insert(search->chosen, key, NULL);
+		if (slow)
+			slow->is_typical = true;
+		else
+			g_hash_table_insert(search->chosen, key, NULL);
 		population->typical_calls++;
 	}
 }
@@ -225,12 +227,6 @@ static void share_with_typical(const struct xr_slow_call *slow)
 {
 	struct xr_population *population = slow->population;
 	const GPtrArray *nodes = slow->trie->nodes;
-
-	if ((slow->call.flags & XR_CALL_PARTIAL) || population->durations.count < 2 ||
-	    slow->call.total_ns >= xr_histogram_percentile(&population->durations, 75) ||
-	    slow->call.total_ns < xr_histogram_percentile(&population->durations, 25))
-		return;
-
 	g_autofree struct xr_node **copies = g_new(struct xr_node *, nodes->len);
 
 	copies[0] = population->typical->root;
@@ -242,7 +238,6 @@ static void share_with_typical(const struct xr_slow_call *slow)
 		copy->self_ns += branch->self_ns;
 		copies[i] = &copy->node;
 	}
-	population->typical_calls++;
 }
 
 static void set_against_typical(struct xr_slow_call *slow)
@@ -293,7 +288,8 @@ static void explain(const struct search *search)
 
 	for (unsigned i = 0; i < calls->len; i++) {
 		slow[i].population = population_of(search, slow[i].call.function);
-		share_with_typical(&slow[i]);
+		if (slow[i].is_typical)
+			share_with_typical(&slow[i]);
 	}
 	for (unsigned i = 0; i < populations->len; i++)
 		if (g_array_index(populations, struct xr_population, i).typical)

@@ -41,6 +41,7 @@ struct xr_slow_call {
 	struct xr_line cause; /* its function is NULL if there is none */
 
 	uint64_t ordinal;
+	bool is_typical;
 	struct xr_trie *trie;
 };
 

@@ -326,7 +326,7 @@ int xr_cmd_diff(int argc, char **argv)
 		{ "json", 0, 0, G_OPTION_ARG_NONE, &json, "Print JSON", NULL },
 		{ "instr-map-after", 0, 0, G_OPTION_ARG_FILENAME, &later_map,
 		  "As --instr-map, for the second trace alone", "FILE" },
-		{ NULL },
+		{ 0 },
 	};
 	GOptionContext *context = xr_cli_options(
 		"BEFORE AFTER",

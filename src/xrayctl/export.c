@@ -81,7 +81,7 @@ int xr_cmd_export(int argc, char **argv)
 		{ "format", 'f', 0, G_OPTION_ARG_FILENAME, &name, FORMAT_NAMES, "FORMAT" },
 		{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &path,
 		  "Write here, not to stdout; its suffix can stand for -f", "FILE" },
-		{ NULL },
+		{ 0 },
 	};
 	GOptionContext *context = xr_cli_options(
 		"[TRACE...]", "Write a trace for a timeline viewer, a profiler, a browser or SQL.",

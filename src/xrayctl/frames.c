@@ -212,17 +212,23 @@ static void print_json(struct frames *frames)
 static int show(struct frames *frames, bool json)
 {
 	GError *error = NULL;
-	g_autoptr(GArray) list = frames->list = xr_frames_read(frames->reading.trace, &error);
-	g_autoptr(GPtrArray) ranking = frames->ranking = g_ptr_array_new();
-	int status = xr_reading_check(&frames->reading, list != NULL, error);
 
-	if (status == XR_EXIT_OK && list)
+	frames->list = xr_frames_read(frames->reading.trace, &error);
+	if (!frames->list)
+		return xr_reading_check(&frames->reading, false, error);
+	frames->ranking = g_ptr_array_new();
+
+	int status = xr_reading_check(&frames->reading, true, NULL);
+
+	if (status == XR_EXIT_OK)
 		status = rank(frames);
-	if (status == XR_EXIT_OK && list)
+	if (status == XR_EXIT_OK)
 		status = read_chosen(frames);
 	if (status == XR_EXIT_OK)
 		(json ? print_json : print_text)(frames);
 	g_clear_pointer(&frames->lines, g_array_unref);
+	g_array_unref(frames->list);
+	g_ptr_array_unref(frames->ranking);
 	xr_outline_fini(&frames->outline);
 	xr_histogram_fini(&frames->durations);
 	return status;
@@ -243,7 +249,7 @@ int xr_cmd_frames(int argc, char **argv)
 		{ "min-percent", 0, 0, G_OPTION_ARG_FILENAME, &percent,
 		  "Leave out calls below this share of the frame (1)", "PERCENT" },
 		{ "json", 0, 0, G_OPTION_ARG_NONE, &json, "Print JSON", NULL },
-		{ NULL },
+		{ 0 },
 	};
 	GOptionContext *context = xr_cli_options(
 		"[TRACE...]", "Rank the frames that the program marked, and show the calls of one.",

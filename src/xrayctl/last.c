@@ -206,7 +206,7 @@ int xr_cmd_last(int argc, char **argv)
 		{ "lines", 'n', 0, G_OPTION_ARG_FILENAME, &lines,
 		  "Show this many final calls and events of each thread (20)", "N" },
 		{ "json", 0, 0, G_OPTION_ARG_NONE, &json, "Print JSON", NULL },
-		{ NULL },
+		{ 0 },
 	};
 	GOptionContext *context = xr_cli_options(
 		"[TRACE...]",

@@ -59,12 +59,17 @@ static void print_cause(const struct xr_slow_call *slow)
 	const struct xr_line *cause = &slow->cause;
 	g_autofree char *name = xr_text_safe(cause->function->short_name);
 
+	if (cause->depth == 0) {
+		puts(cause->self_ns > cause->total_ns / 2
+			     ? "    cause: its own code, callees that are not traced, or time off "
+			       "the CPU"
+			     : "    cause: no one callee holds most of the excess");
+		return;
+	}
 	printf("    cause: %s%s%s took %s", xr_cli_style(XR_STYLE_RED), name,
 	       xr_cli_style(XR_STYLE_PLAIN), xr_format_ns(cause->total_ns).text);
 	if (cause->calls > 1)
 		printf(" in %s calls", xr_format_count(cause->calls).text);
-	if (cause->self_ns > cause->total_ns / 2)
-		printf(" (%s its own)", xr_format_ns(cause->self_ns).text);
 	if (cause->typical_ns)
 		printf("; typically %s", xr_format_ns(cause->typical_ns).text);
 	else if (slow->population->typical_calls)
@@ -219,7 +224,7 @@ int xr_cmd_slowest(int argc, char **argv)
 		{ "min-percent", 0, 0, G_OPTION_ARG_FILENAME, &percent,
 		  "Leave out callees below this share of the call (1)", "PERCENT" },
 		{ "json", 0, 0, G_OPTION_ARG_NONE, &json, "Print JSON", NULL },
-		{ NULL },
+		{ 0 },
 	};
 	GOptionContext *context = xr_cli_options(
 		"FUNCTION [TRACE...]",

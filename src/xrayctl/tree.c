@@ -148,7 +148,7 @@ int xr_cmd_tree(int argc, char **argv)
 		{ "min-percent", 0, 0, G_OPTION_ARG_FILENAME, &percent,
 		  "When merging, leave out what is below this share (0)", "PERCENT" },
 		{ "json", 0, 0, G_OPTION_ARG_NONE, &json, "Print JSON", NULL },
-		{ NULL },
+		{ 0 },
 	};
 	GOptionContext *context = xr_cli_options(
 		"[TRACE...]", "Show each thread's calls in the order of time, with repeats folded.",

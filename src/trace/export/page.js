@@ -108,6 +108,11 @@ function zoom(node) {
 
 // The tables
 
+const barStart = (bar) => 2 ** (bar / data.barsPerDoubling);
+const barsOf = (fn) => [fn.firstBar, fn.firstBar + fn.bars.length];
+const commonBars = data.functions.filter((fn) => fn.bars.length).map(barsOf)
+  .reduce(([first, end], own) => [Math.min(first, own[0]), Math.max(end, own[1])], [Infinity, 0]);
+
 const timed = (key) => (fn) => (fn.bars.length ? time(fn[key]) : '-');
 const COLUMNS = [
   { key: 'name', title: 'function', show: nameOf },
@@ -118,13 +123,8 @@ const COLUMNS = [
   { key: 'p50', title: 'p50', show: timed('p50') },
   { key: 'p99', title: 'p99', show: timed('p99') },
   { key: 'max', title: 'max', show: timed('max') },
-  { title: 'latency', show: (fn) => histogram(fn, ...commonBars) },
+  { title: commonBars[1] ? commonBars.map((bar) => time(barStart(bar))).join(' to ') : '', show: (fn) => histogram(fn, ...commonBars) },
 ];
-
-const barStart = (bar) => 2 ** (bar / data.barsPerDoubling);
-const barsOf = (fn) => [fn.firstBar, fn.firstBar + fn.bars.length];
-const commonBars = data.functions.filter((fn) => fn.bars.length).map(barsOf)
-  .reduce(([first, end], own) => [Math.min(first, own[0]), Math.max(end, own[1])], [Infinity, 0]);
 
 function nameOf(fn) {
   return fn.name + (fn.muted ? '  [muted: partial]' : '') +

@@ -10,7 +10,7 @@ enum {
 	HEAD = 36,
 	ROW = 17,
 	PADDING = 3,
-	FEWEST_LETTERS = 5,
+	FEWEST_LETTERS = 4,
 };
 
 static const double narrowest = 1.0; /* pixels */
@@ -19,6 +19,19 @@ static const double letter = 6.65;   /* of the monospace font, at 11px */
 static double width_of(const struct xr_branch *branch, const struct xr_branch *root)
 {
 	return (WIDTH - 2 * MARGIN) * (double)branch->total_ns / (double)MAX(root->total_ns, 1);
+}
+
+static char *fit(const char *name, size_t letters)
+{
+	g_autofree char *safe = xr_text_safe(name);
+
+	if (xr_text_columns(safe) <= letters)
+		return g_steal_pointer(&safe);
+	for (char *end =
+		     g_utf8_offset_to_pointer(safe, MIN((glong)letters, g_utf8_strlen(safe, -1)));
+	     xr_text_columns(safe) >= letters; end = g_utf8_prev_char(end))
+		*end = '\0';
+	return g_strconcat(safe, "\u2026", NULL);
 }
 
 static void write_box(struct xr_output *out, const struct xr_branch *branch,
@@ -36,12 +49,9 @@ static void write_box(struct xr_output *out, const struct xr_branch *branch,
 		name, xr_format_ns(branch->total_ns).text,
 		xr_format_percent((double)branch->total_ns, (double)root->total_ns).text,
 		xr_format_ns(branch->self_ns).text, xr_format_count(branch->calls).text, x, y,
-		width, ROW, 238 + (hash >> 28), 130 + (hash >> 20) % 90, 70 + (hash >> 12) % 40);
+		width, ROW, 238 + (hash >> 28), 130 + (hash >> 20) % 75, 70 + (hash >> 12) % 40);
 	if (letters >= FEWEST_LETTERS) {
-		g_autofree char *fitted = xr_text_safe(function->short_name);
-
-		xr_text_fit(fitted, (size_t)letters);
-
+		g_autofree char *fitted = fit(function->short_name, (size_t)letters);
 		g_autofree char *label = xr_quote_xml(fitted);
 
 		xr_output_printf(out, "<text x=\"%.1f\" y=\"%u\">%s</text>", x + PADDING,

@@ -56,7 +56,8 @@ bool xr_timeline_read(struct xr_timeline *timeline, const struct xr_export *expo
 	const struct xr_call_visitor visitor = { timeline->enter, timeline->exit,
 						 .marker = take_marker, .thread_end = end_thread,
 						 .stop = &export->out->failed };
-	g_autoptr(GArray) framers = timeline->framers = xr_framers_new();
+	g_autoptr(GArray) framers = xr_framers_new();
 
+	timeline->framers = framers;
 	return xr_calls_read(export->trace, &visitor, timeline, error);
 }

@@ -5,7 +5,7 @@
 
 #include "trace/export/export.h"
 
-/* Something other than a call. Its text is safe for a terminal. */
+/* Something other than a call. */
 struct xr_span {
 	enum {
 		XR_SPAN_INSTANT,

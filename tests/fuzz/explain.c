@@ -1,0 +1,68 @@
+/* What is made of a log's calls: trees, slow calls, frames and every export. */
+#include "memory_file.h"
+#include "trace/export/export.h"
+#include "trace/frames.h"
+#include "trace/series.h"
+#include "trace/slowest.h"
+
+static GPtrArray *no_caveats(const struct xr_trace *trace G_GNUC_UNUSED)
+{
+	return g_ptr_array_new();
+}
+
+static void explain(struct xr_trace *trace)
+{
+	bool (*const writers[])(const struct xr_export *, GError **) = {
+		xr_export_chrome,   xr_export_csv,   xr_export_folded, xr_export_html,
+		xr_export_perfetto, xr_export_pprof, xr_export_svg,
+	};
+	struct xr_export export = { trace, xr_output_open("/dev/null", NULL), no_caveats };
+	struct xr_outline outline = { .fold = true, .max_lines = 200, .detail_ns = 150 };
+	struct xr_slowest slowest = { "#[2-9]*", .count = 2 };
+	g_autoptr(GArray) frames = xr_frames_read(trace, NULL);
+
+	for (unsigned i = 0; frames && i < frames->len; i++)
+		assert(g_array_index(frames, struct xr_frame, i).start_ns <=
+		       g_array_index(frames, struct xr_frame, i).end_ns);
+	xr_outline_read(&outline, trace, NULL);
+	assert(outline.lines <= outline.max_lines);
+	for (unsigned i = 0; i < trace->threads->len; i++)
+		if (xr_outline_lines(&outline, trace->threads->pdata[i]))
+			xr_lines_prune(xr_outline_lines(&outline, trace->threads->pdata[i]), 500);
+	xr_outline_fini(&outline);
+
+	bool ranked = xr_slowest_read(&slowest, trace, NULL);
+
+	for (unsigned i = 0; ranked && i < slowest.calls->len; i++) {
+		const struct xr_slow_call *slow =
+			&g_array_index(slowest.calls, struct xr_slow_call, i);
+
+		/* Both passes found the same call. */
+		assert(!slow->lines->len ||
+		       g_array_index(slow->lines, struct xr_line, 0).total_ns ==
+			       slow->call.total_ns);
+	}
+	xr_slowest_fini(&slowest);
+	for (size_t i = 0; i < G_N_ELEMENTS(writers); i++)
+		writers[i](&export, NULL);
+	xr_output_close(export.out, true, NULL);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	struct xr_log *log = xr_log_open(memory_file(data, size), XR_FORMAT_ANY, NULL);
+	struct xr_trace_options options = { .selection.min_duration_ns = size % 2 * 300 };
+
+	if (!log)
+		return 0;
+
+	GPtrArray *logs = g_ptr_array_new();
+
+	g_ptr_array_add(logs, log);
+
+	struct xr_trace *trace = xr_trace_open(xr_series_group(logs), &options);
+
+	explain(trace);
+	xr_trace_close(trace);
+	return 0;
+}
