@@ -1,6 +1,6 @@
 -- Each function's latency across many hosts, from the files of `xrayctl export -f csv`:
 --
---   spark-sql -d exports='hdfs:///traces/*.csv.gz' -f percentiles.spark.sql
+--   spark-sql -d exports=hdfs:///traces -f percentiles.spark.sql
 --
 -- Percentiles are of the calls that were seen whole. approx_percentile keeps each executor's memory
 -- bounded, and is within 0.01% of the rank. Totals count a recursion once, as `xrayctl report` does.

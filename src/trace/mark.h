@@ -7,7 +7,7 @@
 #include "trace/event.h"
 
 enum {
-	XR_MARK_BYTES = 4096, /* of a payload; the rest is cut */
+	XR_MARK_BYTES = 8192, /* of a payload: all that the library records */
 };
 
 struct xr_mark {

@@ -170,8 +170,9 @@ export_fleet() {
 
 	record_odd_service
 	expect_status 137 xrayctl record -- ./service crash
+	mkdir fleet
 	for pid in $(info '.processes[].pid'); do
-		xrayctl export -f csv --process "$pid" "$OUT" | sed "2,\$s/^[^,]*/host-$pid/" | gzip >"host-$pid.csv.gz"
+		xrayctl export -f csv --process "$pid" "$OUT" | sed "2,\$s/^[^,]*/host-$pid/" | gzip >"fleet/$pid.csv.gz"
 	done
 }
 
@@ -182,13 +183,13 @@ expect_fleet_answer() {
 	expect_eq "$(cut -f 2 "$1" | sort | uniq -c | xargs)" '1 1 16 2'
 	expect_eq "$(awk '$1 == "handle" { print $9 }' "$1")" "$(fact handle max_ns)"
 	expect_eq "$(awk '$1 == "handle" { print $6, $8 }' "$1")" \
-		"$(zcat host-*.csv.gz | awk -F , '$6 == "handle" { print $8 }' | sort -n | sed -n '400p; 792p' | xargs)"
+		"$(zcat fleet/*.csv.gz | awk -F , '$6 == "handle" { print $8 }' | sort -n | sed -n '400p; 792p' | xargs)"
 }
 
 duckdb_gives_the_percentiles_of_a_fleet() {
 	need duckdb
 	export_fleet
-	EXPORTS='host-*.csv.gz' duckdb -json <"$FLEET/percentiles.duckdb.sql" | jq -r '.[] | [.[]] | @tsv' >rows
+	EXPORTS='fleet/*.csv.gz' duckdb -json <"$FLEET/percentiles.duckdb.sql" | jq -r '.[] | [.[]] | @tsv' >rows
 	expect_fleet_answer rows
 	expect_match rows $'^say "hi", it\'s\t'
 	expect_match rows "^'=cmd"
@@ -201,7 +202,7 @@ spark_gives_the_percentiles_of_a_fleet() {
 	need spark-sql
 	export_fleet
 	SPARK_LOCAL_IP=127.0.0.1 spark-sql --master 'local[2]' --conf spark.ui.enabled=false \
-		--conf spark.sql.catalogImplementation=in-memory -d exports="$PWD/host-*.csv.gz" \
+		--conf spark.sql.catalogImplementation=in-memory -d exports="$PWD/fleet" \
 		-f "$FLEET/percentiles.spark.sql" 2>spark.log | grep $'\t' >rows
 	expect_fleet_answer rows
 	expect_match rows $'^say "hi", it\'s\t'
