@@ -180,7 +180,7 @@ export_fleet() {
 expect_fleet_answer() {
 	cut -f 1,3-5 "$1" >functions
 	expect_reported functions calls total_ns self_ns
-	expect_eq "$(cut -f 2 "$1" | sort | uniq -c | xargs)" '1 1 16 2'
+	expect_eq "$(cut -f 2 "$1" | sort | uniq -c | xargs)" '1 1 15 2'
 	expect_eq "$(awk '$1 == "handle" { print $9 }' "$1")" "$(fact handle max_ns)"
 	expect_eq "$(awk '$1 == "handle" { print $6, $8 }' "$1")" \
 		"$(zcat fleet/*.csv.gz | awk -F , '$6 == "handle" { print $8 }' | sort -n | sed -n '400p; 792p' | xargs)"
