@@ -10,6 +10,11 @@ small_disk() {
 	mount -t tmpfs -o "size=$2" none "$1"
 }
 
+# remount DIRECTORY OPTION: the present options name the owner by an id from outside the namespace.
+remount() {
+	mount --options-mode ignore -o "remount,$2" "$1"
+}
+
 fill() {
 	! cat /dev/zero >"$1/filler" 2>/dev/null
 }
@@ -49,7 +54,7 @@ a_disk_that_fills_for_good_leaves_a_trace_that_admits_it() {
 	XRAYD_OPTIONS=buffer=1M expect_status 0 traced ./threads
 	expect_match stderr "$no_room"
 	expect "$(calls work) > 0"
-	mount -o remount,size=16M "$OUT"
+	remount "$OUT" size=16M
 	start_xrayd
 	collected
 	expect_emitted 600000
@@ -116,12 +121,12 @@ check a_missing_segment_directory_is_named
 an_unwritable_output_is_named() {
 	build threads.c
 	small_disk "$OUT" 16M
-	mount -o remount,ro "$OUT"
+	remount "$OUT" ro
 	expect_status 1 xrayd --out "$OUT" --daemon
 	expect_match stderr 'xray.data.*Read-only'
 	XRAYD_OPTIONS=buffer=1M expect_status 0 traced ./threads
 	expect_match stderr 'xray.data.*Read-only'
-	mount -o remount,rw "$OUT"
+	remount "$OUT" rw
 	start_xrayd
 	collected
 	expect_emitted 600000
