@@ -21,7 +21,7 @@
 
 #include "common/segment.h"
 
-#include <limits.h>
+#include <linux/limits.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <time.h>
