@@ -36,6 +36,10 @@ for _ in $(rounds); do
 	theirs=$(cost peer stock_fdr ./custom_events $calls)
 	expect_peer_recorded stock_fdr $((2 * calls))
 	pair 'custom event of 16 bytes' "$ours" 'stock XRay' "$theirs"
+	# Stock FDR only fills a ring in memory, as flight mode does.
+	ours=$(XRAYD_OPTIONS=mode=flight cost traced ./custom_events $calls)
+	expect "$(info '.events + .lost_events') > 2 * $calls"
+	sample 'custom event of 16 bytes, xrayd, flight' "$ours" ns "$theirs" 'stock XRay'
 
 	ours=$(cost traced ./hooks 1 $batches nofloor)
 	expect_calls leaf $calls

@@ -1,6 +1,7 @@
 #include "preload/dispatch.h"
 
 #include "common/fdr.h"
+#include "common/ticks.h"
 #include "patcher/map.h"
 #include "preload/emit.h"
 #include "preload/session.h"
@@ -108,6 +109,15 @@ void xr_on_call(uint32_t word, uint64_t argument)
 		call_handler(handler, xr_dispatch_packed_id(id), kind, argument);
 }
 
+/* A thread with a fast pass needs none of xr_emit()'s checks. */
+static void record_event(enum xr_long_kind kind, uint16_t type, const void *data, uint32_t size)
+{
+	if (xr_thread.fast_pass == XR_NO_PASS || !data || size > XR_MAX_PAYLOAD_BYTES ||
+	    !xr_append(xr_tsc(), xr_long_word(kind, size), (uint64_t)type << XR_TYPE_SHIFT | size,
+		       data))
+		xr_emit_bytes(kind, type, data, size);
+}
+
 void xr_on_event(const uint64_t *registers, uint32_t sources, bool typed)
 {
 	xr_handler handler =
@@ -121,8 +131,8 @@ void xr_on_event(const uint64_t *registers, uint32_t sources, bool typed)
 	uint32_t size = (uint32_t)registers[sources >> 4 & 15];
 
 	if (handler == xr_handler_ring)
-		xr_emit_bytes(typed ? XR_LONG_TYPED_EVENT : XR_LONG_CUSTOM_EVENT, (uint16_t)type,
-			      (const void *)data, size);
+		record_event(typed ? XR_LONG_TYPED_EVENT : XR_LONG_CUSTOM_EVENT, (uint16_t)type,
+			     (const void *)data, size);
 	else if (handler && typed)
 		call_handler(handler, type, data, size);
 	else if (handler)
