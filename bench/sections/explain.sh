@@ -20,9 +20,10 @@ build "$BENCH_DIR/regression.c" -o base
 build "$BENCH_DIR/regression.c" -o again
 build "$BENCH_DIR/regression.c" -o slower -DWORK=120
 
-# flagged FOLDER JQ_CONDITION: how many functions diff flags there that meet the condition.
+# flagged METRIC FOLDER JQ_CONDITION: how many functions that meet the condition are worse or better.
 flagged() {
-	xrayctl diff --json runs/base "$1" | jq "[.functions[] | select(.verdict != \"same\" and ($2))] | length"
+	xrayctl diff --json --metric "$1" runs/base "$2" |
+		jq "[.functions[] | select((.verdict == \"worse\" or .verdict == \"better\") and ($3))] | length"
 }
 
 for _ in $(rounds); do
@@ -43,6 +44,8 @@ for _ in $(rounds); do
 			xrayctl record -o runs/$program -- ./$program 2>/dev/null
 		done
 	done
-	sample 'diff of 5 runs: a planted 20%, found' "$(flagged runs/slower '.name == "parse" and .verdict == "worse"')" 'of 1'
-	sample '  flagged between identical builds' "$(flagged runs/again true)" functions
+	for metric in self p50; do
+		sample "diff by $metric, 5 runs: planted 20%, found" "$(flagged $metric runs/slower '.name == "parse" and .change > 0')" 'of 1'
+		sample "  flagged by $metric between equal builds" "$(flagged $metric runs/again true)" functions
+	done
 done

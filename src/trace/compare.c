@@ -195,9 +195,10 @@ struct xr_change xr_comparison_judge(const struct xr_comparison *comparison,
 	if (compared->function.muted)
 		change.verdict = XR_PARTIAL;
 	else if (isnan(step) || fabs(step) <= least_ratio * change.values[XR_BEFORE] ||
-		 fabs(change.weight_ns) < least_weight * comparison->traced_ns[XR_BEFORE] ||
-		 fabs(step) <= change.noise)
+		 fabs(change.weight_ns) < least_weight * comparison->traced_ns[XR_BEFORE])
 		change.verdict = XR_SAME;
+	else if (fabs(step) <= change.noise)
+		change.verdict = XR_NOISY;
 	else if (isnan(change.noise))
 		change.verdict = XR_UNSURE;
 	else

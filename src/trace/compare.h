@@ -24,6 +24,7 @@ enum xr_verdict {
 	XR_SAME,
 	XR_WORSE,
 	XR_BETTER,
+	XR_NOISY,   /* it differs, but no more than runs do */
 	XR_UNSURE,  /* it differs, but one run of a side cannot tell by how much runs do */
 	XR_PARTIAL, /* the function was muted */
 };

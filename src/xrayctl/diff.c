@@ -18,7 +18,9 @@ static const double least_ratio = 0.05;
 static const double least_weight = 0.01;
 
 static const char *const metric_names[] = { "self", "total", "calls", "p50", "p99", NULL };
-static const char *const verdict_names[] = { "same", "worse", "better", "unsure", "partial" };
+static const char *const verdict_names[] = {
+	"same", "worse", "better", "noisy", "unsure", "partial"
+};
 static const char *const side_names[] = { "before", "after" };
 
 struct rule {
@@ -158,8 +160,8 @@ static struct xr_formatted format_ratio(const struct xr_change *change)
 
 static void add_row(const struct diff *diff, const struct xr_change *change, struct xr_table *table)
 {
-	static const enum xr_style styles[] = { XR_STYLE_DIM, XR_STYLE_RED, XR_STYLE_GREEN,
-						XR_STYLE_PLAIN, XR_STYLE_YELLOW };
+	static const enum xr_style styles[] = { XR_STYLE_DIM,	XR_STYLE_RED,	XR_STYLE_GREEN,
+						XR_STYLE_PLAIN, XR_STYLE_PLAIN, XR_STYLE_YELLOW };
 	struct xr_change calls =
 		xr_comparison_judge(&diff->comparison, change->compared, XR_METRIC_CALLS, 0, 0);
 
@@ -174,6 +176,28 @@ static void add_row(const struct diff *diff, const struct xr_change *change, str
 	xr_table_add(table, verdict_names[change->verdict]);
 	xr_table_style(table, styles[change->verdict]);
 	xr_table_add(table, change->compared->function.name);
+}
+
+/* Being kept off the CPU lengthens a few calls, which sways a sum but not a median. */
+static void point_to_medians(const struct diff *diff, const GArray *changes)
+{
+	for (unsigned i = 0; i < changes->len && diff->metric < XR_METRIC_CALLS; i++) {
+		const struct xr_change *change = &g_array_index(changes, struct xr_change, i);
+		struct xr_change median =
+			xr_comparison_judge(&diff->comparison, change->compared, XR_METRIC_P50,
+					    least_ratio, least_weight);
+
+		if (is_flagged(change) || !is_flagged(&median) ||
+		    !(change->noise > fabs(median.weight_ns) / 2))
+			continue;
+
+		g_autofree char *name = xr_text_safe(change->compared->function.short_name);
+
+		printf("The runs are noisy, but the median call of %s changed by %s: see --metric "
+		       "p50.\n",
+		       name, format_ratio(&median).text);
+		return;
+	}
 }
 
 static void print_summary(const struct diff *diff, const GArray *changes)
@@ -193,6 +217,7 @@ static void print_summary(const struct diff *diff, const GArray *changes)
 	if (MIN(comparison->runs[XR_BEFORE], comparison->runs[XR_AFTER]) < 2)
 		puts("One run cannot tell a change from noise: record about five into each "
 		     "folder.");
+	point_to_medians(diff, changes);
 	for (int side = 0; side < XR_SIDES; side++)
 		for (unsigned i = 0; i < diff->caveats[side]->len; i++) {
 			g_autofree char *safe = xr_text_safe(diff->caveats[side]->pdata[i]);

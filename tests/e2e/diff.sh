@@ -2,7 +2,7 @@
 # xrayctl diff. Times are scripted, with seeded noise; make bench does the same with real runs.
 . "$(dirname "$0")/../explain.sh"
 
-FLAGGED='[.functions[] | select(.verdict != "same") | "\(.name) \(.verdict)"]'
+FLAGGED='[.functions[] | select(.verdict != "same" and .verdict != "noisy") | "\(.name) \(.verdict)"]'
 
 # write_runs FOLDER COUNT PERCENT: parse takes that share of its usual time. Each time is up to 3%
 # off, that of jittery up to 60%, and the third run was disturbed.
@@ -33,6 +33,21 @@ a_regression_is_flagged_and_noise_is_not() {
 for seed in 1 2 3; do
 	check a_regression_is_flagged_and_noise_is_not $seed
 done
+
+a_median_shows_what_preemption_hides() {
+	local run
+
+	mkdir before after
+	for run in 1 2 3; do
+		write_trace before/xray-log.$run "f( 1000 ) f( 1000 ) f( $((run * 5000)) )"
+		write_trace after/xray-log.$run "f( 1200 ) f( 1200 ) f( $((run * 6000)) )"
+	done
+	expect_status 0 xrayctl diff before after
+	expect_match stdout ' noisy +f$'
+	expect_match stdout 'median call of f changed by \+20.0%'
+	expect_eq "$(answer "$FLAGGED" diff --metric p50 before after)" '["f worse"]'
+}
+check a_median_shows_what_preemption_hides
 
 fail_if_sets_the_exit_status() {
 	RANDOM=1

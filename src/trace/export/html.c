@@ -8,13 +8,14 @@
 #include <math.h>
 
 #define EMBED(name, file)                                                                          \
-	__asm__(".pushsection .rodata\n" #name ": .incbin \"" XR_PAGE_DIR "/" file "\"\n"          \
-		".byte 0\n.popsection");                                                           \
-	extern const char name[] __attribute__((visibility("hidden")))
+	__asm__(".pushsection .rodata\n" name ": .incbin \"" XR_PAGE_DIR "/" file "\"\n"           \
+		".byte 0\n.popsection")
 
-EMBED(xr_page_html, "page.html");
-EMBED(xr_page_css, "page.css");
-EMBED(xr_page_js, "page.js");
+EMBED("xr_page_html", "page.html");
+EMBED("xr_page_css", "page.css");
+EMBED("xr_page_js", "page.js");
+
+__attribute__((visibility("hidden"))) extern const char xr_page_html[], xr_page_css[], xr_page_js[];
 
 enum {
 	SLOWEST_CALLS = 5, /* of each function */
