@@ -264,10 +264,13 @@ static int64_t excess_ns(const struct xr_line *line)
 
 static void blame(struct xr_slow_call *slow)
 {
-	struct xr_line *top = (struct xr_line *)slow->lines->data, *end = top + slow->lines->len;
+	struct xr_line *top = (struct xr_line *)slow->lines->data;
 
-	if (top == end || excess_ns(top) <= 0)
+	if (slow->lines->len == 0 || excess_ns(top) <= 0)
 		return;
+
+	const struct xr_line *end = top + slow->lines->len;
+
 	for (struct xr_line *worst = top, *parent = NULL;
 	     worst != parent && excess_ns(worst) > excess_ns(top) / 2;) {
 		parent = worst;
