@@ -280,6 +280,9 @@ static int apply_rule(const struct diff *diff, const struct rule *rule, json_obj
 		if (change->verdict == XR_PARTIAL && rule->glob)
 			status = xr_cli_fail("--fail-if %s: %s was muted, so it cannot be compared",
 					     rule->text, name);
+		if (change->verdict == XR_NOISY && ratio_of(change) > 0)
+			xr_cli_say("note: --fail-if %s passes %s (%s), as its runs differ by more",
+				   rule->text, name, format_ratio(change).text);
 		if (change->verdict != XR_WORSE &&
 		    (change->verdict != XR_UNSURE || ratio_of(change) < 0))
 			continue;

@@ -42,7 +42,8 @@ a_median_shows_what_preemption_hides() {
 		write_trace before/xray-log.$run "f( 1000 ) f( 1000 ) f( $((run * 5000)) )"
 		write_trace after/xray-log.$run "f( 1200 ) f( 1200 ) f( $((run * 6000)) )"
 	done
-	expect_status 0 xrayctl diff before after
+	expect_status 0 xrayctl diff --fail-if 10% before after
+	expect_match stderr 'passes f .*its runs differ by more'
 	expect_match stdout ' noisy +f$'
 	expect_match stdout 'median call of f changed by \+20.0%'
 	expect_eq "$(answer "$FLAGGED" diff --metric p50 before after)" '["f worse"]'
