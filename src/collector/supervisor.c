@@ -115,6 +115,7 @@ static void reap(struct xr_supervisor *supervisor)
 		if (pid == supervisor->command) {
 			supervisor->command = 0;
 			supervisor->command_status = status;
+			supervisor->command_ended_ns = xr_clock_ns(CLOCK_MONOTONIC);
 		}
 		xr_roster_reap(&supervisor->roster, pid, status);
 	}
@@ -219,6 +220,15 @@ static bool expects_more(const struct xr_supervisor *supervisor)
 	       xr_lock_is_held(supervisor->lock_fd, XR_LOCK_OWNER);
 }
 
+static void explain_wait(struct xr_supervisor *supervisor)
+{
+	if (!supervisor->command_ended_ns ||
+	    xr_clock_ns(CLOCK_MONOTONIC) - supervisor->command_ended_ns < XR_NS_PER_S)
+		return;
+	supervisor->command_ended_ns = 0;
+	xr_log("the command has ended, but a traced child runs on; Ctrl-C stops recording it");
+}
+
 void xr_supervisor_run(struct xr_supervisor *supervisor)
 {
 	struct xr_roster *roster = &supervisor->roster;
@@ -231,6 +241,8 @@ void xr_supervisor_run(struct xr_supervisor *supervisor)
 
 		bool more = expects_more(supervisor);
 
+		if (more)
+			explain_wait(supervisor);
 		if (!supervisor->is_stopping)
 			xr_roster_fill(roster);
 		if (roster->workers == 0 &&

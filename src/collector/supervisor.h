@@ -21,6 +21,7 @@ struct xr_supervisor {
 
 	pid_t command; /* the caller may set it: a child that signals are passed on to */
 	int command_status;
+	uint64_t command_ended_ns; /* 0 once we have said why we are still here */
 
 	uint64_t kept_bytes; /* at the last look at the traces */
 	uint64_t written_bytes_then;

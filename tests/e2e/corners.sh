@@ -135,3 +135,14 @@ open_parts_leave_room_for_a_finished_trace() {
 	collected
 }
 check open_parts_leave_room_for_a_finished_trace
+
+record_says_why_it_waits_for_a_daemon() {
+	build_puppet
+	start xrayctl record -- ./puppet
+	ask daemon
+	wait_for grep -q 'a traced child runs on' program.log
+	ask alpha 5
+	finish
+	expect_calls alpha 5
+}
+check record_says_why_it_waits_for_a_daemon
