@@ -210,8 +210,9 @@ check under_valgrind_calls_are_counted
 a_program_under_a_limit_finishes() {
 	build threads.c
 	(
+		exec 3>&- # the TAP driver leaves it open, and the loader needs one
 		ulimit "$@"
-		LD_PRELOAD=$PRELOAD exec ./threads 2 100000 3>&-
+		LD_PRELOAD=$PRELOAD exec ./threads 2 100000
 	) 2>&1 | cat >stderr
 	# It is traced in full, or it is told why not.
 	[[ -s stderr ]] || expect_emitted 400000
