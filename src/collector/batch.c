@@ -250,8 +250,13 @@ void xr_batch_note(struct xr_batch *batch, const struct xr_note *note, uint64_t 
 		xr_bytes_put_note(&batch->body, note, delta_to(batch, tsc));
 }
 
-void xr_batch_event(struct xr_batch *batch, uint32_t word, uint64_t value, const uint8_t *payload,
-		    uint64_t tsc)
+static uint64_t full_bytes_of(uint64_t value)
+{
+	return value & ((UINT64_C(1) << XR_TYPE_SHIFT) - 1);
+}
+
+static void put_event_note(struct xr_batch *batch, uint32_t word, uint64_t value,
+			   const uint8_t *payload, uint64_t tsc)
 {
 	static const uint8_t note_types[XR_LONG_KINDS] = {
 		[XR_LONG_CUSTOM_EVENT] = XR_NOTE_EVENT,
@@ -264,7 +269,7 @@ void xr_batch_event(struct xr_batch *batch, uint32_t word, uint64_t value, const
 	};
 	enum xr_long_kind kind = xr_long_kind(word);
 	uint32_t size = xr_long_payload_bytes(word);
-	uint64_t full_bytes = value & ((UINT64_C(1) << XR_TYPE_SHIFT) - 1);
+	uint64_t full_bytes = full_bytes_of(value);
 	const uint64_t event[XR_EVENT_NUMBERS] = {
 		[XR_EVENT_IS_TYPED] = kind == XR_LONG_TYPED_EVENT,
 		[XR_EVENT_TYPE] = value >> XR_TYPE_SHIFT,
@@ -276,18 +281,27 @@ void xr_batch_event(struct xr_batch *batch, uint32_t word, uint64_t value, const
 		note.count = XR_EVENT_NUMBERS;
 		note.numbers = event;
 	}
-	if (note.type != XR_NOTE_EVENT || size == 0 || size != full_bytes ||
-	    xr_note_has_signature(payload, size)) {
-		xr_batch_note(batch, &note, tsc);
+	xr_batch_note(batch, &note, tsc);
+}
+
+void xr_batch_event(struct xr_batch *batch, uint32_t word, uint64_t value, const uint8_t *payload,
+		    uint64_t tsc)
+{
+	bool is_typed = xr_long_kind(word) == XR_LONG_TYPED_EVENT;
+	uint32_t size = xr_long_payload_bytes(word);
+
+	if (!(is_typed || xr_long_kind(word) == XR_LONG_CUSTOM_EVENT) || size == 0 ||
+	    size != full_bytes_of(value) ||
+	    (payload[0] == XR_NOTE_SIGNATURE[0] && xr_note_has_signature(payload, size))) {
+		put_event_note(batch, word, value, payload, tsc);
 		return;
 	}
 
 	int32_t delta = delta_to(batch, tsc);
 	uint8_t *out = extend(&batch->body, XR_FDR_METADATA_BYTES + size);
 
-	out = xr_fdr_put_event(out,
-			       event[XR_EVENT_IS_TYPED] ? XR_FDR_TYPED_EVENT : XR_FDR_CUSTOM_EVENT,
-			       size, delta, (uint16_t)event[XR_EVENT_TYPE]);
+	out = xr_fdr_put_event(out, is_typed ? XR_FDR_TYPED_EVENT : XR_FDR_CUSTOM_EVENT, size,
+			       delta, (uint16_t)(value >> XR_TYPE_SHIFT));
 	memcpy(out, payload, size);
 }
 

@@ -405,7 +405,8 @@ void xr_encoder_add(struct xr_encoder *encoder, struct xr_span *span)
 			span->left++;
 			break;
 		}
-		if (copies)
+		/* Events often come in runs. */
+		if (copies && !xr_word_is_long(span->data[span->at]))
 			copy_calls(encoder, thread, span);
 	}
 	leave_block(encoder, thread);

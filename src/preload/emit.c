@@ -18,6 +18,7 @@ enum {
 	/* Threads name themselves soon after they start, so a first block pauses to look again. */
 	FIRST_LIMIT = 8,
 	SECOND_LIMIT = 256,
+	NAMED_BLOCKS = 8, /* later it looks only once in this many */
 };
 
 struct xr_config xr_config;
@@ -122,7 +123,8 @@ static bool make_room(struct xr_thread *thread, uint32_t size)
 
 	uint64_t now = xr_now();
 
-	xr_sys(prctl, PR_GET_NAME, thread->label.name);
+	if (thread->label.number < NAMED_BLOCKS || thread->label.number % NAMED_BLOCKS == 0)
+		xr_sys(prctl, PR_GET_NAME, thread->label.name);
 	thread->label.cpu = current_cpu(thread);
 	thread->label.start_tsc = now > thread->last_tsc ? now : thread->last_tsc;
 	*(uint64_t *)(thread->data + 8) = thread->label.start_tsc;
