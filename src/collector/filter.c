@@ -125,6 +125,9 @@ void xr_glob_check(const char *key, const char *glob, const struct xr_catalog *c
 void xr_filter_check(const struct xr_filter *filter, const struct xr_catalog *catalog,
 		     GString *report)
 {
+	if (filter->has_only && filter->only->len == 0)
+		g_string_append(report,
+				"the file given to `only` lists no function, so none is traced");
 	for (guint i = 0; i < filter->only->len; i++)
 		xr_glob_check("only", g_ptr_array_index(filter->only, i), catalog, report);
 	for (guint i = 0; i < filter->skip->len; i++)

@@ -210,11 +210,6 @@ const struct xr_map *xr_binary_map(struct xr_binary *binary)
 	return &binary->map;
 }
 
-uint32_t xr_binary_function_count(struct xr_binary *binary)
-{
-	return binary->functions->len;
-}
-
 uint64_t xr_binary_function_address(struct xr_binary *binary, uint32_t id)
 {
 	if (id == 0 || id > binary->functions->len)

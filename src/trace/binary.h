@@ -24,8 +24,7 @@ bool xr_binary_section(struct xr_binary *binary, const char *name, uint64_t *add
 /* At link-time addresses, relocations applied. Its size is 0 if the file has no sleds. */
 const struct xr_map *xr_binary_map(struct xr_binary *binary);
 
-/* Ids run from 1 to this count. Any other id has the address 0. */
-uint32_t xr_binary_function_count(struct xr_binary *binary);
+/* Ids count from 1. One that the map lacks has the address 0. */
 uint64_t xr_binary_function_address(struct xr_binary *binary, uint32_t id);
 
 /* The symbol of the function at `address`, from .symtab, a separate debug file or .dynsym.

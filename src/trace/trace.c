@@ -257,31 +257,3 @@ struct xr_function *xr_process_resolve_function(struct xr_process *process, uint
 					symbols->path));
 	return xr_process_name_function(process, id, name, symbol ? symbol : "");
 }
-
-uint64_t xr_process_clock_ns(const struct xr_process *process, unsigned clock, uint64_t time_ns)
-{
-	const struct xr_clock *clocks = (const struct xr_clock *)process->clocks->data;
-	unsigned low = 0, high = process->clocks->len;
-
-	if (high == 0)
-		return 0;
-	while (high - low > 1) {
-		unsigned middle = low + (high - low) / 2;
-
-		if (xr_process_ns(process, clocks[middle].readings[XR_CLOCK_TSC]) <= time_ns)
-			low = middle;
-		else
-			high = middle;
-	}
-
-	uint64_t low_ns = xr_process_ns(process, clocks[low].readings[XR_CLOCK_TSC]);
-
-	if (time_ns <= low_ns || high == process->clocks->len)
-		return clocks[low].readings[clock] + (time_ns - low_ns);
-
-	uint64_t span_ns = xr_process_ns(process, clocks[high].readings[XR_CLOCK_TSC]) - low_ns;
-	int64_t passed_ns = (int64_t)(clocks[high].readings[clock] - clocks[low].readings[clock]);
-
-	return clocks[low].readings[clock] +
-	       (uint64_t)((__int128)passed_ns * (time_ns - low_ns) / MAX(span_ns, 1));
-}

@@ -180,10 +180,6 @@ static inline uint64_t xr_process_ns(const struct xr_process *process, uint64_t 
 	return process->base_ns + (uint64_t)((unsigned __int128)ticks * process->scale >> 32);
 }
 
-/* What a system clock read at `time_ns`, by the clock notes so far: `clock` is
- * XR_CLOCK_MONOTONIC_NS, _BOOTTIME_NS or _REALTIME_NS. 0 if the process has none. */
-uint64_t xr_process_clock_ns(const struct xr_process *process, unsigned clock, uint64_t time_ns);
-
 /* NULL for an id that has neither been named nor used. */
 struct xr_function *xr_process_find_function(const struct xr_process *process, uint32_t id);
 

@@ -146,3 +146,11 @@ record_says_why_it_waits_for_a_daemon() {
 	expect_calls alpha 5
 }
 check record_says_why_it_waits_for_a_daemon
+
+an_empty_list_of_functions_is_reported() {
+	build_puppet
+	: >list
+	XRAYD_OPTIONS=only=@list play 'alpha 1'
+	expect_match stderr 'lists no function'
+}
+check an_empty_list_of_functions_is_reported
