@@ -12,6 +12,6 @@ redis-trigger: all
 	@$(bench_environment) bash $(srcdir)/bench/redis-trigger
 
 EXTRA_DIST += bench/events.c bench/lib.sh bench/redis-trigger bench/run bench/sections \
-	bench/sqlite.sql bench/stock_fdr.c bench/workloads
+	bench/sqlite.sh bench/sqlite.sql bench/stock_fdr.c bench/workloads
 EXTRA_DIST += bench/custom_events.c
 EXTRA_DIST += bench/regression.c

@@ -5,10 +5,12 @@
 
 enum {
 	WINDOW_EVENTS = 8192,
+	/* The rest of the budget goes on patching, and on the events that come before we react. */
+	EVENTS_PERCENT = 50,
 	CARRY_MS = 50, /* the allowance of this much time can be saved up */
 	/* A function that takes less than this fraction of the allowance is never muted. One that
 	 * is long, or rare, cannot take more: it has few events for the time that passes. */
-	LEAST_SHARE = 200,
+	LEAST_SHARE = 100,
 	LEAST_EVENTS = 32,
 };
 
@@ -23,7 +25,7 @@ void xr_budget_weigh(struct xr_budget *budget, uint64_t budget_ppm, struct xr_wa
 		     const struct xr_clocks *clocks, GArray *ids)
 {
 	double event_ns = (double)clocks->event_ps / 1000;
-	double share = (double)budget_ppm / 1e6;
+	double share = (double)budget_ppm / 1e6 * EVENTS_PERCENT / 100;
 	uint64_t all_events = 0;
 	uint64_t events = 0;
 
