@@ -36,4 +36,4 @@ include man/Makefile.inc
 include share/Makefile.inc
 include tests/Makefile.inc
 include bench/Makefile.inc
-EXTRA_DIST += docs
+EXTRA_DIST += README.md docs
