@@ -13,6 +13,8 @@
 
 enum {
 	POLL_MS = 50,
+	STARTUP_PATIENCE_MS = 1000,
+	STARTUP_POLL_US = 2000,
 	ANSWER_PATIENCE_S = 10,
 	SETTLE_PATIENCE_S = 3
 };
@@ -69,7 +71,8 @@ static int explain_absence(uint32_t pid, GError **error)
 		       pid);
 }
 
-int xr_client_find(struct xr_client *client, int dir_fd, uint32_t pid, GError **error)
+/* Returns -ENOENT, with no message, if there is none. */
+static int open_live(struct xr_client *client, int dir_fd, uint32_t pid, GError **error)
 {
 	g_autoptr(GArray) listings = xr_directory_list(dir_fd);
 
@@ -85,7 +88,30 @@ int xr_client_find(struct xr_client *client, int dir_fd, uint32_t pid, GError **
 			return result;
 		xr_client_close(client);
 	}
-	return explain_absence(pid, error);
+	return -ENOENT;
+}
+
+static bool has_loaded_a_module(const struct xr_view *view)
+{
+	return view->header->module_bytes &&
+	       ((const struct xr_module_entry *)view->segment.modules)->loads;
+}
+
+/* `./app & xrayctl on $!` can get here before the library has set itself up. */
+int xr_client_find(struct xr_client *client, int dir_fd, uint32_t pid, GError **error)
+{
+	uint64_t deadline_ns = xr_clock_ns(CLOCK_MONOTONIC) + STARTUP_PATIENCE_MS * XR_NS_PER_MS;
+	int result;
+
+	while ((result = open_live(client, dir_fd, pid, error)) == -ENOENT) {
+		if (kill((pid_t)pid, 0) || xr_clock_ns(CLOCK_MONOTONIC) > deadline_ns)
+			return explain_absence(pid, error);
+		g_usleep(STARTUP_POLL_US);
+	}
+	while (!result && !has_loaded_a_module(&client->view) &&
+	       xr_clock_ns(CLOCK_MONOTONIC) < deadline_ns)
+		g_usleep(STARTUP_POLL_US);
+	return result;
 }
 
 bool xr_client_has_collector(const struct xr_client *client)

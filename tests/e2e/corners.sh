@@ -154,3 +154,16 @@ an_empty_list_of_functions_is_reported() {
 	expect_match stderr 'lists no function'
 }
 check an_empty_list_of_functions_is_reported
+
+on_waits_for_a_program_that_is_starting() {
+	build_puppet
+	start_xrayd
+	XRAYD_OPTIONS=start=off start sh -c 'sleep 0.1; exec traced ./puppet'
+	expect_status 0 xrayctl on "$pid"
+	expect_match stdout 'tracing ([1-9][0-9]*) of \1 '
+	ask alpha 5
+	finish
+	collected
+	expect_calls alpha 5
+}
+check on_waits_for_a_program_that_is_starting
