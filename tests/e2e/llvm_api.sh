@@ -254,3 +254,10 @@ a_handler_leaves_the_program_unharmed() {
 for source in registers.c fp_values.c avx_args.c errno_kept.c event_in_leaf.c typed_event.c; do
 	check a_handler_leaves_the_program_unharmed $source
 done
+
+patching_and_opening_a_log_are_no_cancellation_points() {
+	build_linked awkward_client.c
+	./awkward_client cancel
+	TRACE=$(echo xray-log.*) expect_calls work 1
+}
+check patching_and_opening_a_log_are_no_cancellation_points

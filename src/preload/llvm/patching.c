@@ -7,6 +7,7 @@
 #include "preload/text.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <sys/single_threaded.h>
 
 enum scope {
@@ -59,14 +60,18 @@ static enum xr_llvm_patching change(enum scope scope, bool on, int32_t object, i
 {
 	struct request request = { .scope = scope, .on = on, .object = object, .id = id };
 	int saved_errno = errno;
+	int cancel_state;
 
 	if (!xr_config.started)
 		return scope == ONE_FUNCTION ? XR_LLVM_FAILED : XR_LLVM_NOT_INITIALIZED;
+	/* A core sync may sleep, with the loader lock held. */
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 	xr_text_init(&request.text);
 
 	int error = xr_modules_visit(change_module, &request);
 
 	xr_text_fini(&request.text);
+	pthread_setcancelstate(cancel_state, NULL);
 	if (error && error != -ENOENT && error != -EDEADLK)
 		xr_say("cannot write to the program's code: %s", xr_error_text(error));
 	errno = saved_errno;

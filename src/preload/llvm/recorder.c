@@ -9,6 +9,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -17,6 +18,7 @@
  * thread that it lacks. It guards the rest. */
 static _Atomic long busy_pid;
 static int saved_errno;
+static int saved_cancel_state;
 
 static enum xr_mode open_mode; /* 0 while no log is open */
 static bool is_transient;
@@ -31,13 +33,18 @@ static bool enter(void)
 	if (atomic_exchange(&busy_pid, pid) == pid)
 		return false;
 	saved_errno = errno;
+	/* A thread that was cancelled in here would leave the log busy for good. */
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &saved_cancel_state);
 	return true;
 }
 
 static int leave(int status)
 {
+	int cancel_state = saved_cancel_state;
+
 	errno = saved_errno;
 	atomic_store(&busy_pid, 0);
+	pthread_setcancelstate(cancel_state, NULL);
 	return status;
 }
 

@@ -1,0 +1,110 @@
+/* Linked with the library. Calls LLVM's interface at the awkward moment that its argument names. */
+#include "program.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <pthread.h>
+#include <stdint.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+enum {
+	SUCCESS = 1,
+	INITIALIZED = 2,
+	FLUSHED = 2,
+	FAILED = 3,
+	FINALIZED = 4
+};
+
+struct buffer {
+	const char *data;
+	size_t size;
+};
+
+int __xray_set_handler(void (*handler)(int32_t, int));
+int __xray_patch(void);
+int __xray_patch_object(int32_t object), __xray_patch_function(int32_t id);
+uintptr_t __xray_function_address(int32_t id);
+int __xray_log_select_mode(const char *name);
+int __xray_log_init_mode(const char *name, const char *options);
+int __xray_log_finalize(void), __xray_log_flushLog(void);
+int __xray_log_process_buffers(void (*process)(const char *, struct buffer));
+
+static long calls;
+
+TRACED void work(void)
+{
+	KEEP();
+}
+
+UNTRACED static void open_log(void)
+{
+	REQUIRE(__xray_log_select_mode("xray-fdr") == 0);
+	REQUIRE(__xray_log_init_mode("xray-fdr", "func_duration_threshold_us=0") == INITIALIZED);
+}
+
+UNTRACED static void close_log(void)
+{
+	REQUIRE(__xray_log_finalize() == FINALIZED && __xray_log_flushLog() == FLUSHED);
+}
+
+UNTRACED static void *in_thread(void *(*function)(void *))
+{
+	pthread_t thread;
+	void *result;
+
+	REQUIRE(pthread_create(&thread, NULL, function, NULL) == 0);
+	REQUIRE(pthread_join(thread, &result) == 0);
+	return result;
+}
+
+UNTRACED static void *open_log_cancelled(void *unused)
+{
+	pthread_cancel(pthread_self());
+	open_log();
+	pthread_testcancel();
+	return unused;
+}
+
+/* Refuses membarrier, as a kernel with nohz_full does. */
+UNTRACED static void *patch_cancelled(void *unused)
+{
+	struct sock_filter rules[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_membarrier, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EINVAL),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+	};
+
+	prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+	prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){ 4, rules });
+	pthread_cancel(pthread_self());
+	calls += __xray_patch() == SUCCESS;
+	pthread_testcancel();
+	return unused;
+}
+
+UNTRACED static void cancel(void)
+{
+	REQUIRE(in_thread(patch_cancelled) == PTHREAD_CANCELED && calls == 1);
+	REQUIRE(in_thread(open_log_cancelled) == PTHREAD_CANCELED);
+	work();
+	close_log();
+}
+
+#define IS(word) (strcmp(argv[1], word) == 0)
+
+UNTRACED int main(int argc, char **argv)
+{
+	REQUIRE(argc == 2);
+	if (IS("cancel"))
+		cancel();
+	else
+		REQUIRE(!"a known moment");
+	return 0;
+}
