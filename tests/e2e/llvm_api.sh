@@ -261,3 +261,10 @@ patching_and_opening_a_log_are_no_cancellation_points() {
 	TRACE=$(echo xray-log.*) expect_calls work 1
 }
 check patching_and_opening_a_log_are_no_cancellation_points
+
+a_flush_does_not_take_the_buffers_from_their_reader() {
+	build_linked awkward_client.c
+	./awkward_client reader >saved
+	cmp saved xray-log.*
+}
+check a_flush_does_not_take_the_buffers_from_their_reader

@@ -97,6 +97,28 @@ UNTRACED static void cancel(void)
 	close_log();
 }
 
+UNTRACED static void *flush(void *unused)
+{
+	__xray_log_flushLog();
+	return unused;
+}
+
+UNTRACED static void read_late(const char *mode, struct buffer buffer)
+{
+	(void)mode;
+	in_thread(flush);
+	REQUIRE(fwrite(buffer.data, buffer.size, 1, stdout) == 1);
+}
+
+UNTRACED static void flush_under_reader(void)
+{
+	open_log();
+	__xray_patch();
+	work();
+	__xray_log_finalize();
+	REQUIRE(__xray_log_process_buffers(read_late) == FLUSHED);
+}
+
 #define IS(word) (strcmp(argv[1], word) == 0)
 
 UNTRACED int main(int argc, char **argv)
@@ -104,6 +126,8 @@ UNTRACED int main(int argc, char **argv)
 	REQUIRE(argc == 2);
 	if (IS("cancel"))
 		cancel();
+	else if (IS("reader"))
+		flush_under_reader();
 	else
 		REQUIRE(!"a known moment");
 	return 0;

@@ -175,6 +175,10 @@ enum xr_llvm_flush __xray_log_process_buffers(void (*process)(const char *mode,
 
 	if (!atomic_load(&installed))
 		return XR_LLVM_NOT_FLUSHING;
+	if (next == xr_recorder_iterator) {
+		xr_recorder_process(name, process);
+		return XR_LLVM_FLUSHED;
+	}
 	while (next && (buffer = next(buffer)).data)
 		process(name, buffer);
 	return XR_LLVM_FLUSHED;

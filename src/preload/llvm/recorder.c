@@ -24,7 +24,12 @@ static enum xr_mode open_mode; /* 0 while no log is open */
 static bool is_transient;
 static enum xr_llvm_log_state fdr_state;
 static bool fdr_is_written;
-static struct xr_llvm_buffer fdr_file; /* mapped from finalize to flush */
+
+/* The file, mapped from finalize to flush. Its readers run the program's code, and so go without
+ * `busy_pid`. Sequentially consistent: either a flush sees a reader, or that sees no file. */
+static const uint8_t *_Atomic fdr_data;
+static _Atomic size_t fdr_bytes; /* stored first */
+static _Atomic unsigned fdr_readers;
 
 static bool enter(void)
 {
@@ -56,11 +61,13 @@ static bool map_file(const char *path)
 
 	if (fd >= 0)
 		xr_sys(close, fd);
-	if (data < 0)
+	if (data < 0) {
 		xr_say("cannot read %s back: %s", path, xr_error_text((int)data));
-	else
-		fdr_file = (struct xr_llvm_buffer){ (const void *)data, (size_t)size };
-	return data >= 0;
+		return false;
+	}
+	atomic_store(&fdr_bytes, (size_t)size);
+	atomic_store(&fdr_data, (const uint8_t *)data);
+	return true;
 }
 
 static void close_log(void)
@@ -116,22 +123,39 @@ static bool open_log(enum xr_mode mode, const char *config, size_t config_bytes)
 	return true;
 }
 
-/* The file's header, and then each block with its extents record. */
-static struct xr_llvm_buffer next_block(struct xr_llvm_buffer previous)
+struct xr_llvm_buffer xr_recorder_iterator(struct xr_llvm_buffer previous)
 {
-	const uint8_t *file = fdr_file.data;
-	size_t at =
-		previous.data ? (size_t)((const uint8_t *)previous.data - file) + previous.size : 0;
+	return previous;
+}
+
+/* The file's header, and then each block with its extents record. Returns 0 after the last. */
+static size_t buffer_bytes_at(const uint8_t *file, size_t file_bytes, size_t at)
+{
 	uint64_t size = sizeof(struct xr_log_header);
 
-	if (at >= fdr_file.size || fdr_file.size - at < XR_FDR_METADATA_BYTES)
-		return (struct xr_llvm_buffer){ NULL, 0 };
+	if (file_bytes - at < XR_FDR_METADATA_BYTES)
+		return 0;
 	if (at) {
 		memcpy(&size, file + at + 1, sizeof(size));
 		size += XR_FDR_METADATA_BYTES;
 	}
-	return (struct xr_llvm_buffer){ size && size <= fdr_file.size - at ? file + at : NULL,
-					size };
+	return size <= file_bytes - at ? size : 0;
+}
+
+void xr_recorder_process(const char *mode, void (*process)(const char *, struct xr_llvm_buffer))
+{
+	atomic_fetch_add(&fdr_readers, 1);
+
+	const uint8_t *file = atomic_load(&fdr_data);
+	size_t file_bytes = atomic_load(&fdr_bytes);
+
+	/* Otherwise the size may be that of a later file. */
+	if (file && file == atomic_load(&fdr_data)) {
+		for (size_t at = 0, size; (size = buffer_bytes_at(file, file_bytes, at));
+		     at += size)
+			process(mode, (struct xr_llvm_buffer){ file + at, size });
+	}
+	atomic_fetch_sub(&fdr_readers, 1);
 }
 
 static enum xr_llvm_log_state init_fdr(size_t unused_bytes, size_t unused_count, void *config,
@@ -145,7 +169,7 @@ static enum xr_llvm_log_state init_fdr(size_t unused_bytes, size_t unused_count,
 		return XR_LLVM_INITIALIZING;
 	if (fdr_state == XR_LLVM_UNINITIALIZED && open_log(XR_MODE_FLIGHT, config, config_bytes)) {
 		fdr_state = XR_LLVM_INITIALIZED;
-		__xray_log_set_buffer_iterator(next_block);
+		__xray_log_set_buffer_iterator(xr_recorder_iterator);
 	}
 	return leave(fdr_state);
 }
@@ -166,9 +190,12 @@ static enum xr_llvm_flush flush_fdr(void)
 		return XR_LLVM_FLUSHING;
 	if (fdr_state != XR_LLVM_FINALIZED)
 		return leave(XR_LLVM_NOT_FLUSHING);
-	if (fdr_file.data)
-		xr_sys(munmap, fdr_file.data, fdr_file.size);
-	fdr_file = (struct xr_llvm_buffer){ NULL, 0 };
+
+	const uint8_t *file = atomic_exchange(&fdr_data, NULL);
+
+	/* With a reader it stays mapped for good: waiting could deadlock. */
+	if (file && !atomic_load(&fdr_readers))
+		xr_sys(munmap, file, atomic_load(&fdr_bytes));
 	fdr_state = XR_LLVM_UNINITIALIZED;
 	return leave(fdr_is_written ? XR_LLVM_FLUSHED : XR_LLVM_NOT_FLUSHING);
 }

@@ -12,4 +12,10 @@
 extern const struct xr_llvm_log xr_recorder_basic;
 extern const struct xr_llvm_log xr_recorder_fdr;
 
+/* Stands for xr_recorder_process(), as the iterator of xray-fdr. It is never called. */
+struct xr_llvm_buffer xr_recorder_iterator(struct xr_llvm_buffer previous);
+
+/* Passes on all buffers of the finalized log, if there is one. It may overlap any other call. */
+void xr_recorder_process(const char *mode, void (*process)(const char *, struct xr_llvm_buffer));
+
 #endif
