@@ -4,6 +4,7 @@
 #include "preload/sys.h"
 #include "preload/trampolines.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -50,6 +51,18 @@ void xr_text_fini(struct xr_text *text)
 {
 	if (text->fd >= 0)
 		xr_sys(close, text->fd);
+}
+
+bool xr_text_is_loaded(uint64_t address)
+{
+#if __GLIBC_PREREQ(2, 35)
+	struct dl_find_object found;
+
+	return _dl_find_object((void *)address, &found) == 0;
+#else
+	(void)address;
+	return true;
+#endif
 }
 
 static bool map_at(struct xr_target *target, uint64_t hint, size_t size)

@@ -268,3 +268,11 @@ a_flush_does_not_take_the_buffers_from_their_reader() {
 	cmp saved xray-log.*
 }
 check a_flush_does_not_take_the_buffers_from_their_reader
+
+patching_passes_over_a_deeply_bound_library_that_has_gone() {
+	getconf GNU_LIBC_VERSION | awk -F . '{ exit $2 < 35 }' || skip 'needs glibc 2.35'
+	build_linked awkward_client.c
+	build_plugin plugin
+	./awkward_client deepbind
+}
+check patching_passes_over_a_deeply_bound_library_that_has_gone

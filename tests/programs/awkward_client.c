@@ -119,6 +119,15 @@ UNTRACED static void flush_under_reader(void)
 	REQUIRE(__xray_log_process_buffers(read_late) == FLUSHED);
 }
 
+UNTRACED static void patch_after_deepbind(void)
+{
+	void *library = dlopen("./libplugin.so", RTLD_NOW | RTLD_DEEPBIND);
+
+	REQUIRE(library && dlclose(library) == 0);
+	REQUIRE(__xray_patch() == SUCCESS && __xray_patch_object(1) == FAILED);
+	REQUIRE(__xray_function_address(1 << 24 | 1) == 0);
+}
+
 #define IS(word) (strcmp(argv[1], word) == 0)
 
 UNTRACED int main(int argc, char **argv)
@@ -128,6 +137,8 @@ UNTRACED int main(int argc, char **argv)
 		cancel();
 	else if (IS("reader"))
 		flush_under_reader();
+	else if (IS("deepbind"))
+		patch_after_deepbind();
 	else
 		REQUIRE(!"a known moment");
 	return 0;

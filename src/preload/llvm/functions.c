@@ -3,6 +3,7 @@
 #include "preload/llvm/abi.h"
 #include "preload/modules.h"
 #include "preload/state.h"
+#include "preload/text.h"
 
 #include <errno.h>
 #include <sys/mman.h>
@@ -77,7 +78,10 @@ static const struct xr_module_entry *loaded_module(int32_t object)
 {
 	const struct xr_module_entry *module = xr_dispatch_module((uint32_t)object);
 
-	return module && (object == 0 || module->loads & 1) ? module : NULL;
+	if (!module || object == 0)
+		return module;
+	return module->loads & 1 && xr_text_is_loaded(module->bias + module->text_start) ? module
+											 : NULL;
 }
 
 static int index_wanted(const struct xr_target *module, uint32_t object, void *wanted)

@@ -48,6 +48,8 @@ static int change_module(const struct xr_target *module, uint32_t object, void *
 
 	if (request->scope != EVERYTHING && object != (uint32_t)request->object)
 		return 0;
+	if (!xr_text_is_loaded(module->bias + module->text_start))
+		return 0;
 	request->found = true;
 	if (request->scope == ONE_FUNCTION)
 		result = xr_functions_narrow(module, object, (uint32_t)request->id, &part);
