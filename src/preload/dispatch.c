@@ -71,11 +71,12 @@ static bool next_module(struct walk *walk)
 	return false;
 }
 
-uint32_t xr_dispatch_packed_id(uint32_t id)
+uint64_t xr_dispatch_packed_id(uint32_t id)
 {
 	for (struct walk walk = { 0 }; next_module(&walk);) {
 		if (id - walk.module->first_id < walk.module->ids)
-			return walk.object << XR_OBJECT_SHIFT | (id - walk.module->first_id + 1);
+			return (uint64_t)walk.object << XR_OBJECT_SHIFT |
+			       (id - walk.module->first_id + 1);
 	}
 	return id;
 }
@@ -87,6 +88,13 @@ const struct xr_module_entry *xr_dispatch_module(uint32_t object)
 			return walk.module;
 	}
 	return NULL;
+}
+
+static uint32_t id_for_handler(uint32_t id)
+{
+	uint64_t packed = xr_dispatch_packed_id(id);
+
+	return packed <= UINT32_MAX ? (uint32_t)packed : 0;
 }
 
 void xr_on_call(uint32_t word, uint64_t argument)
@@ -106,7 +114,7 @@ void xr_on_call(uint32_t word, uint64_t argument)
 	if (handler == xr_handler_ring)
 		xr_emit(kind == XR_FDR_ENTER_ARG ? xr_fdr_word(id, XR_FDR_ENTER) : word, 0, NULL);
 	else if (handler)
-		call_handler(handler, xr_dispatch_packed_id(id), kind, argument);
+		call_handler(handler, id_for_handler(id), kind, argument);
 }
 
 /* A thread with a fast pass needs none of xr_emit()'s checks. */

@@ -34,8 +34,8 @@ void xr_dispatch_record(bool records);
 bool xr_dispatch_is_direct(void);
 
 /* LLVM's form of an id. The executable is object 0, and libraries count from 1 as they are loaded.
- */
-uint32_t xr_dispatch_packed_id(uint32_t id);
+ * From object 256 on it does not fit LLVM's 32 bits. */
+uint64_t xr_dispatch_packed_id(uint32_t id);
 
 /* The module of that object, which may have been unloaded; or NULL. It takes no lock. */
 const struct xr_module_entry *xr_dispatch_module(uint32_t object);

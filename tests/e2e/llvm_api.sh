@@ -276,3 +276,10 @@ patching_passes_over_a_deeply_bound_library_that_has_gone() {
 	./awkward_client deepbind
 }
 check patching_passes_over_a_deeply_bound_library_that_has_gone
+
+object_256_is_not_taken_for_the_executable() {
+	build_linked awkward_client.c
+	build_plugin plugin
+	./awkward_client objects
+}
+check object_256_is_not_taken_for_the_executable

@@ -36,6 +36,7 @@ int __xray_log_finalize(void), __xray_log_flushLog(void);
 int __xray_log_process_buffers(void (*process)(const char *, struct buffer));
 
 static long calls;
+static int32_t last_id;
 
 TRACED void work(void)
 {
@@ -128,6 +129,36 @@ UNTRACED static void patch_after_deepbind(void)
 	REQUIRE(__xray_function_address(1 << 24 | 1) == 0);
 }
 
+UNTRACED static void on_call(int32_t id, int kind)
+{
+	calls += kind == 0;
+	last_id = id;
+}
+
+UNTRACED static void call_plugin(void *library)
+{
+	REQUIRE(library && ((long (*)(long))dlsym(library, "plugin"))(1) == 2);
+}
+
+/* A file with another time is another object, as each build of a plugin is. */
+UNTRACED static void load_many_objects(void)
+{
+	void *library = NULL;
+
+	for (int i = 1; i <= 256; i++) {
+		REQUIRE(!library || dlclose(library) == 0);
+		REQUIRE(utimensat(AT_FDCWD, "libplugin.so", (struct timespec[]){ { 0 }, { i, 0 } },
+				  0) == 0);
+		library = dlopen("./libplugin.so", RTLD_NOW);
+	}
+	__xray_set_handler(on_call);
+	REQUIRE(__xray_patch_object(0) == SUCCESS);
+	call_plugin(library);
+	REQUIRE(calls == 0 && __xray_patch_object(256) == SUCCESS);
+	call_plugin(library);
+	REQUIRE(calls == 1 && last_id == 0);
+}
+
 #define IS(word) (strcmp(argv[1], word) == 0)
 
 UNTRACED int main(int argc, char **argv)
@@ -139,6 +170,8 @@ UNTRACED int main(int argc, char **argv)
 		flush_under_reader();
 	else if (IS("deepbind"))
 		patch_after_deepbind();
+	else if (IS("objects"))
+		load_many_objects();
 	else
 		REQUIRE(!"a known moment");
 	return 0;
