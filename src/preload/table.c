@@ -10,7 +10,8 @@
 #include <sys/mman.h>
 
 enum {
-	UNLOAD_PATIENCE_MS = 1000
+	UNLOAD_PATIENCE_MS = 1000,
+	ATTACH_POLL_MS = 200,
 };
 
 static uint32_t room;
@@ -76,9 +77,15 @@ uint32_t xr_table_offset(const struct xr_module_entry *module)
 	return (uint32_t)((const uint8_t *)module - xr_config.modules);
 }
 
-/* NULL without a segment. One that is made later starts from a copy of our table. */
+/* NULL without a segment. One that is made later starts from a copy of our table, so change that
+ * first. One that another thread is making may have taken its copy already, so this waits. */
 static struct xr_module_entry *shared_entry(const struct xr_module_entry *module)
 {
+	/* Sequentially consistent: either the copy has our change, or we see that it has begun.
+	 * Pairs with the exchange in xr_session_attach(). */
+	atomic_thread_fence(memory_order_seq_cst);
+	while (atomic_load(&xr_process.attachment) == XR_ATTACHING)
+		xr_sys_wait(&xr_process.attachment, XR_ATTACHING, ATTACH_POLL_MS);
 	return xr_header() ? (void *)(xr_process.segment.modules + xr_table_offset(module)) : NULL;
 }
 
@@ -112,32 +119,35 @@ int xr_table_publish(struct xr_module_entry *module)
 
 /* Sequentially consistent: either the worker sees this store, or we see its store to `patching`
  * or to the selection's epoch. Pairs with enter_module() and xr_switchboard_select(). */
-static void count_load(struct xr_module_entry *module, struct xr_module_entry *shared)
+static void count_load(struct xr_module_entry *module)
 {
 	module->loads++;
-	if (shared)
-		atomic_store(&shared->loads, module->loads);
+
+	struct xr_module_entry *shared = shared_entry(module);
+
+	if (!shared)
+		return;
+	if (module->loads & 1) {
+		shared->epoch = module->epoch;
+		shared->patched = module->patched;
+	}
+	atomic_store(&shared->loads, module->loads);
 }
 
 void xr_table_set_loaded(struct xr_module_entry *module)
 {
-	struct xr_module_entry *shared = shared_entry(module);
-
-	if (shared) {
-		shared->epoch = module->epoch;
-		shared->patched = module->patched;
-	}
-	count_load(module, shared);
+	count_load(module);
 }
 
 void xr_table_set_unloaded(struct xr_module_entry *module)
 {
+	if (!(module->loads & 1))
+		return;
+	count_load(module);
+
 	struct xr_header *header = xr_header();
 	uint32_t busy = xr_table_offset(module) + 1;
 
-	if (!(module->loads & 1))
-		return;
-	count_load(module, shared_entry(module));
 	/* The worker is there for one short write, unless it has been killed or stopped. */
 	for (int waited_ms = 0; header && atomic_load(&header->patching) == busy; waited_ms++) {
 		if (waited_ms == UNLOAD_PATIENCE_MS) {

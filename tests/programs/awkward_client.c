@@ -159,6 +159,35 @@ UNTRACED static void load_many_objects(void)
 	REQUIRE(calls == 1 && last_id == 0);
 }
 
+/* The test holds the main thread up where it gives the segment its name. */
+UNTRACED static void *load_during_rename(void *unused)
+{
+	long number = 0;
+
+	(void)unused;
+	while (number != SYS_rename && !__atomic_load_n(&calls, __ATOMIC_RELAXED)) {
+		FILE *file = fopen("/proc/self/syscall", "r");
+		char line[32] = "";
+
+		REQUIRE(file && fgets(line, sizeof(line), file) && fclose(file) == 0);
+		number = strtol(line, NULL, 10);
+	}
+	return dlopen("./libplugin.so", RTLD_NOW);
+}
+
+UNTRACED static void load_while_opening(void)
+{
+	pthread_t thread;
+	void *library;
+
+	REQUIRE(pthread_create(&thread, NULL, load_during_rename, NULL) == 0);
+	open_log();
+	__atomic_store_n(&calls, 1, __ATOMIC_RELAXED);
+	REQUIRE(pthread_join(thread, &library) == 0 && __xray_patch() == SUCCESS);
+	call_plugin(library);
+	close_log();
+}
+
 #define IS(word) (strcmp(argv[1], word) == 0)
 
 UNTRACED int main(int argc, char **argv)
@@ -172,6 +201,8 @@ UNTRACED int main(int argc, char **argv)
 		patch_after_deepbind();
 	else if (IS("objects"))
 		load_many_objects();
+	else if (IS("load"))
+		load_while_opening();
 	else
 		REQUIRE(!"a known moment");
 	return 0;
