@@ -11,8 +11,17 @@
 
 #include <errno.h>
 
-static _Atomic xr_handler handlers[XR_HANDLER_KINDS] = { xr_handler_ring, xr_handler_ring,
-							 xr_handler_ring, xr_handler_ring };
+/* Stands for the ring while calls go there, and otherwise for none. It is never called. */
+static void with_calls(void)
+{
+}
+
+static _Atomic xr_handler handlers[XR_HANDLER_KINDS] = {
+	[XR_HANDLE_CALL] = xr_handler_ring,
+	[XR_HANDLE_ARGUMENT] = with_calls,
+	[XR_HANDLE_CUSTOM_EVENT] = xr_handler_ring,
+	[XR_HANDLE_TYPED_EVENT] = xr_handler_ring,
+};
 
 void xr_handler_ring(void)
 {
@@ -105,6 +114,8 @@ void xr_on_call(uint32_t word, uint64_t argument)
 	xr_handler handler =
 		kind == XR_FDR_ENTER_ARG ? atomic_load(&handlers[XR_HANDLE_ARGUMENT]) : NULL;
 
+	if (handler == with_calls)
+		handler = xr_dispatch_is_direct() ? xr_handler_ring : NULL;
 	if (handler == xr_handler_ring) {
 		xr_emit(xr_long_word(XR_LONG_ENTRY_ARG, sizeof(id)), argument, &id);
 		return;

@@ -20,7 +20,8 @@ enum xr_handler_kind {
 
 typedef void (*xr_handler)(void);
 
-/* Stands for the ring, as a handler of any kind. All kinds start with it. It is never called. */
+/* Stands for the ring, as a handler of any kind. All kinds start with it, but entries with an
+ * argument follow the other calls until they are given a handler. It is never called. */
 void xr_handler_ring(void);
 
 /* Any thread may call these. A handler runs with the program's registers and errno saved, and may

@@ -292,3 +292,12 @@ a_library_that_is_loaded_while_the_log_opens_is_in_it() {
 	TRACE=$(echo xray-log.*) expect_calls plugin 1
 }
 check a_library_that_is_loaded_while_the_log_opens_is_in_it
+
+a_preloaded_library_gives_the_handler_every_entry() {
+	build_ours
+	./ours patch handler work no_handler work >expected
+	expect_status 0 traced ./ours patch handler work no_handler work
+	diff expected stdout
+	[[ ! -d $OUT ]] || expect_empty <(trace_files)
+}
+check a_preloaded_library_gives_the_handler_every_entry
