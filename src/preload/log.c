@@ -19,6 +19,10 @@ bool xr_log_flush(void)
 		xr_say("the collector does not respond");
 		return false;
 	}
+	if (atomic_load(&xr_process.truncated)) {
+		xr_say("the log is incomplete: someone truncated the segment in %s", xr_config.dir);
+		return false;
+	}
 	if (atomic_load(&header->failing))
 		xr_say("%.*s", XR_MESSAGE_BYTES, header->failure);
 	return !atomic_load(&header->failing);

@@ -301,3 +301,15 @@ a_preloaded_library_gives_the_handler_every_entry() {
 	[[ ! -d $OUT ]] || expect_empty <(trace_files)
 }
 check a_preloaded_library_gives_the_handler_every_entry
+
+a_log_whose_segment_was_truncated_fails_its_flush() {
+	build_ours
+	start ./ours select=xray-fdr $ALL patch work wait finalize flush
+	head -n 4 <&"$from_program" >stdout
+	truncate -s 0 "$XRAYD_DIR"/xrayd.*.seg
+	tell go
+	expect_match <(cat <&"$from_program") '^flush: 0'
+	finish
+	wait_for no_segments
+}
+check a_log_whose_segment_was_truncated_fails_its_flush
