@@ -130,7 +130,9 @@ static void set_paused(bool paused)
 
 void xrayd_v1_pause(void)
 {
-	if (pauses++ == 0)
+	pauses++;
+	/* Not by the count: a signal handler may have interrupted the outermost pause just here. */
+	if (!xr_thread.paused)
 		set_paused(true);
 }
 

@@ -127,6 +127,13 @@ a_pause_holds_one_thread_and_nests() {
 }
 check a_pause_holds_one_thread_and_nests
 
+a_pause_holds_in_a_handler_that_interrupts_another() {
+	build nested_pause.c -I"$INCLUDE"
+	traced ./nested_pause
+	expect_calls hidden 0
+}
+check a_pause_holds_in_a_handler_that_interrupts_another
+
 off_silences_the_calls_and_a_pause_outlasts_it() {
 	build speaker.c -I"$INCLUDE"
 	XRAYD_OPTIONS=start=off start traced ./speaker
