@@ -301,7 +301,9 @@ int xr_modules_visit(int (*visit)(const struct xr_target *target, uint32_t objec
 	for (size_t i = 0; i < object_count && !result; i++) {
 		const struct xr_module_entry *module = objects[i].module;
 
-		if (module && !(module->flags & XR_MODULE_HOOKED) && module->loads & 1)
+		/* The executable counts as unloaded from its last destructor on, but it stays. */
+		if (module && !(module->flags & XR_MODULE_HOOKED) &&
+		    (module->loads & 1 || module->flags & XR_MODULE_EXECUTABLE))
 			result = visit(&objects[i].target,
 				       xr_dispatch_packed_id(module->first_id) >> XR_OBJECT_SHIFT,
 				       user);

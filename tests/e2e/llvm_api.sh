@@ -313,3 +313,9 @@ a_log_whose_segment_was_truncated_fails_its_flush() {
 	wait_for no_segments
 }
 check a_log_whose_segment_was_truncated_fails_its_flush
+
+the_executable_has_its_functions_until_the_very_end() {
+	build_linked awkward_client.c
+	./awkward_client exit
+}
+check the_executable_has_its_functions_until_the_very_end

@@ -37,6 +37,7 @@ int __xray_log_process_buffers(void (*process)(const char *, struct buffer));
 
 static long calls;
 static int32_t last_id;
+static int asks_at_exit;
 
 TRACED void work(void)
 {
@@ -188,6 +189,17 @@ UNTRACED static void load_while_opening(void)
 	close_log();
 }
 
+/* This runs after the C runtime's destructor, as those of libraries do. */
+UNTRACED __attribute__((destructor(101))) static void ask_at_exit(void)
+{
+	if (!asks_at_exit)
+		return;
+	REQUIRE(__xray_function_address(1) == (uintptr_t)work);
+	REQUIRE(__xray_set_handler(on_call) && __xray_patch_function(1) == SUCCESS);
+	work();
+	REQUIRE(calls == 1);
+}
+
 #define IS(word) (strcmp(argv[1], word) == 0)
 
 UNTRACED int main(int argc, char **argv)
@@ -203,6 +215,8 @@ UNTRACED int main(int argc, char **argv)
 		load_many_objects();
 	else if (IS("load"))
 		load_while_opening();
+	else if (IS("exit"))
+		asks_at_exit = 1;
 	else
 		REQUIRE(!"a known moment");
 	return 0;
