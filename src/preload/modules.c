@@ -189,7 +189,8 @@ static uint64_t hash(const char *text)
 	return sum;
 }
 
-/* Only takes notes: the linker's lock is held, and unwinding in other threads needs it. */
+/* Only takes notes: the linker's lock is held, and unwinding in other threads needs it.
+ * Ours comes second, as it does for a handler that patches from inside the program's own walk. */
 static int list_object(struct dl_phdr_info *info, size_t size, void *is_first)
 {
 	uint64_t name_hash = hash(info->dlpi_name);
@@ -197,6 +198,8 @@ static int list_object(struct dl_phdr_info *info, size_t size, void *is_first)
 
 	(void)size;
 	if (*(bool *)is_first) {
+		if (!lock_loader())
+			return -EDEADLK;
 		if (changes_seen == info->dlpi_adds + info->dlpi_subs)
 			return 1;
 		changes_seen = info->dlpi_adds + info->dlpi_subs;
@@ -219,12 +222,14 @@ static int list_object(struct dl_phdr_info *info, size_t size, void *is_first)
 	return 0;
 }
 
-static void relist(void)
+/* Takes the loader lock. Returns false where lock_loader() does. */
+static bool lock_and_relist(void)
 {
 	bool is_first = true;
 	size_t kept = 0;
 
-	dl_iterate_phdr(list_object, &is_first);
+	if (dl_iterate_phdr(list_object, &is_first) < 0)
+		return false;
 	for (size_t i = 0; i < object_count; i++) {
 		if (objects[i].listed)
 			objects[kept++] = objects[i];
@@ -232,6 +237,7 @@ static void relist(void)
 			forget(&objects[i]);
 	}
 	object_count = kept;
+	return true;
 }
 
 static struct object *object_at(uintptr_t address)
@@ -249,12 +255,11 @@ void xr_modules_scan(uintptr_t initialising)
 	int cancel_state;
 
 	/* An object that does not need libc can be initialised before it. */
-	if ((!past_startup && !environ) || stood_down || !lock_loader())
+	if ((!past_startup && !environ) || stood_down || !lock_and_relist())
 		return;
 	/* dlopen() is no cancellation point, but some of what we call is. */
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 	xr_message_init();
-	relist();
 
 	struct object *own = object_at(initialising);
 

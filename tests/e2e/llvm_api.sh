@@ -319,3 +319,10 @@ the_executable_has_its_functions_until_the_very_end() {
 	./awkward_client exit
 }
 check the_executable_has_its_functions_until_the_very_end
+
+patching_inside_a_walk_over_the_objects_does_not_deadlock_with_dlopen() {
+	build_linked awkward_client.c
+	build_plugin plugin
+	./awkward_client walk
+}
+check patching_inside_a_walk_over_the_objects_does_not_deadlock_with_dlopen

@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <link.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <pthread.h>
@@ -200,6 +201,34 @@ UNTRACED __attribute__((destructor(101))) static void ask_at_exit(void)
 	REQUIRE(calls == 1);
 }
 
+UNTRACED static int patch_in_walk(struct dl_phdr_info *object, size_t size, void *unused)
+{
+	(void)object;
+	(void)size;
+	(void)unused;
+	return __xray_patch_function(1) != SUCCESS;
+}
+
+UNTRACED static void *walk_objects(void *unused)
+{
+	while (!__atomic_load_n(&calls, __ATOMIC_RELAXED)) {
+		REQUIRE(dl_iterate_phdr(patch_in_walk, NULL) == 0);
+		usleep(1);
+	}
+	return unused;
+}
+
+UNTRACED static void patch_during_walks(void)
+{
+	pthread_t thread;
+
+	REQUIRE(pthread_create(&thread, NULL, walk_objects, NULL) == 0);
+	for (int i = 0; i < 2000; i++)
+		REQUIRE(dlclose(dlopen("./libplugin.so", RTLD_NOW)) == 0);
+	__atomic_store_n(&calls, 1, __ATOMIC_RELAXED);
+	REQUIRE(pthread_join(thread, NULL) == 0);
+}
+
 #define IS(word) (strcmp(argv[1], word) == 0)
 
 UNTRACED int main(int argc, char **argv)
@@ -217,6 +246,8 @@ UNTRACED int main(int argc, char **argv)
 		load_while_opening();
 	else if (IS("exit"))
 		asks_at_exit = 1;
+	else if (IS("walk"))
+		patch_during_walks();
 	else
 		REQUIRE(!"a known moment");
 	return 0;
