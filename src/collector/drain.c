@@ -106,8 +106,31 @@ static void read_log_request(struct xr_drain *drain)
 	xr_part_name_log(&drain->part, prefix, series_key(drain));
 }
 
+static void plan_release(struct xr_drain *drain, uint32_t index, uint64_t position)
+{
+	drain->next.release[drain->next.releases++] = position << RELEASE_SHIFT | index;
+}
+
+/* Threads that were inside an event when the last log closed have finished it since. It belongs to
+ * no log. The program records nothing more until we have answered. */
+static void discard_unread(struct xr_drain *drain)
+{
+	for (uint32_t index = xr_view_blocks(drain->view); index--;) {
+		uint64_t end = xr_cursor_events(drain->view->segment.blocks[index].cursor);
+
+		if (end <= drain->positions[index])
+			continue;
+		drain->next = drain->committed;
+		drain->next.releases = 0;
+		plan_release(drain, index, end);
+		publish(drain, &drain->next);
+	}
+}
+
 void xr_drain_start_log(struct xr_drain *drain, uint32_t epoch)
 {
+	if (drain->committed.log_epoch)
+		discard_unread(drain);
 	drain->committed.log_epoch = epoch;
 	drain->committed.part = 0;
 	drain->committed.totals = (struct xr_totals){ 0 };
@@ -273,18 +296,14 @@ static int close_part(struct xr_drain *drain, enum xr_part_state state, GError *
 	return write_batch(drain, state, XR_BACKLOG_SMALL, error);
 }
 
-static void plan_release(struct xr_drain *drain, uint32_t index, uint64_t position)
-{
-	drain->next.release[drain->next.releases++] = position << RELEASE_SHIFT | index;
-}
-
 static uint64_t rotate_bytes(const struct xr_drain *drain)
 {
 	uint64_t share_bytes =
 		atomic_load_explicit(&drain->counts->part_bytes, memory_order_relaxed);
 
+	/* A program's own log is one file. Callers add a margin, which must not wrap. */
 	if (drain->committed.log_epoch)
-		return UINT64_MAX;
+		return INT64_MAX;
 	return CLAMP(share_bytes ? share_bytes : UINT64_MAX, XR_LEAST_PART_BYTES,
 		     drain->settings->rotate_bytes);
 }

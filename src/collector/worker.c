@@ -25,6 +25,7 @@ struct worker {
 	struct xr_control control;
 	bool owes_snapshot; /* a write that was asked for has failed */
 	bool said_damage;
+	bool log_is_complete; /* the program has closed its log, and all of that is written */
 };
 
 /* For the signal handler and the mourner. */
@@ -110,8 +111,12 @@ static int write_what_is_due(struct worker *worker, bool has_ended, bool leaves,
 		view.identity.flags & XR_SEGMENT_LINKED ? atomic_load(&view.header->log_epoch) : 0;
 
 	/* A forked child may have closed its log before we came. */
-	if (log_epoch && ((log_epoch - 1) | 1) != worker->drain.committed.log_epoch)
+	if (log_epoch && ((log_epoch - 1) | 1) != worker->drain.committed.log_epoch) {
 		xr_drain_start_log(&worker->drain, (log_epoch - 1) | 1);
+		worker->log_is_complete = false;
+	}
+	if (worker->log_is_complete)
+		return 0;
 
 	bool is_flight = view.header->mode == XR_MODE_FLIGHT;
 	/* Each snapshot is a file of its own, but an exit's last few events belong with the rest.
@@ -134,6 +139,7 @@ static int write_what_is_due(struct worker *worker, bool has_ended, bool leaves,
 	int result = xr_drain_pass(&worker->drain, reach, &error);
 
 	worker->owes_snapshot = result && flushes;
+	worker->log_is_complete = log_epoch && flush_closes && flushes && !result;
 	note_outcome(worker, error);
 	return result;
 }
@@ -146,7 +152,7 @@ static void sleep_until_needed(const struct worker *worker, uint32_t bell)
 
 	if (view.header->failing) {
 		timeout_ms = RETRY_MS;
-	} else if (view.header->mode != XR_MODE_FLIGHT) {
+	} else if (view.header->mode != XR_MODE_FLIGHT && !worker->log_is_complete) {
 		ticket = drain->ticket + CLAMP(view.segment.block_count / 4, 1, WAKE_BLOCKS);
 		timeout_ms = drain->unread->len ? BUSY_MS : IDLE_MS;
 	}

@@ -326,3 +326,26 @@ patching_inside_a_walk_over_the_objects_does_not_deadlock_with_dlopen() {
 	./awkward_client walk
 }
 check patching_inside_a_walk_over_the_objects_does_not_deadlock_with_dlopen
+
+an_event_that_outlasts_its_log_is_in_no_log() {
+	local log
+
+	need strace
+	build_linked awkward_client.c
+	strace -f -b execve -qq -o strace.log -e trace=prctl -e inject=prctl:delay_enter=400000 \
+		./awkward_client late
+	wait_for no_segments
+	expect "$(find . -name 'xray-log.*' | wc -l) == 2"
+	for log in xray-log.*; do
+		TRACE=$log expect_calls work 1
+	done
+}
+check an_event_that_outlasts_its_log_is_in_no_log
+
+a_long_basic_log_is_one_file() {
+	build_ours
+	./ours select=xray-basic $ALL patch leaf=100000 slow leaf=100000 slow finalize flush >stdout
+	expect "$(find . -name 'xray-log.*' | wc -l) == 1"
+	expect "$(llvm_records xray-log.* | wc -l) == 400008"
+}
+check a_long_basic_log_is_one_file

@@ -231,6 +231,45 @@ UNTRACED static void patch_during_walks(void)
 
 #define IS(word) (strcmp(argv[1], word) == 0)
 
+static _Atomic long late_tid;
+
+UNTRACED static void *work_late(void *unused)
+{
+	late_tid = syscall(SYS_gettid);
+	work();
+	return unused;
+}
+
+UNTRACED static int is_in_prctl(long tid)
+{
+	char text[64];
+
+	snprintf(text, sizeof(text), "/proc/self/task/%ld/syscall", tid);
+
+	int fd = open(text, O_RDONLY);
+	ssize_t size = fd < 0 ? -1 : read(fd, text, sizeof(text) - 1);
+
+	close(fd);
+	text[size > 0 ? size : 0] = '\0';
+	return strtol(text, NULL, 10) == SYS_prctl;
+}
+
+/* A thread's first event asks for its name, and the test holds it there. */
+UNTRACED static void close_during_an_event(void)
+{
+	pthread_t thread;
+
+	open_log();
+	REQUIRE(__xray_patch() == SUCCESS);
+	work();
+	late_tid = 0;
+	REQUIRE(pthread_create(&thread, NULL, work_late, NULL) == 0);
+	while (!is_in_prctl(late_tid))
+		usleep(1000);
+	close_log();
+	REQUIRE(pthread_join(thread, NULL) == 0);
+}
+
 UNTRACED int main(int argc, char **argv)
 {
 	REQUIRE(argc == 2);
@@ -248,6 +287,9 @@ UNTRACED int main(int argc, char **argv)
 		asks_at_exit = 1;
 	else if (IS("walk"))
 		patch_during_walks();
+	else if (IS("late"))
+		for (int logs = 0; logs < 2; logs++)
+			close_during_an_event();
 	else
 		REQUIRE(!"a known moment");
 	return 0;
