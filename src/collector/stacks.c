@@ -12,6 +12,7 @@
 
 enum {
 	STOP_PATIENCE_MS = 200,
+	REAP_MS = 10,
 	MOST_FRAMES = 4096,
 	BEFORE_SLED_BYTES = 5, /* an endbr64 and a padding byte can come before the entry sled */
 };
@@ -24,6 +25,8 @@ struct job {
 	int result;
 	GHashTable *ids;     /* address of a function that will be live, to its id */
 	GHashTable *stopped; /* tid to the signal that it must get when it goes on */
+	GArray *tids;	     /* both threads read it, and neither changes it */
+	GAsyncQueue *done;
 };
 
 static void index_functions(struct job *job)
@@ -62,17 +65,28 @@ static void await_stop(struct job *job, pid_t tid, uint64_t deadline_ns)
 				    GINT_TO_POINTER(status >> 16 ? 0 : WSTOPSIG(status)));
 }
 
-/* Threads that start meanwhile need no stack: all their calls come after the switch. */
-static int stop_threads(struct job *job)
+/* Threads that start later get no stack: they have had no time to open many calls. */
+static GArray *list_threads(uint32_t pid)
 {
-	g_autofree char *path =
-		g_strdup_printf("/proc/%u/task", job->board->catalog->view->identity.pid);
+	g_autofree char *path = g_strdup_printf("/proc/%u/task", pid);
 	g_autoptr(GDir) tasks = g_dir_open(path, 0, NULL);
-	g_autoptr(GArray) seized = g_array_new(FALSE, FALSE, sizeof(pid_t));
-	int error = ESRCH;
+	GArray *tids = g_array_new(FALSE, FALSE, sizeof(pid_t));
 
 	for (const char *name; tasks && (name = g_dir_read_name(tasks));) {
 		pid_t tid = (pid_t)strtol(name, NULL, 10);
+
+		g_array_append_val(tids, tid);
+	}
+	return tids;
+}
+
+static int stop_threads(struct job *job)
+{
+	g_autoptr(GArray) seized = g_array_new(FALSE, FALSE, sizeof(pid_t));
+	int error = ESRCH;
+
+	for (guint i = 0; i < job->tids->len; i++) {
+		pid_t tid = g_array_index(job->tids, pid_t, i);
 
 		if (ptrace(PTRACE_SEIZE, tid, 0, 0) || ptrace(PTRACE_INTERRUPT, tid, 0, 0))
 			error = errno;
@@ -114,10 +128,8 @@ static GArray *unwind(const struct job *job, unw_addr_space_t space, pid_t tid)
 	return ids;
 }
 
-/* In a thread of its own, since a tracer that exits lets go even of tracees that never stopped. */
-static void *run(void *pointer)
+static void switch_and_unwind(struct job *job)
 {
-	struct job *job = pointer;
 	int result = stop_threads(job);
 	GHashTableIter threads;
 	void *tid;
@@ -129,7 +141,7 @@ static void *run(void *pointer)
 			g_strdup_printf("the calls that were already open are not shown: ptrace: "
 					"%s (a debugger, or Yama's ptrace_scope, prevents it)",
 					g_strerror(-result));
-		return NULL;
+		return;
 	}
 
 	unw_addr_space_t space = unw_create_addr_space(&_UPT_accessors, 0);
@@ -144,7 +156,30 @@ static void *run(void *pointer)
 		ptrace(PTRACE_DETACH, GPOINTER_TO_INT(tid), 0, signal);
 	}
 	unw_destroy_addr_space(space);
+}
+
+/* In a thread of its own, since a tracer that exits lets go even of tracees that never stopped. */
+static void *run(void *pointer)
+{
+	struct job *job = pointer;
+
+	switch_and_unwind(job);
+	g_async_queue_push(job->done, job);
 	return NULL;
+}
+
+/* An exec kills the other threads, and waits until we have reaped those that we seized. Meanwhile
+ * it holds a lock that PTRACE_SEIZE waits for, so the thread that seizes cannot do the reaping. */
+static void reap_dead(const GArray *tids)
+{
+	for (guint i = 0; i < tids->len; i++) {
+		pid_t tid = g_array_index(tids, pid_t, i);
+		siginfo_t info = { 0 };
+
+		if (waitid(P_PID, (id_t)tid, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0 &&
+		    info.si_pid && info.si_code != CLD_TRAPPED)
+			waitpid(tid, NULL, WNOHANG | __WALL);
+	}
 }
 
 int xr_stacks_catch_up(struct xr_switchboard *board, struct xr_change *change,
@@ -152,12 +187,20 @@ int xr_stacks_catch_up(struct xr_switchboard *board, struct xr_change *change,
 {
 	g_autoptr(GHashTable) ids = g_hash_table_new(NULL, NULL);
 	g_autoptr(GHashTable) stopped = g_hash_table_new(NULL, NULL);
-	struct job job = { board, change, stacks, error, 0, ids, stopped };
+	g_autoptr(GAsyncQueue) done = g_async_queue_new();
+	struct job job = { board, change, stacks, error, 0, ids, stopped, .done = done };
 
 	*stacks = (struct xr_stacks){ 0 };
 	index_functions(&job);
 	board->remote.is_tracer = true;
-	g_thread_join(g_thread_new("stacks", run, &job));
+	job.tids = list_threads(board->catalog->view->identity.pid);
+
+	GThread *tracer = g_thread_new("stacks", run, &job);
+
+	while (!g_async_queue_timeout_pop(done, REAP_MS * G_TIME_SPAN_MILLISECOND))
+		reap_dead(job.tids);
+	g_thread_join(tracer);
+	g_array_unref(job.tids);
 	board->remote.is_tracer = false;
 	return job.result;
 }

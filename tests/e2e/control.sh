@@ -171,6 +171,18 @@ stacks_shows_the_calls_that_were_already_open() {
 check stacks_shows_the_calls_that_were_already_open private
 check stacks_shows_the_calls_that_were_already_open xrayd
 
+stacks_does_not_hang_a_program_that_execs() {
+	build exec_when_seized.c
+	start_xrayd
+	XRAYD_OPTIONS=start=off start traced ./exec_when_seized
+	ask ready
+	xrayctl on "$pid" --stacks 2>stderr || expect_no_match stderr 'does not answer'
+	touch switched
+	finish
+	collected
+}
+check stacks_does_not_hang_a_program_that_execs
+
 flush_returns_when_the_calls_are_on_disk() {
 	local round
 
