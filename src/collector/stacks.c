@@ -51,18 +51,24 @@ static void index_functions(struct job *job)
 	}
 }
 
+/* Does not take the news: that would clear a stopped thread's signal, which it would then never get
+ * if we were killed. Returns false if the thread still runs. */
+static bool peek(pid_t tid, siginfo_t *info)
+{
+	*info = (siginfo_t){ 0 };
+	return waitid(P_PID, (id_t)tid, info, WEXITED | WNOHANG | WNOWAIT | __WALL) || info->si_pid;
+}
+
 /* A thread in an uninterruptible wait may not stop in time, and then goes without a stack. */
 static void await_stop(struct job *job, pid_t tid, uint64_t deadline_ns)
 {
-	int status;
-	pid_t found;
+	siginfo_t info;
 
-	while ((found = waitpid(tid, &status, __WALL | WNOHANG)) == 0 &&
-	       xr_clock_ns(CLOCK_MONOTONIC) < deadline_ns)
+	while (!peek(tid, &info) && xr_clock_ns(CLOCK_MONOTONIC) < deadline_ns)
 		g_usleep(20);
-	if (found == tid && WIFSTOPPED(status))
+	if (info.si_code == CLD_TRAPPED)
 		g_hash_table_insert(job->stopped, GINT_TO_POINTER(tid),
-				    GINT_TO_POINTER(status >> 16 ? 0 : WSTOPSIG(status)));
+				    GINT_TO_POINTER(info.si_status >> 8 ? 0 : info.si_status));
 }
 
 /* Threads that start later get no stack: they have had no time to open many calls. */
@@ -174,10 +180,9 @@ static void reap_dead(const GArray *tids)
 {
 	for (guint i = 0; i < tids->len; i++) {
 		pid_t tid = g_array_index(tids, pid_t, i);
-		siginfo_t info = { 0 };
+		siginfo_t info;
 
-		if (waitid(P_PID, (id_t)tid, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0 &&
-		    info.si_pid && info.si_code != CLD_TRAPPED)
+		if (peek(tid, &info) && info.si_pid && info.si_code != CLD_TRAPPED)
 			waitpid(tid, NULL, WNOHANG | __WALL);
 	}
 }
