@@ -168,7 +168,7 @@ static int switch_with_stacks(struct xr_control *control, struct xr_change *chan
 
 	if (stacks.by_tid)
 		xr_encoder_seed(&control->drain->encoder, stacks.by_tid, tsc);
-	else
+	if (stacks.fault)
 		g_string_append_printf(report, "%s%s", report->len ? "; " : "", stacks.fault);
 	g_free(stacks.fault);
 	return result;

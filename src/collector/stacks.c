@@ -27,6 +27,7 @@ struct job {
 	GHashTable *stopped; /* tid to the signal that it must get when it goes on */
 	GArray *tids;	     /* both threads read it, and neither changes it */
 	GAsyncQueue *done;
+	unsigned late; /* threads that did not stop in time */
 };
 
 static void index_functions(struct job *job)
@@ -64,8 +65,13 @@ static void await_stop(struct job *job, pid_t tid, uint64_t deadline_ns)
 {
 	siginfo_t info;
 
-	while (!peek(tid, &info) && xr_clock_ns(CLOCK_MONOTONIC) < deadline_ns)
+	while (!peek(tid, &info)) {
+		if (xr_clock_ns(CLOCK_MONOTONIC) >= deadline_ns) {
+			job->late++;
+			return;
+		}
 		g_usleep(20);
+	}
 	if (info.si_code == CLD_TRAPPED)
 		g_hash_table_insert(job->stopped, GINT_TO_POINTER(tid),
 				    GINT_TO_POINTER(info.si_status >> 8 ? 0 : info.si_status));
@@ -149,6 +155,10 @@ static void switch_and_unwind(struct job *job)
 					g_strerror(-result));
 		return;
 	}
+	if (job->late)
+		job->stacks->fault = g_strdup_printf(
+			"%u of %u threads did not stop in time, so their open calls are not shown",
+			job->late, job->tids->len);
 
 	unw_addr_space_t space = unw_create_addr_space(&_UPT_accessors, 0);
 

@@ -7,7 +7,7 @@
 
 struct xr_stacks {
 	GHashTable *by_tid; /* to a GArray of uint32_t ids, outermost first; NULL on failure */
-	char *fault;	    /* why there are none */
+	char *fault;	    /* why some or all are missing, or NULL */
 };
 
 /* As xr_switchboard_catch_up(), but with every thread stopped and then unwound. If the threads

@@ -183,6 +183,17 @@ stacks_does_not_hang_a_program_that_execs() {
 }
 check stacks_does_not_hang_a_program_that_execs
 
+stacks_says_that_a_thread_did_not_stop() {
+	build unstoppable.c
+	XRAYD_OPTIONS=start=off start traced ./unstoppable
+	ask anything
+	expect_status 0 xrayctl on "$pid" --stacks
+	expect_match stderr '1 of 1 threads'
+	finish
+	collected
+}
+check stacks_says_that_a_thread_did_not_stop
+
 flush_returns_when_the_calls_are_on_disk() {
 	local round
 
