@@ -16,7 +16,7 @@ enum {
 	STARTUP_PATIENCE_MS = 1000,
 	STARTUP_POLL_US = 2000,
 	ANSWER_PATIENCE_S = 10,
-	SETTLE_PATIENCE_S = 3
+	LOCK_POLL_US = 1000,
 };
 
 int xr_client_open(struct xr_client *client, int dir_fd, const struct xr_listing *listing,
@@ -165,15 +165,34 @@ static int await(const struct xr_client *client, _Atomic uint32_t *counter, uint
 	return 0;
 }
 
+int xr_client_lock(struct xr_client *client, GError **error)
+{
+	uint64_t deadline_ns = xr_clock_ns(CLOCK_MONOTONIC) + ANSWER_PATIENCE_S * XR_NS_PER_S;
+	int result;
+
+	while ((result = xr_lock_take(client->view.fd, XR_LOCK_CONTROL, F_WRLCK)) == -EAGAIN) {
+		if (xr_clock_ns(CLOCK_MONOTONIC) > deadline_ns)
+			return xr_fail(
+				error, ETIMEDOUT,
+				"another xrayctl is still switching process %u; is it stopped?",
+				client->listing.pid);
+		g_usleep(LOCK_POLL_US);
+	}
+	return result ? xr_fail(error, -result, "cannot lock the segment: %s", g_strerror(-result))
+		      : 0;
+}
+
+void xr_client_unlock(struct xr_client *client)
+{
+	xr_lock_take(client->view.fd, XR_LOCK_CONTROL, F_UNLCK);
+}
+
 int xr_client_request(struct xr_client *client, uint32_t flags, const char *words, uint64_t for_ns,
 		      char **answer, GError **error)
 {
-	struct flock lock = { .l_type = F_WRLCK, .l_start = XR_LOCK_CONTROL, .l_len = 1 };
 	struct xr_mailbox *mailbox = &client->view.header->mailbox;
 	int result = need_collector(client, error);
 
-	if (!result && fcntl(client->view.fd, F_OFD_SETLKW, &lock))
-		return xr_fail_errno(error, "cannot lock the segment");
 	/* An xrayctl that was killed may have left a request. */
 	if (!result)
 		result = await(client, &mailbox->answered, atomic_load(&mailbox->asked), error);
@@ -193,8 +212,6 @@ int xr_client_request(struct xr_client *client, uint32_t flags, const char *word
 	g_autofree char *text = xr_view_text(mailbox->answer);
 
 	result = mailbox->error;
-	lock.l_type = F_UNLCK;
-	fcntl(client->view.fd, F_OFD_SETLK, &lock);
 	if (result)
 		return xr_fail(error, result < 0 && result > -4096 ? -result : EIO, "%s", text);
 	*answer = g_steal_pointer(&text);

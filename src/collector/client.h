@@ -25,7 +25,11 @@ void xr_client_close(struct xr_client *client);
 /* Whether a worker has the segment, or is about to. */
 bool xr_client_has_collector(const struct xr_client *client);
 
-/* Asks for a new selection. `answer` gets any remarks, for g_free(). */
+/* One xrayctl at a time changes the selection or the sleds. Closing the client unlocks too. */
+int xr_client_lock(struct xr_client *client, GError **error);
+void xr_client_unlock(struct xr_client *client);
+
+/* Asks for a new selection, under the lock. `answer` gets any remarks, for g_free(). */
 int xr_client_request(struct xr_client *client, uint32_t flags, const char *words, uint64_t for_ns,
 		      char **answer, GError **error);
 

@@ -26,7 +26,7 @@ enum {
 
 	XR_LOCK_OWNER = 0,     /* a segment's process, a run's processes (shared), or xrayd */
 	XR_LOCK_COLLECTOR = 1, /* a segment's worker, or a run's collector */
-	XR_LOCK_CONTROL = 2,   /* the one xrayctl that is using a segment's mailbox */
+	XR_LOCK_CONTROL = 2,   /* the one xrayctl that is switching a segment's process */
 };
 
 /* $XRAYD_DIR, or /dev/shm. */

@@ -18,17 +18,19 @@ struct request {
 	uint64_t for_ns;
 };
 
+/* Unlocks first, since printing can block. */
 static int print_state(struct xr_client *client, const char *remarks)
 {
 	struct xr_catalog catalog;
 	uint64_t functions;
 	uint64_t patched;
 
-	if (*remarks)
-		xr_cli_say("%s", remarks);
 	xr_catalog_init(&catalog, &client->view, false);
 	xr_switchboard_count(&catalog, &functions, &patched);
 	xr_catalog_fini(&catalog);
+	xr_client_unlock(client);
+	if (*remarks)
+		xr_cli_say("%s", remarks);
 	printf("process %u: tracing %" PRIu64 " of %" PRIu64 " functions\n", client->listing.pid,
 	       patched, functions);
 	return fflush(stdout) ? XR_EXIT_FAILED : XR_EXIT_OK;
@@ -84,7 +86,9 @@ static int switch_here(struct xr_client *client, const struct request *request,
 	if (status == XR_EXIT_OK && request->for_ns) {
 		xr_cli_say("staying to switch it off again, since its collector may not");
 		g_usleep(request->for_ns / XR_NS_PER_US);
-		status = patch_here(client, memory_fd, &(struct request){ 0, "", 0 });
+		status = xr_client_lock(client, &error)
+				 ? xr_cli_fail("%s", error->message)
+				 : patch_here(client, memory_fd, &(struct request){ 0, "", 0 });
 	}
 	close(memory_fd);
 	return status;
@@ -100,9 +104,11 @@ static int send_request(int argc, char **argv, const struct request *request)
 	if (status != XR_EXIT_OK)
 		return status;
 
-	int result = xr_client_request(&client, request->flags, request->words, request->for_ns,
-				       &remarks, &error);
+	int result = xr_client_lock(&client, &error);
 
+	if (!result)
+		result = xr_client_request(&client, request->flags, request->words, request->for_ns,
+					   &remarks, &error);
 	if (result == -EACCES || result == -EPERM)
 		status = switch_here(&client, request, error);
 	else

@@ -47,6 +47,39 @@ a_dormant_program_has_no_dirty_text_and_no_file() {
 }
 check a_dormant_program_has_no_dirty_text_and_no_file
 
+# The program and its collector have no capabilities, and we own their namespace. So the kernel
+# refuses the collector, and xrayctl patches as it would through sudo.
+start_shielded() {
+	local shield=(unshare -Ur setpriv --bounding-set -all --inh-caps -all)
+
+	"${shield[@]}" true || skip "this user may not make a namespace"
+	build_puppet "$@"
+	XRAYD_OPTIONS=start=off start "${shield[@]}" traced ./puppet
+	ask undumpable
+}
+
+switch_often() {
+	for _ in {1..40}; do
+		xrayctl "$1" "$pid"
+	done >"$1.log"
+}
+
+two_clients_patch_one_at_a_time() {
+	local other
+
+	seq -f 'void function_%.0f(void) {}' 995 >many.c
+	start_shielded many.c
+	switch_often on &
+	other=$!
+	switch_often off
+	wait "$other"
+	expect_eq "$(sort -u on.log)" "process $pid: tracing 1000 of 1000 functions"
+	expect_eq "$(sort -u off.log)" "process $pid: tracing 0 of 1000 functions"
+	finish
+	collected
+}
+check two_clients_patch_one_at_a_time
+
 context_switches() {
 	grep -h ctxt_switches "/proc/$pid/task/"*/status
 }
