@@ -1,5 +1,6 @@
 /* switch.c: xrayctl on and off. The process's worker does the patching, unless the kernel refuses
  * it; then we try with the caller's rights, and the worker only records the change. */
+#include "collector/clock.h"
 #include "collector/process.h"
 #include "collector/switchboard.h"
 #include "common/units.h"
@@ -9,6 +10,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -58,6 +60,57 @@ static int patch_here(struct xr_client *client, int memory_fd, const struct requ
 	return error ? xr_cli_fail("%s", error->message) : print_state(client, remarks);
 }
 
+static sigset_t block_endings(void)
+{
+	static const int endings[] = { SIGHUP, SIGINT, SIGTERM };
+	struct sigaction action;
+	sigset_t signals;
+
+	sigemptyset(&signals);
+	for (size_t i = 0; i < G_N_ELEMENTS(endings); i++) {
+		if (sigaction(endings[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
+			sigaddset(&signals, endings[i]);
+	}
+	sigprocmask(SIG_BLOCK, &signals, NULL);
+	return signals;
+}
+
+/* Being stopped and continued cuts a wait short too. */
+static void sleep_until_signal(const sigset_t *signals, uint64_t for_ns)
+{
+	uint64_t start_ns = xr_clock_ns(CLOCK_MONOTONIC);
+
+	for (uint64_t slept_ns = 0; slept_ns < for_ns;
+	     slept_ns = xr_clock_ns(CLOCK_MONOTONIC) - start_ns) {
+		struct timespec left = { (time_t)((for_ns - slept_ns) / XR_NS_PER_S),
+					 (long)((for_ns - slept_ns) % XR_NS_PER_S) };
+
+		if (sigtimedwait(signals, NULL, &left) > 0)
+			return;
+	}
+}
+
+/* A signal that would end us ends the time instead, and a later request overrules ours. */
+static int patch_here_for_a_time(struct xr_client *client, int memory_fd,
+				 const struct request *request)
+{
+	const struct xr_live_set *selection = &client->view.header->selection;
+	uint32_t epoch = selection->epoch + 1; /* that our request will make */
+	g_autoptr(GError) error = NULL;
+	sigset_t signals = block_endings();
+	int status = patch_here(client, memory_fd, request);
+
+	if (status != XR_EXIT_OK)
+		return status;
+	xr_cli_say("staying to switch it off again, since its collector may not");
+	sleep_until_signal(&signals, request->for_ns);
+	if (xr_client_lock(client, &error))
+		return xr_cli_fail("%s", error->message);
+	if (selection->epoch != epoch)
+		return print_state(client, "it has been switched since, and stays as it is");
+	return patch_here(client, memory_fd, &(struct request){ 0, "", 0 });
+}
+
 static int switch_here(struct xr_client *client, const struct request *request,
 		       const GError *refusal)
 {
@@ -81,15 +134,9 @@ static int switch_here(struct xr_client *client, const struct request *request,
 		xr_cli_say("--budget and --stacks have no effect: they need a collector that may "
 			   "patch the process");
 
-	int status = patch_here(client, memory_fd, request);
+	int status = request->for_ns ? patch_here_for_a_time(client, memory_fd, request)
+				     : patch_here(client, memory_fd, request);
 
-	if (status == XR_EXIT_OK && request->for_ns) {
-		xr_cli_say("staying to switch it off again, since its collector may not");
-		g_usleep(request->for_ns / XR_NS_PER_US);
-		status = xr_client_lock(client, &error)
-				 ? xr_cli_fail("%s", error->message)
-				 : patch_here(client, memory_fd, &(struct request){ 0, "", 0 });
-	}
 	close(memory_fd);
 	return status;
 }

@@ -186,6 +186,24 @@ on_for_a_time_switches_off_by_itself() {
 }
 check on_for_a_time_switches_off_by_itself
 
+# Expects that many functions to be patched in the end. The command comes in between.
+interrupting_a_client_that_keeps_the_time_ends_only_its_own_request() {
+	local client
+
+	start_shielded
+	xrayctl on "$pid" --for 100s 2>client.log &
+	client=$!
+	wait_for grep -q staying client.log
+	xrayctl "$2" "$pid"
+	kill "$client"
+	wait "$client"
+	expect_eq "$(status_of "$pid" .patched)" "$1"
+	finish
+	collected
+}
+check interrupting_a_client_that_keeps_the_time_ends_only_its_own_request 0 flush
+check interrupting_a_client_that_keeps_the_time_ends_only_its_own_request 5 on
+
 stacks_shows_the_calls_that_were_already_open() {
 	use_collector "$1"
 	start_dormant
