@@ -196,6 +196,8 @@ int xr_client_request(struct xr_client *client, uint32_t flags, const char *word
 	/* An xrayctl that was killed may have left a request. */
 	if (!result)
 		result = await(client, &mailbox->answered, atomic_load(&mailbox->asked), error);
+	if (!result && (result = xr_lock_take(client->view.fd, XR_LOCK_REQUEST, F_WRLCK)))
+		return xr_fail_errno(error, "cannot lock the segment");
 	if (!result) {
 		mailbox->flags = flags;
 		mailbox->for_ns = for_ns;
@@ -203,6 +205,7 @@ int xr_client_request(struct xr_client *client, uint32_t flags, const char *word
 		/* Release the request, and acquire the answer. Both pair with answer_xrayctl(). */
 		result = await(client, &mailbox->answered, atomic_fetch_add(&mailbox->asked, 1) + 1,
 			       error);
+		xr_lock_take(client->view.fd, XR_LOCK_REQUEST, F_UNLCK);
 	}
 	if (result == -ESRCH)
 		return xr_fail(error, ESRCH, "process %u has ended", client->listing.pid);

@@ -220,6 +220,11 @@ static void answer_xrayctl(struct xr_control *control)
 
 	if (asked == atomic_load(&mailbox->answered))
 		return;
+	/* Its xrayctl was killed or has reported failure, so nobody expects the change. */
+	if (!xr_lock_is_held(control->drain->view->fd, XR_LOCK_REQUEST)) {
+		xr_futex_post(&mailbox->answered, asked);
+		return;
+	}
 
 	g_autofree char *words = xr_view_text(mailbox->text);
 	g_autoptr(GString) report = g_string_new(NULL);

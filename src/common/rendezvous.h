@@ -27,6 +27,7 @@ enum {
 	XR_LOCK_OWNER = 0,     /* a segment's process, a run's processes (shared), or xrayd */
 	XR_LOCK_COLLECTOR = 1, /* a segment's worker, or a run's collector */
 	XR_LOCK_CONTROL = 2,   /* the one xrayctl that is switching a segment's process */
+	XR_LOCK_REQUEST = 3,   /* that xrayctl, while it waits for the answer to its request */
 };
 
 /* $XRAYD_DIR, or /dev/shm. */

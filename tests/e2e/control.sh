@@ -80,6 +80,29 @@ two_clients_patch_one_at_a_time() {
 }
 check two_clients_patch_one_at_a_time
 
+a_request_whose_client_has_gone_is_dropped() {
+	local client
+
+	build_puppet
+	XRAYD_OPTIONS='start=off buffer=1M' start traced ./puppet
+	ask pid
+	xrayctl flush "$pid"
+	signal_collectors STOP
+	xrayctl on "$pid" --skip left_behind &
+	client=$!
+	wait_for grep -q left_behind "$XRAYD_DIR"/*.seg
+	kill "$client"
+	wait "$client" || true
+	signal_collectors CONT
+	xrayctl flush "$pid"
+	expect_eq "$(status_of "$pid" .patched)" 0
+	xrayctl on "$pid"
+	ask alpha 10
+	finish
+	expect_calls alpha 10
+}
+check a_request_whose_client_has_gone_is_dropped
+
 context_switches() {
 	grep -h ctxt_switches "/proc/$pid/task/"*/status
 }
