@@ -64,10 +64,10 @@ static void inherit_mutings(struct xr_control *control)
 	struct xr_change change;
 
 	xr_change_init(&change);
-	if (xr_switchboard_inherit(&control->board, &change, NULL))
+	if (!xr_switchboard_inherit(&control->board, &change))
 		xr_journal_warn(&control->drain->journal,
-				"the budget had muted functions before this process was forked, so "
-				"calls may be missing");
+				"the budget may have muted functions before this process was "
+				"forked, or under an earlier collector, so calls may be missing");
 	xr_journal_mute(&control->drain->journal, control->drain->view->identity.start_tsc,
 			change.off);
 	xr_change_fini(&change);
@@ -84,11 +84,11 @@ void xr_control_init(struct xr_control *control, struct xr_drain *drain, int mem
 	control->doubts_fork = (drain->view->identity.flags &
 				(XR_SEGMENT_FORKED | XR_SEGMENT_LINKED)) == XR_SEGMENT_FORKED &&
 			       !control->board.is_on;
-	if (has_budget(control) && header_of(control)->selection.epoch > 1) {
-		/* What our parent's worker, or our predecessor, has muted shows only in the sleds.
-		 */
+	/* What our parent's worker, or our predecessor, has muted shows only in the sleds. Muting
+	 * makes a new epoch, whose policy is to ask. */
+	if (has_budget(control) && header_of(control)->selection.epoch > 1 &&
+	    header_of(control)->selection.policy == XR_POLICY_ASK) {
 		xr_switchboard_doubt(&control->board);
-
 		inherit_mutings(control);
 	}
 }

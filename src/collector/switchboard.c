@@ -313,9 +313,14 @@ static int inherit_module(struct xr_switchboard *board, struct xr_entry *entry,
 	return 0;
 }
 
-int xr_switchboard_inherit(struct xr_switchboard *board, struct xr_change *change, GError **error)
+bool xr_switchboard_inherit(struct xr_switchboard *board, struct xr_change *change)
 {
-	return for_each_module(board, inherit_module, change, error);
+	for_each_module(board, inherit_module, change, NULL);
+	for (guint i = 0; i < board->catalog->entries->len; i++) {
+		if (!xr_catalog_at(board->catalog, i)->muted)
+			return false;
+	}
+	return true;
 }
 
 void xr_switchboard_count(const struct xr_catalog *catalog, uint64_t *functions, uint64_t *patched)

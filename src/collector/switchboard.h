@@ -52,8 +52,9 @@ void xr_switchboard_assume(struct xr_switchboard *board, struct xr_change *chang
 int xr_switchboard_mute(struct xr_switchboard *board, const GArray *ids, struct xr_change *change,
 			GError **error);
 
-/* In a forked child: takes the chosen functions that are off to have been muted in the parent. */
-int xr_switchboard_inherit(struct xr_switchboard *board, struct xr_change *change, GError **error);
+/* In a forked child: takes the chosen functions that are off to have been muted in the parent.
+ * Returns false if it could not look at some module, as when the process is already exiting. */
+bool xr_switchboard_inherit(struct xr_switchboard *board, struct xr_change *change);
 
 /* How many functions the loaded modules have, and how many of them are live. */
 void xr_switchboard_count(const struct xr_catalog *catalog, uint64_t *functions, uint64_t *patched);

@@ -58,6 +58,32 @@ for way in option record on; do
 	check the_budget_mutes_hot_short_functions_and_keeps_the_rest_exact $way
 done
 
+sleeps_or_has_ended() {
+	! grep -qs '^State:.[RD]' "/proc/$1/status"
+}
+
+# The child's worker starts only when the child waits for it in exit().
+a_short_lived_child_says_that_the_budget_had_muted_functions() {
+	local child
+
+	build_puppet
+	XRAYD_OPTIONS=budget=5% start traced ./puppet
+	ask pid
+	wait_for is_muted "$pid"
+	signal_collectors STOP
+	ask daemon
+	ask alpha 10
+	ask beta 1
+	ask pid
+	child=$REPLY
+	finish
+	wait_for sleeps_or_has_ended "$child"
+	signal_collectors CONT
+	collected
+	expect_match <(xrayctl report "$(trace_files "$child")" 2>&1) muted
+}
+check a_short_lived_child_says_that_the_budget_had_muted_functions
+
 the_budget_leaves_a_cheap_program_alone() {
 	local commands
 
