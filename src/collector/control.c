@@ -28,10 +28,10 @@ static bool has_budget(const struct xr_control *control)
 	       control->failed_epoch != header_of(control)->selection.epoch;
 }
 
-static void give_up(struct xr_control *control, const char *what, const GError *error)
+static void give_up(struct xr_control *control, const char *what, const char *why)
 {
 	const struct xr_identity *identity = &control->drain->view->identity;
-	g_autofree char *message = g_strdup_printf("%s: %s", what, error->message);
+	g_autofree char *message = g_strdup_printf("%s: %s", what, why);
 
 	control->failed_epoch = header_of(control)->selection.epoch;
 	/* A process that has just ended is no fault. */
@@ -73,6 +73,19 @@ static void inherit_mutings(struct xr_control *control)
 	xr_change_fini(&change);
 }
 
+/* An @file may have gone since an earlier worker read it. The sleds then stay as they are. A
+ * program that is only starting hears of the fault from answer_program(). */
+static void check_inherited_filter(struct xr_control *control)
+{
+	const struct xr_header *header = header_of(control);
+	bool is_inherited = control->drain->view->identity.flags & XR_SEGMENT_FORKED ||
+			    header->selection.epoch > 1 || header->choice.answered;
+
+	if (is_inherited && control->board.is_on && control->board.filter_fault)
+		give_up(control, "cannot choose functions any more, so calls may be missing",
+			control->board.filter_fault);
+}
+
 void xr_control_init(struct xr_control *control, struct xr_drain *drain, int memory_fd)
 {
 	*control = (struct xr_control){ .drain = drain };
@@ -84,6 +97,7 @@ void xr_control_init(struct xr_control *control, struct xr_drain *drain, int mem
 	control->doubts_fork = (drain->view->identity.flags &
 				(XR_SEGMENT_FORKED | XR_SEGMENT_LINKED)) == XR_SEGMENT_FORKED &&
 			       !control->board.is_on;
+	check_inherited_filter(control);
 	/* What our parent's worker, or our predecessor, has muted shows only in the sleds. Muting
 	 * makes a new epoch, whose policy is to ask. */
 	if (has_budget(control) && header_of(control)->selection.epoch > 1 &&
@@ -242,7 +256,7 @@ static void end_timed_tracing(struct xr_control *control)
 	g_autoptr(GError) error = NULL;
 
 	if (change_selection(control, 0, "", 0, report, &error))
-		give_up(control, "cannot switch tracing off", error);
+		give_up(control, "cannot switch tracing off", error->message);
 	control->board.until_ns = 0;
 }
 
@@ -253,7 +267,7 @@ static void catch_up(struct xr_control *control)
 
 	xr_change_init(&change);
 	if (xr_switchboard_catch_up(&control->board, &change, &error))
-		give_up(control, "cannot apply the selection of functions", error);
+		give_up(control, "cannot apply the selection of functions", error->message);
 	if (change.on_count || change.off->len)
 		record_switch(control, &change);
 	xr_change_fini(&change);
@@ -271,7 +285,7 @@ static void hold_budget(struct xr_control *control)
 		return;
 	xr_change_init(&change);
 	if (xr_switchboard_mute(&control->board, ids, &change, &error))
-		give_up(control, "cannot hold the budget", error);
+		give_up(control, "cannot hold the budget", error->message);
 	xr_journal_mute(&control->drain->journal, now_tsc(control), change.off);
 	abandon_calls(control, change.off);
 	xr_change_fini(&change);

@@ -178,6 +178,23 @@ for moment in startup on; do
 	check globs_come_from_a_file $moment
 done
 
+a_child_keeps_its_functions_when_the_file_of_globs_has_gone() {
+	echo alpha >globs
+	start_dormant
+	xrayctl on "$pid" --only @globs
+	rm globs
+	ask daemon
+	ask alpha 1
+	ask pid
+	xrayctl flush "$REPLY"
+	ask alpha 10
+	finish
+	collected
+	expect_calls alpha 11
+	expect_match <(xrayctl info "$OUT" 2>&1) 'may be missing.*globs'
+}
+check a_child_keeps_its_functions_when_the_file_of_globs_has_gone
+
 globs_match_demangled_names_without_parameters() {
 	build names.cpp
 	xrayctl record --only 'shop::Cart::add' --only 'shop::tw*' --skip '*twice*' -- ./names
