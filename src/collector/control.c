@@ -173,6 +173,17 @@ static void answer_program(struct xr_control *control)
 	xr_futex_post(&choice->answered, asked);
 }
 
+static void watch_events(struct xr_control *control)
+{
+	xr_watch_pass(&control->watch);
+	if (!control->triggers.rules->len || !control->watch.missed_some || control->said_missed)
+		return;
+	control->said_missed = true;
+	xr_journal_warn(&control->drain->journal,
+			"events were overwritten before the triggers saw them, so slow calls may "
+			"have been missed; a larger buffer helps");
+}
+
 static int switch_with_stacks(struct xr_control *control, struct xr_change *change, GString *report,
 			      GError **error)
 {
@@ -205,7 +216,7 @@ static int change_selection(struct xr_control *control, uint32_t flags, const ch
 		xr_filter_check(&board->filter, board->catalog, report);
 	/* The watch would take a later exit for that of a call that is open now. */
 	if (control->triggers.rules->len)
-		xr_watch_pass(&control->watch);
+		watch_events(control);
 	xr_watch_skip(&control->watch);
 	control->budget = (struct xr_budget){ 0 };
 
@@ -301,7 +312,7 @@ void xr_control_step(struct xr_control *control, bool is_alive)
 	if (snapshot_tid)
 		xr_triggers_request(&control->triggers, snapshot_tid, now_tsc(control));
 	if (control->triggers.rules->len || (is_alive && has_budget(control)))
-		xr_watch_pass(&control->watch);
+		watch_events(control);
 	if (!is_alive)
 		return;
 	answer_program(control);

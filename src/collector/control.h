@@ -17,6 +17,7 @@ struct xr_control {
 	uint32_t failed_epoch; /* we cannot patch to it, and the user knows */
 	uint32_t warnings_seen;
 	bool doubts_fork;
+	bool said_missed;
 };
 
 /* Takes over `memory_fd`, which is negative if there is none yet. */

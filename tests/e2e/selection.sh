@@ -134,6 +134,18 @@ a_slow_call_is_caught_after_its_entry_was_overwritten() {
 }
 check a_slow_call_is_caught_after_its_entry_was_overwritten
 
+the_trace_says_when_triggers_could_not_keep_up() {
+	start_with_trigger private nap@1ms
+	ask pid
+	signal_collectors STOP
+	ask nap 3
+	ask alpha 1000000
+	signal_collectors CONT
+	finish
+	expect_match <(xrayctl info "$OUT" 2>&1) 'slow calls may have been missed'
+}
+check the_trace_says_when_triggers_could_not_keep_up
+
 triggers_within_the_cooldown_are_counted() {
 	start_with_trigger private nap@1ms
 	for _ in {1..30}; do
