@@ -221,10 +221,8 @@ int xr_client_request(struct xr_client *client, uint32_t flags, const char *word
 	return 0;
 }
 
-/* Here and not in the worker, which must not stall. */
-static void sync_traces(const struct xr_client *client)
+static void sync_file(const char *path)
 {
-	g_autofree char *path = xr_view_text(client->view.header->path);
 	struct stat status;
 	int fd = stat(path, &status) == 0 && S_ISREG(status.st_mode)
 			 ? open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC)
@@ -234,6 +232,31 @@ static void sync_traces(const struct xr_client *client)
 		return;
 	fdatasync(fd);
 	close(fd);
+}
+
+/* Here and not in the worker, which must not stall. The segment names only the newest part, and
+ * the others differ from it in the number before the suffix. */
+static void sync_traces(const struct xr_client *client)
+{
+	g_autofree char *path = xr_view_text(client->view.header->path);
+	g_autofree char *folder = g_path_get_dirname(path);
+	g_autofree char *stem = g_path_get_basename(path);
+	char *end = g_strrstr(stem, ".xray");
+	g_autoptr(GDir) files = end ? g_dir_open(folder, 0, NULL) : NULL;
+
+	if (!files) {
+		sync_file(path);
+		return;
+	}
+	while (end > stem && g_ascii_isdigit(end[-1]))
+		end--;
+	*end = '\0';
+	for (const char *name; (name = g_dir_read_name(files));) {
+		g_autofree char *part = g_build_filename(folder, name, NULL);
+
+		if (g_str_has_prefix(name, stem))
+			sync_file(part);
+	}
 }
 
 int xr_client_flush(struct xr_client *client, GError **error)

@@ -304,6 +304,20 @@ check flush_returns_when_the_calls_are_on_disk private stream
 check flush_returns_when_the_calls_are_on_disk record flight
 check flush_returns_when_the_calls_are_on_disk xrayd flight
 
+flush_syncs_the_earlier_parts_too() {
+	need strace
+	build_puppet
+	start_xrayd --rotate-size 1M
+	start traced ./puppet
+	ask alpha 200000
+	strace -y -e trace=fdatasync -o syncs xrayctl flush "$pid"
+	expect "$(trace_files | wc -l) > 1"
+	expect_eq "$(grep -c '\.xray>' syncs)" "$(trace_files | wc -l)"
+	finish
+	collected
+}
+check flush_syncs_the_earlier_parts_too
+
 ps_shows_live_processes_and_dead_segments() {
 	local dead
 
