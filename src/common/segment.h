@@ -190,6 +190,13 @@ struct xr_identity {
 	char options[XR_OPTIONS_BYTES];
 };
 
+/* A patcher writes back whole spans that it has read, so two at once would undo each other. */
+enum xr_patcher {
+	XR_PATCHER_NONE,
+	XR_PATCHER_PROGRAM, /* through LLVM's interface */
+	XR_PATCHER_REMOTE,
+};
+
 struct xr_header {
 	struct xr_identity identity;
 
@@ -210,6 +217,7 @@ struct xr_header {
 	_Atomic uint32_t flushes_asked;
 	_Atomic uint64_t wake_ticket; /* whoever draws it rings, and sets it to UINT64_MAX */
 	_Atomic uint32_t waiters;     /* on `progress` */
+	_Atomic uint32_t patcher;     /* who is changing the sleds of a loaded module */
 
 	/* Written by the worker. */
 	_Alignas(128) _Atomic uint32_t progress; /* a futex: blocks were released */

@@ -4,11 +4,16 @@
 #include "preload/message.h"
 #include "preload/modules.h"
 #include "preload/state.h"
+#include "preload/sys.h"
 #include "preload/text.h"
 
 #include <errno.h>
 #include <pthread.h>
 #include <sys/single_threaded.h>
+
+enum {
+	TURN_PATIENCE_MS = 1000
+};
 
 enum scope {
 	EVERYTHING,
@@ -40,9 +45,24 @@ static int prepare(const struct xr_target *module, const struct xr_target *part,
 	return prepared;
 }
 
+/* A collector is there for milliseconds, unless it has been killed or stopped. Then we go ahead. */
+static void take_turn(struct xr_header *header)
+{
+	for (int waited_ms = 0; waited_ms < TURN_PATIENCE_MS; waited_ms++) {
+		uint32_t patcher = XR_PATCHER_NONE;
+
+		/* Acquire, at least: the code. Pairs with take_step() in the collector. */
+		if (atomic_compare_exchange_strong(&header->patcher, &patcher, XR_PATCHER_PROGRAM))
+			return;
+		xr_sys_wait(&header->patcher, patcher, 1);
+	}
+	atomic_store(&header->patcher, XR_PATCHER_PROGRAM);
+}
+
 static int change_module(const struct xr_target *module, uint32_t object, void *user)
 {
 	struct request *request = user;
+	struct xr_header *header = xr_header();
 	struct xr_target part = *module;
 	int result = 0;
 
@@ -53,9 +73,15 @@ static int change_module(const struct xr_target *module, uint32_t object, void *
 	request->found = true;
 	if (request->scope == ONE_FUNCTION)
 		result = xr_functions_narrow(module, object, (uint32_t)request->id, &part);
+	if (header)
+		take_turn(header);
 	if (result == 0 && request->on)
 		result = prepare(module, &part, &request->text.code);
-	return result < 0 ? result : xr_patch_switch(&part, &request->text.code, NULL, request->on);
+	if (result >= 0)
+		result = xr_patch_switch(&part, &request->text.code, NULL, request->on);
+	if (header)
+		atomic_store(&header->patcher, XR_PATCHER_NONE);
+	return result;
 }
 
 static enum xr_llvm_patching change(enum scope scope, bool on, int32_t object, int32_t id)
