@@ -23,7 +23,8 @@ int xr_cmd_flush(int argc, char **argv)
 	if (!xr_cli_parse(context, &argc, &argv))
 		return XR_EXIT_USAGE;
 
-	int status = argc == 1 ? xr_live_each(flush, &count) : xr_live_open(&client, argc, argv);
+	int status = argc == 1 ? xr_live_each(flush, &count, XR_EXIT_FAILED)
+			       : xr_live_open(&client, argc, argv);
 
 	if (status != XR_EXIT_OK)
 		return status;

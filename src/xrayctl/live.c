@@ -38,7 +38,7 @@ static int by_pid(const void *a, const void *b)
 	return (int)((const struct xr_listing *)a)->pid - (int)((const struct xr_listing *)b)->pid;
 }
 
-int xr_live_each(int (*visit)(struct xr_client *client, void *user), void *user)
+int xr_live_each(int (*visit)(struct xr_client *client, void *user), void *user, int damage_status)
 {
 	g_autoptr(GError) error = NULL;
 	int dir_fd = xr_directory_open(&error);
@@ -54,8 +54,10 @@ int xr_live_each(int (*visit)(struct xr_client *client, void *user), void *user)
 	for (guint i = 0; i < listings->len; i++) {
 		if (xr_client_open(&client, dir_fd, &g_array_index(listings, struct xr_listing, i),
 				   &error)) {
-			if (error)
+			if (error) {
 				xr_cli_say("%s", error->message);
+				status = MAX(status, damage_status);
+			}
 			g_clear_error(&error);
 			continue;
 		}

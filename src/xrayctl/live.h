@@ -9,8 +9,9 @@
 int xr_live_open(struct xr_client *client, int argc, char **argv);
 void xr_live_close(struct xr_client *client);
 
-/* Calls `visit` for each segment that we may open. One that fails does not stop the others. */
-int xr_live_each(int (*visit)(struct xr_client *client, void *user), void *user);
+/* Calls `visit` for each segment that we may open. One that fails does not stop the others. A
+ * damaged one is reported, and counts as having given `damage_status`. */
+int xr_live_each(int (*visit)(struct xr_client *client, void *user), void *user, int damage_status);
 
 /* Appends key="value" to option words, after checking it. An @file is given its full path. */
 int xr_live_add_option(GString *words, const char *key, const char *value);

@@ -177,7 +177,7 @@ int xr_cmd_ps(int argc, char **argv)
 	if (argc > 1)
 		return xr_cli_usage("unexpected argument '%s'", argv[1]);
 
-	int status = xr_live_each(sample_first, &listing);
+	int status = xr_live_each(sample_first, &listing, XR_EXIT_OK);
 
 	if (status != XR_EXIT_OK)
 		return status;
@@ -191,7 +191,7 @@ int xr_cmd_ps(int argc, char **argv)
 					     "s|>lost|>buffer|collector|program");
 	if (g_hash_table_size(first_samples)) {
 		g_usleep(SAMPLE_MS * G_TIME_SPAN_MILLISECOND);
-		status = xr_live_each(describe, &listing);
+		status = xr_live_each(describe, &listing, XR_EXIT_OK);
 	}
 	if (root)
 		xr_json_finish(root);
