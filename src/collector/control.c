@@ -54,6 +54,7 @@ static void abandon_calls(struct xr_control *control, const GArray *ids)
 
 static void record_switch(struct xr_control *control, const struct xr_change *change)
 {
+	header_of(control)->owes_switch = true;
 	xr_journal_switch(&control->drain->journal, now_tsc(control), change->on_count,
 			  change->off);
 	abandon_calls(control, change->off);
@@ -86,6 +87,17 @@ static void check_inherited_filter(struct xr_control *control)
 			control->board.filter_fault);
 }
 
+/* What our parent's worker, or our predecessor, has muted shows only in the sleds. Muting makes a
+ * new epoch, whose policy is to ask. */
+static bool may_have_mutings(const struct xr_control *control)
+{
+	const struct xr_live_set *selection = &header_of(control)->selection;
+
+	return has_budget(control) &&
+	       (control->drain->view->identity.flags & XR_SEGMENT_RAW_FORK ||
+		(selection->epoch > 1 && selection->policy == XR_POLICY_ASK));
+}
+
 void xr_control_init(struct xr_control *control, struct xr_drain *drain, int memory_fd)
 {
 	*control = (struct xr_control){ .drain = drain };
@@ -98,10 +110,10 @@ void xr_control_init(struct xr_control *control, struct xr_drain *drain, int mem
 				(XR_SEGMENT_FORKED | XR_SEGMENT_LINKED)) == XR_SEGMENT_FORKED &&
 			       !control->board.is_on;
 	check_inherited_filter(control);
-	/* What our parent's worker, or our predecessor, has muted shows only in the sleds. Muting
-	 * makes a new epoch, whose policy is to ask. */
-	if (has_budget(control) && header_of(control)->selection.epoch > 1 &&
-	    header_of(control)->selection.policy == XR_POLICY_ASK) {
+	if (header_of(control)->owes_switch)
+		xr_journal_warn(&drain->journal, "an earlier collector ended before it wrote when "
+						 "tracing was switched, so calls may be missing");
+	if (may_have_mutings(control)) {
 		xr_switchboard_doubt(&control->board);
 		inherit_mutings(control);
 	}
@@ -123,10 +135,14 @@ static void relay_warning(struct xr_control *control)
 	if (warnings == control->warnings_seen)
 		return;
 
-	g_autofree char *warning = xr_view_text(header->warning);
+	g_autofree char *latest = xr_view_text(header->warning);
+	g_autoptr(GString) warning = g_string_new(latest);
 
+	if (warnings - control->warnings_seen > 1)
+		g_string_append_printf(warning, " (%u more may be only on the program's stderr)",
+				       warnings - control->warnings_seen - 1);
 	control->warnings_seen = warnings;
-	xr_journal_warn(&control->drain->journal, warning);
+	xr_journal_warn(&control->drain->journal, warning->str);
 }
 
 static void choose_for_program(struct xr_control *control, struct xr_choice *choice)
@@ -232,6 +248,7 @@ static int change_selection(struct xr_control *control, uint32_t flags, const ch
 	}
 	if (result || is_applied)
 		control->failed_epoch = header_of(control)->selection.epoch;
+	xr_journal_end_mutings(&control->drain->journal);
 	record_switch(control, &change);
 	xr_change_fini(&change);
 	return result;

@@ -283,6 +283,7 @@ static int write_batch(struct xr_drain *drain, enum xr_part_state state, enum xr
 	next->part += !next->is_open;
 	publish(drain, next);
 	xr_journal_clear(&drain->journal);
+	drain->view->header->owes_switch = false;
 	if (state != XR_PART_OPEN) {
 		xr_part_close(&drain->part);
 		drain->suppressed_before_part = drain->journal.suppressed_triggers;

@@ -69,6 +69,10 @@ void xr_journal_switch(struct xr_journal *journal, uint64_t tsc, uint32_t on_cou
 	make_room(journal);
 	put_patch(&journal->notes, XR_PATCH_OFF, tsc, off->len, off->data);
 	put_patch(&journal->notes, XR_PATCH_ON, tsc, on_count, NULL);
+}
+
+void xr_journal_end_mutings(struct xr_journal *journal)
+{
 	journal->mutings_ended = journal->mutings->len;
 }
 

@@ -22,10 +22,11 @@ void xr_journal_fini(struct xr_journal *journal);
 
 void xr_journal_warn(struct xr_journal *journal, const char *message);
 
-/* A new selection, which ends all mutings. `off` is a GArray of uint32_t ids. */
+/* `off` is a GArray of uint32_t ids. */
 void xr_journal_switch(struct xr_journal *journal, uint64_t tsc, uint32_t on_count,
 		       const GArray *off);
 void xr_journal_mute(struct xr_journal *journal, uint64_t tsc, const GArray *ids);
+void xr_journal_end_mutings(struct xr_journal *journal);
 void xr_journal_trigger(struct xr_journal *journal, const uint64_t numbers[XR_TRIGGER_NUMBERS]);
 
 bool xr_journal_has_news(const struct xr_journal *journal);

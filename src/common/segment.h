@@ -168,8 +168,9 @@ struct xr_commit {
 enum xr_segment_flag {
 	XR_SEGMENT_MONOTONIC = 1, /* ticks are CLOCK_MONOTONIC nanoseconds */
 	XR_SEGMENT_NO_RSEQ = 2,
-	XR_SEGMENT_FORKED = 4, /* its sleds are as its parent had them */
-	XR_SEGMENT_LINKED = 8, /* the program opens logs of its own */
+	XR_SEGMENT_FORKED = 4,	  /* its sleds are as its parent had them */
+	XR_SEGMENT_LINKED = 8,	  /* the program opens logs of its own */
+	XR_SEGMENT_RAW_FORK = 16, /* no atfork handler ran, so its selection may be an old one */
 };
 
 /* Written before the file gets its name, and never again. */
@@ -224,9 +225,10 @@ struct xr_header {
 	_Atomic uint32_t flushes_done;		 /* a futex */
 	_Atomic uint32_t worker_pid;
 	_Atomic uint32_t mode;
-	_Atomic uint32_t patching; /* 1 + the offset of the module that it is writing to */
-	_Atomic uint32_t failing;  /* `failure` says why it cannot write */
-	_Atomic uint64_t commits;  /* commit[commits % 2] holds */
+	_Atomic uint32_t patching;    /* 1 + the offset of the module that it is writing to */
+	_Atomic uint32_t failing;     /* `failure` says why it cannot write */
+	_Atomic uint32_t owes_switch; /* only its memory has the note of one */
+	_Atomic uint64_t commits;     /* commit[commits % 2] holds */
 	char failure[XR_MESSAGE_BYTES];
 	char path[1024];
 	struct xr_commit commit[2];

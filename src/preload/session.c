@@ -110,7 +110,8 @@ static int fill(struct xr_segment *segment, uint64_t key)
 	xr_copy(segment->modules, xr_config.modules, module_bytes);
 	xr_copy(&header->log, &xr_config.log, sizeof(header->log));
 	if (xr_process.pid != xr_config.identity.pid)
-		header->identity.flags |= XR_SEGMENT_FORKED;
+		header->identity.flags |= XR_SEGMENT_FORKED |
+					  (xr_process.ran_fork_handlers ? 0 : XR_SEGMENT_RAW_FORK);
 	header->identity.key = key;
 	header->identity.pid = xr_process.pid;
 	header->identity.ppid = (uint32_t)xr_sys(getppid);

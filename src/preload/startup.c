@@ -132,6 +132,7 @@ static bool attach(void)
  * once, so that `xrayctl on` can find it. Either way its pid is noted before it can vfork. */
 static void after_fork_in_child(void)
 {
+	xr_process.ran_fork_handlers = true;
 	xr_session_generation();
 	if (xr_config.started && !xr_config.linked && xr_config.selection.policy == XR_POLICY_OFF)
 		attach();

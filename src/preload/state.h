@@ -71,6 +71,7 @@ struct xr_process {
 	int error;	   /* why it failed */
 	uint64_t retry_ns; /* when to try again; 0 is never */
 	uint32_t pid;
+	bool ran_fork_handlers;
 	struct xr_segment segment;
 
 	/* Apart from `pass`, which every event reads. */

@@ -304,6 +304,55 @@ check flush_returns_when_the_calls_are_on_disk private stream
 check flush_returns_when_the_calls_are_on_disk record flight
 check flush_returns_when_the_calls_are_on_disk xrayd flight
 
+flush_fails_if_a_segment_cannot_be_read() {
+	build_puppet
+	XRAYD_OPTIONS=collector=none start traced ./puppet
+	ask alpha 1
+	truncate -s 100 "$XRAYD_DIR"/*.seg
+	expect_status 1 xrayctl flush
+	expect_match stderr "process $pid: "
+	finish
+	rm "$XRAYD_DIR"/*.seg
+}
+check flush_fails_if_a_segment_cannot_be_read
+
+the_trace_says_that_a_killed_worker_had_not_written_a_switch() {
+	start_xrayd --mode flight
+	start_dormant
+	xrayctl on "$pid"
+	ask alpha 10
+	[[ $1 == unwritten ]] || xrayctl flush "$pid"
+	kill -KILL "$(children "$xrayd_pid")"
+	ask alpha 1
+	finish
+	collected
+	expect_calls alpha 11
+	expect_status 0 xrayctl info "$OUT"
+	if [[ $1 == unwritten ]]; then
+		expect_match <(cat stdout stderr) 'switched, so calls may be missing'
+	else
+		expect_no_match <(cat stdout stderr) 'may be missing'
+	fi
+}
+check the_trace_says_that_a_killed_worker_had_not_written_a_switch unwritten
+check the_trace_says_that_a_killed_worker_had_not_written_a_switch written
+
+the_trace_counts_warnings_that_the_collector_missed() {
+	build_puppet
+	build_plugin alpine
+	build_plugin birch
+	XRAYD_OPTIONS=skip=beta start traced ./puppet
+	ask alpha 1
+	signal_collectors STOP
+	ask load 1 alpine
+	ask load 1 birch
+	signal_collectors CONT
+	finish
+	collected
+	expect_match <(xrayctl info "$OUT" 2>&1) 'libbirch.*\(1 more may be only on'
+}
+check the_trace_counts_warnings_that_the_collector_missed
+
 flush_syncs_the_earlier_parts_too() {
 	need strace
 	build_puppet

@@ -84,6 +84,47 @@ a_short_lived_child_says_that_the_budget_had_muted_functions() {
 }
 check a_short_lived_child_says_that_the_budget_had_muted_functions
 
+a_child_that_skips_the_fork_handlers_says_so_too() {
+	local child_trace
+
+	build_puppet
+	XRAYD_OPTIONS=budget=5% start traced ./puppet
+	ask pid
+	wait_for is_muted "$pid"
+	ask _Fork 1
+	finish
+	collected
+	child_trace=$(trace_files | grep -vxF "$(trace_files "$pid")")
+	expect_match <(xrayctl report "$child_trace" 2>&1) muted
+}
+check a_child_that_skips_the_fork_handlers_says_so_too
+
+has_patched_more_than() {
+	prints true status_of "$pid" ".patched > $1"
+}
+
+mutings_outlast_a_library_that_is_patched_late() {
+	local patched
+
+	build_puppet
+	build_plugin alpine
+	XRAYD_OPTIONS='mode=flight budget=5%' start traced ./puppet
+	ask pid
+	wait_for is_muted "$pid"
+	patched=$(status_of "$pid" .patched)
+	signal_collectors STOP
+	ask load 1 alpine
+	signal_collectors CONT
+	wait_for has_patched_more_than "$patched"
+	xrayctl flush "$pid"
+	rm "$OUT"/*
+	ask beta 1
+	finish
+	collected
+	expect_match <(xrayctl report "$OUT" 2>&1) muted
+}
+check mutings_outlast_a_library_that_is_patched_late
+
 the_budget_leaves_a_cheap_program_alone() {
 	local commands
 

@@ -68,9 +68,9 @@ UNTRACED static void call_in_thread(long count)
 	sem_wait(&parked);
 }
 
-UNTRACED static void call_in_child(long count)
+UNTRACED static void call_in_child(pid_t (*split)(void), long count)
 {
-	pid_t child = fork();
+	pid_t child = split();
 
 	if (child == 0) {
 		repeat(beta, count);
@@ -151,7 +151,9 @@ UNTRACED static long obey(const char *command, long n, const char *name)
 	else if (IS("pid"))
 		return getpid();
 	else if (IS("fork"))
-		call_in_child(n);
+		call_in_child(fork, n);
+	else if (IS("_Fork"))
+		call_in_child(_Fork, n);
 	else if (IS("segv"))
 		*(volatile int *)n = 0;
 	else if (IS("abort"))
