@@ -255,8 +255,9 @@ static uint64_t full_bytes_of(uint64_t value)
 	return value & ((UINT64_C(1) << XR_TYPE_SHIFT) - 1);
 }
 
-static void put_event_note(struct xr_batch *batch, uint32_t word, uint64_t value,
-			   const uint8_t *payload, uint64_t tsc)
+static __attribute__((noinline)) void put_event_note(struct xr_batch *batch, uint32_t word,
+						     uint64_t value, const uint8_t *payload,
+						     uint64_t tsc)
 {
 	static const uint8_t note_types[XR_LONG_KINDS] = {
 		[XR_LONG_CUSTOM_EVENT] = XR_NOTE_EVENT,

@@ -115,18 +115,13 @@ static void reopen(struct xr_encoder *encoder, const uint32_t *ids, uint32_t cou
 }
 
 /* Comes before each record. A block starts only when there is something to put in it. */
-static void enter_block(struct xr_encoder *encoder, struct thread *thread, uint32_t cpu,
-			uint64_t tsc)
+static __attribute__((noinline)) void open_block(struct xr_encoder *encoder, struct thread *thread,
+						 uint32_t cpu, uint64_t tsc)
 {
 	struct xr_batch *batch = encoder->batch;
 	bool is_first = thread->part != encoder->part;
 	const uint64_t begin[XR_BEGIN_NUMBERS] = { [XR_BEGIN_THREAD] = thread->number };
 
-	if (thread->in_block) {
-		if (cpu != batch->cpu)
-			xr_batch_cpu(batch, cpu, tsc);
-		return;
-	}
 	thread->in_block = true;
 	thread->part = encoder->part;
 	xr_batch_open_block(batch, thread->tid, cpu, is_first ? XR_NOTE_BEGIN_TSC : tsc);
@@ -140,6 +135,15 @@ static void enter_block(struct xr_encoder *encoder, struct thread *thread, uint3
 	thread->name_is_new = false;
 	if (is_first)
 		reopen(encoder, thread->ids + 1, thread->written, XR_REOPEN_PART, tsc);
+}
+
+static void enter_block(struct xr_encoder *encoder, struct thread *thread, uint32_t cpu,
+			uint64_t tsc)
+{
+	if (!thread->in_block)
+		open_block(encoder, thread, cpu, tsc);
+	else if (cpu != encoder->batch->cpu)
+		xr_batch_cpu(encoder->batch, cpu, tsc);
 }
 
 static void leave_block(struct xr_encoder *encoder, struct thread *thread)

@@ -21,7 +21,9 @@
  * that were ever written to this block, in this use and in earlier ones. */
 #define XR_CURSOR_EVENT 0x10000
 
-#define XR_LONG_FIRST_EVENT 8 /* lower kinds do not count as events */
+#define XR_LONG_FIRST_EVENT 8	   /* lower kinds do not count as events */
+#define XR_LONG_FIRST_SLED_EVENT 9 /* a custom one; the next is a typed one */
+#define XR_TYPE_SHIFT 48
 
 #ifndef __ASSEMBLER__
 
@@ -34,7 +36,7 @@ enum xr_long_kind {
 
 	XR_LONG_ENTRY_ARG = XR_LONG_FIRST_EVENT, /* value: the argument; payload: the u32 id */
 	/* For these the value is the full size, of which the payload may be only the start. */
-	XR_LONG_CUSTOM_EVENT,
+	XR_LONG_CUSTOM_EVENT = XR_LONG_FIRST_SLED_EVENT,
 	XR_LONG_TYPED_EVENT, /* the type is in the value's top 16 bits */
 	XR_LONG_FRAME_BEGIN,
 	XR_LONG_FRAME_END,
@@ -42,10 +44,6 @@ enum xr_long_kind {
 	XR_LONG_PAUSE,
 	XR_LONG_RESUME,
 	XR_LONG_KINDS,
-};
-
-enum {
-	XR_TYPE_SHIFT = 48
 };
 
 static inline uint32_t xr_long_word(enum xr_long_kind kind, uint32_t payload_bytes)

@@ -1,7 +1,6 @@
 #include "preload/dispatch.h"
 
 #include "common/fdr.h"
-#include "common/ticks.h"
 #include "patcher/map.h"
 #include "preload/emit.h"
 #include "preload/session.h"
@@ -39,9 +38,9 @@ void xr_dispatch_record(bool records)
 	xr_session_revoke_passes();
 }
 
-bool xr_dispatch_is_direct(void)
+bool xr_dispatch_is_direct(enum xr_handler_kind kind)
 {
-	return atomic_load(&handlers[XR_HANDLE_CALL]) == xr_handler_ring;
+	return atomic_load(&handlers[kind]) == xr_handler_ring;
 }
 
 static __attribute__((noinline)) void call_handler(xr_handler handler, uint64_t a, uint64_t b,
@@ -115,7 +114,7 @@ void xr_on_call(uint32_t word, uint64_t argument)
 		kind == XR_FDR_ENTER_ARG ? atomic_load(&handlers[XR_HANDLE_ARGUMENT]) : NULL;
 
 	if (handler == with_calls)
-		handler = xr_dispatch_is_direct() ? xr_handler_ring : NULL;
+		handler = xr_dispatch_is_direct(XR_HANDLE_CALL) ? xr_handler_ring : NULL;
 	if (handler == xr_handler_ring) {
 		xr_emit(xr_long_word(XR_LONG_ENTRY_ARG, sizeof(id)), argument, &id);
 		return;
@@ -128,32 +127,17 @@ void xr_on_call(uint32_t word, uint64_t argument)
 		call_handler(handler, id_for_handler(id), kind, argument);
 }
 
-/* A thread with a fast pass needs none of xr_emit()'s checks. */
-static void record_event(enum xr_long_kind kind, uint16_t type, const void *data, uint32_t size)
-{
-	if (xr_thread.fast_pass == XR_NO_PASS || !data || size > XR_MAX_PAYLOAD_BYTES ||
-	    !xr_append(xr_tsc(), xr_long_word(kind, size), (uint64_t)type << XR_TYPE_SHIFT | size,
-		       data))
-		xr_emit_bytes(kind, type, data, size);
-}
-
-void xr_on_event(const uint64_t *registers, uint32_t sources, bool typed)
+void xr_on_event(const void *data, uint32_t size, uint64_t type, bool typed)
 {
 	xr_handler handler =
 		atomic_load(&handlers[typed ? XR_HANDLE_TYPED_EVENT : XR_HANDLE_CUSTOM_EVENT]);
-	uint64_t type = typed ? registers[sources & 15] : 0;
 
-	sources >>= typed ? 4 : 0;
-
-	uint64_t data = registers[sources & 15];
-	/* Clang 14 and 16 pass the size in 32 bits, and leave the upper half undefined. */
-	uint32_t size = (uint32_t)registers[sources >> 4 & 15];
-
-	if (handler == xr_handler_ring)
-		record_event(typed ? XR_LONG_TYPED_EVENT : XR_LONG_CUSTOM_EVENT, (uint16_t)type,
-			     (const void *)data, size);
+	if (handler == xr_handler_ring && typed)
+		xr_emit_bytes(XR_LONG_TYPED_EVENT, (uint16_t)type, data, size);
+	else if (handler == xr_handler_ring)
+		xr_emit_bytes(XR_LONG_CUSTOM_EVENT, 0, data, size);
 	else if (handler && typed)
-		call_handler(handler, type, data, size);
+		call_handler(handler, type, (uintptr_t)data, size);
 	else if (handler)
-		call_handler(handler, data, size, 0);
+		call_handler(handler, (uintptr_t)data, size, 0);
 }

@@ -1,5 +1,5 @@
 /* dispatch.h: where an event goes: to the ring, or to a handler that the program has set through
- * LLVM's interface. The trampolines' fast path serves only while calls go to the ring. */
+ * LLVM's interface. The trampolines' fast paths serve only what goes to the ring. */
 #ifndef XR_PRELOAD_DISPATCH_H
 #define XR_PRELOAD_DISPATCH_H
 
@@ -31,8 +31,8 @@ void xr_dispatch_set(enum xr_handler_kind kind, xr_handler handler);
 /* Whether the ring takes events at all. It does from the start, unless the library is linked. */
 void xr_dispatch_record(bool records);
 
-/* Whether calls go to the ring. */
-bool xr_dispatch_is_direct(void);
+/* Whether that kind goes to the ring. */
+bool xr_dispatch_is_direct(enum xr_handler_kind kind);
 
 /* LLVM's form of an id. The executable is object 0, and libraries count from 1 as they are loaded.
  * From object 256 on it does not fit LLVM's 32 bits. */

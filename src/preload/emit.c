@@ -156,14 +156,17 @@ static bool append_in_order(struct xr_thread *thread, uint32_t word, uint64_t va
 static void grant_passes(struct xr_thread *thread, uint64_t pass)
 {
 	uint32_t used = used_bytes(thread);
+	bool is_plain = !xr_config.clock_gettime && !xr_config.exact_cpu;
 
 	if (thread->label.number == 1 && used < SECOND_LIMIT)
 		thread->limit = used <= FIRST_LIMIT ? FIRST_LIMIT : SECOND_LIMIT;
 	if (!thread->has_rseq || !atomic_load(&xr_config.records))
 		return;
 	thread->pass = pass;
-	if (!xr_config.clock_gettime && !xr_config.exact_cpu && xr_dispatch_is_direct())
+	if (is_plain && xr_dispatch_is_direct(XR_HANDLE_CALL))
 		thread->fast_pass = pass;
+	thread->fast_events = is_plain && xr_dispatch_is_direct(XR_HANDLE_CUSTOM_EVENT) &&
+			      xr_dispatch_is_direct(XR_HANDLE_TYPED_EVENT);
 }
 
 /* Whatever the restartable paths leave is done here, with signals blocked. */

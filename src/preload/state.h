@@ -14,6 +14,7 @@
 #define XR_THREAD_BLOCK 16
 #define XR_THREAD_DATA 24
 #define XR_THREAD_LIMIT 32
+#define XR_THREAD_FAST_EVENTS 36
 #define XR_PROCESS_PASS 0
 #define XR_CONFIG_RSEQ_OFFSET 0
 
@@ -41,7 +42,8 @@ struct xr_thread {
 	uint64_t pass;		/* for xr_append() */
 	struct xr_block *block; /* its first field is the cursor */
 	uint8_t *data;
-	uint32_t limit; /* no record starts at or past this offset */
+	uint32_t limit;	  /* no record starts at or past this offset */
+	bool fast_events; /* while `pass` holds, event sleds may call xr_append() */
 
 	uint32_t index;		 /* of `block`, or of the last one that it had */
 	uint64_t generation;	 /* of the process that the rest belongs to */
@@ -119,6 +121,7 @@ _Static_assert(offsetof(struct xr_thread, pass) == XR_THREAD_PASS, "");
 _Static_assert(offsetof(struct xr_thread, block) == XR_THREAD_BLOCK, "");
 _Static_assert(offsetof(struct xr_thread, data) == XR_THREAD_DATA, "");
 _Static_assert(offsetof(struct xr_thread, limit) == XR_THREAD_LIMIT, "");
+_Static_assert(offsetof(struct xr_thread, fast_events) == XR_THREAD_FAST_EVENTS, "");
 _Static_assert(offsetof(struct xr_process, pass) == XR_PROCESS_PASS, "");
 _Static_assert(offsetof(struct xr_config, rseq_offset) == XR_CONFIG_RSEQ_OFFSET, "");
 _Static_assert(offsetof(struct xr_block, cursor) == 0, "");

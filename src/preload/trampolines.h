@@ -25,7 +25,7 @@ bool xr_append_masked(uint64_t now, uint32_t word, uint64_t value, const void *p
 /* A call sled that the fast path did not record. `argument` means something at an entry. */
 void xr_on_call(uint32_t word, uint64_t argument);
 
-/* An event sled. Each 4 bits of `sources` number the register that holds an argument. */
-void xr_on_event(const uint64_t *registers, uint32_t sources, bool typed);
+/* The same for an event sled. `type` means something if it is typed. */
+void xr_on_event(const void *data, uint32_t size, uint64_t type, bool typed);
 
 #endif

@@ -182,7 +182,41 @@ BEGIN xr_trampoline_entry_arg
 	RETURN 0
 FINISH xr_trampoline_entry_arg
 
-/* Calls xr_on_event(the registers by number, their numbers as the sled's nop holds them, typed). */
+/* Loads an event's data into %rcx, its size into %esi and its type into %r8. The registers are on
+ * the stack by number, and the sled's nop holds the arguments' numbers, 4 bits each. Clang 14 and
+ * 16 leave the upper half of the size undefined. */
+.macro EVENT_ARGUMENTS typed
+	mov 17 * 8(%rsp), %rax
+	.if \typed
+	mov -15(%rax), %esi
+	mov %esi, %eax
+	and $15, %eax
+	mov (%rsp, %rax, 8), %r8
+	shr $4, %esi
+	.else
+	movzbl -12(%rax), %esi
+	.endif
+	mov %esi, %eax
+	and $15, %eax
+	mov (%rsp, %rax, 8), %rcx
+	shr $4, %esi
+	mov (%rsp, %rsi, 8), %esi
+.endm
+
+.macro EVENT_RETURN
+	mov 16 * 8(%rsp), %rax
+	add $127, %al
+	sahf
+	RESTORE rax, rcx, rdx
+	mov 3 * 8(%rsp), %rsi
+	lea 4 * 8(%rsp), %rsp
+	.cfi_adjust_cfa_offset -4 * 8
+	RESTORE rdi, r8, r9, r10, r11
+	lea 5 * 8(%rsp), %rsp
+	.cfi_adjust_cfa_offset -5 * 8
+	ret $RED_ZONE
+.endm
+
 .macro EVENT_TRAMPOLINE kind, typed
 BEGIN xr_trampoline_\kind
 	.cfi_def_cfa_offset 8 + RED_ZONE
@@ -195,22 +229,35 @@ BEGIN xr_trampoline_\kind
 	lahf			/* with seto, a quicker pushf */
 	seto %al
 	mov %rax, 16 * 8(%rsp)
-	mov 17 * 8(%rsp), %rax
+	mov xr_thread@gottpoff(%rip), %rax
+	cmpb $0, %fs:XR_THREAD_FAST_EVENTS(%rax)
+	je 1f
+	EVENT_ARGUMENTS \typed
+	jrcxz 1f
+	cmp $XR_MAX_PAYLOAD_BYTES, %esi
+	ja 1f
+	rdtsc
+	shl $32, %rdx
+	lea (%rax, %rdx), %rdi
+	mov %esi, %edx
 	.if \typed
-	mov -15(%rax), %esi
-	.else
-	movzbl -12(%rax), %esi
+	shl $XR_TYPE_SHIFT, %r8
+	or %r8, %rdx
 	.endif
-	mov %rsp, %rdi
-	mov $\typed, %edx
+	shl $8, %esi
+	or $(XR_LONG_FIRST_SLED_EVENT + \typed) << 1 | 1, %esi
+	call xr_append
+	test %al, %al
+	jz 1f
+	.cfi_remember_state
+	EVENT_RETURN
+	.cfi_restore_state
+1:	EVENT_ARGUMENTS \typed
+	mov %rcx, %rdi
+	mov %r8, %rdx
+	mov $\typed, %ecx
 	CALL_ALIGNED xr_on_event
-	mov 16 * 8(%rsp), %rax
-	add $127, %al
-	sahf
-	RESTORE rax, rcx, rdx, rsi, rsi, rsi, rsi, rdi, r8, r9, r10, r11
-	lea 5 * 8(%rsp), %rsp
-	.cfi_adjust_cfa_offset -5 * 8
-	ret $RED_ZONE
+	EVENT_RETURN
 FINISH xr_trampoline_\kind
 .endm
 
@@ -244,6 +291,7 @@ BEGIN \name
 	cmp %fs:XR_THREAD_LIMIT(%rcx), %eax
 	jae .L\name\()_abort
 	add %fs:XR_THREAD_DATA(%rcx), %r11
+	prefetchw 512(%r11)	/* long records soon reach lines that the collector has read */
 	mov %rdi, 8(%r11, %r9)
 	sub 8(%r11), %rdi
 	cmp $0x7fffffff, %rdi
