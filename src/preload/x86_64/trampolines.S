@@ -229,14 +229,18 @@ BEGIN xr_trampoline_\kind
 	lahf			/* with seto, a quicker pushf */
 	seto %al
 	mov %rax, 16 * 8(%rsp)
-	mov xr_thread@gottpoff(%rip), %rax
-	cmpb $0, %fs:XR_THREAD_FAST_EVENTS(%rax)
+	mov xr_thread@gottpoff(%rip), %r9
+	cmpb $0, %fs:XR_THREAD_FAST_EVENTS(%r9)
 	je 1f
 	EVENT_ARGUMENTS \typed
 	jrcxz 1f
 	cmp $XR_MAX_PAYLOAD_BYTES, %esi
 	ja 1f
 	rdtsc
+	/* A signal handler may have renewed the pass. One that does so from here on leaves a later
+	 * record, which xr_append() will not follow. */
+	cmpb $0, %fs:XR_THREAD_FAST_EVENTS(%r9)
+	je 1f
 	shl $32, %rdx
 	lea (%rax, %rdx), %rdi
 	mov %esi, %edx
