@@ -29,6 +29,7 @@ libcollector_la_SOURCES = \
 	src/collector/supervisor.c src/collector/supervisor.h \
 	src/collector/switchboard.c src/collector/switchboard.h \
 	src/collector/triggers.c src/collector/triggers.h \
+	src/collector/turn.c src/collector/turn.h \
 	src/collector/view.c src/collector/view.h \
 	src/collector/watch.c src/collector/watch.h \
 	src/collector/worker.c src/collector/worker.h

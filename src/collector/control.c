@@ -2,6 +2,7 @@
 
 #include "collector/errors.h"
 #include "collector/stacks.h"
+#include "collector/turn.h"
 #include "common/bitmap.h"
 #include "common/rendezvous.h"
 #include "common/units.h"
@@ -10,6 +11,7 @@ enum {
 	BUDGET_BLOCKS = 4, /* the program pays in full until we look */
 	TRIGGER_BLOCKS = 32,
 	WATCH_MS = 20,
+	RETRY_PATIENCE_MS = 20, /* for a turn that we will ask for again */
 };
 
 static struct xr_header *header_of(const struct xr_control *control)
@@ -271,18 +273,34 @@ static void answer_xrayctl(struct xr_control *control)
 	g_autofree char *words = xr_view_text(mailbox->text);
 	g_autoptr(GString) report = g_string_new(NULL);
 	g_autoptr(GError) error = NULL;
+	g_auto(xr_scoped_turn) turn = { 0 };
+	uint32_t flags = mailbox->flags;
+	/* An xrayctl that will do the patching has the turn already. */
+	int result = flags & XR_REQUEST_APPLIED ? 0
+						: xr_turn_take(&turn, control->drain->view,
+							       XR_PATCHER_PATIENCE_MS, &error);
 
-	mailbox->error =
-		change_selection(control, mailbox->flags, words, mailbox->for_ns, report, &error);
+	if (!result)
+		result = change_selection(control, flags, words, mailbox->for_ns, report, &error);
+	mailbox->error = result;
 	g_strlcpy(mailbox->answer, error ? error->message : report->str, sizeof(mailbox->answer));
 	xr_futex_post(&mailbox->answered, asked);
+}
+
+/* For work that a later step comes back to. */
+static bool try_turn(const struct xr_control *control, struct xr_turn *turn)
+{
+	return xr_turn_take(turn, control->drain->view, RETRY_PATIENCE_MS, NULL) == 0;
 }
 
 static void end_timed_tracing(struct xr_control *control)
 {
 	g_autoptr(GString) report = g_string_new(NULL);
 	g_autoptr(GError) error = NULL;
+	g_auto(xr_scoped_turn) turn = { 0 };
 
+	if (!try_turn(control, &turn))
+		return;
 	if (change_selection(control, 0, "", 0, report, &error))
 		give_up(control, "cannot switch tracing off", error->message);
 	control->board.until_ns = 0;
@@ -291,8 +309,11 @@ static void end_timed_tracing(struct xr_control *control)
 static void catch_up(struct xr_control *control)
 {
 	g_autoptr(GError) error = NULL;
+	g_auto(xr_scoped_turn) turn = { 0 };
 	struct xr_change change;
 
+	if (!try_turn(control, &turn))
+		return;
 	xr_change_init(&change);
 	if (xr_switchboard_catch_up(&control->board, &change, &error))
 		give_up(control, "cannot apply the selection of functions", error->message);
@@ -305,11 +326,12 @@ static void hold_budget(struct xr_control *control)
 {
 	g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 	g_autoptr(GError) error = NULL;
+	g_auto(xr_scoped_turn) turn = { 0 };
 	struct xr_change change;
 
 	xr_budget_weigh(&control->budget, control->board.filter.budget_ppm, &control->watch,
 			control->drain->batch.clocks, ids);
-	if (ids->len == 0)
+	if (ids->len == 0 || !try_turn(control, &turn))
 		return;
 	xr_change_init(&change);
 	if (xr_switchboard_mute(&control->board, ids, &change, &error))

@@ -6,10 +6,6 @@
 
 #include <string.h>
 
-enum {
-	TURN_PATIENCE_MS = 1000
-};
-
 /* What to do to the module in hand. Returns 0 or -errno. */
 typedef int (*step_fn)(struct xr_switchboard *board, struct xr_entry *entry,
 		       struct xr_change *change);
@@ -148,32 +144,6 @@ static uint8_t *difference(const struct xr_entry *entry, const uint8_t *a, const
 	return result;
 }
 
-/* Waits for a program that is patching its own sleds. A remote patcher's mark can only be that of
- * one that was killed. Sequentially consistent; pairs with take_turn() in the library. */
-static int take_step(struct xr_switchboard *board, step_fn step, struct xr_entry *entry,
-		     struct xr_change *change)
-{
-	_Atomic uint32_t *patcher = &board->catalog->view->header->patcher;
-	uint32_t seen = XR_PATCHER_NONE;
-
-	for (int waited_ms = 0; !atomic_compare_exchange_strong(patcher, &seen, XR_PATCHER_REMOTE);
-	     waited_ms++) {
-		if (waited_ms == TURN_PATIENCE_MS)
-			return -EBUSY;
-		if (seen == XR_PATCHER_PROGRAM) {
-			xr_futex_wait(patcher, seen, 1);
-			seen = XR_PATCHER_NONE;
-		}
-	}
-
-	int result = step(board, entry, change);
-
-	/* The program may have given up waiting for us. */
-	seen = XR_PATCHER_REMOTE;
-	atomic_compare_exchange_strong(patcher, &seen, XR_PATCHER_NONE);
-	return result;
-}
-
 /* One module's trouble does not stop the others, and the first is reported. */
 static int for_each_module(struct xr_switchboard *board, step_fn step, struct xr_change *change,
 			   GError **error)
@@ -192,11 +162,9 @@ static int for_each_module(struct xr_switchboard *board, step_fn step, struct xr
 
 		int result = xr_remote_choose(&board->remote, entry, first_error);
 
-		if (result == 0 && (result = take_step(board, step, entry, change)) &&
-		    result != -ESTALE)
+		if (result == 0 && (result = step(board, entry, change)) && result != -ESTALE)
 			xr_fail(first_error, -result, "cannot patch %s: %s", entry->path,
-				result == -EBUSY ? "the program is patching it itself; try again"
-						 : g_strerror(-result));
+				g_strerror(-result));
 		if (result != -ESTALE && !first_result)
 			first_result = result;
 	}

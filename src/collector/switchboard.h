@@ -1,5 +1,6 @@
 /* switchboard.h: keeps a running process's sleds in line with its selection. The selection is in
- * the segment and is stored before any sled changes, so a successor finishes what was begun. */
+ * the segment and is stored before any sled changes, so a successor finishes what was begun.
+ * Whoever prepares, catches up or mutes must hold the turn (turn.h). */
 #ifndef XR_COLLECTOR_SWITCHBOARD_H
 #define XR_COLLECTOR_SWITCHBOARD_H
 

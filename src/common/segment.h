@@ -17,6 +17,7 @@
 #include "common/options.h"
 #include "common/ring.h"
 
+#include <linux/futex.h>
 #include <stdatomic.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -191,12 +192,25 @@ struct xr_identity {
 	char options[XR_OPTIONS_BYTES];
 };
 
-/* A patcher writes back whole spans that it has read, so two at once would undo each other. */
-enum xr_patcher {
-	XR_PATCHER_NONE,
-	XR_PATCHER_PROGRAM, /* through LLVM's interface */
-	XR_PATCHER_REMOTE,
+/* A patcher writes back whole spans that it has read, so two at once would undo each other. They
+ * take turns through a word that has the holder's thread id, or this for the program itself. */
+enum {
+	XR_PATCHER_PROGRAM = FUTEX_TID_MASK,
+	XR_PATCHER_PATIENCE_MS = 1000,
 };
+
+/* Acquire and release, at least: the code. The kernel clears the id of a holder that dies. */
+static inline bool xr_patcher_enter(_Atomic uint32_t *word, uint32_t self)
+{
+	uint32_t seen = atomic_load(word);
+
+	return !(seen & FUTEX_TID_MASK) && atomic_compare_exchange_strong(word, &seen, self);
+}
+
+static inline void xr_patcher_leave(_Atomic uint32_t *word)
+{
+	atomic_store(word, 0);
+}
 
 struct xr_header {
 	struct xr_identity identity;

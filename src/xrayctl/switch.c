@@ -3,6 +3,7 @@
 #include "collector/clock.h"
 #include "collector/process.h"
 #include "collector/switchboard.h"
+#include "collector/turn.h"
 #include "common/units.h"
 #include "xrayctl/cli.h"
 #include "xrayctl/commands.h"
@@ -43,17 +44,20 @@ static int patch_here(struct xr_client *client, int memory_fd, const struct requ
 {
 	g_autoptr(GError) error = NULL;
 	g_autofree char *remarks = NULL;
+	g_auto(xr_scoped_turn) turn = { 0 };
 	struct xr_switchboard board;
 	struct xr_catalog catalog;
 	struct xr_change change;
 
-	if (xr_client_request(client, request->flags | XR_REQUEST_APPLIED, request->words, 0,
+	if (xr_turn_take(&turn, &client->view, XR_PATCHER_PATIENCE_MS, &error) ||
+	    xr_client_request(client, request->flags | XR_REQUEST_APPLIED, request->words, 0,
 			      &remarks, &error))
 		return xr_cli_fail("%s", error->message);
 	xr_catalog_init(&catalog, &client->view, false);
 	xr_switchboard_init(&board, &catalog, dup(memory_fd));
 	xr_change_init(&change);
 	xr_switchboard_catch_up(&board, &change, &error);
+	xr_turn_release(&turn);
 	xr_change_fini(&change);
 	xr_switchboard_fini(&board);
 	xr_catalog_fini(&catalog);

@@ -350,26 +350,16 @@ a_long_basic_log_is_one_file() {
 }
 check a_long_basic_log_is_one_file
 
-is_writing_its_code() {
-	[[ $(cut -d ' ' -f 1 "/proc/$1/syscall") == 18 ]]
+a_signal_never_takes_an_event_from_its_handler() {
+	build_linked awkward_client.c "${EVENT_FLAGS[@]}"
+	./awkward_client step
 }
+check a_signal_never_takes_an_event_from_its_handler
 
-xrayctl_does_not_patch_while_the_program_does() {
-	local program
-
+a_signal_handler_may_fork_during_a_patch() {
 	need strace
-	build_ours
-	XRAYD_OPTIONS=start=off start strace -qq -o strace.log -E "LD_PRELOAD=$PRELOAD" \
-		-e trace=pwrite64 -e inject=pwrite64:delay_enter=5000000:when=1 ./ours max_id wait patch wait work
-	read -r -t 60 -u "$from_program"
-	program=$(children "$pid")
-	tell
-	wait_for is_writing_its_code "$program"
-	expect_status 1 xrayctl on "$program"
-	expect_match stderr 'the program is patching it itself'
-	head -n 2 <&"$from_program" >stdout
-	xrayctl on "$program"
-	tell
-	finish
+	build_linked awkward_client.c
+	strace -qq -o strace.log -e trace=pwrite64 -e inject=pwrite64:signal=USR1:when=1 \
+		./awkward_client fork
 }
-check xrayctl_does_not_patch_while_the_program_does
+check a_signal_handler_may_fork_during_a_patch

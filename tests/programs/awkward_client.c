@@ -8,11 +8,13 @@
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdint.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 
 enum {
 	SUCCESS = 1,
@@ -28,6 +30,7 @@ struct buffer {
 };
 
 int __xray_set_handler(void (*handler)(int32_t, int));
+int __xray_set_customevent_handler(void (*handler)(void *, size_t));
 int __xray_patch(void);
 int __xray_patch_object(int32_t object), __xray_patch_function(int32_t id);
 uintptr_t __xray_function_address(int32_t id);
@@ -270,6 +273,72 @@ UNTRACED static void close_during_an_event(void)
 	REQUIRE(pthread_join(thread, NULL) == 0);
 }
 
+static volatile sig_atomic_t steps_left;
+
+UNTRACED static void on_event(void *data, size_t size)
+{
+	(void)data;
+	(void)size;
+	calls++;
+}
+
+UNTRACED static void on_step(int number, siginfo_t *info, void *context)
+{
+	(void)number;
+	(void)info;
+	if (--steps_left)
+		return;
+	((ucontext_t *)context)->uc_mcontext.gregs[REG_EFL] &= ~0x100;
+	work();
+}
+
+/* The trap flag raises SIGTRAP after each instruction. */
+TRACED static void step_into_event(void)
+{
+	REQUIRE(__xray_set_customevent_handler(on_event));
+	__asm__ volatile("pushfq; orq $0x100, (%%rsp); popfq" : : : "memory", "cc");
+	__xray_customevent("text", 4);
+	__asm__ volatile("pushfq; andq $~0x100, (%%rsp); popfq" : : : "memory", "cc");
+}
+
+/* Each time, the thread has been writing events to a log until the handler is set. */
+UNTRACED static void interrupt_events(void)
+{
+	sigaction(SIGTRAP, &(struct sigaction){ .sa_sigaction = on_step, .sa_flags = SA_SIGINFO },
+		  NULL);
+	REQUIRE(__xray_patch() == SUCCESS);
+	for (int steps = 1; steps <= 60; steps++) {
+		open_log();
+		work();
+		steps_left = steps;
+		step_into_event();
+		REQUIRE(calls == steps);
+		close_log();
+	}
+}
+
+static volatile sig_atomic_t child = -1;
+
+UNTRACED static void fork_now(int number)
+{
+	(void)number;
+	child = fork();
+}
+
+/* The test sends the signal as the code is written. */
+UNTRACED static void fork_during_patch(void)
+{
+	int status;
+
+	signal(SIGUSR1, fork_now);
+	open_log();
+	work();
+	REQUIRE(__xray_patch() == SUCCESS);
+	if (child == 0)
+		_exit(0);
+	REQUIRE(child > 0 && waitpid(child, &status, 0) == child && status == 0);
+}
+
 UNTRACED int main(int argc, char **argv)
 {
 	REQUIRE(argc == 2);
@@ -287,6 +356,10 @@ UNTRACED int main(int argc, char **argv)
 		asks_at_exit = 1;
 	else if (IS("walk"))
 		patch_during_walks();
+	else if (IS("step"))
+		interrupt_events();
+	else if (IS("fork"))
+		fork_during_patch();
 	else if (IS("late"))
 		for (int logs = 0; logs < 2; logs++)
 			close_during_an_event();

@@ -11,10 +11,6 @@
 #include <pthread.h>
 #include <sys/single_threaded.h>
 
-enum {
-	TURN_PATIENCE_MS = 1000
-};
-
 enum scope {
 	EVERYTHING,
 	ONE_OBJECT,
@@ -27,7 +23,6 @@ struct request {
 	int32_t object;
 	int32_t id;
 
-	struct xr_text text;
 	bool found;
 };
 
@@ -45,24 +40,39 @@ static int prepare(const struct xr_target *module, const struct xr_target *part,
 	return prepared;
 }
 
-/* A collector is there for milliseconds, unless it has been killed or stopped. Then we go ahead. */
-static void take_turn(struct xr_header *header)
+/* A collector has it for milliseconds, unless it has been stopped. */
+static bool take_turn(struct xr_header *header)
 {
-	for (int waited_ms = 0; waited_ms < TURN_PATIENCE_MS; waited_ms++) {
-		uint32_t patcher = XR_PATCHER_NONE;
-
-		/* Acquire, at least: the code. Pairs with take_step() in the collector. */
-		if (atomic_compare_exchange_strong(&header->patcher, &patcher, XR_PATCHER_PROGRAM))
-			return;
-		xr_sys_wait(&header->patcher, patcher, 1);
+	for (int waited_ms = 0; waited_ms < XR_PATCHER_PATIENCE_MS; waited_ms++) {
+		if (xr_patcher_enter(&header->patcher, XR_PATCHER_PROGRAM))
+			return true;
+		xr_sys_wait(&header->patcher, header->patcher, 1);
 	}
-	atomic_store(&header->patcher, XR_PATCHER_PROGRAM);
+	return false;
+}
+
+static int switch_in_turn(const struct xr_target *module, const struct xr_target *part, bool on)
+{
+	struct xr_header *header = xr_header();
+	struct xr_text text;
+
+	if (header && !take_turn(header))
+		return -EBUSY;
+	xr_text_init(&text);
+
+	int result = on ? prepare(module, part, &text.code) : 0;
+
+	if (result >= 0)
+		result = xr_patch_switch(part, &text.code, NULL, on);
+	xr_text_fini(&text);
+	if (header)
+		xr_patcher_leave(&header->patcher);
+	return result;
 }
 
 static int change_module(const struct xr_target *module, uint32_t object, void *user)
 {
 	struct request *request = user;
-	struct xr_header *header = xr_header();
 	struct xr_target part = *module;
 	int result = 0;
 
@@ -73,14 +83,15 @@ static int change_module(const struct xr_target *module, uint32_t object, void *
 	request->found = true;
 	if (request->scope == ONE_FUNCTION)
 		result = xr_functions_narrow(module, object, (uint32_t)request->id, &part);
-	if (header)
-		take_turn(header);
-	if (result == 0 && request->on)
-		result = prepare(module, &part, &request->text.code);
-	if (result >= 0)
-		result = xr_patch_switch(&part, &request->text.code, NULL, request->on);
-	if (header)
-		atomic_store(&header->patcher, XR_PATCHER_NONE);
+	if (result < 0)
+		return result;
+
+	/* A handler might fork, and the child would come back to its parent's segment and memory.
+	 */
+	uint64_t mask = xr_sys_block_signals();
+
+	result = switch_in_turn(module, &part, request->on);
+	xr_sys_restore_signals(mask);
 	return result;
 }
 
@@ -94,16 +105,17 @@ static enum xr_llvm_patching change(enum scope scope, bool on, int32_t object, i
 		return scope == ONE_FUNCTION ? XR_LLVM_FAILED : XR_LLVM_NOT_INITIALIZED;
 	/* A core sync may sleep, with the loader lock held. */
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-	xr_text_init(&request.text);
 
 	int error = xr_modules_visit(change_module, &request);
 
-	xr_text_fini(&request.text);
 	pthread_setcancelstate(cancel_state, NULL);
-	if (error && error != -ENOENT && error != -EDEADLK)
+	if (error == -EBUSY)
+		xr_warn("the program could not switch its sleds: a collector or xrayctl has "
+			"stalled while it switches them");
+	else if (error && error != -ENOENT && error != -EDEADLK)
 		xr_say("cannot write to the program's code: %s", xr_error_text(error));
 	errno = saved_errno;
-	if (error == -EDEADLK)
+	if (error == -EDEADLK || error == -EBUSY)
 		return XR_LLVM_ONGOING;
 	return !error && (request.found || scope == EVERYTHING) ? XR_LLVM_SUCCESS : XR_LLVM_FAILED;
 }
