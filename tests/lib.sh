@@ -252,6 +252,17 @@ start() {
 	rm to_program from_program
 }
 
+# The program and its collector have no capabilities, and we own their namespace. So the kernel
+# refuses the collector, and xrayctl patches as it would through sudo.
+start_shielded() {
+	local shield=(unshare -Ur setpriv --bounding-set -all --inh-caps -all)
+
+	"${shield[@]}" true || skip "this user may not make a namespace"
+	build_puppet "$@"
+	XRAYD_OPTIONS=start=off start "${shield[@]}" traced ./puppet
+	ask undumpable
+}
+
 # tell LINE: sends it to the started program.
 tell() {
 	echo "$*" >&"$to_program"

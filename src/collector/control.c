@@ -44,9 +44,11 @@ static void give_up(struct xr_control *control, const char *what, const char *wh
 	atomic_fetch_add_explicit(&control->drain->counts->errors, 1, memory_order_relaxed);
 }
 
-/* The encoder can forget the abandoned calls only when it has had their entries. */
-static void abandon_calls(struct xr_control *control, const GArray *ids)
+/* The encoder can forget the abandoned calls only when it has had their entries. That means a
+ * write to disk, which the program must not wait for, so the turn ends here. */
+static void abandon_calls(struct xr_control *control, struct xr_turn *turn, const GArray *ids)
 {
+	xr_turn_release(turn);
 	if (ids->len == 0 || header_of(control)->mode == XR_MODE_FLIGHT)
 		return;
 	/* The worker's own pass follows, and reports any failure. */
@@ -54,12 +56,13 @@ static void abandon_calls(struct xr_control *control, const GArray *ids)
 	xr_encoder_abandon(&control->drain->encoder, ids);
 }
 
-static void record_switch(struct xr_control *control, const struct xr_change *change)
+static void record_switch(struct xr_control *control, struct xr_turn *turn,
+			  const struct xr_change *change)
 {
 	header_of(control)->owes_switch = true;
 	xr_journal_switch(&control->drain->journal, now_tsc(control), change->on_count,
 			  change->off);
-	abandon_calls(control, change->off);
+	abandon_calls(control, turn, change->off);
 }
 
 static void inherit_mutings(struct xr_control *control)
@@ -217,8 +220,8 @@ static int switch_with_stacks(struct xr_control *control, struct xr_change *chan
 	return result;
 }
 
-static int change_selection(struct xr_control *control, uint32_t flags, const char *words,
-			    uint64_t for_ns, GString *report, GError **error)
+static int change_selection(struct xr_control *control, struct xr_turn *turn, uint32_t flags,
+			    const char *words, uint64_t for_ns, GString *report, GError **error)
 {
 	struct xr_switchboard *board = &control->board;
 	bool was_on = board->is_on;
@@ -251,9 +254,15 @@ static int change_selection(struct xr_control *control, uint32_t flags, const ch
 	if (result || is_applied)
 		control->failed_epoch = header_of(control)->selection.epoch;
 	xr_journal_end_mutings(&control->drain->journal);
-	record_switch(control, &change);
+	record_switch(control, turn, &change);
 	xr_change_fini(&change);
 	return result;
+}
+
+/* If its xrayctl was killed or has reported failure, nobody expects the change. */
+static bool is_awaited(const struct xr_control *control)
+{
+	return xr_lock_is_held(control->drain->view->fd, XR_LOCK_REQUEST);
 }
 
 static void answer_xrayctl(struct xr_control *control)
@@ -264,8 +273,7 @@ static void answer_xrayctl(struct xr_control *control)
 
 	if (asked == atomic_load(&mailbox->answered))
 		return;
-	/* Its xrayctl was killed or has reported failure, so nobody expects the change. */
-	if (!xr_lock_is_held(control->drain->view->fd, XR_LOCK_REQUEST)) {
+	if (!is_awaited(control)) {
 		xr_futex_post(&mailbox->answered, asked);
 		return;
 	}
@@ -280,8 +288,9 @@ static void answer_xrayctl(struct xr_control *control)
 						: xr_turn_take(&turn, control->drain->view,
 							       XR_PATCHER_PATIENCE_MS, &error);
 
-	if (!result)
-		result = change_selection(control, flags, words, mailbox->for_ns, report, &error);
+	if (!result && is_awaited(control))
+		result = change_selection(control, &turn, flags, words, mailbox->for_ns, report,
+					  &error);
 	mailbox->error = result;
 	g_strlcpy(mailbox->answer, error ? error->message : report->str, sizeof(mailbox->answer));
 	xr_futex_post(&mailbox->answered, asked);
@@ -301,25 +310,27 @@ static void end_timed_tracing(struct xr_control *control)
 
 	if (!try_turn(control, &turn))
 		return;
-	if (change_selection(control, 0, "", 0, report, &error))
+	if (change_selection(control, &turn, 0, "", 0, report, &error))
 		give_up(control, "cannot switch tracing off", error->message);
 	control->board.until_ns = 0;
 }
 
-static void catch_up(struct xr_control *control)
+/* Returns false if it did not get the turn. */
+static bool catch_up(struct xr_control *control)
 {
 	g_autoptr(GError) error = NULL;
 	g_auto(xr_scoped_turn) turn = { 0 };
 	struct xr_change change;
 
 	if (!try_turn(control, &turn))
-		return;
+		return false;
 	xr_change_init(&change);
 	if (xr_switchboard_catch_up(&control->board, &change, &error))
 		give_up(control, "cannot apply the selection of functions", error->message);
 	if (change.on_count || change.off->len)
-		record_switch(control, &change);
+		record_switch(control, &turn, &change);
 	xr_change_fini(&change);
+	return true;
 }
 
 static void hold_budget(struct xr_control *control)
@@ -337,7 +348,7 @@ static void hold_budget(struct xr_control *control)
 	if (xr_switchboard_mute(&control->board, ids, &change, &error))
 		give_up(control, "cannot hold the budget", error->message);
 	xr_journal_mute(&control->drain->journal, now_tsc(control), change.off);
-	abandon_calls(control, change.off);
+	abandon_calls(control, &turn, change.off);
 	xr_change_fini(&change);
 }
 
@@ -365,9 +376,10 @@ void xr_control_step(struct xr_control *control, bool is_alive)
 		if (!control->board.is_on)
 			xr_switchboard_doubt(&control->board);
 	}
+	/* Muting would mark a module that is behind as up to date. */
 	if (control->failed_epoch != header->selection.epoch &&
-	    xr_switchboard_is_behind(&control->board))
-		catch_up(control);
+	    xr_switchboard_is_behind(&control->board) && !catch_up(control))
+		return;
 	if (has_budget(control))
 		hold_budget(control);
 }

@@ -36,7 +36,7 @@ static void write_line(const char *line, size_t length)
 	long result = xr_sys(write, STDERR_FILENO, line, length);
 
 	if (result == -EPIPE || result == -EFBIG) {
-		uint64_t raised = UINT64_C(1) << ((result == -EPIPE ? SIGPIPE : SIGXFSZ) - 1);
+		uint64_t raised = XR_SIGNAL_BIT(result == -EPIPE ? SIGPIPE : SIGXFSZ);
 		const struct timespec at_once = { 0 };
 
 		xr_sys(rt_sigtimedwait, &raised, 0, &at_once, sizeof(raised));

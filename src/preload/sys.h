@@ -40,14 +40,21 @@ static inline void xr_sys_wake(_Atomic uint32_t *word)
 	xr_sys(futex, word, FUTEX_WAKE, INT_MAX);
 }
 
-/* Blocks all but SIGBUS, which is how a truncated segment shows. Returns the mask to restore. */
-static inline uint64_t xr_sys_block_signals(void)
+#define XR_SIGNAL_BIT(number) (UINT64_C(1) << ((number)-1))
+
+/* Never blocks SIGBUS, which is how a truncated segment shows. Returns the mask to restore. */
+static inline uint64_t xr_sys_block_signals_but(uint64_t spared)
 {
-	uint64_t blocked = ~(UINT64_C(1) << (SIGBUS - 1));
+	uint64_t blocked = ~(spared | XR_SIGNAL_BIT(SIGBUS));
 	uint64_t old = 0;
 
 	xr_sys(rt_sigprocmask, SIG_BLOCK, &blocked, &old, sizeof(old));
 	return old;
+}
+
+static inline uint64_t xr_sys_block_signals(void)
+{
+	return xr_sys_block_signals_but(0);
 }
 
 static inline void xr_sys_restore_signals(uint64_t mask)

@@ -1,6 +1,7 @@
 /* switch.c: xrayctl on and off. The process's worker does the patching, unless the kernel refuses
  * it; then we try with the caller's rights, and the worker only records the change. */
 #include "collector/clock.h"
+#include "collector/errors.h"
 #include "collector/process.h"
 #include "collector/switchboard.h"
 #include "collector/turn.h"
@@ -15,10 +16,15 @@
 #include <stdio.h>
 #include <unistd.h>
 
+enum {
+	POLL_MS = 50
+};
+
 struct request {
 	uint32_t flags;
 	const char *words;
 	uint64_t for_ns;
+	const sigset_t *waits_until; /* for the turn; NULL is for a second */
 };
 
 /* Unlocks first, since printing can block. */
@@ -39,6 +45,26 @@ static int print_state(struct xr_client *client, const char *remarks)
 	return fflush(stdout) ? XR_EXIT_FAILED : XR_EXIT_OK;
 }
 
+static int take_turn(struct xr_turn *turn, const struct xr_client *client, const sigset_t *endings,
+		     GError **error)
+{
+	uint32_t pid = client->listing.pid;
+	int result =
+		xr_turn_take(turn, &client->view, XR_PATCHER_PATIENCE_MS, endings ? NULL : error);
+
+	if (!result || !endings)
+		return result;
+	xr_cli_say("waiting to switch it off: process %u is patching itself", pid);
+	while (xr_turn_take(turn, &client->view, POLL_MS, NULL)) {
+		if (!xr_owner_lives(client->view.fd))
+			return xr_fail(error, ESRCH, "process %u has ended", pid);
+		if (sigtimedwait(endings, NULL, &(struct timespec){ 0 }) > 0)
+			return xr_fail(error, EINTR, "tracing is still on; run xrayctl off %u",
+				       pid);
+	}
+	return 0;
+}
+
 /* The worker stores the selection first, and leaves the modules behind it for us. */
 static int patch_here(struct xr_client *client, int memory_fd, const struct request *request)
 {
@@ -49,7 +75,7 @@ static int patch_here(struct xr_client *client, int memory_fd, const struct requ
 	struct xr_catalog catalog;
 	struct xr_change change;
 
-	if (xr_turn_take(&turn, &client->view, XR_PATCHER_PATIENCE_MS, &error) ||
+	if (take_turn(&turn, client, request->waits_until, &error) ||
 	    xr_client_request(client, request->flags | XR_REQUEST_APPLIED, request->words, 0,
 			      &remarks, &error))
 		return xr_cli_fail("%s", error->message);
@@ -112,7 +138,8 @@ static int patch_here_for_a_time(struct xr_client *client, int memory_fd,
 		return xr_cli_fail("%s", error->message);
 	if (selection->epoch != epoch)
 		return print_state(client, "it has been switched since, and stays as it is");
-	return patch_here(client, memory_fd, &(struct request){ 0, "", 0 });
+	return patch_here(client, memory_fd,
+			  &(struct request){ .words = "", .waits_until = &signals });
 }
 
 static int switch_here(struct xr_client *client, const struct request *request,
@@ -231,5 +258,5 @@ int xr_cmd_off(int argc, char **argv)
 				   NULL),
 		    &argc, &argv))
 		return XR_EXIT_USAGE;
-	return send_request(argc, argv, &(struct request){ 0, "", 0 });
+	return send_request(argc, argv, &(struct request){ .words = "" });
 }

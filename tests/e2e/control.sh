@@ -47,17 +47,6 @@ a_dormant_program_has_no_dirty_text_and_no_file() {
 }
 check a_dormant_program_has_no_dirty_text_and_no_file
 
-# The program and its collector have no capabilities, and we own their namespace. So the kernel
-# refuses the collector, and xrayctl patches as it would through sudo.
-start_shielded() {
-	local shield=(unshare -Ur setpriv --bounding-set -all --inh-caps -all)
-
-	"${shield[@]}" true || skip "this user may not make a namespace"
-	build_puppet "$@"
-	XRAYD_OPTIONS=start=off start "${shield[@]}" traced ./puppet
-	ask undumpable
-}
-
 switch_often() {
 	for _ in {1..40}; do
 		xrayctl "$1" "$pid"

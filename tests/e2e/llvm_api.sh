@@ -363,3 +363,9 @@ a_signal_handler_may_fork_during_a_patch() {
 		./awkward_client fork
 }
 check a_signal_handler_may_fork_during_a_patch
+
+a_sandbox_may_trap_the_calls_of_a_patch() {
+	build_linked awkward_client.c
+	./awkward_client sandbox
+}
+check a_sandbox_may_trap_the_calls_of_a_patch

@@ -77,18 +77,23 @@ UNTRACED static void *open_log_cancelled(void *unused)
 	return unused;
 }
 
-/* Refuses membarrier, as a kernel with nohz_full does. */
-UNTRACED static void *patch_cancelled(void *unused)
+UNTRACED static void filter_call(uint32_t number, uint32_t action)
 {
 	struct sock_filter rules[] = {
 		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_membarrier, 0, 1),
-		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EINVAL),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, number, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, action),
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
 	};
 
 	prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
 	prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){ 4, rules });
+}
+
+/* Refuses membarrier, as a kernel with nohz_full does. */
+UNTRACED static void *patch_cancelled(void *unused)
+{
+	filter_call(SYS_membarrier, SECCOMP_RET_ERRNO | EINVAL);
 	pthread_cancel(pthread_self());
 	calls += __xray_patch() == SUCCESS;
 	pthread_testcancel();
@@ -339,6 +344,22 @@ UNTRACED static void fork_during_patch(void)
 	REQUIRE(child > 0 && waitpid(child, &status, 0) == child && status == 0);
 }
 
+UNTRACED static void refuse_call(int number, siginfo_t *info, void *context)
+{
+	(void)number;
+	(void)info;
+	((ucontext_t *)context)->uc_mcontext.gregs[REG_RAX] = -EPERM;
+	calls++;
+}
+
+UNTRACED static void patch_in_sandbox(void)
+{
+	sigaction(SIGSYS,
+		  &(struct sigaction){ .sa_sigaction = refuse_call, .sa_flags = SA_SIGINFO }, NULL);
+	filter_call(SYS_pwrite64, SECCOMP_RET_TRAP);
+	REQUIRE(__xray_patch() == SUCCESS && calls > 0);
+}
+
 UNTRACED int main(int argc, char **argv)
 {
 	REQUIRE(argc == 2);
@@ -360,6 +381,8 @@ UNTRACED int main(int argc, char **argv)
 		interrupt_events();
 	else if (IS("fork"))
 		fork_during_patch();
+	else if (IS("sandbox"))
+		patch_in_sandbox();
 	else if (IS("late"))
 		for (int logs = 0; logs < 2; logs++)
 			close_during_an_event();

@@ -40,28 +40,41 @@ static int prepare(const struct xr_target *module, const struct xr_target *part,
 	return prepared;
 }
 
-/* A collector has it for milliseconds, unless it has been stopped. */
-static bool take_turn(struct xr_header *header)
+/* A collector has it for milliseconds, unless it has been stopped. Returns -EBUSY after waiting
+ * for such a one, and from then on -EALREADY at once. */
+static int take_turn(_Atomic uint32_t *word)
 {
-	for (int waited_ms = 0; waited_ms < XR_PATCHER_PATIENCE_MS; waited_ms++) {
-		if (xr_patcher_enter(&header->patcher, XR_PATCHER_PROGRAM))
-			return true;
-		xr_sys_wait(&header->patcher, header->patcher, 1);
+	for (int waited_ms = 0;; waited_ms++) {
+		enum xr_patcher_entry entry = xr_patcher_enter(word, XR_PATCHER_PROGRAM);
+		uint32_t holder = atomic_load(word);
+
+		if (entry == XR_PATCHER_INHERITED)
+			xr_patch_sync_cores();
+		if (entry != XR_PATCHER_BUSY)
+			return 0;
+		if (holder & FUTEX_TID_MASK && holder & XR_PATCHER_STALLED)
+			return -EALREADY;
+		if (waited_ms == XR_PATCHER_PATIENCE_MS) {
+			if (holder & FUTEX_TID_MASK)
+				atomic_compare_exchange_strong(word, &holder,
+							       holder | XR_PATCHER_STALLED);
+			return -EBUSY;
+		}
+		xr_sys_wait(word, holder, 1);
 	}
-	return false;
 }
 
 static int switch_in_turn(const struct xr_target *module, const struct xr_target *part, bool on)
 {
 	struct xr_header *header = xr_header();
+	int result = header ? take_turn(&header->patcher) : 0;
 	struct xr_text text;
 
-	if (header && !take_turn(header))
-		return -EBUSY;
+	if (result)
+		return result;
 	xr_text_init(&text);
-
-	int result = on ? prepare(module, part, &text.code) : 0;
-
+	if (on)
+		result = prepare(module, part, &text.code);
 	if (result >= 0)
 		result = xr_patch_switch(part, &text.code, NULL, on);
 	xr_text_fini(&text);
@@ -87,8 +100,8 @@ static int change_module(const struct xr_target *module, uint32_t object, void *
 		return result;
 
 	/* A handler might fork, and the child would come back to its parent's segment and memory.
-	 */
-	uint64_t mask = xr_sys_block_signals();
+	 * But a stack overflow or a seccomp trap would be fatal if its signal were blocked. */
+	uint64_t mask = xr_sys_block_signals_but(XR_SIGNAL_BIT(SIGSEGV) | XR_SIGNAL_BIT(SIGSYS));
 
 	result = switch_in_turn(module, &part, request->on);
 	xr_sys_restore_signals(mask);
@@ -107,15 +120,16 @@ static enum xr_llvm_patching change(enum scope scope, bool on, int32_t object, i
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 
 	int error = xr_modules_visit(change_module, &request);
+	bool is_ongoing = error == -EDEADLK || error == -EBUSY || error == -EALREADY;
 
 	pthread_setcancelstate(cancel_state, NULL);
 	if (error == -EBUSY)
 		xr_warn("the program could not switch its sleds: a collector or xrayctl has "
 			"stalled while it switches them");
-	else if (error && error != -ENOENT && error != -EDEADLK)
+	else if (error && error != -ENOENT && !is_ongoing)
 		xr_say("cannot write to the program's code: %s", xr_error_text(error));
 	errno = saved_errno;
-	if (error == -EDEADLK || error == -EBUSY)
+	if (is_ongoing)
 		return XR_LLVM_ONGOING;
 	return !error && (request.found || scope == EVERYTHING) ? XR_LLVM_SUCCESS : XR_LLVM_FAILED;
 }
