@@ -114,7 +114,6 @@ static void reopen(struct xr_encoder *encoder, const uint32_t *ids, uint32_t cou
 	}
 }
 
-/* Comes before each record. A block starts only when there is something to put in it. */
 static __attribute__((noinline)) void open_block(struct xr_encoder *encoder, struct thread *thread,
 						 uint32_t cpu, uint64_t tsc)
 {
@@ -137,6 +136,7 @@ static __attribute__((noinline)) void open_block(struct xr_encoder *encoder, str
 		reopen(encoder, thread->ids + 1, thread->written, XR_REOPEN_PART, tsc);
 }
 
+/* Comes before each record. A block starts only when there is something to put in it. */
 static void enter_block(struct xr_encoder *encoder, struct thread *thread, uint32_t cpu,
 			uint64_t tsc)
 {

@@ -17,15 +17,13 @@ int xr_turn_take(struct xr_turn *turn, const struct xr_view *view, unsigned pati
 		 GError **error)
 {
 	_Atomic uint32_t *word = &view->header->patcher;
-	enum xr_patcher_entry entry;
 	size_t size;
 
 	*turn = (struct xr_turn){ .list = { .list = { &turn->list.list },
 					    .list_op_pending = (struct robust_list *)word } };
 	syscall(SYS_get_robust_list, 0, &turn->libc_list, &size);
 	set_robust_list(&turn->list);
-	for (unsigned waited_ms = 0;
-	     (entry = xr_patcher_enter(word, (uint32_t)gettid())) == XR_PATCHER_BUSY; waited_ms++) {
+	for (unsigned waited_ms = 0; !xr_patcher_enter(word, (uint32_t)gettid()); waited_ms++) {
 		if (waited_ms == patience_ms) {
 			set_robust_list(turn->libc_list);
 			return xr_fail(error, EBUSY,
@@ -35,8 +33,6 @@ int xr_turn_take(struct xr_turn *turn, const struct xr_view *view, unsigned pati
 		}
 		g_usleep(G_TIME_SPAN_MILLISECOND);
 	}
-	if (entry == XR_PATCHER_INHERITED)
-		xr_patch_sync_cores();
 	turn->word = word;
 	return 0;
 }

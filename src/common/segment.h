@@ -202,27 +202,6 @@ enum {
 /* In the word until its holder leaves: the program has waited for it in vain. */
 #define XR_PATCHER_STALLED FUTEX_WAITERS
 
-enum xr_patcher_entry {
-	XR_PATCHER_BUSY,
-	XR_PATCHER_ENTERED,
-	XR_PATCHER_INHERITED, /* from a holder that died, perhaps before its core sync */
-};
-
-/* Acquire and release, at least: the code. The kernel clears the id of a holder that dies. */
-static inline enum xr_patcher_entry xr_patcher_enter(_Atomic uint32_t *word, uint32_t self)
-{
-	uint32_t seen = atomic_load(word);
-
-	if (seen & FUTEX_TID_MASK || !atomic_compare_exchange_strong(word, &seen, self))
-		return XR_PATCHER_BUSY;
-	return seen & FUTEX_OWNER_DIED ? XR_PATCHER_INHERITED : XR_PATCHER_ENTERED;
-}
-
-static inline void xr_patcher_leave(_Atomic uint32_t *word)
-{
-	atomic_store(word, 0);
-}
-
 struct xr_header {
 	struct xr_identity identity;
 

@@ -3,7 +3,9 @@
 #include "common/bitmap.h"
 #include "common/fdr.h"
 
+#include <linux/futex.h>
 #include <linux/membarrier.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -143,6 +145,24 @@ void xr_patch_sync_cores(void)
 	/* Kernels with nohz_full refuse. A wait far longer than any pipeline then has to do. */
 	if (syscall(SYS_membarrier, MEMBARRIER_CMD_GLOBAL, 0, 0))
 		nanosleep(&(struct timespec){ .tv_nsec = 10000000 }, NULL);
+}
+
+/* Acquire and release, at least: the code. The kernel clears the id of a holder that dies. */
+bool xr_patcher_enter(_Atomic uint32_t *word, uint32_t self)
+{
+	uint32_t seen = atomic_load(word);
+
+	if (seen & FUTEX_TID_MASK || !atomic_compare_exchange_strong(word, &seen, self))
+		return false;
+	/* It may have died between preparing sleds and its own sync. */
+	if (seen & FUTEX_OWNER_DIED)
+		xr_patch_sync_cores();
+	return true;
+}
+
+void xr_patcher_leave(_Atomic uint32_t *word)
+{
+	atomic_store(word, 0);
 }
 
 static int switch_some(const struct xr_target *target, struct xr_code *code,

@@ -52,6 +52,10 @@ int xr_patch_prepare(const struct xr_target *target, struct xr_code *code,
 /* Returns when every core has dropped the instructions that it had fetched: some milliseconds. */
 void xr_patch_sync_cores(void);
 
+/* Takes the turn to patch (common/segment.h), or returns false at once. */
+bool xr_patcher_enter(_Atomic uint32_t *word, uint32_t self);
+void xr_patcher_leave(_Atomic uint32_t *word);
+
 /* Exits go on before entries and off after them, so a recorded entry finds its exit live for as
  * long as can be. */
 int xr_patch_switch(const struct xr_target *target, struct xr_code *code, const uint8_t *functions,

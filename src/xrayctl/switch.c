@@ -49,11 +49,11 @@ static int take_turn(struct xr_turn *turn, const struct xr_client *client, const
 		     GError **error)
 {
 	uint32_t pid = client->listing.pid;
-	int result =
-		xr_turn_take(turn, &client->view, XR_PATCHER_PATIENCE_MS, endings ? NULL : error);
 
-	if (!result || !endings)
-		return result;
+	if (!endings)
+		return xr_turn_take(turn, &client->view, XR_PATCHER_PATIENCE_MS, error);
+	if (xr_turn_take(turn, &client->view, XR_PATCHER_PATIENCE_MS, NULL) == 0)
+		return 0;
 	xr_cli_say("waiting to switch it off: process %u is patching itself", pid);
 	while (xr_turn_take(turn, &client->view, POLL_MS, NULL)) {
 		if (!xr_owner_lives(client->view.fd))

@@ -21,6 +21,19 @@ is_in() {
 	return 1
 }
 
+# answers COUNT: the client's next lines, in the file stdout.
+answers() {
+	head -n "$1" <&"$from_program" >stdout
+}
+
+# start_slow_xrayd SYSCALL [STRACE_FLAG...]: its first such call takes 5 s. Sets $strace_pid.
+start_slow_xrayd() {
+	strace -f -qq -o strace.log "${@:2}" -e trace="$1" -e inject="$1":delay_enter=5000000:when=1 \
+		xrayd --out "$OUT" 2>xrayd.log &
+	strace_pid=$!
+	wait_for grep -q '^xrayd: ready' xrayd.log
+}
+
 # start_slow_patcher STEP...: its first write to its code takes 5 s. Sets $program.
 start_slow_patcher() {
 	XRAYD_OPTIONS=start=off start strace -qq -o strace.log -E "LD_PRELOAD=$PRELOAD" \
@@ -39,7 +52,7 @@ xrayctl_does_not_patch_while_the_program_does() {
 	expect_status 1 xrayctl on "$program"
 	expect_match stderr 'it is patching itself'
 	expect_eq "$(status_of "$program" .state)" off
-	head -n 2 <&"$from_program" >stdout
+	answers 2
 	xrayctl on "$program"
 	tell
 	finish
@@ -68,26 +81,25 @@ a_collector_is_in() {
 
 # the_program_gives_way_to_a_stalled_collector_but_not_to_a_dead_one SYSCALL [FLAG]
 the_program_gives_way_to_a_stalled_collector_but_not_to_a_dead_one() {
-	local tracer switcher
+	local strace_pid switcher
 
 	build_client
-	strace -f -qq -o strace.log -e trace="$1" -e inject="$1":delay_enter=5000000:when=1 \
-		xrayd --out "$OUT" 2>xrayd.log &
-	tracer=$!
-	wait_for grep -q '^xrayd: ready' xrayd.log
+	start_slow_xrayd "$1"
 	XRAYD_OPTIONS=start=off LD_PRELOAD=$PRELOAD start ./client max_id wait patch wait patch
 	read -r -t 60 -u "$from_program"
 	xrayctl on "$pid" "${@:2}" 2>xrayctl.log &
 	switcher=$!
 	wait_for a_collector_is_in "$1"
 	tell
-	expect_match <(head -n 2 <&"$from_program") '^patch: 2'
+	answers 2
+	expect_match stdout '^patch: 2'
 	expect_match program.log 'could not switch its sleds'
 	signal_collectors KILL
 	kill "$switcher"
-	wait "$tracer" "$switcher" || true
+	wait "$strace_pid" "$switcher" || true
 	tell
-	expect_match <(head -n 2 <&"$from_program") '^patch: 1'
+	answers 2
+	expect_match stdout '^patch: 1'
 	finish
 	start_xrayd
 	collected
@@ -99,11 +111,6 @@ check the_program_gives_way_to_a_stalled_collector_but_not_to_a_dead_one ptrace 
 set_turn() {
 	[[ -e set_turn ]] || build set_turn.c -I"$SOURCE_DIR/src"
 	./set_turn "$XRAYD_DIR"/*.seg "$1"
-}
-
-# answers COUNT: the client's next lines, in the file stdout.
-answers() {
-	head -n "$1" <&"$from_program" >stdout
 }
 
 the_program_waits_once_for_each_stall() {
@@ -201,13 +208,10 @@ check a_waiting_client_ends_with_the_program
 
 # A write to the trace takes 5 s once the file is called ./slow.
 a_slow_disk_does_not_keep_the_program_from_patching() {
-	local tracer switcher
+	local strace_pid switcher
 
 	build_client
-	strace -f -qq -o strace.log -P "$PWD/slow" -e trace=pwrite64 \
-		-e inject=pwrite64:delay_enter=5000000:when=1 xrayd --out "$OUT" 2>xrayd.log &
-	tracer=$!
-	wait_for grep -q '^xrayd: ready' xrayd.log
+	start_slow_xrayd pwrite64 -P "$PWD/slow"
 	start traced ./client work wait patch wait
 	answers 1
 	xrayctl flush "$pid"
@@ -221,8 +225,8 @@ a_slow_disk_does_not_keep_the_program_from_patching() {
 	wait "$switcher"
 	finish
 	collected
-	kill "$(children "$tracer")"
-	wait "$tracer"
+	kill "$(children "$strace_pid")"
+	wait "$strace_pid"
 }
 check a_slow_disk_does_not_keep_the_program_from_patching
 

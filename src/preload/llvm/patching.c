@@ -44,14 +44,9 @@ static int prepare(const struct xr_target *module, const struct xr_target *part,
  * for such a one, and from then on -EALREADY at once. */
 static int take_turn(_Atomic uint32_t *word)
 {
-	for (int waited_ms = 0;; waited_ms++) {
-		enum xr_patcher_entry entry = xr_patcher_enter(word, XR_PATCHER_PROGRAM);
+	for (int waited_ms = 0; !xr_patcher_enter(word, XR_PATCHER_PROGRAM); waited_ms++) {
 		uint32_t holder = atomic_load(word);
 
-		if (entry == XR_PATCHER_INHERITED)
-			xr_patch_sync_cores();
-		if (entry != XR_PATCHER_BUSY)
-			return 0;
 		if (holder & FUTEX_TID_MASK && holder & XR_PATCHER_STALLED)
 			return -EALREADY;
 		if (waited_ms == XR_PATCHER_PATIENCE_MS) {
@@ -62,6 +57,7 @@ static int take_turn(_Atomic uint32_t *word)
 		}
 		xr_sys_wait(word, holder, 1);
 	}
+	return 0;
 }
 
 static int switch_in_turn(const struct xr_target *module, const struct xr_target *part, bool on)
