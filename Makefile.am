@@ -12,6 +12,11 @@ TOOL_CFLAGS = $(AM_CFLAGS) -pthread $(GLIB_CFLAGS) $(JSON_CFLAGS) $(ELF_CFLAGS) 
 TOOL_LIBS = $(GLIB_LIBS) $(JSON_LIBS) $(ELF_LIBS) $(DW_LIBS) $(ZSTD_LIBS) $(YAML_LIBS) \
 	$(IBERTY_LIBS) -lm
 
+# Our own libraries, one for each folder. Each comes before those that it uses.
+READER_LIBS = libllvm_compat.la libexport.la libanalysis.la libtrace.la
+COLLECTOR_LIBS = libsupervisor.la libworker.la libtracee.la libformat.la libsymbols.la \
+	libxrutil.la libpatcher.la libcommon.la
+
 bin_PROGRAMS =
 check_PROGRAMS =
 EXTRA_PROGRAMS =
@@ -25,10 +30,18 @@ TESTS =
 
 include src/common/Makefile.inc
 include src/patcher/Makefile.inc
+include src/preload/event/Makefile.inc
 include src/preload/Makefile.inc
+include src/util/Makefile.inc
+include src/symbols/Makefile.inc
+include src/format/Makefile.inc
 include src/trace/Makefile.inc
-include src/trace/export/Makefile.inc
-include src/collector/Makefile.inc
+include src/analysis/Makefile.inc
+include src/export/Makefile.inc
+include src/llvm_compat/Makefile.inc
+include src/tracee/Makefile.inc
+include src/collector/worker/Makefile.inc
+include src/collector/supervisor/Makefile.inc
 include src/xrayd/Makefile.inc
 include src/xrayctl/Makefile.inc
 include include/Makefile.inc

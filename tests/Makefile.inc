@@ -1,5 +1,5 @@
 # make check                           everything
-# make check TESTS=tests/e2e/spine.sh  one file
+# make check TESTS=tests/e2e/smoke.sh  one file
 # make installcheck                    the end-to-end tests, against the installed programs
 # make stress                          the long runs
 # make fuzz                            see tests/fuzz/Makefile.inc
@@ -10,13 +10,8 @@ UNIT_SOURCES =
 E2E_TESTS =
 STRESS_TESTS =
 
-# What the unit tests and the fuzz targets link. Each library comes before those that it uses.
-TESTED_LIBS = \
-	libcollector.la \
-	libexport.la \
-	libtrace.la \
-	libpatcher.la \
-	libcommon.la
+# What the unit tests and the fuzz targets link.
+TESTED_LIBS = $(READER_LIBS) $(COLLECTOR_LIBS)
 
 include tests/spine.inc
 include tests/explain.inc

@@ -233,9 +233,9 @@ build_plugin() {
 	build plugin.c -fPIC -shared -DNAME="$1" -o "lib$1.so" "${@:2}"
 }
 
-# Makes ./puppet, which finds its plugins beside it. tests/programs/puppet.c lists its commands.
+# Makes ./puppet, which finds its plugins beside it. tests/programs/scripted_tracee.c lists its commands.
 build_puppet() {
-	build puppet.c -Wl,-rpath,\$ORIGIN "$@"
+	build scripted_tracee.c -Wl,-rpath,\$ORIGIN "$@"
 }
 
 # play LINE...: runs the puppet through these commands, under a bare LD_PRELOAD.

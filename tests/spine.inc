@@ -3,12 +3,12 @@ UNIT_SOURCES += tests/unit/map.c tests/unit/note.c tests/unit/units.c
 # The slowest come first, so that a parallel run ends evenly.
 E2E_TESTS += \
 	tests/e2e/cases.sh \
-	tests/e2e/guest.sh \
-	tests/e2e/spine.sh \
+	tests/e2e/transparency.sh \
+	tests/e2e/smoke.sh \
 	tests/e2e/modules.sh \
 	tests/e2e/control.sh \
 	tests/e2e/crashes.sh \
-	tests/e2e/hardship.sh \
+	tests/e2e/resource_limits.sh \
 	tests/e2e/damage.sh \
 	tests/e2e/storage.sh \
 	tests/e2e/selection.sh \
@@ -19,5 +19,5 @@ E2E_TESTS += \
 	$(scaled_tests)
 
 # Short in make check, and at full length in make stress.
-scaled_tests = tests/e2e/crowd.sh tests/e2e/faults.sh tests/e2e/patching.sh
+scaled_tests = tests/e2e/many_processes.sh tests/e2e/faults.sh tests/e2e/patching.sh
 STRESS_TESTS += $(scaled_tests)

@@ -1,42 +1,29 @@
-# The event path: see sys.h for what it must not do.
-noinst_LTLIBRARIES += libeventpath.la
-libeventpath_la_SOURCES = \
-	src/preload/dispatch.c src/preload/dispatch.h \
-	src/preload/emit.c src/preload/emit.h \
-	src/preload/hooks.c src/preload/hooks.h \
-	src/preload/pool.c src/preload/pool.h \
-	src/preload/session.c src/preload/session.h \
-	src/preload/state.h \
-	src/preload/sys.h \
-	src/preload/trampolines.h src/preload/x86_64/trampolines.S \
-	src/preload/x86_64/cpu.h
-libeventpath_la_CFLAGS = $(AM_CFLAGS) -mgeneral-regs-only -ffreestanding -fasynchronous-unwind-tables
-
 lib_LTLIBRARIES += libxraypreload.la
 libxraypreload_la_SOURCES = \
-	src/preload/api.c \
-	src/preload/collector.c src/preload/collector.h \
-	src/preload/image.c src/preload/image.h \
-	src/preload/keeper.c src/preload/keeper.h \
-	src/preload/lifecycle.c \
-	src/preload/llvm/abi.h \
-	src/preload/llvm/flags.c src/preload/llvm/flags.h \
-	src/preload/llvm/functions.c src/preload/llvm/functions.h \
-	src/preload/llvm/handlers.c \
-	src/preload/llvm/modes.c \
-	src/preload/llvm/patching.c \
-	src/preload/llvm/premain.c \
-	src/preload/llvm/recorder.c src/preload/llvm/recorder.h \
-	src/preload/llvm/shared.c \
-	src/preload/log.c src/preload/log.h \
-	src/preload/machine.c src/preload/machine.h \
-	src/preload/message.c src/preload/message.h \
-	src/preload/modules.c src/preload/modules.h \
-	src/preload/selection.c src/preload/selection.h \
-	src/preload/signals.c src/preload/signals.h \
-	src/preload/startup.c src/preload/startup.h \
-	src/preload/table.c src/preload/table.h \
-	src/preload/text.c src/preload/text.h
+	src/preload/loader/collector.c src/preload/loader/collector.h \
+	src/preload/loader/image.c src/preload/loader/image.h \
+	src/preload/loader/lifecycle.c \
+	src/preload/loader/machine.c src/preload/loader/machine.h \
+	src/preload/loader/message.c src/preload/loader/message.h \
+	src/preload/loader/module_table.c src/preload/loader/module_table.h \
+	src/preload/loader/modules.c src/preload/loader/modules.h \
+	src/preload/loader/selection.c src/preload/loader/selection.h \
+	src/preload/loader/signals.c src/preload/loader/signals.h \
+	src/preload/loader/spawn_helper.c src/preload/loader/spawn_helper.h \
+	src/preload/loader/startup.c src/preload/loader/startup.h \
+	src/preload/loader/text.c src/preload/loader/text.h
+libxraypreload_la_SOURCES += \
+	src/preload/api/api.c \
+	src/preload/api/llvm/abi.h \
+	src/preload/api/llvm/flags.c src/preload/api/llvm/flags.h \
+	src/preload/api/llvm/functions.c src/preload/api/llvm/functions.h \
+	src/preload/api/llvm/handlers.c \
+	src/preload/api/llvm/modes.c \
+	src/preload/api/llvm/patching.c \
+	src/preload/api/llvm/premain.c \
+	src/preload/api/llvm/recorder.c src/preload/api/llvm/recorder.h \
+	src/preload/api/llvm/shared.c \
+	src/preload/api/log.c src/preload/api/log.h
 libxraypreload_la_LIBADD = libeventpath.la libpatcher.la libcommon.la
 # Bound at load: lazy binding would run the dynamic linker inside an event.
 libxraypreload_la_LDFLAGS = -avoid-version -Wl,-z,now -Wl,-z,nodelete \

@@ -1,7 +1,7 @@
 #include "trace/calls.h"
 
-#include "trace/error.h"
 #include "trace/events.h"
+#include "util/error.h"
 
 #include <stdlib.h>
 

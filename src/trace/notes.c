@@ -1,7 +1,7 @@
 #include "trace/notes.h"
 
-#include "trace/error.h"
-#include "trace/symbols.h"
+#include "symbols/symbols.h"
+#include "util/error.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

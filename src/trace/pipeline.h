@@ -4,7 +4,7 @@
 #ifndef XR_TRACE_PIPELINE_H
 #define XR_TRACE_PIPELINE_H
 
-#include "trace/log.h"
+#include "format/log.h"
 
 /* As xr_log_decode(), and `emit` runs on the calling thread. Of the decoder, it may use only the
  * log's fixed facts and stream.position. */

@@ -1,7 +1,7 @@
 #include "trace/selection.h"
 
 #include "common/units.h"
-#include "trace/names.h"
+#include "symbols/names.h"
 #include "trace/trace.h"
 
 bool xr_selection_narrows_calls(const struct xr_selection *selection)

@@ -4,7 +4,7 @@
 #define XR_TRACE_SERIES_H
 
 #include "common/note.h"
-#include "trace/log.h"
+#include "format/log.h"
 
 struct xr_series {
 	GPtrArray *logs;		      /* struct xr_log */

@@ -1,9 +1,9 @@
 #include "trace/trace.h"
 
 #include "common/units.h"
-#include "trace/names.h"
+#include "symbols/names.h"
+#include "symbols/symbols.h"
 #include "trace/series.h"
-#include "trace/symbols.h"
 
 #include <inttypes.h>
 

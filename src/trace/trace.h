@@ -15,7 +15,7 @@
 #define XR_TRACE_TRACE_H
 
 #include "common/note.h"
-#include "trace/log.h"
+#include "format/log.h"
 #include "trace/selection.h"
 
 struct xr_symbols;

@@ -1,29 +1,34 @@
 bin_PROGRAMS += xrayctl
 xrayctl_CFLAGS = $(TOOL_CFLAGS)
-xrayctl_LDADD = libexport.la libcollector.la libtrace.la libpatcher.la libcommon.la $(TOOL_LIBS)
-xrayctl_SOURCES = \
-	src/xrayctl/cli.c src/xrayctl/cli.h \
-	src/xrayctl/caveats.c src/xrayctl/caveats.h \
-	src/xrayctl/flush.c src/xrayctl/ps.c src/xrayctl/record.c src/xrayctl/switch.c src/xrayctl/top.c \
-	src/xrayctl/live.c src/xrayctl/live.h \
-	src/xrayctl/info.c \
-	src/xrayctl/progress.c src/xrayctl/progress.h \
-	src/xrayctl/reading.c src/xrayctl/reading.h \
-	src/xrayctl/report.c \
-	src/xrayctl/diff.c \
-	src/xrayctl/export.c \
-	src/xrayctl/frames.c \
-	src/xrayctl/last.c \
-	src/xrayctl/lines.c src/xrayctl/lines.h \
-	src/xrayctl/slowest.c \
-	src/xrayctl/tree.c \
-	src/xrayctl/skip_list.c src/xrayctl/skip_list.h \
-	src/xrayctl/llvm.c src/xrayctl/llvm.h \
-	src/xrayctl/llvm_account.c \
-	src/xrayctl/llvm_convert.c \
-	src/xrayctl/llvm_graph.c \
-	src/xrayctl/llvm_stack.c \
-	src/xrayctl/palette.c src/xrayctl/palette.h \
-	src/xrayctl/json.c src/xrayctl/json.h \
-	src/xrayctl/table.c src/xrayctl/table.h \
-	src/xrayctl/commands.h src/xrayctl/main.c
+xrayctl_LDADD = $(READER_LIBS) $(COLLECTOR_LIBS) $(TOOL_LIBS)
+xrayctl_SOURCES = src/xrayctl/main.c
+xrayctl_SOURCES += \
+	src/xrayctl/commands/commands.h \
+	src/xrayctl/commands/diff.c \
+	src/xrayctl/commands/export.c \
+	src/xrayctl/commands/flush.c \
+	src/xrayctl/commands/frames.c \
+	src/xrayctl/commands/info.c \
+	src/xrayctl/commands/last.c \
+	src/xrayctl/commands/live.c src/xrayctl/commands/live.h \
+	src/xrayctl/commands/llvm.c src/xrayctl/commands/llvm.h \
+	src/xrayctl/commands/llvm_account.c \
+	src/xrayctl/commands/llvm_convert.c \
+	src/xrayctl/commands/llvm_graph.c \
+	src/xrayctl/commands/llvm_stack.c \
+	src/xrayctl/commands/ps.c \
+	src/xrayctl/commands/reading.c src/xrayctl/commands/reading.h \
+	src/xrayctl/commands/record.c \
+	src/xrayctl/commands/report.c \
+	src/xrayctl/commands/skip_list.c src/xrayctl/commands/skip_list.h \
+	src/xrayctl/commands/slowest.c \
+	src/xrayctl/commands/switch.c \
+	src/xrayctl/commands/top.c \
+	src/xrayctl/commands/tree.c
+xrayctl_SOURCES += \
+	src/xrayctl/ui/caveats.c src/xrayctl/ui/caveats.h \
+	src/xrayctl/ui/cli.c src/xrayctl/ui/cli.h \
+	src/xrayctl/ui/json.c src/xrayctl/ui/json.h \
+	src/xrayctl/ui/lines.c src/xrayctl/ui/lines.h \
+	src/xrayctl/ui/progress.c src/xrayctl/ui/progress.h \
+	src/xrayctl/ui/table.c src/xrayctl/ui/table.h

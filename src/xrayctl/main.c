@@ -1,8 +1,8 @@
 /* main.c: xrayctl's table of subcommands. */
-#include "xrayctl/cli.h"
-#include "xrayctl/commands.h"
+#include "xrayctl/commands/commands.h"
+#include "xrayctl/ui/cli.h"
 
-#include "trace/names.h"
+#include "symbols/names.h"
 
 #include <errno.h>
 #include <locale.h>

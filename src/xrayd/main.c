@@ -1,7 +1,7 @@
-/* main.c: xrayd's command line. The work is in collector/supervisor.c. */
-#include "collector/directory.h"
-#include "collector/errors.h"
-#include "collector/supervisor.h"
+/* main.c: xrayd's command line. The work is in collector/supervisor/supervisor.c. */
+#include "collector/supervisor/supervisor.h"
+#include "tracee/directory.h"
+#include "util/errors.h"
 
 #include <fcntl.h>
 #include <locale.h>

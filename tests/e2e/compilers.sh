@@ -10,7 +10,7 @@ build_hooked_puppet() {
 	for name in alpine birch; do
 		build_hooked "$compiler" plugin.c -fPIC -shared -DNAME=$name -o lib$name.so
 	done
-	build_hooked "$compiler" puppet.c -Dxray_never_instrument=no_instrument_function \
+	build_hooked "$compiler" scripted_tracee.c -Dxray_never_instrument=no_instrument_function \
 		-Wl,-rpath,\$ORIGIN "${@:2}"
 }
 

@@ -16,7 +16,7 @@ check an_executable_built_with -fuse-ld=lld -flto -Wl,--gc-sections
 check an_executable_built_with -Wl,-z,now,-z,noseparate-code
 
 an_executable_without_LLVMs_runtime() {
-	CLANG=$1 build puppet.c -c -o puppet.o
+	CLANG=$1 build scripted_tracee.c -c -o puppet.o
 	"$1" puppet.o -o puppet
 	play 'alpha 100'
 	expect_calls alpha 100

@@ -1,8 +1,8 @@
 /* ELF files: their sleds, symbols and source lines. And linker maps. */
 #include "memory_file.h"
-#include "trace/linker_map.h"
-#include "trace/names.h"
-#include "trace/symbols.h"
+#include "symbols/linker_map.h"
+#include "symbols/names.h"
+#include "symbols/symbols.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -1,9 +1,9 @@
 /* What is made of a log's calls: trees, slow calls, frames and every export. */
+#include "analysis/frames.h"
+#include "analysis/slowest.h"
+#include "export/export.h"
 #include "memory_file.h"
-#include "trace/export/export.h"
-#include "trace/frames.h"
 #include "trace/series.h"
-#include "trace/slowest.h"
 
 static GPtrArray *no_caveats(const struct xr_trace *trace G_GNUC_UNUSED)
 {

@@ -3,8 +3,8 @@
 #ifndef XR_TESTS_FUZZ_LOGS_H
 #define XR_TESTS_FUZZ_LOGS_H
 
+#include "analysis/profile.h"
 #include "memory_file.h"
-#include "trace/profile.h"
 #include "trace/series.h"
 
 struct tally {

@@ -3,7 +3,7 @@
 #include "fuzz.h"
 
 #include "../unit/fake_segment.h"
-#include "collector/watch.h"
+#include "tracee/monitor.h"
 
 enum {
 	EDIT_BYTES = 7

@@ -1,6 +1,6 @@
 /* YAML traces and YAML instrumentation maps. */
 #include "logs.h"
-#include "trace/symbols.h"
+#include "symbols/symbols.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

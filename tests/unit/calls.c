@@ -1,7 +1,7 @@
 #include "script.h"
 #include "suite.h"
 
-#include "trace/profile.h"
+#include "analysis/profile.h"
 #include "trace/series.h"
 
 static const struct xr_selection everything;

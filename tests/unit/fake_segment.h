@@ -3,7 +3,7 @@
 #ifndef XR_TESTS_FAKE_SEGMENT_H
 #define XR_TESTS_FAKE_SEGMENT_H
 
-#include "collector/drain.h"
+#include "collector/worker/drain.h"
 #include "trace/calls.h"
 #include "trace/series.h"
 

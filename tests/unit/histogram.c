@@ -1,6 +1,6 @@
 #include "suite.h"
 
-#include "trace/histogram.h"
+#include "util/histogram.h"
 
 #include <glib.h>
 

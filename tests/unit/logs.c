@@ -2,7 +2,7 @@
 #include "script.h"
 #include "suite.h"
 
-#include "trace/convert.h"
+#include "llvm_compat/convert.h"
 
 #include <inttypes.h>
 #include <unistd.h>

@@ -1,9 +1,9 @@
 #include "script.h"
 #include "suite.h"
 
-#include "trace/names.h"
-#include "trace/output.h"
-#include "trace/text.h"
+#include "symbols/names.h"
+#include "util/output.h"
+#include "util/text.h"
 
 static void expect_text(char *found, const char *expected)
 {

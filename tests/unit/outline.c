@@ -1,6 +1,6 @@
 /* Random call trees: however they are folded, merged or pruned, no call and no time goes astray. */
+#include "analysis/merge.h"
 #include "suite.h"
-#include "trace/merge.h"
 #include "trace/series.h"
 
 #include <stdio.h>

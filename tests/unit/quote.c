@@ -1,4 +1,4 @@
-#include "trace/quote.h"
+#include "util/quote.h"
 
 #include "suite.h"
 

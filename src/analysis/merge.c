@@ -1,0 +1,118 @@
+#include "analysis/merge.h"
+
+void xr_merge_enter(void *data, struct xr_thread *thread G_GNUC_UNUSED, struct xr_call *call)
+{
+	struct xr_trie *trie = data;
+	const struct xr_call *caller = xr_call_parent(call);
+	struct xr_node *parent =
+		caller && caller->user ? (struct xr_node *)caller->user : trie->root;
+
+	if (G_UNLIKELY(parent->depth == XR_MERGE_LEVELS))
+		parent = parent->parent;
+	call->user = (uintptr_t)xr_trie_child(trie, parent, call->function);
+}
+
+void xr_merge_exit(void *data G_GNUC_UNUSED, struct xr_thread *thread G_GNUC_UNUSED,
+		   struct xr_call *call)
+{
+	struct xr_branch *branch = (struct xr_branch *)call->user;
+
+	branch->calls += !(call->flags & XR_CALL_REOPENED);
+	branch->self_ns += call->self_ns + call->hidden_ns;
+	branch->flags |= call->flags & XR_CALL_PARTIAL;
+}
+
+static int lightest_first(const void *left, const void *right)
+{
+	const struct xr_branch *a = *(void *const *)left, *b = *(void *const *)right;
+
+	if (a->total_ns != b->total_ns)
+		return a->total_ns < b->total_ns ? -1 : 1;
+	return strcmp(xr_branch_function(b)->name, xr_branch_function(a)->name);
+}
+
+void xr_merge_finish(struct xr_trie *trie)
+{
+	g_autoptr(GPtrArray) order = g_ptr_array_sized_new(trie->nodes->len);
+
+	for (unsigned i = trie->nodes->len; i-- > 1;) {
+		struct xr_branch *branch = trie->nodes->pdata[i];
+
+		branch->total_ns += branch->self_ns;
+		((struct xr_branch *)branch->node.parent)->total_ns += branch->total_ns;
+		branch->node.parent->last_child = NULL;
+		g_ptr_array_add(order, branch);
+	}
+	g_ptr_array_sort(order, lightest_first);
+	for (unsigned i = 0; i < order->len; i++) {
+		struct xr_node *node = order->pdata[i];
+
+		node->previous = node->parent->last_child;
+		node->parent->last_child = node;
+	}
+}
+
+bool xr_merge_read(struct xr_trie *trie, struct xr_trace *trace, GError **error)
+{
+	static const struct xr_call_visitor visitor = { xr_merge_enter, .exit = xr_merge_exit };
+
+	if (!xr_calls_read(trace, &visitor, trie, error))
+		return false;
+	xr_merge_finish(trie);
+	return true;
+}
+
+static void add_callers(struct xr_trie *callers, const struct xr_branch *called)
+{
+	struct xr_branch *copy = (struct xr_branch *)callers->root;
+
+	for (const struct xr_node *node = &called->node; node->parent; node = node->parent) {
+		copy = xr_trie_child(callers, &copy->node, node->key);
+		copy->calls += called->calls;
+	}
+	copy->self_ns += called->total_ns;
+}
+
+void xr_merge_around(const struct xr_trie *trie, const char *glob, struct xr_trie *callers,
+		     struct xr_trie *callees)
+{
+	g_autofree struct xr_node **copies = g_new0(struct xr_node *, trie->nodes->len);
+
+	for (unsigned i = 1; i < trie->nodes->len; i++) {
+		const struct xr_branch *branch = trie->nodes->pdata[i];
+		struct xr_node *parent = copies[branch->node.parent->index];
+
+		if (!parent && !xr_function_matches(xr_branch_function(branch), glob))
+			continue;
+		if (!parent)
+			add_callers(callers, branch);
+
+		struct xr_branch *copy =
+			xr_trie_child(callees, parent ? parent : callees->root, branch->node.key);
+
+		copy->calls += branch->calls;
+		copy->self_ns += branch->self_ns;
+		copy->flags |= branch->flags;
+		copies[i] = &copy->node;
+	}
+	xr_merge_finish(callers);
+	xr_merge_finish(callees);
+}
+
+GArray *xr_merge_lines(const struct xr_trie *trie)
+{
+	GArray *lines = xr_lines_new();
+
+	for (const struct xr_branch *branch = xr_trie_next(trie->root, trie->root); branch;
+	     branch = xr_trie_next(trie->root, &branch->node)) {
+		struct xr_line line = { .function = xr_branch_function(branch),
+					.calls = branch->calls,
+					.total_ns = branch->total_ns,
+					.self_ns = branch->self_ns,
+					.flags = branch->flags,
+					.depth = branch->node.depth - 1 };
+
+		g_array_append_val(lines, line);
+	}
+	return lines;
+}

@@ -1,0 +1,239 @@
+#include "analysis/outline.h"
+
+#include "util/slots.h"
+
+enum {
+	LONGEST_LOOP = 8, /* calls that take turns, and are still folded */
+	SHOWN_FLAGS = XR_CALL_PARTIAL | XR_CALL_ARGUMENT,
+};
+
+/* Here a line's number is its index plus 1, so that 0 is none. */
+struct thread_lines {
+	GArray *lines;
+	GArray *latest; /* uint32_t, by depth: the number of the open call's newest child */
+};
+
+static void clear_line(void *line)
+{
+	g_free(((struct xr_line *)line)->mark);
+}
+
+GArray *xr_lines_new(void)
+{
+	return xr_slots_new(sizeof(struct xr_line), clear_line);
+}
+
+struct xr_line xr_line_of_call(const struct xr_call *call)
+{
+	return (struct xr_line){ .function = call->function,
+				 .start_ns = call->start_ns,
+				 .calls = 1,
+				 .total_ns = xr_call_duration_ns(call),
+				 .self_ns = call->self_ns + call->hidden_ns,
+				 .max_ns = xr_call_duration_ns(call),
+				 .argument = call->flags & XR_CALL_ARGUMENT ? call->argument : 0,
+				 .flags = call->flags & SHOWN_FLAGS,
+				 .depth = call->depth };
+}
+
+struct xr_line xr_line_of_marker(const struct xr_marker *marker)
+{
+	return (struct xr_line){ .mark = xr_mark_new(marker),
+				 .start_ns = marker->time_ns,
+				 .depth = marker->call ? marker->call->depth + 1 : 0 };
+}
+
+bool xr_line_repeats(const struct xr_line *line, const struct xr_line *later)
+{
+	return line->function && line->function == later->function && line->depth == later->depth &&
+	       line->flags == later->flags && line->argument == later->argument;
+}
+
+void xr_line_absorb(struct xr_line *line, const struct xr_line *later)
+{
+	line->calls += later->calls;
+	line->total_ns += later->total_ns;
+	line->self_ns += later->self_ns;
+	line->max_ns = MAX(line->max_ns, later->max_ns);
+	line->typical_ns += later->typical_ns;
+}
+
+static bool is_pruned(const struct xr_line *line, uint64_t cutoff_ns)
+{
+	return line->function && line->total_ns < cutoff_ns && !line->blamed;
+}
+
+void xr_lines_prune(GArray *array, uint64_t cutoff_ns)
+{
+	struct xr_line *lines = (struct xr_line *)array->data;
+	unsigned kept = 0;
+
+	for (unsigned i = 0; i < array->len;) {
+		struct xr_line line = lines[i];
+
+		if (!is_pruned(&line, cutoff_ns)) {
+			lines[i++].mark = NULL;
+			lines[kept++] = line;
+			continue;
+		}
+		line = (struct xr_line){ .start_ns = line.start_ns, .depth = line.depth };
+		for (; i < array->len && lines[i].depth >= line.depth; i++) {
+			if (lines[i].depth > line.depth)
+				g_clear_pointer(&lines[i].mark, g_free);
+			else if (is_pruned(&lines[i], cutoff_ns))
+				xr_line_absorb(&line, &lines[i]);
+			else
+				break;
+		}
+		if (line.total_ns >= cutoff_ns)
+			lines[kept++] = line;
+	}
+	g_array_set_size(array, kept);
+}
+
+static void clear_thread(void *slot)
+{
+	struct thread_lines *own = slot;
+
+	g_clear_pointer(&own->lines, g_array_unref);
+	g_clear_pointer(&own->latest, g_array_unref);
+}
+
+static struct thread_lines *lines_of(struct xr_outline *outline, const struct xr_thread *thread)
+{
+	struct thread_lines *own = XR_SLOT(outline->threads, struct thread_lines, thread->index);
+
+	if (G_UNLIKELY(!own->lines))
+		*own = (struct thread_lines){ xr_lines_new(),
+					      xr_slots_new(sizeof(uint32_t), NULL) };
+	return own;
+}
+
+static bool has_room(struct xr_outline *outline, uint64_t time_ns)
+{
+	if (!outline->omitted && (!outline->max_lines || outline->lines < outline->max_lines))
+		return true;
+	if (!outline->omitted++)
+		outline->full_ns = time_ns;
+	return false;
+}
+
+static uint32_t append(struct xr_outline *outline, struct thread_lines *own, struct xr_line line)
+{
+	uint32_t number = own->lines->len + 1;
+
+	*XR_SLOT(own->latest, uint32_t, line.depth + 1) = 0;
+
+	uint32_t *latest = XR_SLOT(own->latest, uint32_t, line.depth);
+
+	line.to_sibling = *latest ? number - *latest : 0;
+	*latest = number;
+	g_array_append_val(own->lines, line);
+	outline->lines++;
+	return number;
+}
+
+static void cut_back(struct xr_outline *outline, struct thread_lines *own, uint32_t length)
+{
+	outline->lines -= own->lines->len - length;
+	g_array_set_size(own->lines, length);
+}
+
+/* Folds the lines from `second` to the end into as many before them, if they are alike. */
+static bool fold_halves(GArray *array, uint32_t first, uint32_t second)
+{
+	struct xr_line *lines = (struct xr_line *)array->data;
+	uint32_t length = second - first;
+
+	if (array->len - second != length)
+		return false;
+	for (uint32_t i = 0; i < length; i++)
+		if (!xr_line_repeats(&lines[first + i], &lines[second + i]))
+			return false;
+	for (uint32_t i = 0; i < length; i++) {
+		xr_line_absorb(&lines[first + i], &lines[second + i]);
+		lines[first + i].loop = MAX(lines[first + i].loop, lines[second + i].loop);
+	}
+	return true;
+}
+
+static void fold(struct xr_outline *outline, struct thread_lines *own, uint32_t index)
+{
+	struct xr_line *lines = (struct xr_line *)own->lines->data;
+	uint32_t siblings[2 * LONGEST_LOOP] = { index }; /* the newest first */
+
+	for (uint32_t count = 2; count <= G_N_ELEMENTS(siblings) && lines[index].to_sibling;
+	     count++) {
+		uint32_t period = count / 2;
+
+		siblings[count - 1] = index -= lines[index].to_sibling;
+		if (count % 2 || !fold_halves(own->lines, index, siblings[period - 1]))
+			continue;
+		if (period > 1)
+			lines[index].loop = period;
+		*XR_SLOT(own->latest, uint32_t, lines[index].depth) = siblings[period] + 1;
+		cut_back(outline, own, siblings[period - 1]);
+		return;
+	}
+}
+
+static void take_entry(void *data, struct xr_thread *thread, struct xr_call *call)
+{
+	if (has_room(data, call->start_ns))
+		call->user = append(data, lines_of(data, thread),
+				    (struct xr_line){ .depth = call->depth });
+}
+
+static void take_exit(void *data, struct xr_thread *thread, struct xr_call *call)
+{
+	struct xr_outline *outline = data;
+
+	if (!call->user)
+		return;
+
+	struct thread_lines *own = lines_of(outline, thread);
+	uint32_t index = (uint32_t)call->user - 1;
+	struct xr_line *line = &g_array_index(own->lines, struct xr_line, index);
+	uint32_t to_sibling = line->to_sibling;
+
+	*line = xr_line_of_call(call);
+	line->to_sibling = to_sibling;
+	if (line->total_ns < outline->detail_ns)
+		cut_back(outline, own, index + 1);
+	if (outline->fold && !outline->omitted)
+		fold(outline, own, index);
+}
+
+/* Such a call shows where it ended, for nothing tells what it held. */
+static void take_stray_exit(void *data, struct xr_thread *thread, const struct xr_call *call)
+{
+	struct xr_line line = xr_line_of_call(call);
+
+	if (has_room(data, call->end_ns))
+		append(data, lines_of(data, thread), line);
+}
+
+static void take_marker(void *data, struct xr_thread *thread, const struct xr_marker *marker)
+{
+	if (has_room(data, marker->time_ns))
+		append(data, lines_of(data, thread), xr_line_of_marker(marker));
+}
+
+bool xr_outline_read(struct xr_outline *outline, struct xr_trace *trace, GError **error)
+{
+	static const struct xr_call_visitor visitor = { take_entry, take_exit, take_stray_exit,
+							.marker = take_marker };
+
+	outline->threads = xr_slots_new(sizeof(struct thread_lines), clear_thread);
+	return xr_calls_read(trace, &visitor, outline, error);
+}
+
+GArray *xr_outline_lines(const struct xr_outline *outline, const struct xr_thread *thread)
+{
+	return XR_SLOT(outline->threads, struct thread_lines, thread->index)->lines;
+}
+
+void xr_outline_fini(struct xr_outline *outline)
+{
+	g_clear_pointer(&outline->threads, g_array_unref);
+}

@@ -1,0 +1,353 @@
+#include "analysis/slowest.h"
+
+#include "util/slots.h"
+
+enum {
+	SAMPLE_CALLS = 1024,
+};
+
+struct sampled {
+	uint64_t ordinal;
+	uint64_t duration_ns;
+};
+
+/* The matching call that is open on a thread. */
+struct open_call {
+	uint64_t
+		ordinal; /* counts such calls from 1, the same in both passes; 0 if there is none */
+	uint32_t depth;
+	struct xr_trie *trie;
+	struct xr_slow_call *slow;
+};
+
+struct search {
+	struct xr_slowest *slowest;
+	GArray *open; /* struct open_call, by thread */
+	uint64_t ordinal;
+	uint64_t floor_ns; /* what a call must reach to be ranked */
+	size_t budget;
+	GRand *random;
+	GHashTable *chosen; /* by ordinal: a struct xr_slow_call, or NULL for a typical call */
+};
+
+static struct xr_population *population_of(const struct search *search,
+					   const struct xr_function *function)
+{
+	return XR_SLOT(search->slowest->populations, struct xr_population, function->index);
+}
+
+static struct open_call *open_on(const struct search *search, const struct xr_thread *thread)
+{
+	return XR_SLOT(search->open, struct open_call, thread->index);
+}
+
+static bool is_wanted(const struct search *search, const struct xr_function *function)
+{
+	struct xr_population *population = population_of(search, function);
+
+	if (G_UNLIKELY(population->wanted == XR_UNTESTED))
+		population->wanted = xr_function_matches(function, search->slowest->glob)
+					     ? XR_WANTED
+					     : XR_UNWANTED;
+	return population->wanted == XR_WANTED;
+}
+
+static bool begins(struct search *search, struct open_call *open, const struct xr_call *call)
+{
+	if (open->ordinal || !is_wanted(search, call->function))
+		return false;
+	*open = (struct open_call){ ++search->ordinal, .depth = call->depth };
+	return true;
+}
+
+static int slowest_first(const void *left, const void *right)
+{
+	const struct xr_slow_call *a = left, *b = right;
+
+	return (a->call.total_ns < b->call.total_ns) - (a->call.total_ns > b->call.total_ns);
+}
+
+static void keep_slowest(struct search *search)
+{
+	GArray *calls = search->slowest->calls;
+
+	g_array_sort(calls, slowest_first);
+	if (calls->len <= search->slowest->count)
+		return;
+	g_array_set_size(calls, (guint)search->slowest->count);
+	search->floor_ns = g_array_index(calls, struct xr_slow_call, calls->len - 1).call.total_ns;
+}
+
+/* Every call is as likely to be in the sample as any other. */
+static void draw(struct search *search, struct xr_population *population, struct sampled call)
+{
+	uint64_t place = population->durations.count;
+
+	if (!population->sample)
+		population->sample = xr_slots_new(sizeof(call), NULL);
+	if (place >= SAMPLE_CALLS)
+		place = (uint64_t)(g_rand_double(search->random) * (double)(place + 1));
+	if (place < SAMPLE_CALLS)
+		*XR_SLOT(population->sample, struct sampled, (guint)place) = call;
+	xr_histogram_add(&population->durations, call.duration_ns, &search->budget);
+}
+
+static void rank(struct search *search, const struct xr_thread *thread, const struct xr_call *call,
+		 uint64_t ordinal)
+{
+	struct xr_population *population = population_of(search, call->function);
+	uint64_t duration_ns = xr_call_duration_ns(call);
+
+	population->function = call->function;
+	population->calls += !(call->flags & XR_CALL_REOPENED);
+	if (!(call->flags & XR_CALL_PARTIAL))
+		draw(search, population, (struct sampled){ ordinal, duration_ns });
+	if (duration_ns < search->floor_ns)
+		return;
+
+	struct xr_slow_call slow = { thread, xr_line_of_call(call), .ordinal = ordinal };
+
+	g_array_append_val(search->slowest->calls, slow);
+	if (search->slowest->calls->len / 2 > search->slowest->count)
+		keep_slowest(search);
+}
+
+static void rank_entry(void *data, struct xr_thread *thread, struct xr_call *call)
+{
+	begins(data, open_on(data, thread), call);
+}
+
+static void rank_exit(void *data, struct xr_thread *thread, struct xr_call *call)
+{
+	struct open_call *open = open_on(data, thread);
+
+	if (!open->ordinal || open->depth != call->depth)
+		return;
+	rank(data, thread, call, open->ordinal);
+	*open = (struct open_call){ 0 };
+}
+
+static void rank_stray_exit(void *data, struct xr_thread *thread, const struct xr_call *call)
+{
+	if (!open_on(data, thread)->ordinal && is_wanted(data, call->function))
+		rank(data, thread, call, 0);
+}
+
+static void merge_entry(void *data, struct xr_thread *thread, struct xr_call *call)
+{
+	struct search *search = data;
+	struct open_call *open = open_on(search, thread);
+
+	if (begins(search, open, call) &&
+	    g_hash_table_lookup_extended(search->chosen, (void *)open->ordinal, NULL,
+					 (void **)&open->slow))
+		open->trie = open->slow ? open->slow->trie
+					: population_of(search, call->function)->typical;
+	if (open->trie)
+		xr_merge_enter(open->trie, thread, call);
+}
+
+static void merge_exit(void *data, struct xr_thread *thread, struct xr_call *call)
+{
+	struct open_call *open = open_on(data, thread);
+
+	if (open->trie)
+		xr_merge_exit(open->trie, thread, call);
+	if (open->depth == call->depth)
+		*open = (struct open_call){ 0 };
+}
+
+/* Both passes have these two, as they bear on which calls are selected. */
+static void skip_stray_exit(void *data G_GNUC_UNUSED, struct xr_thread *thread G_GNUC_UNUSED,
+			    const struct xr_call *call G_GNUC_UNUSED)
+{
+}
+
+static void keep_marker(void *data, struct xr_thread *thread, const struct xr_marker *marker)
+{
+	struct xr_slow_call *slow = open_on(data, thread)->slow;
+
+	if (slow && slow->marks->len < XR_SLOWEST_MARKS)
+		g_ptr_array_add(slow->marks, xr_mark_new(marker));
+	else if (slow)
+		slow->omitted_marks++;
+}
+
+static int quickest_first(const void *left, const void *right)
+{
+	const struct sampled *a = left, *b = right;
+
+	return (a->duration_ns > b->duration_ns) - (a->duration_ns < b->duration_ns);
+}
+
+/* The slowest call of all is never typical, even where there are only two. */
+static void choose_typical(struct search *search, struct xr_population *population)
+{
+	GArray *sample = population->sample;
+
+	population->typical = xr_merge_new();
+	if (!sample)
+		return;
+	g_array_sort(sample, quickest_first);
+	for (unsigned i = sample->len / 4; i < sample->len - (sample->len + 3) / 4; i++) {
+		void *key = (void *)g_array_index(sample, struct sampled, i).ordinal;
+		struct xr_slow_call *slow = g_hash_table_lookup(search->chosen, key);
+
+		if (slow)
+			slow->is_typical = true;
+		else
+			g_hash_table_insert(search->chosen, key, NULL);
+		population->typical_calls++;
+	}
+}
+
+static void choose(struct search *search)
+{
+	GArray *calls = search->slowest->calls;
+
+	keep_slowest(search);
+	for (unsigned i = 0; i < calls->len; i++) {
+		struct xr_slow_call *slow = &g_array_index(calls, struct xr_slow_call, i);
+
+		slow->trie = xr_merge_new();
+		slow->marks = g_ptr_array_new_with_free_func(g_free);
+		g_hash_table_insert(search->chosen, (void *)slow->ordinal, slow);
+	}
+	for (unsigned i = 0; i < calls->len; i++) {
+		struct xr_population *population = population_of(
+			search, g_array_index(calls, struct xr_slow_call, i).call.function);
+
+		if (!population->typical)
+			choose_typical(search, population);
+	}
+}
+
+/* With few calls, the slow ones reach into the middle half, and have been merged on their own. */
+static void share_with_typical(const struct xr_slow_call *slow)
+{
+	struct xr_population *population = slow->population;
+	const GPtrArray *nodes = slow->trie->nodes;
+	g_autofree struct xr_node **copies = g_new(struct xr_node *, nodes->len);
+
+	copies[0] = population->typical->root;
+	for (unsigned i = 1; i < nodes->len; i++) {
+		const struct xr_branch *branch = nodes->pdata[i];
+		struct xr_branch *copy = xr_trie_child(
+			population->typical, copies[branch->node.parent->index], branch->node.key);
+
+		copy->self_ns += branch->self_ns;
+		copies[i] = &copy->node;
+	}
+}
+
+static void set_against_typical(struct xr_slow_call *slow)
+{
+	const struct xr_population *population = slow->population;
+	struct xr_node *path[XR_MERGE_LEVELS + 1] = { population->typical->root };
+
+	xr_merge_finish(slow->trie);
+	slow->lines = xr_merge_lines(slow->trie);
+	for (unsigned i = 0; i < slow->lines->len && population->typical_calls; i++) {
+		struct xr_line *line = &g_array_index(slow->lines, struct xr_line, i);
+		struct xr_branch *branch =
+			xr_trie_child(population->typical, path[line->depth], line->function);
+
+		path[line->depth + 1] = &branch->node;
+		line->typical_ns = branch->total_ns / population->typical_calls;
+	}
+}
+
+static int64_t excess_ns(const struct xr_line *line)
+{
+	return (int64_t)(line->total_ns - line->typical_ns);
+}
+
+static void blame(struct xr_slow_call *slow)
+{
+	struct xr_line *top = (struct xr_line *)slow->lines->data;
+
+	if (slow->lines->len == 0 || excess_ns(top) <= 0)
+		return;
+
+	const struct xr_line *end = top + slow->lines->len;
+
+	for (struct xr_line *worst = top, *parent = NULL;
+	     worst != parent && excess_ns(worst) > excess_ns(top) / 2;) {
+		parent = worst;
+		parent->blamed = true;
+		slow->cause = *parent;
+		for (struct xr_line *line = parent + 1; line < end && line->depth > parent->depth;
+		     line++)
+			if (line->depth == parent->depth + 1 &&
+			    (worst == parent || excess_ns(line) > excess_ns(worst)))
+				worst = line;
+	}
+}
+
+static void explain(const struct search *search)
+{
+	const GArray *calls = search->slowest->calls, *populations = search->slowest->populations;
+	struct xr_slow_call *slow = (struct xr_slow_call *)calls->data;
+
+	for (unsigned i = 0; i < calls->len; i++) {
+		slow[i].population = population_of(search, slow[i].call.function);
+		if (slow[i].is_typical)
+			share_with_typical(&slow[i]);
+	}
+	for (unsigned i = 0; i < populations->len; i++)
+		if (g_array_index(populations, struct xr_population, i).typical)
+			xr_merge_finish(
+				g_array_index(populations, struct xr_population, i).typical);
+	for (unsigned i = 0; i < calls->len; i++) {
+		set_against_typical(&slow[i]);
+		blame(&slow[i]);
+	}
+}
+
+static void clear_call(void *slot)
+{
+	struct xr_slow_call *slow = slot;
+
+	g_clear_pointer(&slow->lines, g_array_unref);
+	g_clear_pointer(&slow->marks, g_ptr_array_unref);
+	xr_trie_free(slow->trie);
+}
+
+static void clear_population(void *slot)
+{
+	struct xr_population *population = slot;
+
+	xr_histogram_fini(&population->durations);
+	g_clear_pointer(&population->sample, g_array_unref);
+	xr_trie_free(population->typical);
+}
+
+bool xr_slowest_read(struct xr_slowest *slowest, struct xr_trace *trace, GError **error)
+{
+	static const struct xr_call_visitor ranking = { rank_entry, rank_exit, rank_stray_exit,
+							.marker = keep_marker };
+	static const struct xr_call_visitor merging = { merge_entry, merge_exit, skip_stray_exit,
+							.marker = keep_marker };
+	g_autoptr(GArray) open = xr_slots_new(sizeof(struct open_call), NULL);
+	g_autoptr(GRand) random = g_rand_new_with_seed(1);
+	g_autoptr(GHashTable) chosen = g_hash_table_new(NULL, NULL);
+	struct search search = { slowest, open, .budget = XR_HISTOGRAM_BUDGET, .random = random,
+				 .chosen = chosen };
+
+	slowest->calls = xr_slots_new(sizeof(struct xr_slow_call), clear_call);
+	slowest->populations = xr_slots_new(sizeof(struct xr_population), clear_population);
+	if (!xr_calls_read(trace, &ranking, &search, error))
+		return false;
+	choose(&search);
+	search.ordinal = 0;
+	if (slowest->calls->len && !xr_calls_read(trace, &merging, &search, error))
+		return false;
+	explain(&search);
+	return true;
+}
+
+void xr_slowest_fini(struct xr_slowest *slowest)
+{
+	g_clear_pointer(&slowest->calls, g_array_unref);
+	g_clear_pointer(&slowest->populations, g_array_unref);
+}

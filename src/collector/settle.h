@@ -1,9 +1,0 @@
-/* settle.h: for readers, so that `./app && xrayctl report` finds the whole trace. */
-#ifndef XR_COLLECTOR_SETTLE_H
-#define XR_COLLECTOR_SETTLE_H
-
-/* Waits while collectors finish the traces of processes that have ended, as long as they progress.
- */
-void xr_settle(void);
-
-#endif

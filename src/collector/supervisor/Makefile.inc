@@ -1,0 +1,8 @@
+noinst_LTLIBRARIES += libsupervisor.la
+libsupervisor_la_CFLAGS = $(TOOL_CFLAGS)
+libsupervisor_la_SOURCES = \
+	src/collector/supervisor/launch.c src/collector/supervisor/launch.h \
+	src/collector/supervisor/metrics.c src/collector/supervisor/metrics.h \
+	src/collector/supervisor/retention.c src/collector/supervisor/retention.h \
+	src/collector/supervisor/supervisor.c src/collector/supervisor/supervisor.h \
+	src/collector/supervisor/worker_table.c src/collector/supervisor/worker_table.h

@@ -1,0 +1,281 @@
+#include "collector/supervisor/supervisor.h"
+
+#include "collector/supervisor/retention.h"
+#include "common/units.h"
+#include "tracee/clock.h"
+#include "tracee/directory.h"
+#include "util/errors.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/inotify.h>
+#include <sys/signalfd.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+	SOON_MS = 10,
+	BUSY_MS = 100,
+	IDLE_MS = 1000,
+	LOCK_TRIES = 3,
+	STOP_PATIENCE_S = 10,
+	RESCAN_MS = 2000
+};
+
+/* Returns -EAGAIN if it is worth another try. */
+static int try_lock(struct xr_supervisor *supervisor, const char *name)
+{
+	int fd = openat(supervisor->dir_fd, name,
+			O_RDWR | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0600);
+	struct stat status;
+
+	/* Every user's programs must be able to test the lock. */
+	if (fd >= 0 && xr_lock_take(fd, XR_LOCK_OWNER, F_WRLCK) == 0 && fstat(fd, &status) == 0 &&
+	    S_ISREG(status.st_mode) && status.st_uid == geteuid() && status.st_nlink == 1 &&
+	    fchmod(fd, 0644) == 0) {
+		supervisor->lock_fd = fd;
+		return 0;
+	}
+
+	int result = fd < 0 ? -errno : -EAGAIN;
+
+	if (fd >= 0)
+		close(fd);
+	if (xr_daemon_runs(supervisor->dir_fd, geteuid()))
+		return -EBUSY;
+	/* Someone else has planted it, or holds a read lock on it. */
+	if (unlinkat(supervisor->dir_fd, name, 0) == 0)
+		return -EAGAIN;
+	return errno == ENOENT ? result : -errno;
+}
+
+static int take_lock(struct xr_supervisor *supervisor, GError **error)
+{
+	char name[XR_NAME_BYTES];
+	int result = -EAGAIN;
+
+	xr_daemon_lock_name(name, geteuid());
+	for (int i = 0; i < LOCK_TRIES && result == -EAGAIN; i++)
+		result = try_lock(supervisor, name);
+	if (result == -EBUSY)
+		return xr_fail(error, EBUSY, "another xrayd of this user is already running on %s",
+			       xr_rendezvous_dir());
+	if (result)
+		return xr_fail(error, -result, "cannot lock %s/%s: %s", xr_rendezvous_dir(), name,
+			       g_strerror(-result));
+	return 0;
+}
+
+static bool publish_metrics(struct xr_supervisor *supervisor, GError **error)
+{
+	supervisor->published = xr_roster_metrics(&supervisor->roster);
+	supervisor->published_ns = xr_clock_ns(CLOCK_MONOTONIC);
+	return !supervisor->settings->metrics_file ||
+	       xr_metrics_write(supervisor->settings->metrics_file, &supervisor->published, error);
+}
+
+int xr_supervisor_open(struct xr_supervisor *supervisor, const struct xr_settings *settings,
+		       int dir_fd, int run_fd, GError **error)
+{
+	static const int handled[] = {
+		SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR2, SIGPIPE
+	};
+	sigset_t signals;
+
+	*supervisor = (struct xr_supervisor){ settings, .dir_fd = dir_fd, .lock_fd = run_fd };
+	xr_roster_init(&supervisor->roster, settings, dir_fd);
+	sigemptyset(&signals);
+	for (size_t i = 0; i < G_N_ELEMENTS(handled); i++)
+		sigaddset(&signals, handled[i]);
+	sigprocmask(SIG_BLOCK, &signals, &supervisor->old_mask);
+	signal(SIGCHLD, SIG_DFL);
+	/* inotify is only a hint. A user may have 128, so without one we look more often. */
+	supervisor->inotify_fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+	if (supervisor->inotify_fd >= 0 &&
+	    inotify_add_watch(supervisor->inotify_fd, xr_rendezvous_dir(), IN_MOVED_TO) < 0) {
+		close(supervisor->inotify_fd);
+		supervisor->inotify_fd = -1;
+	}
+	supervisor->signal_fd = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
+	if (supervisor->signal_fd < 0)
+		return xr_fail_errno(error, "cannot watch for signals");
+
+	int result = run_fd < 0 ? take_lock(supervisor, error) : 0;
+
+	return result || publish_metrics(supervisor, error) ? result : -EIO;
+}
+
+static void reap(struct xr_supervisor *supervisor)
+{
+	int status;
+
+	for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
+		if (pid == supervisor->command) {
+			supervisor->command = 0;
+			supervisor->command_status = status;
+			supervisor->command_ended_ns = xr_clock_ns(CLOCK_MONOTONIC);
+		}
+		xr_roster_reap(&supervisor->roster, pid, status);
+	}
+}
+
+static void on_stop_signal(struct xr_supervisor *supervisor, const struct signalfd_siginfo *info)
+{
+	if (supervisor->command) {
+		/* What the terminal sends, the command has had already. */
+		if (info->ssi_code != SI_KERNEL)
+			kill(supervisor->command, (int)info->ssi_signo);
+	} else if (info->ssi_signo != SIGHUP && !supervisor->is_stopping) {
+		supervisor->is_stopping = true;
+		supervisor->active_ns = xr_clock_ns(CLOCK_MONOTONIC);
+		/* Processes that have started since the last look are flushed too. */
+		xr_roster_fill(&supervisor->roster);
+		xr_roster_signal(&supervisor->roster, SIGTERM);
+	}
+}
+
+static void handle_signals(struct xr_supervisor *supervisor)
+{
+	struct signalfd_siginfo info;
+
+	while (read(supervisor->signal_fd, &info, sizeof(info)) == sizeof(info)) {
+		if (info.ssi_signo == SIGCHLD) {
+			reap(supervisor);
+		} else if (info.ssi_signo == SIGUSR2) {
+			if (!supervisor->is_stopping)
+				xr_roster_fill(&supervisor->roster);
+			xr_roster_signal(&supervisor->roster, SIGUSR2);
+		} else if (info.ssi_signo != SIGPIPE) {
+			on_stop_signal(supervisor, &info);
+		}
+	}
+}
+
+/* Looks only when what was written since the last look could have passed the limit. */
+static void enforce_total(struct xr_supervisor *supervisor, uint64_t written_bytes, bool is_last)
+{
+	const struct xr_settings *settings = supervisor->settings;
+	uint64_t fresh_bytes = written_bytes - supervisor->written_bytes_then;
+	uint64_t now_ns = xr_clock_ns(CLOCK_MONOTONIC);
+	bool was_over = supervisor->kept_bytes > settings->max_total_bytes;
+	unsigned deleted;
+
+	if (!supervisor->kept_ns
+		    ? !fresh_bytes && settings->collector
+		    : supervisor->kept_bytes + fresh_bytes <= settings->max_total_bytes)
+		return;
+	if (was_over && !is_last && fresh_bytes < settings->max_total_bytes / 10 &&
+	    now_ns - supervisor->kept_ns < RESCAN_MS * XR_NS_PER_MS)
+		return;
+	supervisor->kept_bytes =
+		xr_retention_enforce(settings->out, settings->max_total_bytes, &deleted);
+	supervisor->written_bytes_then = written_bytes;
+	supervisor->kept_ns = now_ns;
+	if (deleted && !supervisor->has_deleted)
+		xr_log("%s has reached --max-total, so the oldest traces are being deleted",
+		       settings->out);
+	supervisor->has_deleted |= deleted != 0;
+}
+
+/* Returns whether traces are being written. */
+static bool keep_house(struct xr_supervisor *supervisor, bool is_last)
+{
+	struct xr_metrics metrics = xr_roster_metrics(&supervisor->roster);
+	bool has_changed = memcmp(&metrics, &supervisor->published, sizeof(metrics)) != 0;
+	uint64_t now_ns = xr_clock_ns(CLOCK_MONOTONIC);
+	g_autoptr(GError) error = NULL;
+
+	enforce_total(supervisor, metrics.bytes, is_last);
+	if (has_changed)
+		supervisor->active_ns = now_ns;
+	if (has_changed && (is_last || now_ns - supervisor->published_ns >= XR_NS_PER_S)) {
+		if (!publish_metrics(supervisor, &error) && !supervisor->metrics_fail)
+			xr_log("cannot write the metrics: %s", error->message);
+		supervisor->metrics_fail = error != NULL;
+	}
+	/* A worker that its user has stopped, or that hangs. Its successor loses nothing. */
+	if (supervisor->is_stopping &&
+	    now_ns - supervisor->active_ns > STOP_PATIENCE_S * XR_NS_PER_S)
+		xr_roster_signal(&supervisor->roster, SIGKILL);
+	return has_changed;
+}
+
+static void wait_for_news(const struct xr_supervisor *supervisor, int timeout_ms)
+{
+	struct pollfd fds[] = { { supervisor->signal_fd, POLLIN, 0 },
+				{ supervisor->inotify_fd, POLLIN, 0 } };
+	char events[4096];
+
+	poll(fds, G_N_ELEMENTS(fds), timeout_ms);
+	while (fds[1].revents && read(supervisor->inotify_fd, events, sizeof(events)) > 0)
+		;
+}
+
+/* Whether more segments may come. For a run, ask before looking for them. */
+static bool expects_more(const struct xr_supervisor *supervisor)
+{
+	return !supervisor->settings->collector || supervisor->command ||
+	       xr_lock_is_held(supervisor->lock_fd, XR_LOCK_OWNER);
+}
+
+static void explain_wait(struct xr_supervisor *supervisor)
+{
+	if (!supervisor->command_ended_ns ||
+	    xr_clock_ns(CLOCK_MONOTONIC) - supervisor->command_ended_ns < XR_NS_PER_S)
+		return;
+	supervisor->command_ended_ns = 0;
+	xr_log("the command has ended, but a traced child runs on; Ctrl-C stops recording it");
+}
+
+void xr_supervisor_run(struct xr_supervisor *supervisor)
+{
+	struct xr_roster *roster = &supervisor->roster;
+	/* Nothing tells us when the last process of a run ends, if it never made a segment. */
+	int patience_ms = 1;
+
+	xr_directory_sweep(supervisor->dir_fd);
+	for (;;) {
+		handle_signals(supervisor);
+
+		bool more = expects_more(supervisor);
+
+		if (more)
+			explain_wait(supervisor);
+		if (!supervisor->is_stopping)
+			xr_roster_fill(roster);
+		if (roster->workers == 0 &&
+		    (supervisor->is_stopping || (!more && !roster->has_waiting)))
+			break;
+
+		int timeout_ms = keep_house(supervisor, false) || supervisor->inotify_fd < 0
+					 ? BUSY_MS
+					 : IDLE_MS;
+
+		patience_ms = roster->workers ? 1 : MIN(2 * patience_ms, IDLE_MS);
+		if (supervisor->settings->collector && roster->workers == 0)
+			timeout_ms = MIN(timeout_ms, patience_ms);
+		wait_for_news(supervisor, roster->has_waiting ? SOON_MS : timeout_ms);
+	}
+	keep_house(supervisor, true);
+}
+
+void xr_supervisor_close(struct xr_supervisor *supervisor)
+{
+	const int fds[] = { supervisor->lock_fd, supervisor->signal_fd, supervisor->inotify_fd,
+			    supervisor->dir_fd };
+	char name[XR_NAME_BYTES];
+
+	if (supervisor->settings->collector)
+		xr_run_name(name, supervisor->settings->collector);
+	else
+		xr_daemon_lock_name(name, geteuid());
+	if (supervisor->lock_fd >= 0)
+		unlinkat(supervisor->dir_fd, name, 0);
+	for (size_t i = 0; i < G_N_ELEMENTS(fds); i++) {
+		if (fds[i] >= 0)
+			close(fds[i]);
+	}
+	xr_roster_fini(&supervisor->roster);
+}

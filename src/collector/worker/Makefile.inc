@@ -1,0 +1,13 @@
+noinst_LTLIBRARIES += libworker.la
+libworker_la_CFLAGS = $(TOOL_CFLAGS)
+libworker_la_SOURCES = \
+	src/collector/worker/batch.c src/collector/worker/batch.h \
+	src/collector/worker/budget.c src/collector/worker/budget.h \
+	src/collector/worker/control.c src/collector/worker/control.h \
+	src/collector/worker/drain.c src/collector/worker/drain.h \
+	src/collector/worker/encoder.c src/collector/worker/encoder.h \
+	src/collector/worker/part.c src/collector/worker/part.h \
+	src/collector/worker/pending_notes.c src/collector/worker/pending_notes.h \
+	src/collector/worker/settings.c src/collector/worker/settings.h \
+	src/collector/worker/triggers.c src/collector/worker/triggers.h \
+	src/collector/worker/worker.c src/collector/worker/worker.h

@@ -1,0 +1,319 @@
+#include "collector/worker/batch.h"
+
+#include "common/units.h"
+#include "format/basic_record.h"
+#include "symbols/names.h"
+
+#include <string.h>
+
+uint8_t *xr_bytes_reserve(struct xr_bytes *bytes, size_t size)
+{
+	if (!bytes->data || size > bytes->room - bytes->size) {
+		bytes->room = 2 * (bytes->size + size) + 1;
+		bytes->data = g_realloc(bytes->data, bytes->room);
+	}
+	return bytes->data + bytes->size;
+}
+
+static uint8_t *extend(struct xr_bytes *bytes, size_t size)
+{
+	uint8_t *start = xr_bytes_reserve(bytes, size);
+
+	bytes->size += size;
+	return start;
+}
+
+void xr_bytes_put_note(struct xr_bytes *bytes, const struct xr_note *note, int32_t delta)
+{
+	xr_note_put(extend(bytes, xr_note_record_bytes(note)), note, delta);
+}
+
+/* `strings` ends with NULL. */
+static void put_with_strings(struct xr_bytes *bytes, struct xr_note note,
+			     const char *const *strings)
+{
+	g_autoptr(GByteArray) tail = g_byte_array_new();
+
+	for (; *strings; strings++)
+		g_byte_array_append(tail, (const guint8 *)*strings, (guint)strlen(*strings) + 1);
+	note.tail = tail->data;
+	note.tail_bytes = tail->len;
+	xr_bytes_put_note(bytes, &note, 0);
+}
+
+static size_t begin_block(struct xr_batch *batch, struct xr_bytes *bytes, uint32_t tid,
+			  uint32_t cpu, uint64_t tsc)
+{
+	size_t start = bytes->size;
+
+	xr_fdr_begin_block(extend(bytes, XR_FDR_PREAMBLE_BYTES), batch->catalog->view->identity.pid,
+			   tid, ++batch->serial, (uint16_t)cpu, tsc);
+	return start;
+}
+
+static void end_block(struct xr_bytes *bytes, size_t start)
+{
+	xr_fdr_end_block(bytes->data + start, bytes->data + bytes->size);
+}
+
+static void put_time(struct xr_bytes *bytes, uint64_t tsc)
+{
+	xr_fdr_put_metadata(extend(bytes, XR_FDR_METADATA_BYTES), XR_FDR_TSC_WRAP, tsc, 0);
+}
+
+void xr_batch_fini(struct xr_batch *batch)
+{
+	xr_sparse_clear(&batch->named);
+	g_free(batch->head.data);
+	g_free(batch->body.data);
+}
+
+static void start_part(struct xr_batch *batch, const uint64_t *process)
+{
+	const struct xr_identity *identity = &batch->catalog->view->identity;
+	const struct xr_log_header header = {
+		.version = batch->is_basic ? XR_BASIC_VERSION : XR_FDR_VERSION,
+		.type = batch->is_basic ? XR_LOG_BASIC : XR_LOG_FDR,
+		.flags = XR_LOG_CONSTANT_TSC | XR_LOG_NONSTOP_TSC,
+		.ticks_per_second = xr_clocks_rate(batch->clocks),
+		.extra = batch->is_basic ? 0 : XR_BLOCK_BYTES,
+		.writer = XR_LOG_WRITER,
+	};
+
+	memcpy(extend(&batch->head, sizeof(header)), &header, sizeof(header));
+	xr_sparse_clear(&batch->named);
+	batch->serial = 0;
+	batch->modules_noted = 0;
+	batch->clock_noted_ns = 0;
+	if (batch->is_basic)
+		return;
+	batch->head_block_at = begin_block(batch, &batch->head, XR_NOTE_TID, 0, XR_NOTE_BEGIN_TSC);
+	put_with_strings(&batch->head,
+			 (struct xr_note){ XR_NOTE_PROCESS, XR_PROCESS_NUMBERS, process, NULL, 0 },
+			 (const char *[]){ identity->program, g_get_host_name(), identity->command,
+					   identity->options, NULL });
+	put_time(&batch->head, xr_clocks_ticks(batch->clocks));
+}
+
+static void note_modules(struct xr_batch *batch)
+{
+	for (; batch->modules_noted < batch->catalog->entries->len; batch->modules_noted++) {
+		const struct xr_entry *entry = xr_catalog_at(batch->catalog, batch->modules_noted);
+		const uint64_t numbers[XR_MODULE_NUMBERS] = {
+			[XR_MODULE_FIRST_ID] = entry->first_id,
+			[XR_MODULE_IDS] = entry->ids,
+			[XR_MODULE_IS_EXECUTABLE] = !!(entry->flags & XR_MODULE_EXECUTABLE),
+		};
+
+		put_with_strings(&batch->head, XR_NOTE_OF(XR_NOTE_MODULE, numbers),
+				 (const char *[]){ entry->path, entry->build_id, NULL });
+		if (entry->binary)
+			continue;
+
+		g_autofree char *warning = g_strdup_printf(
+			"%s was deleted, changed or unreadable, so its functions have no names",
+			entry->path);
+
+		put_with_strings(&batch->head, (struct xr_note){ .type = XR_NOTE_WARNING },
+				 (const char *[]){ warning, NULL });
+	}
+}
+
+void xr_batch_start(struct xr_batch *batch, const uint64_t *process)
+{
+	uint64_t reading[XR_CLOCK_NUMBERS];
+
+	batch->head.size = batch->body.size = 0;
+	if (process)
+		start_part(batch, process);
+	if (batch->is_basic)
+		return;
+	if (!process)
+		batch->head_block_at = begin_block(batch, &batch->head, XR_NOTE_TID, 0,
+						   xr_clocks_ticks(batch->clocks));
+	if (!batch->clock_noted_ns ||
+	    xr_clock_ns(CLOCK_MONOTONIC) - batch->clock_noted_ns >= XR_NS_PER_S) {
+		xr_clocks_read(batch->clocks, reading);
+		xr_bytes_put_note(&batch->head, &XR_NOTE_OF(XR_NOTE_CLOCK, reading), 0);
+		batch->clock_noted_ns = reading[XR_CLOCK_MONOTONIC_NS];
+	}
+	note_modules(batch);
+}
+
+void xr_batch_name(struct xr_batch *batch, uint32_t id)
+{
+	if (xr_batch_has_named(batch, id))
+		return;
+
+	const struct xr_entry *entry = xr_catalog_find(batch->catalog, id);
+
+	if (!entry)
+		return;
+	xr_sparse_grow(&batch->named, batch->catalog->id_limit);
+	((uint8_t *)batch->named.items)[id] = 1;
+	if (batch->is_basic)
+		return;
+
+	const char *symbol = xr_entry_symbol(entry, id);
+	g_autofree char *name = xr_name_demangle(symbol ? symbol : "");
+	const uint64_t numbers[XR_FUNCTION_NUMBERS] = {
+		[XR_FUNCTION_ID] = id,
+		[XR_FUNCTION_ADDRESS] = xr_entry_address(entry, id),
+	};
+
+	note_modules(batch);
+	put_with_strings(&batch->head, XR_NOTE_OF(XR_NOTE_FUNCTION, numbers),
+			 (const char *[]){ name, symbol ? symbol : "", NULL });
+}
+
+void xr_batch_announce(struct xr_batch *batch, const struct xr_bytes *notes)
+{
+	if (!batch->is_basic && notes->size)
+		memcpy(extend(&batch->head, notes->size), notes->data, notes->size);
+}
+
+void xr_batch_open_block(struct xr_batch *batch, uint32_t tid, uint32_t cpu, uint64_t tsc)
+{
+	batch->tid = tid;
+	batch->cpu = cpu;
+	batch->tsc = tsc;
+	if (!batch->is_basic)
+		batch->block_at = begin_block(batch, &batch->body, tid, cpu, tsc);
+}
+
+void xr_batch_close_block(struct xr_batch *batch)
+{
+	if (!batch->is_basic)
+		end_block(&batch->body, batch->block_at);
+}
+
+void xr_batch_cpu(struct xr_batch *batch, uint32_t cpu, uint64_t tsc)
+{
+	batch->cpu = cpu;
+	batch->tsc = tsc;
+	if (!batch->is_basic)
+		xr_fdr_put_cpu(extend(&batch->body, XR_FDR_METADATA_BYTES), (uint16_t)cpu, tsc);
+}
+
+static int32_t delta_to(struct xr_batch *batch, uint64_t tsc)
+{
+	uint64_t delta = tsc - batch->tsc;
+
+	batch->tsc = tsc;
+	if (delta <= INT32_MAX)
+		return (int32_t)delta;
+	put_time(&batch->body, tsc);
+	return 0;
+}
+
+static void put_basic_call(struct xr_batch *batch, uint32_t word, uint64_t tsc, uint64_t value)
+{
+	uint32_t pid = batch->catalog->view->identity.pid;
+	const struct xr_basic_function call = { .cpu = (uint8_t)batch->cpu,
+						.kind = xr_fdr_word_kind(word),
+						.id = xr_fdr_word_id(word),
+						.tsc = tsc,
+						.tid = batch->tid,
+						.pid = pid };
+
+	memcpy(extend(&batch->body, sizeof(call)), &call, sizeof(call));
+	if (call.kind != XR_FDR_ENTER_ARG)
+		return;
+
+	const struct xr_basic_argument argument = { .type = XR_BASIC_ARGUMENT,
+						    .id = call.id,
+						    .tid = call.tid,
+						    .pid = pid,
+						    .value = value };
+
+	memcpy(extend(&batch->body, sizeof(argument)), &argument, sizeof(argument));
+}
+
+void xr_batch_call(struct xr_batch *batch, uint32_t word, uint64_t tsc, uint64_t argument)
+{
+	if (batch->is_basic) {
+		put_basic_call(batch, word, tsc, argument);
+		return;
+	}
+
+	int32_t delta = delta_to(batch, tsc);
+
+	xr_fdr_put_function(extend(&batch->body, XR_FDR_FUNCTION_BYTES), word, (uint32_t)delta);
+	if (xr_fdr_word_kind(word) == XR_FDR_ENTER_ARG)
+		xr_fdr_put_metadata(extend(&batch->body, XR_FDR_METADATA_BYTES),
+				    XR_FDR_CALL_ARGUMENT, argument, 0);
+}
+
+void xr_batch_note(struct xr_batch *batch, const struct xr_note *note, uint64_t tsc)
+{
+	if (!batch->is_basic)
+		xr_bytes_put_note(&batch->body, note, delta_to(batch, tsc));
+}
+
+static uint64_t full_bytes_of(uint64_t value)
+{
+	return value & ((UINT64_C(1) << XR_TYPE_SHIFT) - 1);
+}
+
+static __attribute__((noinline)) void put_event_note(struct xr_batch *batch, uint32_t word,
+						     uint64_t value, const uint8_t *payload,
+						     uint64_t tsc)
+{
+	static const uint8_t note_types[XR_LONG_KINDS] = {
+		[XR_LONG_CUSTOM_EVENT] = XR_NOTE_EVENT,
+		[XR_LONG_TYPED_EVENT] = XR_NOTE_EVENT,
+		[XR_LONG_FRAME_BEGIN] = XR_NOTE_FRAME_BEGIN,
+		[XR_LONG_FRAME_END] = XR_NOTE_FRAME_END,
+		[XR_LONG_ANNOTATION] = XR_NOTE_ANNOTATION,
+		[XR_LONG_PAUSE] = XR_NOTE_PAUSE,
+		[XR_LONG_RESUME] = XR_NOTE_RESUME,
+	};
+	enum xr_long_kind kind = xr_long_kind(word);
+	uint32_t size = xr_long_payload_bytes(word);
+	uint64_t full_bytes = full_bytes_of(value);
+	const uint64_t event[XR_EVENT_NUMBERS] = {
+		[XR_EVENT_IS_TYPED] = kind == XR_LONG_TYPED_EVENT,
+		[XR_EVENT_TYPE] = value >> XR_TYPE_SHIFT,
+		[XR_EVENT_FULL_BYTES] = full_bytes,
+	};
+	struct xr_note note = { note_types[kind], XR_TEXT_NUMBERS, &full_bytes, payload, size };
+
+	if (note.type == XR_NOTE_EVENT) {
+		note.count = XR_EVENT_NUMBERS;
+		note.numbers = event;
+	}
+	xr_batch_note(batch, &note, tsc);
+}
+
+void xr_batch_event(struct xr_batch *batch, uint32_t word, uint64_t value, const uint8_t *payload,
+		    uint64_t tsc)
+{
+	bool is_typed = xr_long_kind(word) == XR_LONG_TYPED_EVENT;
+	uint32_t size = xr_long_payload_bytes(word);
+
+	if (!(is_typed || xr_long_kind(word) == XR_LONG_CUSTOM_EVENT) || size == 0 ||
+	    size != full_bytes_of(value) ||
+	    (payload[0] == XR_NOTE_SIGNATURE[0] && xr_note_has_signature(payload, size))) {
+		put_event_note(batch, word, value, payload, tsc);
+		return;
+	}
+
+	int32_t delta = delta_to(batch, tsc);
+	uint8_t *out = extend(&batch->body, XR_FDR_METADATA_BYTES + size);
+
+	out = xr_fdr_put_event(out, is_typed ? XR_FDR_TYPED_EVENT : XR_FDR_CUSTOM_EVENT, size,
+			       delta, (uint16_t)(value >> XR_TYPE_SHIFT));
+	memcpy(out, payload, size);
+}
+
+void xr_batch_finish(struct xr_batch *batch, const uint64_t totals[XR_TOTALS_NUMBERS])
+{
+	if (batch->is_basic)
+		return;
+	end_block(&batch->head, batch->head_block_at);
+	xr_batch_open_block(batch, XR_NOTE_TID, 0, xr_clocks_ticks(batch->clocks));
+	xr_batch_note(batch,
+		      &(struct xr_note){ XR_NOTE_TOTALS, XR_TOTALS_NUMBERS, totals, NULL, 0 },
+		      batch->tsc);
+	xr_batch_close_block(batch);
+}

@@ -1,0 +1,33 @@
+/* control.h: the worker's dealings with a running process: it answers the library and xrayctl,
+ * ends `on --for`, holds the budget and watches for triggers. Each change goes into the journal. */
+#ifndef XR_COLLECTOR_WORKER_CONTROL_H
+#define XR_COLLECTOR_WORKER_CONTROL_H
+
+#include "collector/worker/budget.h"
+#include "collector/worker/drain.h"
+#include "collector/worker/triggers.h"
+#include "tracee/patch_state.h"
+
+struct xr_control {
+	struct xr_drain *drain;
+	struct xr_switchboard board;
+	struct xr_watch watch;
+	struct xr_triggers triggers;
+	struct xr_budget budget;
+	uint32_t failed_epoch; /* we cannot patch to it, and the user knows */
+	uint32_t warnings_seen;
+	bool doubts_fork;
+	bool said_missed;
+};
+
+/* Takes over `memory_fd`, which is negative if there is none yet. */
+void xr_control_init(struct xr_control *control, struct xr_drain *drain, int memory_fd);
+void xr_control_fini(struct xr_control *control);
+
+/* Does whatever is due. Of a process that has ended, it only reads what is left. */
+void xr_control_step(struct xr_control *control, bool is_alive);
+
+/* Lowers the two to when it next needs to run. */
+void xr_control_next(const struct xr_control *control, uint64_t *ticket, unsigned *timeout_ms);
+
+#endif

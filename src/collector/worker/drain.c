@@ -1,0 +1,452 @@
+#include "collector/worker/drain.h"
+
+#include <sys/stat.h>
+
+enum {
+	RELEASE_SHIFT = 16,
+	PART_MARGIN_BYTES = 24 << 10, /* about what one more block takes, with its notes */
+	BATCH_BYTES = 2 << 20,
+};
+_Static_assert(XR_MAX_BUFFER_BYTES / XR_BLOCK_BYTES <= 1 << RELEASE_SHIFT,
+	       "a release holds an index");
+
+static void announce_progress(struct xr_header *header)
+{
+	/* Sequentially consistent, and so a release of the drained bits: see wait_for_collector().
+	 */
+	uint32_t progress = atomic_fetch_add(&header->progress, 1) + 1;
+
+	if (atomic_load(&header->waiters))
+		xr_futex_post(&header->progress, progress);
+}
+
+/* Returns whether that is news. Relaxed: the bit is a hint, which its taker checks. */
+static bool offer(const struct xr_drain *drain, uint32_t index)
+{
+	const struct xr_segment *segment = &drain->view->segment;
+	struct xr_block *block = &segment->blocks[index];
+	_Atomic uint64_t *word = &segment->drained[index / 64];
+	uint64_t bit = UINT64_C(1) << index % 64;
+
+	if (atomic_load_explicit(word, memory_order_relaxed) & bit ||
+	    xr_state_phase(atomic_load_explicit(&block->state, memory_order_relaxed)) !=
+		    XR_BLOCK_CLOSED ||
+	    !xr_block_is_drained(block))
+		return false;
+	atomic_fetch_or_explicit(word, bit, memory_order_relaxed);
+	return true;
+}
+
+static void release_blocks(struct xr_drain *drain)
+{
+	const struct xr_commit *commit = &drain->committed;
+
+	for (uint64_t i = 0; i < commit->releases; i++) {
+		uint32_t index = commit->release[i] % (1 << RELEASE_SHIFT);
+		uint64_t position = commit->release[i] >> RELEASE_SHIFT;
+
+		if (index >= xr_view_blocks(drain->view))
+			continue;
+		drain->positions[index] = position;
+		/* Release: we have finished copying. Pairs with the exchange in claim(). */
+		atomic_store_explicit(&drain->view->segment.blocks[index].released, position,
+				      memory_order_release);
+		offer(drain, index);
+	}
+	if (commit->releases)
+		announce_progress(drain->view->header);
+}
+
+static void publish(struct xr_drain *drain, const struct xr_commit *commit)
+{
+	struct xr_header *header = drain->view->header;
+	uint64_t number = atomic_load_explicit(&header->commits, memory_order_relaxed) + 1;
+
+	header->commit[number % 2] = *commit;
+	/* Release: the slot. Pairs with xr_view_commit(). */
+	atomic_store_explicit(&header->commits, number, memory_order_release);
+	drain->committed = *commit;
+	release_blocks(drain);
+}
+
+/* Takes up from the last commit, as a new worker does, and as we do after a failed write. */
+static void resume(struct xr_drain *drain, const char *open_path)
+{
+	struct xr_commit commit = drain->committed;
+
+	xr_part_close(&drain->part);
+	if (commit.is_open)
+		xr_part_repair(&drain->part, open_path, commit.length, &drain->folder,
+			       &drain->view->identity);
+	commit.part += commit.is_open && commit.length;
+	commit.is_open = false;
+	commit.length = 0;
+	publish(drain, &commit);
+
+	xr_encoder_reset(&drain->encoder);
+	drain->encoder.resumed = commit.part > 0 || commit.log_epoch > 1;
+	drain->encoder.totals = commit.totals;
+	drain->encoder.totals.lost += commit.held;
+}
+
+static uint64_t series_key(const struct xr_drain *drain)
+{
+	return drain->view->identity.key + drain->committed.log_epoch;
+}
+
+static void read_log_request(struct xr_drain *drain)
+{
+	struct xr_header *header = drain->view->header;
+	g_autofree char *prefix = xr_view_text(header->log.prefix);
+
+	header->mode = header->log.mode == XR_MODE_BASIC ? XR_MODE_BASIC : XR_MODE_FLIGHT;
+	drain->batch.is_basic = header->mode == XR_MODE_BASIC;
+	drain->encoder.keeps_arguments = !drain->batch.is_basic;
+	xr_encoder_filter(&drain->encoder, header->log.min_duration_ns, header->log.max_depth);
+	xr_part_name_log(&drain->part, prefix, series_key(drain));
+}
+
+static void plan_release(struct xr_drain *drain, uint32_t index, uint64_t position)
+{
+	drain->next.release[drain->next.releases++] = position << RELEASE_SHIFT | index;
+}
+
+/* Threads that were inside an event when the last log closed have finished it since. It belongs to
+ * no log. The program records nothing more until we have answered. */
+static void discard_unread(struct xr_drain *drain)
+{
+	for (uint32_t index = xr_view_blocks(drain->view); index--;) {
+		uint64_t end = xr_cursor_events(drain->view->segment.blocks[index].cursor);
+
+		if (end <= drain->positions[index])
+			continue;
+		drain->next = drain->committed;
+		drain->next.releases = 0;
+		plan_release(drain, index, end);
+		publish(drain, &drain->next);
+	}
+}
+
+void xr_drain_start_log(struct xr_drain *drain, uint32_t epoch)
+{
+	if (drain->committed.log_epoch)
+		discard_unread(drain);
+	drain->committed.log_epoch = epoch;
+	drain->committed.part = 0;
+	drain->committed.totals = (struct xr_totals){ 0 };
+	drain->committed.held = 0;
+	drain->committed.is_open = false;
+	drain->view->header->path[0] = '\0';
+	resume(drain, "");
+	read_log_request(drain);
+}
+
+void xr_drain_init(struct xr_drain *drain, struct xr_catalog *catalog,
+		   const struct xr_clocks *clocks, const struct xr_settings *settings,
+		   struct xr_folder folder, struct xr_worker_counts *counts)
+{
+	const struct xr_view *view = catalog->view;
+	g_autofree char *open_path = xr_view_text(view->header->path);
+
+	*drain = (struct xr_drain){
+		.view = view,
+		.settings = settings,
+		.folder = folder,
+		.counts = counts,
+		.batch = { catalog, clocks, .is_basic = view->header->mode == XR_MODE_BASIC },
+		.committed = xr_view_commit(view),
+		.positions = g_new0(uint64_t, view->segment.block_count),
+		.unread = g_array_new(FALSE, FALSE, sizeof(struct xr_unread)),
+	};
+	xr_encoder_init(&drain->encoder, &drain->batch);
+	xr_journal_init(&drain->journal);
+	xr_part_init(&drain->part, settings->compress);
+	for (uint32_t index = xr_view_blocks(view); index--;)
+		drain->positions[index] = view->segment.blocks[index].released;
+	if (!(view->identity.flags & XR_SEGMENT_LINKED))
+		drain->committed.log_epoch = 0;
+	if (drain->committed.log_epoch)
+		read_log_request(drain);
+	resume(drain, open_path);
+}
+
+void xr_drain_fini(struct xr_drain *drain)
+{
+	xr_part_fini(&drain->part);
+	xr_journal_fini(&drain->journal);
+	xr_encoder_fini(&drain->encoder);
+	xr_batch_fini(&drain->batch);
+	g_array_unref(drain->unread);
+	g_free(drain->positions);
+}
+
+static void start_part(struct xr_drain *drain)
+{
+	const struct xr_identity *identity = &drain->view->identity;
+	struct stat status = { 0 };
+
+	fstat(drain->view->fd, &status);
+	drain->before_part = drain->committed.totals;
+
+	const uint64_t process[XR_PROCESS_NUMBERS] = {
+		[XR_PROCESS_KEY] = series_key(drain),
+		[XR_PROCESS_RUN] = identity->run,
+		[XR_PROCESS_PID] = identity->pid,
+		[XR_PROCESS_PPID] = identity->ppid,
+		[XR_PROCESS_UID] = status.st_uid,
+		[XR_PROCESS_PART] = drain->committed.part,
+		[XR_PROCESS_START_NS] = identity->start_ns,
+		[XR_PROCESS_START_TSC] = identity->start_tsc,
+		[XR_PROCESS_MODE] = drain->view->header->mode == XR_MODE_FLIGHT,
+		[XR_PROCESS_CLOCK] = !!(identity->flags & XR_SEGMENT_MONOTONIC),
+		[XR_PROCESS_EVENTS_BEFORE] = drain->before_part.events,
+		[XR_PROCESS_LOST_BEFORE] = drain->before_part.lost,
+		[XR_PROCESS_EVENT_PS] = drain->batch.clocks->event_ps,
+	};
+
+	xr_batch_start(&drain->batch, process);
+	xr_encoder_start_part(&drain->encoder);
+}
+
+static void start_batch(struct xr_drain *drain)
+{
+	if (drain->part.fd < 0)
+		start_part(drain);
+	else
+		xr_batch_start(&drain->batch, NULL);
+	xr_journal_tell(&drain->journal, &drain->batch, drain->part.fd < 0);
+	drain->next = drain->committed;
+	drain->next.releases = 0;
+}
+
+/* The name is committed first, so that a successor finds the file. */
+static int create_part(struct xr_drain *drain, GError **error)
+{
+	struct xr_header *header = drain->view->header;
+	struct xr_commit commit = drain->committed;
+
+	xr_part_name(&drain->part, &drain->folder, &drain->view->identity, commit.part);
+	/* If the folder's path does not fit, the name alone still serves a collector like us. */
+	g_strlcpy(header->path,
+		  strlen(drain->part.path) < sizeof(header->path)
+			  ? drain->part.path
+			  : strrchr(drain->part.path, '/') + 1,
+		  sizeof(header->path));
+	commit.is_open = true;
+	commit.releases = 0;
+	publish(drain, &commit);
+	return xr_part_create(&drain->part, &drain->folder, error);
+}
+
+static void count(_Atomic uint64_t *counter, uint64_t amount)
+{
+	atomic_fetch_add_explicit(counter, amount, memory_order_relaxed);
+}
+
+static int write_batch(struct xr_drain *drain, enum xr_part_state state, enum xr_backlog backlog,
+		       GError **error)
+{
+	const struct xr_totals *totals = &drain->encoder.totals;
+	const uint64_t numbers[XR_TOTALS_NUMBERS] = {
+		[XR_TOTALS_EVENTS] = totals->events - drain->before_part.events,
+		[XR_TOTALS_LOST] = totals->lost - drain->before_part.lost,
+		[XR_TOTALS_FILTERED] = totals->filtered - drain->before_part.filtered,
+		[XR_TOTALS_SUPPRESSED_TRIGGERS] =
+			drain->journal.suppressed_triggers - drain->suppressed_before_part,
+		[XR_TOTALS_STATE] = state,
+	};
+	struct xr_commit *next = &drain->next;
+	int result = drain->part.fd < 0 ? create_part(drain, error) : 0;
+
+	xr_batch_finish(&drain->batch, numbers);
+	if (!result)
+		result = xr_part_append(&drain->part, &drain->batch, backlog, error);
+	if (result == -EEXIST) {
+		/* Only a damaged commit names a part twice. The file that is there is left alone.
+		 */
+		drain->committed.is_open = false;
+		drain->committed.part++;
+	}
+	if (result) {
+		resume(drain, drain->part.path);
+		return result;
+	}
+	if (drain->batch.is_basic && totals->lost != next->totals.lost)
+		xr_part_stamp_loss(&drain->part, numbers[XR_TOTALS_LOST]);
+	count(&drain->counts->events, totals->events - next->totals.events);
+	count(&drain->counts->lost, totals->lost - next->totals.lost);
+	count(&drain->counts->bytes, drain->part.length - next->length);
+	next->totals = *totals;
+	next->held = drain->encoder.held;
+	next->is_open = state == XR_PART_OPEN;
+	next->length = next->is_open ? drain->part.length : 0;
+	next->part += !next->is_open;
+	publish(drain, next);
+	xr_journal_clear(&drain->journal);
+	drain->view->header->owes_switch = false;
+	if (state != XR_PART_OPEN) {
+		xr_part_close(&drain->part);
+		drain->suppressed_before_part = drain->journal.suppressed_triggers;
+	}
+	return 0;
+}
+
+static int close_part(struct xr_drain *drain, enum xr_part_state state, GError **error)
+{
+	start_batch(drain);
+	return write_batch(drain, state, XR_BACKLOG_SMALL, error);
+}
+
+static uint64_t rotate_bytes(const struct xr_drain *drain)
+{
+	uint64_t share_bytes =
+		atomic_load_explicit(&drain->counts->part_bytes, memory_order_relaxed);
+
+	/* A program's own log is one file. Callers add a margin, which must not wrap. */
+	if (drain->committed.log_epoch)
+		return INT64_MAX;
+	return CLAMP(share_bytes ? share_bytes : UINT64_MAX, XR_LEAST_PART_BYTES,
+		     drain->settings->rotate_bytes);
+}
+
+static bool batch_is_full(const struct xr_drain *drain)
+{
+	size_t size = drain->batch.head.size + drain->batch.body.size;
+
+	return drain->next.releases == XR_COMMIT_BLOCKS ||
+	       (drain->next.releases &&
+		(size >= BATCH_BYTES ||
+		 drain->next.length + size + PART_MARGIN_BYTES >= rotate_bytes(drain)));
+}
+
+/* Fills a batch from the unread blocks, and moves *at past those that it took. */
+static void fill_batch(struct xr_drain *drain, guint *at)
+{
+	for (; *at < drain->unread->len && !batch_is_full(drain); ++*at) {
+		const struct xr_unread *unread =
+			&g_array_index(drain->unread, struct xr_unread, *at);
+
+		/* What was overwritten is counted when we read the block's next use. */
+		if (!xr_blocks_read(drain->view, unread, drain->positions[unread->index],
+				    &drain->span)) {
+			drain->encoder.saw_loss = true;
+			continue;
+		}
+		xr_encoder_add(&drain->encoder, &drain->span);
+		plan_release(drain, unread->index, drain->span.end);
+		if (drain->watch)
+			xr_watch_block(drain->watch, unread);
+	}
+}
+
+/* A process that died while it claimed a block leaves one whose events cannot be read. */
+static void write_off_claimed(struct xr_drain *drain, uint32_t *index)
+{
+	for (; *index < xr_view_blocks(drain->view) && !batch_is_full(drain); ++*index) {
+		struct xr_block *block = &drain->view->segment.blocks[*index];
+		uint64_t end = xr_cursor_events(block->cursor);
+
+		if (xr_state_phase(block->state) == XR_BLOCK_CLAIMED &&
+		    end > drain->positions[*index]) {
+			drain->encoder.totals.lost += end - drain->positions[*index];
+			plan_release(drain, *index, end);
+		}
+	}
+}
+
+/* Offers blocks that closed after they were drained, and notes any loss for threads that we meet
+ * for the first time in mid-life. */
+static void look_around(struct xr_drain *drain, uint64_t dropped)
+{
+	uint32_t used = xr_view_blocks(drain->view);
+	bool offered = false;
+
+	drain->encoder.saw_loss |= dropped > drain->committed.dropped || drain->committed.held;
+	for (uint32_t index = 0; index < used; index++) {
+		offered |= offer(drain, index);
+		drain->encoder.saw_loss |=
+			drain->view->segment.blocks[index].label.base > drain->positions[index];
+	}
+	if (offered)
+		announce_progress(drain->view->header);
+}
+
+static enum xr_backlog backlog_of(const struct xr_drain *drain, guint at)
+{
+	const struct xr_view *view = drain->view;
+	uint64_t behind =
+		drain->unread->len - at + (atomic_load(&view->header->ticket) - drain->ticket);
+	bool may_lose = view->options.when_full ? view->options.when_full == XR_FULL_OVERWRITE
+						: drain->settings->collector == 0;
+
+	if (view->header->mode == XR_MODE_FLIGHT || behind < view->segment.block_count / 8)
+		return XR_BACKLOG_SMALL;
+	return may_lose && behind > view->segment.block_count / 3 ? XR_BACKLOG_CRITICAL
+								  : XR_BACKLOG_GROWING;
+}
+
+static bool part_is_full(const struct xr_drain *drain)
+{
+	return drain->part.fd >= 0 &&
+	       (drain->part.length + PART_MARGIN_BYTES >= rotate_bytes(drain) ||
+		xr_part_was_deleted(&drain->part));
+}
+
+/* A process with no events gets no file, whatever its journal says. */
+static bool is_worth_writing(const struct xr_drain *drain)
+{
+	return drain->part.fd >= 0 || drain->next.releases ||
+	       memcmp(&drain->encoder.totals, &drain->committed.totals, sizeof(struct xr_totals)) !=
+		       0;
+}
+
+int xr_drain_pass(struct xr_drain *drain, enum xr_drain_reach reach, GError **error)
+{
+	static const enum xr_part_state end_states[] = {
+		[XR_DRAIN_CLOSE] = XR_PART_CLOSED,
+		[XR_DRAIN_FINAL] = XR_PART_FINAL,
+	};
+	uint64_t dropped =
+		atomic_load_explicit(&drain->view->header->dropped, memory_order_relaxed);
+	uint32_t claimed_at = reach == XR_DRAIN_FINAL ? 0 : UINT32_MAX;
+	bool is_last = false;
+	int result = 0;
+
+	drain->ticket = xr_blocks_scan(drain->view, drain->positions, drain->unread);
+	look_around(drain, dropped);
+	/* Its share has shrunk. A part that is merely full waits, since it may be the last. */
+	if (drain->part.fd >= 0 && drain->part.length > rotate_bytes(drain) + PART_MARGIN_BYTES)
+		result = close_part(drain, XR_PART_CLOSED, error);
+	if (reach == XR_DRAIN_STREAM && drain->unread->len == 0 &&
+	    dropped <= drain->committed.dropped &&
+	    (drain->part.fd < 0 || !xr_journal_has_news(&drain->journal)))
+		return result;
+	for (guint at = 0; !result && !is_last;) {
+		if (at < drain->unread->len && part_is_full(drain)) {
+			result = close_part(drain, XR_PART_CLOSED, error);
+			continue;
+		}
+		start_batch(drain);
+		fill_batch(drain, &at);
+		write_off_claimed(drain, &claimed_at);
+		if (dropped > drain->next.dropped) {
+			drain->encoder.totals.lost += dropped - drain->next.dropped;
+			drain->next.dropped = dropped;
+		}
+		is_last = at == drain->unread->len && claimed_at >= xr_view_blocks(drain->view);
+		if (is_last)
+			xr_encoder_tidy(&drain->encoder);
+		if (is_last && reach >= XR_DRAIN_FLUSH)
+			xr_encoder_release(&drain->encoder);
+		if (is_worth_writing(drain))
+			result = write_batch(drain, is_last ? end_states[reach] : XR_PART_OPEN,
+					     backlog_of(drain, at), error);
+	}
+	return result;
+}
+
+void xr_drain_abandon(struct xr_drain *drain)
+{
+	if (drain->part.fd >= 0)
+		close_part(drain, XR_PART_CLOSED, NULL);
+}

@@ -1,0 +1,60 @@
+/* drain.h: moves a segment's events to its trace files, each exactly once, whenever we are killed.
+ *
+ * For each batch it writes the file, then commits the file's length and the blocks' new positions
+ * in the segment with one store, and only then releases the blocks. A successor cuts the file back
+ * to the committed length, redoes the releases, and starts a new part. A failed write is handled
+ * the same way, so its events stay in the segment until there is room for them. */
+#ifndef XR_COLLECTOR_WORKER_DRAIN_H
+#define XR_COLLECTOR_WORKER_DRAIN_H
+
+#include "collector/worker/encoder.h"
+#include "collector/worker/part.h"
+#include "collector/worker/pending_notes.h"
+#include "collector/worker/settings.h"
+#include "tracee/monitor.h"
+
+struct xr_drain {
+	const struct xr_view *view;
+	const struct xr_settings *settings;
+	struct xr_folder folder;
+	struct xr_worker_counts *counts;
+	struct xr_batch batch;
+	struct xr_encoder encoder;
+	struct xr_journal journal;
+	struct xr_part part;
+	struct xr_watch
+		*watch; /* the caller may set it: it sees each block before that is released */
+
+	struct xr_commit committed;
+	struct xr_commit next;	      /* of the batch being built */
+	struct xr_totals before_part; /* the totals of earlier parts */
+	uint64_t suppressed_before_part;
+	uint64_t *positions;
+	GArray *unread;
+	uint64_t ticket; /* up to which the last pass looked */
+	struct xr_span span;
+};
+
+/* Each goes further than the one before. */
+enum xr_drain_reach {
+	XR_DRAIN_STREAM, /* every event so far, but those that min_duration holds back */
+	XR_DRAIN_FLUSH,	 /* those too */
+	XR_DRAIN_CLOSE,	 /* and close the part */
+	XR_DRAIN_FINAL,	 /* the process has ended */
+};
+
+/* The header's mode must be set. */
+void xr_drain_init(struct xr_drain *drain, struct xr_catalog *catalog,
+		   const struct xr_clocks *clocks, const struct xr_settings *settings,
+		   struct xr_folder folder, struct xr_worker_counts *counts);
+void xr_drain_fini(struct xr_drain *drain);
+
+/* What follows goes to the log that the program has opened, as a trace of its own. */
+void xr_drain_start_log(struct xr_drain *drain, uint32_t epoch);
+
+int xr_drain_pass(struct xr_drain *drain, enum xr_drain_reach reach, GError **error);
+
+/* Writes the journal and closes the part, without reading the segment, which is damaged. */
+void xr_drain_abandon(struct xr_drain *drain);
+
+#endif

@@ -1,0 +1,503 @@
+#include "collector/worker/encoder.h"
+
+#include "common/units.h"
+
+#include <stdlib.h>
+
+enum {
+	SPAN_RECORDS = XR_BLOCK_BYTES / XR_FDR_FUNCTION_BYTES,
+	/* Exceptions and longjmp can leak frames for ever. Past this depth we keep the outer half.
+	 */
+	MOST_DEPTH = 1 << 20,
+	SPARE_THREADS = 256,
+};
+
+struct entry {
+	uint32_t word;
+	uint32_t cpu;
+	uint64_t tsc;
+	uint64_t argument;
+};
+
+struct thread {
+	uint32_t number;
+	uint32_t tid;
+	uint32_t part; /* that it last appeared in */
+	bool in_block;
+	bool is_alive;
+	uint64_t next_event;
+	uint64_t seen_at_span;
+
+	char name[XR_THREAD_NAME_BYTES];
+	char labelled_name[XR_THREAD_NAME_BYTES];
+	bool name_is_new;
+	uint64_t name_read_ns;
+
+	uint32_t *ids;	       /* ids[1] to ids[depth] are open, and ids[0] is no id */
+	struct entry *entries; /* beside them, when filtering */
+	uint32_t depth;
+	uint32_t written; /* the frames up to here are in the trace */
+	uint32_t room;
+};
+
+static void free_thread(void *pointer)
+{
+	struct thread *thread = pointer;
+
+	g_free(thread->ids);
+	g_free(thread->entries);
+	g_free(thread);
+}
+
+void xr_encoder_init(struct xr_encoder *encoder, struct xr_batch *batch)
+{
+	const struct xr_options *options = &batch->catalog->view->options;
+
+	*encoder = (struct xr_encoder){
+		.batch = batch, .threads = g_hash_table_new_full(NULL, NULL, NULL, free_thread)
+	};
+	xr_encoder_filter(encoder, options->min_duration_ns, options->max_depth);
+}
+
+void xr_encoder_filter(struct xr_encoder *encoder, uint64_t min_duration_ns, uint64_t max_depth)
+{
+	encoder->min_ticks = xr_clocks_ticks_in(encoder->batch->clocks, min_duration_ns);
+	encoder->max_depth = max_depth ? max_depth : UINT64_MAX;
+}
+
+void xr_encoder_fini(struct xr_encoder *encoder)
+{
+	g_clear_pointer(&encoder->threads, g_hash_table_unref);
+	g_clear_pointer(&encoder->unwound, g_hash_table_unref);
+}
+
+void xr_encoder_reset(struct xr_encoder *encoder)
+{
+	g_hash_table_remove_all(encoder->threads);
+	encoder->held = 0;
+}
+
+void xr_encoder_start_part(struct xr_encoder *encoder)
+{
+	encoder->part++;
+}
+
+static bool filters(const struct xr_encoder *encoder)
+{
+	return encoder->min_ticks || encoder->max_depth != UINT64_MAX;
+}
+
+static void make_room(const struct xr_encoder *encoder, struct thread *thread, uint32_t frames)
+{
+	if (thread->depth + frames < thread->room)
+		return;
+	thread->room = 2 * thread->depth + frames + 1;
+	thread->ids = g_renew(uint32_t, thread->ids, thread->room);
+	thread->ids[0] = 0;
+	if (filters(encoder))
+		thread->entries = g_renew(struct entry, thread->entries, thread->room);
+}
+
+static void reopen(struct xr_encoder *encoder, const uint32_t *ids, uint32_t count,
+		   enum xr_reopen_cause cause, uint64_t tsc)
+{
+	const uint64_t numbers[XR_REOPEN_NUMBERS] = {
+		[XR_REOPEN_ENTRIES] = count, [XR_REOPEN_CAUSE] = cause
+	};
+
+	if (count == 0 || encoder->batch->is_basic)
+		return;
+	xr_batch_note(encoder->batch, &XR_NOTE_OF(XR_NOTE_REOPEN, numbers), tsc);
+	for (uint32_t i = 0; i < count; i++) {
+		xr_batch_name(encoder->batch, ids[i]);
+		xr_batch_call(encoder->batch, xr_fdr_word(ids[i], XR_FDR_ENTER), tsc, 0);
+	}
+}
+
+static __attribute__((noinline)) void open_block(struct xr_encoder *encoder, struct thread *thread,
+						 uint32_t cpu, uint64_t tsc)
+{
+	struct xr_batch *batch = encoder->batch;
+	bool is_first = thread->part != encoder->part;
+	const uint64_t begin[XR_BEGIN_NUMBERS] = { [XR_BEGIN_THREAD] = thread->number };
+
+	thread->in_block = true;
+	thread->part = encoder->part;
+	xr_batch_open_block(batch, thread->tid, cpu, is_first ? XR_NOTE_BEGIN_TSC : tsc);
+	if (is_first)
+		xr_batch_note(batch, &XR_NOTE_OF(XR_NOTE_BEGIN, begin), XR_NOTE_BEGIN_TSC);
+	if (is_first || thread->name_is_new)
+		xr_batch_note(batch,
+			      &(struct xr_note){ XR_NOTE_NAME, 0, NULL, thread->name,
+						 strlen(thread->name) + 1 },
+			      tsc);
+	thread->name_is_new = false;
+	if (is_first)
+		reopen(encoder, thread->ids + 1, thread->written, XR_REOPEN_PART, tsc);
+}
+
+/* Comes before each record. A block starts only when there is something to put in it. */
+static void enter_block(struct xr_encoder *encoder, struct thread *thread, uint32_t cpu,
+			uint64_t tsc)
+{
+	if (!thread->in_block)
+		open_block(encoder, thread, cpu, tsc);
+	else if (cpu != encoder->batch->cpu)
+		xr_batch_cpu(encoder->batch, cpu, tsc);
+}
+
+static void leave_block(struct xr_encoder *encoder, struct thread *thread)
+{
+	if (thread->in_block)
+		xr_batch_close_block(encoder->batch);
+	thread->in_block = false;
+}
+
+static void write_call(struct xr_encoder *encoder, struct thread *thread, const struct entry *call)
+{
+	enter_block(encoder, thread, call->cpu, call->tsc);
+	xr_batch_name(encoder->batch, xr_fdr_word_id(call->word));
+	xr_batch_call(encoder->batch, call->word, call->tsc, call->argument);
+	encoder->totals.events++;
+}
+
+static void write_held(struct xr_encoder *encoder, struct thread *thread)
+{
+	while (thread->written < MIN(thread->depth, encoder->max_depth)) {
+		write_call(encoder, thread, &thread->entries[thread->written + 1]);
+		thread->written++;
+		encoder->held--;
+	}
+}
+
+static void cut_stack(struct thread *thread, uint32_t depth)
+{
+	thread->depth = depth;
+	thread->written = MIN(thread->written, depth);
+}
+
+static void add_entry(struct xr_encoder *encoder, struct thread *thread, const struct entry *call)
+{
+	if (!filters(encoder)) {
+		write_call(encoder, thread, call);
+		thread->written++;
+	} else if (thread->depth < encoder->max_depth) {
+		thread->entries[thread->depth + 1] = *call;
+		encoder->held++;
+	} else {
+		encoder->totals.filtered++;
+	}
+	thread->ids[++thread->depth] = xr_fdr_word_id(call->word);
+	if (!encoder->min_ticks)
+		write_held(encoder, thread);
+}
+
+static bool is_kept(const struct xr_encoder *encoder, const struct entry *entry, uint64_t exit_tsc)
+{
+	return exit_tsc - entry->tsc >= encoder->min_ticks ||
+	       (encoder->keeps_arguments && xr_fdr_word_kind(entry->word) == XR_FDR_ENTER_ARG);
+}
+
+/* The frames above the one that exits were left by an exception or a longjmp, and end with it. */
+static void add_exit(struct xr_encoder *encoder, struct thread *thread, const struct entry *call)
+{
+	uint32_t match = thread->depth;
+
+	while (match && thread->ids[match] != xr_fdr_word_id(call->word))
+		match--;
+	for (; match && thread->depth >= match && thread->depth > thread->written;
+	     thread->depth--) {
+		if (thread->depth > encoder->max_depth)
+			continue;
+		if (is_kept(encoder, &thread->entries[thread->depth], call->tsc))
+			break;
+		encoder->held--;
+		encoder->totals.filtered++;
+	}
+	if (thread->depth < match) {
+		encoder->totals.filtered++;
+		return;
+	}
+	write_held(encoder, thread);
+	write_call(encoder, thread, call);
+	if (match)
+		cut_stack(thread, match - 1);
+}
+
+/* Returns false for a record that cannot be real. */
+static bool add_record(struct xr_encoder *encoder, struct thread *thread,
+		       const struct xr_span *span, const struct xr_record *record)
+{
+	const struct entry call = { record->word, span->cpu, span->tsc, record->value };
+	enum xr_fdr_function_kind kind = xr_fdr_word_kind(record->word);
+
+	if (!xr_word_is_long(record->word)) {
+		if (!xr_batch_knows(encoder->batch, xr_fdr_word_id(record->word)))
+			return false;
+		if (kind == XR_FDR_EXIT || kind == XR_FDR_TAIL_EXIT)
+			add_exit(encoder, thread, &call);
+		else
+			add_entry(encoder, thread, &call);
+	} else if (encoder->batch->is_basic) {
+		encoder->totals.filtered++;
+	} else {
+		write_held(encoder, thread);
+		enter_block(encoder, thread, span->cpu, span->tsc);
+		xr_batch_event(encoder->batch, record->word, record->value, record->payload,
+			       span->tsc);
+		encoder->totals.events++;
+	}
+	return true;
+}
+
+/* Nearly all of the collector's time is spent here: it copies the run of plain entries and matching
+ * exits of named functions. Whether a record enters or exits is unpredictable, so no branch asks.
+ */
+static void copy_calls(struct xr_encoder *encoder, struct thread *thread, struct xr_span *span)
+{
+	struct xr_batch *batch = encoder->batch;
+	const uint8_t *named = batch->named.items;
+	const size_t named_ids = batch->named.size_bytes;
+	const size_t most = MIN(span->left, (span->size - span->at) / XR_FDR_FUNCTION_BYTES);
+	const uint8_t *records = span->data + span->at;
+	uint32_t *top = thread->ids + thread->depth;
+	uint64_t ticks = 0;
+	size_t count = 0;
+
+	for (; count < most; count++) {
+		uint64_t record;
+
+		memcpy(&record, records + count * sizeof(record), sizeof(record));
+
+		uint32_t id = xr_fdr_word_id((uint32_t)record);
+		/* The low 4 bits are 0 for an entry, and 2 or 4 for an exit. */
+		uint32_t low = record & 15;
+		uint32_t exits = -(uint32_t)(low != 0);
+
+		if (id >= named_ids || !(0x15 >> low & named[id]) || ((*top ^ id) & exits))
+			break;
+		top[1] = id;
+		top += (int32_t)(exits | 1);
+		ticks += record >> 32;
+	}
+
+	size_t size = count * XR_FDR_FUNCTION_BYTES;
+
+	memcpy(xr_bytes_reserve(&batch->body, size), records, size);
+	batch->body.size += size;
+	batch->tsc = span->tsc += ticks;
+	span->at += (uint32_t)size;
+	span->left -= count;
+	thread->written = thread->depth = (uint32_t)(top - thread->ids);
+	encoder->totals.events += count;
+}
+
+static void rename_thread(struct thread *thread, const char *name)
+{
+	thread->name_is_new |= strcmp(thread->name, name) != 0;
+	g_strlcpy(thread->name, name, sizeof(thread->name));
+}
+
+/* A label has the name that the thread had when it last looked, which a quiet one seldom does. */
+static void update_name(const struct xr_encoder *encoder, struct thread *thread,
+			const struct xr_span *span)
+{
+	g_autofree char *path = NULL;
+	g_autofree char *name = NULL;
+
+	if (strcmp(thread->labelled_name, span->label.name) != 0) {
+		g_strlcpy(thread->labelled_name, span->label.name, sizeof(thread->labelled_name));
+		rename_thread(thread, span->label.name);
+	}
+	if (!span->is_open || !encoder->reads_names ||
+	    xr_clock_ns(CLOCK_MONOTONIC) - thread->name_read_ns < XR_NS_PER_S)
+		return;
+	thread->name_read_ns = xr_clock_ns(CLOCK_MONOTONIC);
+	path = g_strdup_printf("/proc/%u/task/%u/comm", encoder->batch->catalog->view->identity.pid,
+			       thread->tid);
+	if (g_file_get_contents(path, &name, NULL, NULL) && g_str_has_suffix(name, "\n")) {
+		name[strlen(name) - 1] = '\0';
+		rename_thread(thread, name);
+	}
+}
+
+/* Returns whether events are missing before the span. */
+static bool mark_gap(struct xr_encoder *encoder, struct thread *thread, const struct xr_span *span)
+{
+	uint64_t next = xr_span_thread_events(span);
+	bool is_known = thread->seen_at_span || !encoder->resumed;
+	const uint64_t gap[XR_GAP_NUMBERS] = {
+		[XR_GAP_EVENTS] =
+			is_known && next > thread->next_event ? next - thread->next_event : 0,
+	};
+
+	if (next == thread->next_event || (!is_known && !encoder->saw_loss))
+		return false;
+	write_held(encoder, thread);
+	/* A new part need not reopen what the gap would end at once. */
+	cut_stack(thread, 0);
+	enter_block(encoder, thread, span->cpu, span->tsc);
+	xr_batch_note(encoder->batch, &XR_NOTE_OF(XR_NOTE_GAP, gap), span->tsc);
+	return true;
+}
+
+static void seed_stack(struct xr_encoder *encoder, struct thread *thread,
+		       const struct xr_span *span, bool after_gap)
+{
+	void *tid = GUINT_TO_POINTER(thread->tid);
+	const GArray *ids = g_hash_table_lookup(encoder->unwound, tid);
+	uint64_t tsc = MAX(span->tsc, encoder->unwound_tsc);
+
+	if (ids && !after_gap && thread->depth == 0) {
+		make_room(encoder, thread, ids->len);
+		enter_block(encoder, thread, span->cpu, tsc);
+		thread->depth = ids->len;
+		thread->written = (uint32_t)MIN(ids->len, encoder->max_depth);
+		memcpy(thread->ids + 1, ids->data, ids->len * sizeof(uint32_t));
+		reopen(encoder, thread->ids + 1, thread->written, XR_REOPEN_UNWOUND, tsc);
+	}
+	g_hash_table_remove(encoder->unwound, tid);
+}
+
+/* Whether the span's next event came after the stacks were unwound. */
+static bool follows_unwinding(const struct xr_encoder *encoder, const struct xr_span *span)
+{
+	if (!encoder->unwound || g_hash_table_size(encoder->unwound) == 0)
+		return false;
+
+	struct xr_span ahead = *span;
+	struct xr_record record;
+
+	return xr_span_next(&ahead, &record) && ahead.tsc >= encoder->unwound_tsc;
+}
+
+static struct thread *thread_of(struct xr_encoder *encoder, const struct xr_block_label *label)
+{
+	struct thread *thread =
+		g_hash_table_lookup(encoder->threads, GUINT_TO_POINTER(label->thread));
+
+	if (!thread) {
+		thread = g_new0(struct thread, 1);
+		thread->number = label->thread;
+		thread->tid = label->tid == XR_NOTE_TID ? UINT32_MAX : label->tid;
+		make_room(encoder, thread, 1);
+		g_hash_table_insert(encoder->threads, GUINT_TO_POINTER(label->thread), thread);
+	}
+	return thread;
+}
+
+void xr_encoder_add(struct xr_encoder *encoder, struct xr_span *span)
+{
+	struct thread *thread = thread_of(encoder, &span->label);
+	bool copies = !filters(encoder) && !encoder->batch->is_basic;
+	struct xr_record record = { 0 };
+
+	encoder->totals.lost += span->lost;
+	update_name(encoder, thread, span);
+
+	bool after_gap = mark_gap(encoder, thread, span);
+
+	if (follows_unwinding(encoder, span))
+		seed_stack(encoder, thread, span, after_gap);
+	if (thread->depth > MOST_DEPTH) {
+		write_held(encoder, thread);
+		cut_stack(thread, MOST_DEPTH / 2);
+	}
+	make_room(encoder, thread, (uint32_t)MIN(span->left, SPAN_RECORDS) + 1);
+	while (xr_span_next(span, &record)) {
+		if (!add_record(encoder, thread, span, &record)) {
+			span->left++;
+			break;
+		}
+		/* Events often come in runs. */
+		if (copies && !xr_word_is_long(span->data[span->at]))
+			copy_calls(encoder, thread, span);
+	}
+	leave_block(encoder, thread);
+	encoder->totals.lost += span->left;
+	encoder->saw_damage |= span->left != 0;
+	thread->next_event = xr_span_thread_events(span);
+	thread->seen_at_span = ++encoder->spans;
+}
+
+void xr_encoder_release(struct xr_encoder *encoder)
+{
+	GHashTableIter threads;
+	void *thread;
+
+	g_hash_table_iter_init(&threads, encoder->threads);
+	while (encoder->held && g_hash_table_iter_next(&threads, NULL, &thread)) {
+		write_held(encoder, thread);
+		leave_block(encoder, thread);
+	}
+}
+
+void xr_encoder_abandon(struct xr_encoder *encoder, const GArray *ids)
+{
+	GHashTableIter threads;
+	struct thread *thread;
+
+	g_hash_table_iter_init(&threads, encoder->threads);
+	while (ids->len && g_hash_table_iter_next(&threads, NULL, (void **)&thread)) {
+		uint32_t kept = 0;
+		uint32_t written = 0;
+
+		/* A held entry has yet to be written, and the frames above it depend on its place.
+		 */
+		if (thread->written < MIN(thread->depth, encoder->max_depth))
+			continue;
+		for (uint32_t i = 1; i <= thread->depth; i++) {
+			if (bsearch(&thread->ids[i], ids->data, ids->len, sizeof(uint32_t),
+				    xr_compare_ids))
+				continue;
+			if (i > thread->written && written < encoder->max_depth)
+				break;
+			thread->ids[++kept] = thread->ids[i];
+			written += i <= thread->written;
+		}
+		thread->depth = kept;
+		thread->written = written;
+	}
+}
+
+void xr_encoder_seed(struct xr_encoder *encoder, GHashTable *stacks, uint64_t tsc)
+{
+	g_clear_pointer(&encoder->unwound, g_hash_table_unref);
+	encoder->unwound = stacks;
+	encoder->unwound_tsc = tsc;
+}
+
+static gboolean is_forgettable(void *number, void *pointer, void *user)
+{
+	struct xr_encoder *encoder = user;
+	struct thread *thread = pointer;
+	bool was_alive = thread->is_alive;
+
+	(void)number;
+	thread->is_alive = false;
+	if (was_alive)
+		return FALSE;
+	write_held(encoder, thread);
+	leave_block(encoder, thread);
+	return TRUE;
+}
+
+/* A live thread has a block, except when it is starved of them; then it seems to have a gap. */
+void xr_encoder_tidy(struct xr_encoder *encoder)
+{
+	const struct xr_view *view = encoder->batch->catalog->view;
+	uint32_t used = xr_view_blocks(view);
+
+	if (g_hash_table_size(encoder->threads) < 2 * used + SPARE_THREADS)
+		return;
+	for (uint32_t index = 0; index < used; index++) {
+		struct thread *thread = g_hash_table_lookup(
+			encoder->threads,
+			GUINT_TO_POINTER(view->segment.blocks[index].label.thread));
+
+		if (thread)
+			thread->is_alive = true;
+	}
+	if (g_hash_table_foreach_remove(encoder->threads, is_forgettable, encoder))
+		encoder->resumed = true;
+}

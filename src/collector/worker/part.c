@@ -1,0 +1,206 @@
+#include "collector/worker/part.h"
+
+#include "common/units.h"
+#include "util/errors.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+void xr_part_init(struct xr_part *part, bool compress)
+{
+	*part = (struct xr_part){ .fd = -1, .zstd = compress ? ZSTD_createCCtx() : NULL };
+}
+
+void xr_part_fini(struct xr_part *part)
+{
+	xr_part_close(part);
+	ZSTD_freeCCtx(part->zstd);
+	g_free(part->packed.data);
+	g_free(part->log_path);
+	g_free(part->path);
+}
+
+/* Microseconds, because a process that execs starts a second trace under the same pid. */
+static char *stem(const struct xr_identity *identity)
+{
+	g_autofree char *program = g_strdup(identity->program[0] ? identity->program : "unknown");
+	time_t seconds = (time_t)(identity->start_ns / XR_NS_PER_S);
+	char start[32] = "";
+	struct tm utc;
+
+	for (char *c = program; *c; c++) {
+		if (*c == '/' || g_ascii_iscntrl(*c) || (c == program && strchr(".-", *c)))
+			*c = '_';
+	}
+	if (gmtime_r(&seconds, &utc))
+		strftime(start, sizeof(start), "%Y%m%dT%H%M%S", &utc);
+	return g_strdup_printf("%s.%u.%s_%06" PRIu64 "Z.", program, identity->pid, start,
+			       identity->start_ns % XR_NS_PER_S / XR_NS_PER_US);
+}
+
+void xr_part_name(struct xr_part *part, const struct xr_folder *folder,
+		  const struct xr_identity *identity, uint32_t number)
+{
+	g_autofree char *start = stem(identity);
+
+	g_free(part->path);
+	if (!part->log_path)
+		part->path = g_strdup_printf("%s/%s%04u.xray%s", folder->path, start, number,
+					     part->zstd ? ".zst" : "");
+	else
+		part->path = number ? g_strdup_printf("%s.%u", part->log_path, number)
+				    : g_strdup(part->log_path);
+}
+
+void xr_part_name_log(struct xr_part *part, const char *prefix, uint64_t key)
+{
+	static const char letters[] =
+		"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
+	char suffix[7] = "";
+
+	for (size_t i = 0; i + 1 < sizeof(suffix); i++, key /= strlen(letters))
+		suffix[i] = letters[key % strlen(letters)];
+	g_free(part->log_path);
+	part->log_path = g_strconcat(prefix, suffix, NULL);
+}
+
+/* The path to give beside folder->fd. */
+static const char *relative(const struct xr_folder *folder, const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return folder->fd >= 0 && slash ? slash + 1 : path;
+}
+
+int xr_part_create(struct xr_part *part, const struct xr_folder *folder, GError **error)
+{
+	if (!part->log_path && folder->fd < 0 && g_mkdir_with_parents(folder->path, 0755))
+		return xr_fail_errno(error, "cannot make the folder %s", folder->path);
+	part->fd = openat(folder->fd, part->log_path ? part->path : relative(folder, part->path),
+			  O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	if (part->fd < 0)
+		return xr_fail_errno(error, "cannot create %s", part->path);
+	flock(part->fd, LOCK_EX | LOCK_NB);
+	part->length = 0;
+	return 0;
+}
+
+static void pack(struct xr_part *part, const struct xr_batch *batch, enum xr_backlog backlog)
+{
+	static const int levels[] = {
+		[XR_BACKLOG_SMALL] = 1, [XR_BACKLOG_GROWING] = 1, [XR_BACKLOG_CRITICAL] = -20
+	};
+	enum {
+		MOST_HELPERS = 4,
+		JOB_BYTES = 512 << 10
+	};
+	size_t size = batch->head.size + batch->body.size;
+	size_t bound = ZSTD_compressBound(size) + XR_PAGE_BYTES;
+	ZSTD_inBuffer head = { batch->head.data, batch->head.size, 0 };
+	ZSTD_inBuffer body = { batch->body.data, batch->body.size, 0 };
+	unsigned helpers =
+		backlog == XR_BACKLOG_SMALL ? 0 : MIN(g_get_num_processors(), MOST_HELPERS);
+
+	part->packed.size = 0;
+
+	ZSTD_outBuffer out = { xr_bytes_reserve(&part->packed, bound), bound, 0 };
+	size_t result;
+
+	ZSTD_CCtx_reset(part->zstd, ZSTD_reset_session_only);
+	ZSTD_CCtx_setParameter(part->zstd, ZSTD_c_compressionLevel, levels[backlog]);
+	ZSTD_CCtx_setParameter(part->zstd, ZSTD_c_nbWorkers, (int)helpers);
+	ZSTD_CCtx_setParameter(part->zstd, ZSTD_c_jobSize, JOB_BYTES);
+	ZSTD_CCtx_setPledgedSrcSize(part->zstd, size);
+	do {
+		bool in_head = head.pos < head.size;
+
+		result = ZSTD_compressStream2(part->zstd, &out, in_head ? &head : &body,
+					      in_head ? ZSTD_e_continue : ZSTD_e_end);
+		if (ZSTD_isError(result))
+			g_error("cannot compress: %s", ZSTD_getErrorName(result));
+		result |= in_head;
+	} while (result);
+	part->packed.size = out.pos;
+}
+
+static bool write_all(int fd, const struct xr_bytes *bytes, uint64_t *offset)
+{
+	for (size_t done = 0; done < bytes->size;) {
+		ssize_t count = pwrite(fd, bytes->data + done, bytes->size - done, (off_t)*offset);
+
+		if (count < 0 && errno != EINTR)
+			return false;
+		done += (size_t)MAX(count, 0);
+		*offset += (uint64_t)MAX(count, 0);
+	}
+	return true;
+}
+
+int xr_part_append(struct xr_part *part, const struct xr_batch *batch, enum xr_backlog backlog,
+		   GError **error)
+{
+	uint64_t length = part->length;
+
+	if (part->zstd)
+		pack(part, batch, backlog);
+	if (part->zstd ? !write_all(part->fd, &part->packed, &length)
+		       : !write_all(part->fd, &batch->head, &length) ||
+				 !write_all(part->fd, &batch->body, &length))
+		return xr_fail_errno(error, "cannot write %s", part->path);
+	part->length = length;
+	return 0;
+}
+
+void xr_part_stamp_loss(const struct xr_part *part, uint64_t lost)
+{
+	uint64_t offset = offsetof(struct xr_log_header, extra);
+
+	if (!part->zstd)
+		write_all(part->fd, &(struct xr_bytes){ (uint8_t *)&lost, sizeof(lost), 0 },
+			  &offset);
+}
+
+bool xr_part_was_deleted(const struct xr_part *part)
+{
+	struct stat status;
+
+	return fstat(part->fd, &status) == 0 && status.st_nlink == 0;
+}
+
+void xr_part_close(struct xr_part *part)
+{
+	if (part->fd >= 0)
+		close(part->fd);
+	part->fd = -1;
+}
+
+static bool repair_at(int dir_fd, const char *path, uint64_t length)
+{
+	struct stat status;
+	int fd = openat(dir_fd, path, O_WRONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+
+	if (fd < 0)
+		return false;
+	if (length == 0)
+		unlinkat(dir_fd, path, 0);
+	else if (fstat(fd, &status) == 0 && (uint64_t)status.st_size > length &&
+		 ftruncate(fd, (off_t)length))
+		xr_log("cannot cut %s back to its last whole write: %s", path, g_strerror(errno));
+	close(fd);
+	return true;
+}
+
+void xr_part_repair(const struct xr_part *part, const char *path, uint64_t length,
+		    const struct xr_folder *folder, const struct xr_identity *identity)
+{
+	g_autofree char *name = g_path_get_basename(path);
+	g_autofree char *start =
+		part->log_path ? g_path_get_basename(part->log_path) : stem(identity);
+
+	/* An earlier collector may have had another folder. */
+	if (g_str_has_prefix(name, start) && !repair_at(AT_FDCWD, path, length) && folder->fd >= 0)
+		repair_at(folder->fd, name, length);
+}

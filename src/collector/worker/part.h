@@ -1,0 +1,57 @@
+/* part.h: one trace file while it is written. It holds a flock(), which keeps retention away. */
+#ifndef XR_COLLECTOR_WORKER_PART_H
+#define XR_COLLECTOR_WORKER_PART_H
+
+#include "collector/worker/batch.h"
+
+#include <zstd.h>
+
+struct xr_folder {
+	const char *path;
+	int fd; /* -1 if we may make the folder and open it by path */
+};
+
+struct xr_part {
+	int fd; /* -1 when closed */
+	char *path;
+	char *log_path; /* in place of our own naming, or NULL */
+	uint64_t length;
+	ZSTD_CCtx *zstd; /* NULL for plain files */
+	struct xr_bytes packed;
+};
+
+/* How far the collector is behind the program: compression gives way before events do. */
+enum xr_backlog {
+	XR_BACKLOG_SMALL,
+	XR_BACKLOG_GROWING,
+	XR_BACKLOG_CRITICAL
+};
+
+void xr_part_init(struct xr_part *part, bool compress);
+void xr_part_fini(struct xr_part *part);
+
+/* Sets part->path to <folder>/<program>.<pid>.<UTC start>.<number>.xray[.zst]. */
+void xr_part_name(struct xr_part *part, const struct xr_folder *folder,
+		  const struct xr_identity *identity, uint32_t number);
+
+/* From now on parts are named as LLVM's runtime names a log: `prefix`, and six characters. */
+void xr_part_name_log(struct xr_part *part, const char *prefix, uint64_t key);
+
+int xr_part_create(struct xr_part *part, const struct xr_folder *folder, GError **error);
+
+/* Appends the batch, as one zstd frame if compressing. On failure part of it may be there. */
+int xr_part_append(struct xr_part *part, const struct xr_batch *batch, enum xr_backlog backlog,
+		   GError **error);
+
+/* A plain basic log has its loss count in its header. */
+void xr_part_stamp_loss(const struct xr_part *part, uint64_t lost);
+
+bool xr_part_was_deleted(const struct xr_part *part);
+void xr_part_close(struct xr_part *part);
+
+/* Cuts a part that was left open back to `length`, and deletes it if that is 0. It does nothing
+ * unless `path`, which comes from the segment, is named as a part of this very process. */
+void xr_part_repair(const struct xr_part *part, const char *path, uint64_t length,
+		    const struct xr_folder *folder, const struct xr_identity *identity);
+
+#endif

@@ -1,0 +1,43 @@
+/* settings.h: what a collector is told, whether it is xrayd, `xrayctl record` or a private one. */
+#ifndef XR_COLLECTOR_WORKER_SETTINGS_H
+#define XR_COLLECTOR_WORKER_SETTINGS_H
+
+#include "common/options.h"
+
+#include <glib.h>
+#include <stdatomic.h>
+
+enum {
+	XR_LEAST_PART_BYTES = 64 << 10
+};
+
+struct xr_settings {
+	const char *out; /* absolute */
+	const char *metrics_file;
+	enum xr_mode mode; /* for processes that name none */
+	bool compress;
+	uint64_t rotate_bytes;
+	uint64_t max_total_bytes;
+	uint64_t collector; /* the run that it serves; 0 for xrayd, which serves all others */
+};
+
+/* A worker's counts, on a page that it shares with the supervisor. */
+struct xr_worker_counts {
+	_Atomic uint64_t events;
+	_Atomic uint64_t lost;
+	_Atomic uint64_t bytes;
+	_Atomic uint64_t errors;
+	_Atomic uint64_t part_bytes; /* the other way: its share of --max-total, or 0 */
+};
+
+/* The flags about files that xrayd and `record` share: --compress, --rotate-size, --max-total. */
+extern const GOptionEntry xr_settings_flags[];
+
+/* Sets those fields from the parsed flags. Returns 0, or -EINVAL with a message. */
+int xr_settings_from_flags(struct xr_settings *settings, GError **error);
+
+/* Makes the folder `out` if need be. Returns 0, or -errno with a message if it cannot be written.
+ */
+int xr_settings_check_out(const struct xr_settings *settings, GError **error);
+
+#endif

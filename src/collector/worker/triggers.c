@@ -1,0 +1,105 @@
+#include "collector/worker/triggers.h"
+
+#include "common/units.h"
+#include "symbols/names.h"
+#include "tracee/filter.h"
+
+struct rule {
+	char *glob;
+	uint64_t limit_ticks;
+};
+
+static void free_rule(void *rule)
+{
+	g_free(((struct rule *)rule)->glob);
+}
+
+static uint64_t limit_of(void *user, uint32_t id)
+{
+	const struct xr_triggers *triggers = user;
+	const char *symbol = xr_entry_symbol(xr_catalog_find(triggers->catalog, id), id);
+	g_autofree char *name = symbol ? xr_name_short(symbol) : NULL;
+	uint64_t limit_ticks = 0;
+
+	for (guint i = 0; name && i < triggers->rules->len; i++) {
+		const struct rule *rule = &g_array_index(triggers->rules, struct rule, i);
+
+		if ((!limit_ticks || rule->limit_ticks < limit_ticks) &&
+		    xr_glob_matches(rule->glob, name))
+			limit_ticks = rule->limit_ticks;
+	}
+	return limit_ticks;
+}
+
+static void fire(struct xr_triggers *triggers, const struct xr_slow_call *call)
+{
+	const uint64_t numbers[XR_TRIGGER_NUMBERS] = {
+		[XR_TRIGGER_FUNCTION] = call->id,
+		[XR_TRIGGER_TID] = call->tid,
+		[XR_TRIGGER_START_TSC] = call->start_tsc,
+		[XR_TRIGGER_END_TSC] = call->end_tsc,
+	};
+
+	xr_journal_trigger(triggers->journal, numbers);
+	triggers->fired = true;
+}
+
+static void on_slow(void *user, const struct xr_slow_call *call)
+{
+	struct xr_triggers *triggers = user;
+
+	if (call->end_tsc < triggers->quiet_until_tsc) {
+		triggers->journal->suppressed_triggers++;
+		return;
+	}
+	triggers->quiet_until_tsc = call->end_tsc + triggers->cooldown_ticks;
+	fire(triggers, call);
+}
+
+void xr_triggers_request(struct xr_triggers *triggers, uint32_t tid, uint64_t tsc)
+{
+	fire(triggers, &(struct xr_slow_call){ 0, tid, tsc, tsc });
+}
+
+void xr_triggers_init(struct xr_triggers *triggers, struct xr_watch *watch,
+		      struct xr_journal *journal, const struct xr_clocks *clocks)
+{
+	const char *words = watch->catalog->view->identity.options;
+	struct xr_option_word word;
+
+	*triggers = (struct xr_triggers){ watch->catalog, journal,
+					  .rules = g_array_new(FALSE, FALSE, sizeof(struct rule)) };
+	g_array_set_clear_func(triggers->rules, free_rule);
+	while (xr_options_next(&words, &word)) {
+		uint64_t limit_ns;
+		size_t glob_bytes;
+
+		if (word.fault || strcmp(word.key, "trigger") != 0 ||
+		    xr_options_trigger(word.value, &glob_bytes, &limit_ns))
+			continue;
+
+		uint64_t limit_ticks = xr_clocks_ticks_in(clocks, limit_ns);
+		struct rule rule = { g_strndup(word.value, glob_bytes), MAX(limit_ticks, 1) };
+
+		g_array_append_val(triggers->rules, rule);
+	}
+	if (triggers->rules->len == 0)
+		return;
+	triggers->cooldown_ticks =
+		xr_clocks_ticks_in(clocks, XR_TRIGGER_COOLDOWN_MS * XR_NS_PER_MS);
+	watch->limit_of = limit_of;
+	watch->on_slow = on_slow;
+	watch->user = triggers;
+}
+
+void xr_triggers_fini(struct xr_triggers *triggers)
+{
+	g_array_unref(triggers->rules);
+}
+
+void xr_triggers_check(const struct xr_triggers *triggers, GString *report)
+{
+	for (guint i = 0; i < triggers->rules->len; i++)
+		xr_glob_check("trigger", g_array_index(triggers->rules, struct rule, i).glob,
+			      triggers->catalog, report);
+}

@@ -1,0 +1,32 @@
+/* triggers.h: notices calls that are slower than a `trigger` option allows. */
+#ifndef XR_COLLECTOR_WORKER_TRIGGERS_H
+#define XR_COLLECTOR_WORKER_TRIGGERS_H
+
+#include "collector/worker/pending_notes.h"
+#include "tracee/monitor.h"
+
+enum {
+	XR_TRIGGER_COOLDOWN_MS = 1000
+};
+
+struct xr_triggers {
+	struct xr_catalog *catalog;
+	struct xr_journal *journal;
+	GArray *rules;
+	uint64_t cooldown_ticks;
+	uint64_t quiet_until_tsc;
+	bool fired; /* the caller clears it when it has written the snapshot */
+};
+
+/* Reads the process's options, and hooks itself into the watch. */
+void xr_triggers_init(struct xr_triggers *triggers, struct xr_watch *watch,
+		      struct xr_journal *journal, const struct xr_clocks *clocks);
+void xr_triggers_fini(struct xr_triggers *triggers);
+
+/* The program has asked for a snapshot, which no cooldown holds back. */
+void xr_triggers_request(struct xr_triggers *triggers, uint32_t tid, uint64_t tsc);
+
+/* As xr_filter_check(). */
+void xr_triggers_check(const struct xr_triggers *triggers, GString *report);
+
+#endif

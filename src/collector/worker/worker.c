@@ -1,0 +1,266 @@
+#include "collector/worker/worker.h"
+
+#include "collector/worker/control.h"
+#include "common/rendezvous.h"
+#include "tracee/process.h"
+#include "util/errors.h"
+#include "util/text.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <unistd.h>
+
+enum {
+	WAKE_BLOCKS = 32, /* few enough to be still in the cache, and enough to share one wake-up */
+	BUSY_MS = 100,
+	IDLE_MS = 1000,
+	RETRY_MS = 200,
+};
+
+struct worker {
+	const struct xr_assignment *assignment;
+	struct xr_clocks clocks;
+	struct xr_catalog catalog;
+	struct xr_drain drain;
+	struct xr_control control;
+	bool owes_snapshot; /* a write that was asked for has failed */
+	bool said_damage;
+	bool log_is_complete; /* the program has closed its log, and all of that is written */
+};
+
+/* For the signal handler and the mourner. */
+static struct xr_view view;
+static _Atomic bool owner_has_ended;
+static _Atomic bool must_leave;
+
+static void on_signal(int number)
+{
+	int saved_errno = errno;
+
+	if (number == SIGTERM)
+		atomic_store(&must_leave, true);
+	else
+		atomic_fetch_add(&view.header->flushes_asked, 1);
+	xr_view_ring(&view);
+	errno = saved_errno;
+}
+
+/* The owner's lock goes at exactly its exit, death or exec. We wait for a read lock, which does
+ * not make the process seem alive to others. */
+static void *mourn(void *unused)
+{
+	struct flock lock = { .l_type = F_RDLCK, .l_start = XR_LOCK_OWNER, .l_len = 1 };
+
+	while (fcntl(view.fd, F_OFD_SETLKW, &lock) && xr_owner_lives(view.fd))
+		g_usleep(RETRY_MS * G_TIME_SPAN_MILLISECOND);
+	atomic_store(&owner_has_ended, true);
+	xr_view_ring(&view);
+	return unused;
+}
+
+static void listen_for_news(void)
+{
+	const struct sigaction action = { .sa_handler = on_signal, .sa_flags = SA_RESTART };
+	sigset_t signals;
+
+	if (xr_owner_lives(view.fd))
+		g_thread_unref(g_thread_new("mourner", mourn, NULL));
+	else
+		atomic_store(&owner_has_ended, true);
+	sigaction(SIGTERM, &action, NULL);
+	sigaction(SIGUSR2, &action, NULL);
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGTERM);
+	sigaddset(&signals, SIGUSR2);
+	pthread_sigmask(SIG_UNBLOCK, &signals, NULL);
+}
+
+static void complain(const struct worker *worker, const char *message)
+{
+	xr_log("%s (%u): %s", view.identity.program, view.identity.pid, message);
+	atomic_fetch_add_explicit(&worker->assignment->counts->errors, 1, memory_order_relaxed);
+}
+
+/* Says once that writing has stopped, and once that it goes on. */
+static void note_outcome(struct worker *worker, const GError *error)
+{
+	struct xr_header *header = view.header;
+
+	if (error && !header->failing) {
+		g_strlcpy(header->failure, error->message, sizeof(header->failure));
+		xr_journal_warn(&worker->drain.journal, error->message);
+		complain(worker, error->message);
+	} else if (!error && header->failing) {
+		xr_log("%s (%u): writing again", view.identity.program, view.identity.pid);
+	}
+	atomic_store(&header->failing, error != NULL);
+	if (worker->drain.encoder.saw_damage && !worker->said_damage) {
+		const char *message =
+			"the segment is damaged; events that cannot be read are counted as lost";
+
+		worker->said_damage = true;
+		xr_journal_warn(&worker->drain.journal, message);
+		complain(worker, message);
+	}
+}
+
+static int write_what_is_due(struct worker *worker, bool has_ended, bool leaves, bool flushes)
+{
+	/* Acquire, at least: the request. Pairs with send_request() in the library. */
+	uint32_t log_epoch =
+		view.identity.flags & XR_SEGMENT_LINKED ? atomic_load(&view.header->log_epoch) : 0;
+
+	/* A forked child may have closed its log before we came. */
+	if (log_epoch && ((log_epoch - 1) | 1) != worker->drain.committed.log_epoch) {
+		xr_drain_start_log(&worker->drain, (log_epoch - 1) | 1);
+		worker->log_is_complete = false;
+	}
+	if (worker->log_is_complete)
+		return 0;
+
+	bool is_flight = view.header->mode == XR_MODE_FLIGHT;
+	/* Each snapshot is a file of its own, but an exit's last few events belong with the rest.
+	 */
+	bool flush_closes = log_epoch ? !(log_epoch & 1) : is_flight && !view.header->exiting;
+	g_autoptr(GError) error = NULL;
+	enum xr_drain_reach reach = XR_DRAIN_STREAM;
+
+	flushes |= worker->control.triggers.fired || worker->owes_snapshot;
+	worker->control.triggers.fired = false;
+	if (has_ended)
+		reach = XR_DRAIN_FINAL;
+	else if (leaves || (flushes && flush_closes))
+		reach = XR_DRAIN_CLOSE;
+	else if (flushes)
+		reach = XR_DRAIN_FLUSH;
+	else if (is_flight)
+		return 0;
+
+	int result = xr_drain_pass(&worker->drain, reach, &error);
+
+	worker->owes_snapshot = result && flushes;
+	worker->log_is_complete = log_epoch && flush_closes && flushes && !result;
+	note_outcome(worker, error);
+	return result;
+}
+
+static void sleep_until_needed(const struct worker *worker, uint32_t bell)
+{
+	const struct xr_drain *drain = &worker->drain;
+	uint64_t ticket = UINT64_MAX;
+	unsigned timeout_ms = IDLE_MS;
+
+	if (view.header->failing) {
+		timeout_ms = RETRY_MS;
+	} else if (view.header->mode != XR_MODE_FLIGHT && !worker->log_is_complete) {
+		ticket = drain->ticket + CLAMP(view.segment.block_count / 4, 1, WAKE_BLOCKS);
+		timeout_ms = drain->unread->len ? BUSY_MS : IDLE_MS;
+	}
+	xr_control_next(&worker->control, &ticket, &timeout_ms);
+	xr_blocks_sleep(&view, bell, ticket, timeout_ms);
+}
+
+static enum xr_outcome discard(const struct xr_assignment *assignment)
+{
+	unlink(assignment->segment_path);
+	return XR_WORKER_DONE;
+}
+
+static enum xr_outcome give_up_damaged(struct worker *worker)
+{
+	const char *message = "the segment is damaged or truncated, so the trace ends here";
+
+	complain(worker, message);
+	xr_journal_warn(&worker->drain.journal, message);
+	xr_drain_abandon(&worker->drain);
+	return discard(worker->assignment);
+}
+
+static enum xr_outcome finish(const struct worker *worker)
+{
+	uint64_t lost = worker->drain.committed.totals.lost;
+
+	if (worker->drain.part.log_path && worker->drain.part.path && view.header->log.is_transient)
+		unlink(worker->drain.part.path);
+	if (lost && view.header->mode != XR_MODE_FLIGHT)
+		xr_log("%s (%u): %s events were lost", view.identity.program, view.identity.pid,
+		       xr_format_count(lost).text);
+	return discard(worker->assignment);
+}
+
+static enum xr_outcome serve(struct worker *worker)
+{
+	struct xr_header *header = view.header;
+
+	for (;;) {
+		/* Read first: whatever happens after this cuts the next sleep short. */
+		uint32_t bell = atomic_load(&header->doorbell);
+		uint32_t flushes = atomic_load(&header->flushes_asked);
+		bool has_ended = atomic_load(&owner_has_ended);
+		bool leaves = atomic_load(&must_leave);
+
+		if (!xr_view_is_intact(&view))
+			return give_up_damaged(worker);
+		xr_control_step(&worker->control, !has_ended);
+
+		int result = write_what_is_due(worker, has_ended, leaves,
+					       flushes != header->flushes_done);
+
+		if (!xr_view_is_intact(&view))
+			return give_up_damaged(worker);
+		if (flushes != header->flushes_done)
+			xr_futex_post(&header->flushes_done, flushes);
+		if (has_ended && !result)
+			return finish(worker);
+		/* Only the supervisor can make a user's folder again. */
+		if (result &&
+		    (has_ended || (result == -ENOENT && worker->assignment->folder.fd >= 0)))
+			return XR_WORKER_STUCK;
+		if (leaves)
+			return XR_WORKER_LEFT;
+		sleep_until_needed(worker, bell);
+	}
+}
+
+static void take_post(const struct xr_settings *settings)
+{
+	struct xr_header *header = view.header;
+	enum xr_mode mode = view.options.mode ? view.options.mode : settings->mode;
+
+	header->mode = mode ? mode : XR_MODE_STREAM;
+	header->worker_pid = (uint32_t)getpid();
+	/* A predecessor may have died while it patched. */
+	xr_futex_post(&header->patching, 0);
+}
+
+enum xr_outcome xr_worker_run(const struct xr_assignment *assignment)
+{
+	static struct worker worker;
+	g_autoptr(GError) error = NULL;
+	int result = xr_view_open(&view, assignment->segment_fd, &error);
+
+	if (result) {
+		xr_log("%s: %s", assignment->segment_path, error->message);
+		atomic_fetch_add_explicit(&assignment->counts->errors, 1, memory_order_relaxed);
+		return result == -EBADMSG  ? discard(assignment)
+		       : result == -EPROTO ? XR_WORKER_REFUSED
+					   : XR_WORKER_STUCK;
+	}
+	worker.assignment = assignment;
+	xr_clocks_init(&worker.clocks, view.identity.flags);
+	xr_catalog_init(&worker.catalog, &view, true);
+	take_post(assignment->settings);
+	xr_drain_init(&worker.drain, &worker.catalog, &worker.clocks, assignment->settings,
+		      assignment->folder, assignment->counts);
+	worker.drain.encoder.reads_names = xr_process_maps_segment(view.identity.pid, view.fd) == 0;
+	xr_control_init(&worker.control, &worker.drain, assignment->memory_fd);
+	listen_for_news();
+
+	enum xr_outcome outcome = serve(&worker);
+
+	/* The view stays, since the mourner may still ring. */
+	xr_control_fini(&worker.control);
+	xr_drain_fini(&worker.drain);
+	xr_catalog_fini(&worker.catalog);
+	return outcome;
+}

@@ -1,0 +1,384 @@
+/* perfetto.c: Perfetto's native trace: a stream of TracePacket messages with track events.
+ *
+ * Each thread is a packet sequence of its own, with a default track, its own interned names, and an
+ * incremental clock tied to CLOCK_BOOTTIME, which is the clock of system traces. So an entry or an
+ * exit takes about 14 bytes. The numbers below are those of protos/perfetto/trace. */
+#include "export/protobuf.h"
+#include "export/timeline.h"
+
+#include <inttypes.h>
+
+enum {
+	TRACE_PACKET = 1,
+
+	PACKET_CLOCK_SNAPSHOT = 6,
+	PACKET_TIMESTAMP = 8,
+	PACKET_SEQUENCE = 10,
+	PACKET_TRACK_EVENT = 11,
+	PACKET_INTERNED_DATA = 12,
+	PACKET_SEQUENCE_FLAGS = 13,
+	PACKET_CLOCK_ID = 58, /* in its defaults, too */
+	PACKET_DEFAULTS = 59,
+	PACKET_TRACK = 60,
+	DEFAULTS_TRACK_EVENT = 11,
+
+	SNAPSHOT_CLOCK = 1,
+	CLOCK_ID = 1,
+	CLOCK_TIMESTAMP = 2,
+	CLOCK_IS_INCREMENTAL = 3,
+
+	TRACK_UUID = 1,
+	TRACK_NAME = 2,
+	TRACK_PROCESS = 3,
+	TRACK_THREAD = 4,
+	TRACK_PARENT = 5,
+	OWNER_PID = 1, /* of a process and of a thread */
+	PROCESS_NAME = 6,
+	THREAD_TID = 2,
+	THREAD_NAME = 5,
+
+	EVENT_ANNOTATION = 4,
+	EVENT_TYPE = 9,
+	EVENT_NAME_IID = 10,
+	EVENT_TRACK = 11, /* in its defaults, too */
+	EVENT_CATEGORY = 22,
+	EVENT_NAME = 23,
+	ANNOTATION_NUMBER = 3,
+	ANNOTATION_TEXT = 6,
+	ANNOTATION_NAME = 10,
+
+	INTERNED_EVENT_NAME = 2,
+	INTERNED_IID = 1,
+	INTERNED_NAME = 2,
+};
+
+enum {
+	STATE_CLEARED = 1,
+	NEEDS_STATE = 2
+};
+enum {
+	SLICE_BEGIN = 1,
+	SLICE_END = 2,
+	INSTANT = 3
+};
+enum {
+	REALTIME = 1,
+	MONOTONIC = 3,
+	BOOTTIME = 6,
+	SEQUENCE_CLOCK = 64
+};
+enum track {
+	PROCESS_TRACK = 1,
+	THREAD_TRACK,
+	FRAME_TRACK
+};
+
+enum {
+	PLAIN_PACKET_BYTES = 64,
+	/* Durations stay exactly the trace's until the system clock has strayed this far. */
+	MAX_DRIFT_NS = 20000,
+};
+
+struct sequence {
+	uint32_t id;
+	GArray *interned;   /* a bool by function; NULL until the sequence has begun */
+	uint64_t clock_ns;  /* what its incremental clock reads */
+	uint64_t offset_ns; /* from the trace's time to CLOCK_BOOTTIME */
+	unsigned next_clock;
+	uint64_t next_clock_ns; /* no clock note is due before this */
+	char *name;		/* as last described */
+	uint64_t frame_end_ns;	/* on CLOCK_BOOTTIME; 0 before its first frame */
+};
+
+struct perfetto {
+	struct xr_timeline timeline;
+	struct xr_output *out;
+	GArray *sequences; /* by thread */
+	GArray *described; /* a bool by process */
+	bool has_system_clocks;
+};
+
+static uint64_t uuid_of(const struct xr_thread *thread, enum track track)
+{
+	return (uint64_t)(track == PROCESS_TRACK ? thread->process->index : thread->index) << 2 |
+	       track;
+}
+
+static void write_packet(const struct perfetto *self, const struct sequence *sequence,
+			 GString *packet)
+{
+	xr_proto_number(packet, PACKET_SEQUENCE, sequence->id);
+	xr_proto_write(self->out, xr_proto_nest(NULL, TRACE_PACKET, packet));
+}
+
+static void describe(const struct perfetto *self, struct sequence *sequence,
+		     const struct xr_thread *thread, enum track track)
+{
+	GString *message = xr_proto_number(NULL, TRACK_UUID, uuid_of(thread, track));
+	uint32_t pid = MAX(thread->process->pid, 1); /* 0 is the kernel's idle task */
+
+	if (track == PROCESS_TRACK) {
+		xr_proto_nest(message, TRACK_PROCESS,
+			      xr_proto_text(xr_proto_number(NULL, OWNER_PID, pid), PROCESS_NAME,
+					    thread->process->program));
+	} else if (track == THREAD_TRACK) {
+		GString *owner = xr_proto_number(xr_proto_number(NULL, OWNER_PID, pid), THREAD_TID,
+						 thread->tid);
+
+		if (*thread->name)
+			xr_proto_text(owner, THREAD_NAME, thread->name);
+		xr_proto_nest(message, TRACK_THREAD, owner);
+		g_free(sequence->name);
+		sequence->name = g_strdup(thread->name);
+	} else {
+		g_autofree char *name = g_strdup_printf("Frames of %u", thread->tid);
+
+		xr_proto_text(message, TRACK_NAME, name);
+		xr_proto_number(message, TRACK_PARENT, uuid_of(thread, PROCESS_TRACK));
+	}
+	write_packet(self, sequence, xr_proto_nest(NULL, PACKET_TRACK, message));
+}
+
+static GString *clock_reading(unsigned id, uint64_t time_ns)
+{
+	return xr_proto_number(xr_proto_number(NULL, CLOCK_ID, id), CLOCK_TIMESTAMP, time_ns);
+}
+
+/* Lets a viewer show the time of day, and line up sources that use the other clocks. */
+static void write_system_clocks(const struct perfetto *self, const struct sequence *sequence,
+				const uint64_t *readings)
+{
+	GString *snapshot = xr_proto_nest(NULL, SNAPSHOT_CLOCK,
+					  clock_reading(BOOTTIME, readings[XR_CLOCK_BOOTTIME_NS]));
+
+	xr_proto_nest(snapshot, SNAPSHOT_CLOCK,
+		      clock_reading(MONOTONIC, readings[XR_CLOCK_MONOTONIC_NS]));
+	xr_proto_nest(snapshot, SNAPSHOT_CLOCK,
+		      clock_reading(REALTIME, readings[XR_CLOCK_REALTIME_NS]));
+	write_packet(self, sequence, xr_proto_nest(NULL, PACKET_CLOCK_SNAPSHOT, snapshot));
+}
+
+/* Every thread of a process takes the same steps at the same times, so they stay in line. */
+static void follow_clocks(struct sequence *sequence, const struct xr_process *process,
+			  uint64_t time_ns)
+{
+	for (; sequence->next_clock < process->clocks->len; sequence->next_clock++) {
+		const uint64_t *readings =
+			g_array_index(process->clocks, struct xr_clock, sequence->next_clock)
+				.readings;
+		uint64_t note_ns = xr_process_ns(process, readings[XR_CLOCK_TSC]);
+		uint64_t offset_ns = readings[XR_CLOCK_BOOTTIME_NS] - note_ns;
+
+		if (sequence->next_clock > 0 && note_ns > time_ns) {
+			sequence->next_clock_ns = note_ns;
+			return;
+		}
+		if (imaxabs((int64_t)(offset_ns - sequence->offset_ns)) > MAX_DRIFT_NS)
+			sequence->offset_ns = offset_ns;
+	}
+}
+
+static void begin_sequence(struct perfetto *self, struct sequence *sequence,
+			   const struct xr_thread *thread)
+{
+	const struct xr_process *process = thread->process;
+	bool *described = XR_SLOT(self->described, bool, process->index);
+
+	sequence->id = thread->index + 2; /* 1 is the tracing service's */
+	sequence->interned = xr_slots_new(sizeof(bool), NULL);
+	follow_clocks(sequence, process, 0);
+	sequence->clock_ns = (uint64_t)MAX((int64_t)sequence->offset_ns, 0);
+
+	GString *defaults = xr_proto_nest(
+		xr_proto_number(NULL, PACKET_CLOCK_ID, SEQUENCE_CLOCK), DEFAULTS_TRACK_EVENT,
+		xr_proto_number(NULL, EVENT_TRACK, uuid_of(thread, THREAD_TRACK)));
+	GString *snapshot =
+		xr_proto_nest(NULL, SNAPSHOT_CLOCK, clock_reading(BOOTTIME, sequence->clock_ns));
+	GString *packet = xr_proto_number(NULL, PACKET_SEQUENCE_FLAGS, STATE_CLEARED);
+
+	if (process->clocks->len && !self->has_system_clocks) {
+		write_system_clocks(self, sequence,
+				    g_array_index(process->clocks, struct xr_clock, 0).readings);
+		self->has_system_clocks = true;
+	}
+	xr_proto_nest(snapshot, SNAPSHOT_CLOCK,
+		      xr_proto_number(clock_reading(SEQUENCE_CLOCK, sequence->clock_ns),
+				      CLOCK_IS_INCREMENTAL, true));
+	xr_proto_nest(packet, PACKET_DEFAULTS, defaults);
+	write_packet(self, sequence, xr_proto_nest(packet, PACKET_CLOCK_SNAPSHOT, snapshot));
+	if (!*described)
+		describe(self, sequence, thread, PROCESS_TRACK);
+	*described = true;
+	describe(self, sequence, thread, THREAD_TRACK);
+}
+
+static inline struct sequence *sequence_of(struct perfetto *self, const struct xr_thread *thread)
+{
+	struct sequence *sequence = XR_SLOT(self->sequences, struct sequence, thread->index);
+
+	if (G_UNLIKELY(!sequence->interned))
+		begin_sequence(self, sequence, thread);
+	return sequence;
+}
+
+/* Returns by how much the sequence's clock moves. It never goes back. */
+static inline uint64_t advance(struct sequence *sequence, const struct xr_process *process,
+			       uint64_t time_ns)
+{
+	if (G_UNLIKELY(sequence->next_clock < process->clocks->len &&
+		       time_ns >= sequence->next_clock_ns))
+		follow_clocks(sequence, process, time_ns);
+
+	uint64_t step_ns =
+		(uint64_t)MAX((int64_t)(time_ns + sequence->offset_ns - sequence->clock_ns), 0);
+
+	sequence->clock_ns += step_ns;
+	return step_ns;
+}
+
+/* Nearly every event comes this way. Both lengths fit in one byte, and are filled in last. */
+static inline void write_plain(const struct perfetto *self, const struct sequence *sequence,
+			       uint64_t step_ns, unsigned type, uint32_t name_iid)
+{
+	char *packet = xr_proto_put_length(xr_output_reserve(self->out, PLAIN_PACKET_BYTES),
+					   TRACE_PACKET, 0);
+	char *at = xr_proto_put_number(packet, PACKET_TIMESTAMP, step_ns);
+
+	at = xr_proto_put_number(at, PACKET_SEQUENCE, sequence->id);
+	at = xr_proto_put_number(at, PACKET_SEQUENCE_FLAGS, NEEDS_STATE);
+
+	char *event = xr_proto_put_length(at, PACKET_TRACK_EVENT, 0);
+
+	at = xr_proto_put_number(event, EVENT_TYPE, type);
+	if (name_iid)
+		at = xr_proto_put_number(at, EVENT_NAME_IID, name_iid);
+	event[-1] = (char)(at - event);
+	packet[-1] = (char)(at - packet);
+	self->out->at = at;
+}
+
+/* `packet` may be NULL. Both messages are freed. */
+static void write_event(const struct perfetto *self, const struct sequence *sequence,
+			GString *packet, uint64_t timestamp_ns, GString *event)
+{
+	packet = xr_proto_number(packet, PACKET_TIMESTAMP, timestamp_ns);
+	xr_proto_number(packet, PACKET_SEQUENCE_FLAGS, NEEDS_STATE);
+	write_packet(self, sequence, xr_proto_nest(packet, PACKET_TRACK_EVENT, event));
+}
+
+static GString *add_state(GString *event, const char *state)
+{
+	return state ? xr_proto_nest(event, EVENT_ANNOTATION,
+				     xr_proto_text(xr_proto_text(NULL, ANNOTATION_NAME, "state"),
+						   ANNOTATION_TEXT, state))
+		     : event;
+}
+
+static void write_entry(void *data, struct xr_thread *thread, struct xr_call *call)
+{
+	struct sequence *sequence = sequence_of(data, thread);
+	uint64_t step_ns = advance(sequence, thread->process, call->start_ns);
+	bool *interned = XR_SLOT(sequence->interned, bool, call->function->index);
+	uint32_t iid = call->function->index + 1;
+
+	if (G_LIKELY(*interned && !(call->flags & XR_CALL_ARGUMENT))) {
+		write_plain(data, sequence, step_ns, SLICE_BEGIN, iid);
+		return;
+	}
+
+	GString *packet = NULL, *event = xr_proto_number(NULL, EVENT_TYPE, SLICE_BEGIN);
+
+	if (!*interned) {
+		GString *name = xr_proto_text(xr_proto_number(NULL, INTERNED_IID, iid),
+					      INTERNED_NAME, call->function->name);
+
+		packet = xr_proto_nest(NULL, PACKET_INTERNED_DATA,
+				       xr_proto_nest(NULL, INTERNED_EVENT_NAME, name));
+		*interned = true;
+	}
+	if (call->flags & XR_CALL_ARGUMENT)
+		xr_proto_nest(event, EVENT_ANNOTATION,
+			      xr_proto_number(xr_proto_text(NULL, ANNOTATION_NAME, "arg"),
+					      ANNOTATION_NUMBER, call->argument));
+	write_event(data, sequence, packet, step_ns, xr_proto_number(event, EVENT_NAME_IID, iid));
+}
+
+static void write_exit(void *data, struct xr_thread *thread, struct xr_call *call)
+{
+	struct sequence *sequence = sequence_of(data, thread);
+	uint64_t step_ns = advance(sequence, thread->process, call->end_ns);
+
+	if (G_LIKELY(!(call->flags & XR_CALL_PARTIAL)))
+		write_plain(data, sequence, step_ns, SLICE_END, 0);
+	else
+		write_event(data, sequence, NULL, step_ns,
+			    add_state(xr_proto_number(NULL, EVENT_TYPE, SLICE_END),
+				      xr_call_state(call->flags)));
+}
+
+/* A frame is known only at its end, when the sequence's clock has passed its start. */
+static void write_frame(const struct perfetto *self, struct sequence *sequence,
+			const struct xr_thread *thread, const struct xr_span *span, GString *begin)
+{
+	GString *events[] = { begin, xr_proto_number(NULL, EVENT_TYPE, SLICE_END) };
+	uint64_t times_ns[] = { span->start_ns, span->end_ns };
+
+	if (!sequence->frame_end_ns)
+		describe(self, sequence, thread, FRAME_TRACK);
+	follow_clocks(sequence, thread->process, span->end_ns);
+	for (size_t i = 0; i < G_N_ELEMENTS(events); i++) {
+		sequence->frame_end_ns =
+			MAX(times_ns[i] + sequence->offset_ns, MAX(sequence->frame_end_ns, 1));
+		write_event(self, sequence, xr_proto_number(NULL, PACKET_CLOCK_ID, BOOTTIME),
+			    sequence->frame_end_ns,
+			    xr_proto_number(events[i], EVENT_TRACK, uuid_of(thread, FRAME_TRACK)));
+	}
+}
+
+static void write_span(void *data, const struct xr_thread *thread, const struct xr_span *span)
+{
+	struct sequence *sequence = sequence_of(data, thread);
+	GString *event = xr_proto_number(NULL, EVENT_TYPE,
+					 span->kind == XR_SPAN_INSTANT ? INSTANT : SLICE_BEGIN);
+
+	xr_proto_text(event, EVENT_CATEGORY, span->category);
+	add_state(xr_proto_text(event, EVENT_NAME, span->name), span->state);
+	if (span->kind == XR_SPAN_FRAME)
+		write_frame(data, sequence, thread, span, event);
+	else
+		write_event(data, sequence, NULL,
+			    advance(sequence, thread->process, span->start_ns), event);
+	if (span->kind == XR_SPAN_GAP)
+		write_plain(data, sequence, advance(sequence, thread->process, span->end_ns),
+			    SLICE_END, 0);
+}
+
+static void clear_sequence(void *slot)
+{
+	struct sequence *sequence = slot;
+
+	g_clear_pointer(&sequence->interned, g_array_unref);
+	g_clear_pointer(&sequence->name, g_free);
+}
+
+static void end_thread(void *data, const struct xr_thread *thread)
+{
+	struct perfetto *self = data;
+	struct sequence *sequence = XR_SLOT(self->sequences, struct sequence, thread->index);
+
+	if (sequence->name && strcmp(sequence->name, thread->name) != 0)
+		describe(self, sequence, thread, THREAD_TRACK);
+	clear_sequence(sequence);
+}
+
+bool xr_export_perfetto(const struct xr_export *export, GError **error)
+{
+	g_autoptr(GArray) sequences = xr_slots_new(sizeof(struct sequence), clear_sequence);
+	g_autoptr(GArray) described = xr_slots_new(sizeof(bool), NULL);
+	struct perfetto self = { { write_entry, write_exit, write_span, .thread_end = end_thread },
+				 export->out,
+				 sequences,
+				 .described = described };
+
+	return xr_timeline_read(&self.timeline, export, error);
+}

@@ -1,0 +1,131 @@
+/* pprof.c: a Profile message, with a sample for each stack: its calls and its self time. The
+ * numbers below are those of pprof's profile.proto. Readers take it with or without gzip. */
+#include "export/export.h"
+#include "export/protobuf.h"
+
+enum {
+	PROFILE_SAMPLE_TYPE = 1,
+	PROFILE_SAMPLE = 2,
+	PROFILE_MAPPING = 3,
+	PROFILE_LOCATION = 4,
+	PROFILE_FUNCTION = 5,
+	PROFILE_STRING = 6,
+	PROFILE_TIME_NS = 9,
+	PROFILE_DURATION_NS = 10,
+	PROFILE_COMMENT = 13,
+
+	TYPE_NAME = 1,
+	TYPE_UNIT = 2,
+	SAMPLE_LOCATIONS = 1,
+	SAMPLE_VALUES = 2,
+	ID = 1, /* of a mapping, a location and a function */
+	MAPPING_FILE = 5,
+	MAPPING_HAS_FUNCTIONS = 7,
+	LOCATION_MAPPING = 2,
+	LOCATION_LINE = 4,
+	LINE_FUNCTION = 1,
+	FUNCTION_NAME = 2,
+};
+
+enum {
+	ONLY_MAPPING = 1,
+};
+
+struct pprof {
+	struct xr_output *out;
+	uint64_t strings;
+};
+
+/* Returns its index in the table, whose entries may lie anywhere among the other fields. */
+static uint64_t write_string(struct pprof *self, const char *text)
+{
+	xr_proto_write(self->out, xr_proto_text(NULL, PROFILE_STRING, text));
+	return self->strings++;
+}
+
+static void write_message(const struct pprof *self, unsigned field, GString *message)
+{
+	xr_proto_write(self->out, xr_proto_nest(NULL, field, message));
+}
+
+static void write_type(struct pprof *self, const char *name, const char *unit)
+{
+	GString *type = xr_proto_number(NULL, TYPE_NAME, write_string(self, name));
+
+	write_message(self, PROFILE_SAMPLE_TYPE,
+		      xr_proto_number(type, TYPE_UNIT, write_string(self, unit)));
+}
+
+static uint64_t id_of(const struct xr_function *function)
+{
+	return function->index + 1;
+}
+
+/* It gets no system name, or pprof would make its own name from that, and merge overloads. */
+static void write_function(struct pprof *self, const struct xr_function *function)
+{
+	GString *location = xr_proto_number(NULL, ID, id_of(function));
+
+	xr_proto_number(location, LOCATION_MAPPING, ONLY_MAPPING);
+	xr_proto_nest(location, LOCATION_LINE,
+		      xr_proto_number(NULL, LINE_FUNCTION, id_of(function)));
+	write_message(self, PROFILE_LOCATION, location);
+	write_message(self, PROFILE_FUNCTION,
+		      xr_proto_number(xr_proto_number(NULL, ID, id_of(function)), FUNCTION_NAME,
+				      write_string(self, function->name)));
+}
+
+static void write_sample(const struct pprof *self, const struct xr_branch *branch)
+{
+	GString *stack = g_string_new(NULL);
+	GString *values = xr_proto_varint(xr_proto_varint(NULL, branch->calls), branch->self_ns);
+
+	for (const struct xr_node *node = &branch->node; node->parent; node = node->parent)
+		xr_proto_varint(stack, id_of(node->key));
+	write_message(
+		self, PROFILE_SAMPLE,
+		xr_proto_nest(xr_proto_nest(NULL, SAMPLE_LOCATIONS, stack), SAMPLE_VALUES, values));
+}
+
+static void write_head(struct pprof *self, const struct xr_export *export)
+{
+	const struct xr_trace *trace = export->trace;
+	g_autoptr(GPtrArray) caveats = export->list_caveats(trace);
+	g_autofree char *title = xr_export_title(trace);
+	GString *mapping = xr_proto_number(NULL, ID, ONLY_MAPPING);
+	uint64_t last_ns = 0;
+
+	write_string(self, "");
+	write_type(self, "calls", "count");
+	write_type(self, "time", "nanoseconds"); /* the last is the default */
+	xr_proto_number(mapping, MAPPING_FILE, write_string(self, title));
+	write_message(self, PROFILE_MAPPING, xr_proto_number(mapping, MAPPING_HAS_FUNCTIONS, true));
+	for (unsigned i = 0; i < caveats->len; i++)
+		xr_proto_write(self->out, xr_proto_number(NULL, PROFILE_COMMENT,
+							  write_string(self, caveats->pdata[i])));
+	for (unsigned i = 0; i < trace->processes->len; i++)
+		last_ns = MAX(last_ns, ((struct xr_process *)trace->processes->pdata[i])->last_ns);
+	xr_proto_write(self->out,
+		       xr_proto_number(xr_proto_number(NULL, PROFILE_TIME_NS, trace->origin_ns),
+				       PROFILE_DURATION_NS, last_ns));
+}
+
+static void write_profile(const struct xr_export *export, const struct xr_trie *trie)
+{
+	struct pprof self = { .out = export->out };
+	g_autoptr(GHashTable) written = g_hash_table_new(NULL, NULL);
+
+	write_head(&self, export);
+	for (unsigned i = 1; i < trie->nodes->len && !export->out->failed; i++) {
+		const struct xr_branch *branch = trie->nodes->pdata[i];
+
+		if (g_hash_table_add(written, (void *)branch->node.key))
+			write_function(&self, xr_branch_function(branch));
+		write_sample(&self, branch);
+	}
+}
+
+bool xr_export_pprof(const struct xr_export *export, GError **error)
+{
+	return xr_export_merged(export, write_profile, error);
+}

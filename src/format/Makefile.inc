@@ -1,0 +1,10 @@
+noinst_LTLIBRARIES += libformat.la
+libformat_la_CFLAGS = $(TOOL_CFLAGS)
+libformat_la_SOURCES = \
+	src/format/basic_reader.c \
+	src/format/basic_record.h \
+	src/format/event.h \
+	src/format/fdr_reader.c \
+	src/format/fdr_record.c src/format/fdr_record.h \
+	src/format/log.c src/format/log.h \
+	src/format/yaml_reader.c

@@ -1,0 +1,351 @@
+/* fdr_reader.c: decodes FDR logs. Times within a block are deltas, so damage costs the rest of its
+ * block; decoding goes on at the next run of bytes that has the shape of a block's preamble. */
+#include "format/fdr_record.h"
+#include "format/log.h"
+
+enum {
+	META = XR_FDR_METADATA_BYTES,
+	CHECKED_BLOCK_BYTES = 4 << 20, /* a larger block's size is taken on trust */
+};
+
+struct block {
+	uint64_t start;
+	uint64_t end;
+	size_t preamble_bytes;
+	bool shortened; /* it claims to go on past `end` */
+	uint64_t wall_us;
+	struct xr_event first; /* the thread, the CPU and the time */
+};
+
+/* From a block's start to the next one's, so that the ranges cover the file. */
+struct range {
+	uint64_t start;
+	uint64_t end;
+	uint64_t tsc;
+	uint64_t wall_us;
+};
+
+static bool is_kind(const uint8_t *record, enum xr_fdr_metadata_kind kind)
+{
+	return record[0] == (kind << 1 | 1);
+}
+
+/* The size of the preamble at `bytes`, or 0 if there is none. */
+static size_t preamble_bytes(const uint8_t *bytes, size_t have, unsigned version)
+{
+	size_t at = version > 1 ? META : 0;
+
+	if (have < at + 3 * (size_t)META || (at && !is_kind(bytes, XR_FDR_BUFFER_EXTENTS)) ||
+	    !is_kind(bytes + at, XR_FDR_NEW_BUFFER) ||
+	    !is_kind(bytes + at + META, XR_FDR_WALL_TIME))
+		return 0;
+	at += 2 * (size_t)META;
+	if (is_kind(bytes + at, XR_FDR_PID))
+		at += META;
+	return have >= at + META && is_kind(bytes + at, XR_FDR_NEW_CPU) ? at + META : 0;
+}
+
+static bool is_empty_block(const uint8_t *bytes, size_t have)
+{
+	return have >= META && is_kind(bytes, XR_FDR_BUFFER_EXTENTS) && xr_load_u64(bytes + 1) == 0;
+}
+
+/* Unless the next block or the file's end is where this one says, believe a preamble inside it. */
+static void check_size(struct xr_stream *stream, unsigned version, struct block *block)
+{
+	uint64_t claimed = block->end - block->start;
+
+	if (claimed > CHECKED_BLOCK_BYTES)
+		return;
+
+	size_t have = xr_stream_peek(stream, claimed + XR_FDR_PREAMBLE_BYTES);
+
+	if (have == claimed ||
+	    (have > claimed && (preamble_bytes(stream->at + claimed, have - claimed, version) ||
+				is_empty_block(stream->at + claimed, have - claimed))))
+		return;
+	for (size_t at = block->preamble_bytes; at < MIN(have, claimed); at++)
+		if (preamble_bytes(stream->at + at, have - at, version)) {
+			block->end = block->start + at;
+			block->shortened = true;
+			return;
+		}
+}
+
+static void parse_preamble(const struct xr_log *log, struct xr_stream *stream, struct block *block)
+{
+	unsigned version = log->header.version;
+	const uint8_t *buffer = stream->at + (version > 1 ? META : 0);
+	const uint8_t *wall = buffer + META, *pid = wall + META;
+	const uint8_t *cpu = stream->at + block->preamble_bytes - META;
+	uint64_t claimed = version > 1 ? xr_load_u64(stream->at + 1) + META : log->header.extra;
+
+	if (claimed < block->preamble_bytes)
+		claimed = CHECKED_BLOCK_BYTES;
+	block->start = xr_stream_offset(stream);
+	block->end = block->start + MIN(claimed, INT64_MAX);
+	block->shortened = false;
+	block->wall_us = xr_load_u64(wall + 1) * G_USEC_PER_SEC + xr_load_u32(wall + 9);
+	block->first = (struct xr_event){ .tid = xr_load_u32(buffer + 1),
+					  .cpu = xr_load_u16(cpu + 1),
+					  .tsc = xr_load_u64(cpu + 3) };
+	if (pid != cpu)
+		block->first.pid = xr_load_u32(pid + 1);
+	else if (version == 2)
+		block->first.pid = block->first.tid;
+	check_size(stream, version, block);
+}
+
+/* Stops at the next block, adding to *junk_bytes what was in the way. False at the end. */
+static bool find_block(const struct xr_log *log, struct xr_stream *stream, struct block *block,
+		       uint64_t *junk_bytes)
+{
+	for (size_t have; (have = xr_stream_peek(stream, XR_FDR_PREAMBLE_BYTES));) {
+		block->preamble_bytes = preamble_bytes(stream->at, have, log->header.version);
+		if (block->preamble_bytes) {
+			parse_preamble(log, stream, block);
+			return true;
+		}
+		if (*junk_bytes == 0 && is_empty_block(stream->at, have)) {
+			stream->at += META;
+		} else {
+			stream->at++;
+			++*junk_bytes;
+		}
+	}
+	return false;
+}
+
+void xr_fdr_skip_to_block(const struct xr_log *log, struct xr_stream *stream)
+{
+	find_block(log, stream, &(struct block){ 0 }, &(uint64_t){ 1 });
+}
+
+static bool is_of_no_kind(const uint8_t *record)
+{
+	return record[0] & 1 ? record[0] >> 1 > XR_FDR_PID
+			     : (record[0] & 8) || !xr_load_u64(record);
+}
+
+/* A fifth of all noise passes for a function record, but seldom with a small id and delta. */
+static bool looks_like_noise(const uint8_t *record)
+{
+	return xr_fdr_word_id(xr_load_u32(record)) >> 24 || xr_load_u32(record + 4) >> 24;
+}
+
+/* Emits the plain entries and exits that come next, but for a last one that may have arguments. */
+static bool decode_run(struct xr_decoder *decoder, struct xr_event *now, uint64_t room_bytes,
+		       const char **broken)
+{
+	struct xr_stream *stream = &decoder->stream;
+	size_t most = MIN((size_t)(stream->end - stream->at), room_bytes) / XR_FDR_FUNCTION_BYTES;
+	const uint8_t *at = stream->at, *end = at + most * XR_FDR_FUNCTION_BYTES;
+	uint64_t ticks = 0;
+
+	for (; at < end; at += XR_FDR_FUNCTION_BYTES) {
+		uint64_t record = xr_load_u64(at);
+
+		/* The low four bits are 0, 2 or 4. */
+		if (!(0x15 >> (record & 15) & 1) || record == 0)
+			break;
+		ticks += record >> 32;
+	}
+	end = at;
+	if (at < stream->at + most * XR_FDR_FUNCTION_BYTES && is_of_no_kind(at)) {
+		*broken = "a record is of no known kind";
+		while (at > stream->at && looks_like_noise(at - XR_FDR_FUNCTION_BYTES))
+			at -= XR_FDR_FUNCTION_BYTES;
+	} else if (at > stream->at && (at == stream->end || is_kind(at, XR_FDR_CALL_ARGUMENT))) {
+		at -= XR_FDR_FUNCTION_BYTES;
+	}
+	for (; end > at; end -= XR_FDR_FUNCTION_BYTES)
+		ticks -= xr_load_u32(end - sizeof(uint32_t));
+	if (at == stream->at)
+		return true;
+
+	struct xr_event run = *now;
+
+	run.kind = XR_EV_RUN;
+	run.data = stream->at;
+	run.count = (size_t)(at - stream->at) / XR_FDR_FUNCTION_BYTES;
+	stream->at = at;
+	run.end_tsc = now->tsc += ticks;
+	return decoder->emit(decoder, &run);
+}
+
+static bool decode_function(struct xr_decoder *decoder, struct xr_event *event, uint64_t block_end)
+{
+	struct xr_stream *stream = &decoder->stream;
+	uint64_t arguments[XR_MAX_ARGUMENTS];
+	size_t count = 0;
+
+	for (; count < XR_MAX_ARGUMENTS && xr_stream_offset(stream) + META <= block_end &&
+	       xr_stream_peek(stream, META) >= META && is_kind(stream->at, XR_FDR_CALL_ARGUMENT);
+	     stream->at += META)
+		arguments[count++] = xr_load_u64(stream->at + 1);
+	if (count)
+		event->kind = XR_EV_ENTER_ARG;
+	event->data = (const uint8_t *)arguments;
+	event->size_bytes = count * sizeof(arguments[0]);
+
+	bool go_on = decoder->emit(decoder, event);
+
+	event->data = NULL;
+	return go_on;
+}
+
+/* Returns false to stop. Sets *broken for a record that has no place in a block's body. */
+static bool decode_record(struct xr_decoder *decoder, const struct xr_fdr_record *record,
+			  struct block *block, const char **broken)
+{
+	struct xr_event *now = &block->first;
+
+	now->tsc += (uint64_t)record->delta;
+
+	struct xr_event event = *now;
+
+	if (record->is_function) {
+		event.kind = record->kind;
+		event.id = record->small;
+		return decode_function(decoder, &event, block->end);
+	}
+	switch (record->kind) {
+	case XR_FDR_NEW_CPU:
+		now->cpu = (uint16_t)record->small;
+		/* fallthrough */
+	case XR_FDR_TSC_WRAP:
+		now->tsc = record->value;
+		return true;
+	case XR_FDR_END_OF_BUFFER:
+		xr_stream_skip(&decoder->stream, block->end - xr_stream_offset(&decoder->stream));
+		block->end = 0;
+		block->shortened = false;
+		return true;
+	case XR_FDR_CUSTOM_EVENT:
+	case XR_FDR_TYPED_EVENT:
+		event.kind = record->kind == XR_FDR_TYPED_EVENT ? XR_EV_TYPED : XR_EV_CUSTOM;
+		if (record->absolute)
+			event.tsc = record->value;
+		else
+			event.type = (uint16_t)record->small;
+		if (record->absolute && decoder->log->header.version == 4)
+			event.cpu = (uint16_t)record->small;
+		event.data = record->payload;
+		event.count = event.size_bytes = record->payload_bytes;
+		return decoder->emit(decoder, &event);
+	default:
+		decoder->stream.at -= META;
+		*broken = record->kind == XR_FDR_CALL_ARGUMENT
+				  ? "an argument has no call, or is past the limit of 1024"
+				  : "a preamble record stands in a block's body";
+		return true;
+	}
+}
+
+static bool decode_block(struct xr_decoder *decoder, struct block *block, const char **broken)
+{
+	struct xr_stream *stream = &decoder->stream;
+	struct xr_fdr_record record;
+
+	stream->at += block->preamble_bytes;
+	while (!*broken && xr_stream_offset(stream) < block->end) {
+		if (!decode_run(decoder, &block->first, block->end - xr_stream_offset(stream),
+				broken))
+			return false;
+
+		uint64_t room_bytes = block->end - xr_stream_offset(stream);
+
+		if (*broken || room_bytes == 0)
+			break;
+		if (!xr_stream_peek(stream, 1))
+			*broken = "the data ends inside a block";
+		else
+			*broken = xr_fdr_record_read(stream, decoder->log->header.version,
+						     room_bytes, &record);
+		if (!*broken && !decode_record(decoder, &record, block, broken))
+			return false;
+	}
+	if (!*broken && block->shortened)
+		*broken = "a block is shorter than it claims";
+	return true;
+}
+
+/* To the end of the stream. Returns false to stop. */
+static bool decode_blocks(struct xr_decoder *decoder)
+{
+	struct xr_event damage = { .kind = XR_EV_DAMAGE };
+	const char *broken = NULL;
+	struct block block;
+
+	for (;;) {
+		uint64_t offset = xr_stream_offset(&decoder->stream), junk_bytes = 0;
+		bool found = find_block(decoder->log, &decoder->stream, &block, &junk_bytes);
+
+		if (broken || junk_bytes) {
+			xr_damage_add(&decoder->log->damage, offset, junk_bytes,
+				      broken ? broken : "these bytes start no block");
+			damage.count = broken != NULL;
+			if (!decoder->emit(decoder, &damage))
+				return false;
+		}
+		if (!found)
+			return true;
+		decoder->block_tsc = block.first.tsc;
+		damage.pid = block.first.pid;
+		damage.tid = block.first.tid;
+		broken = NULL;
+		if (!decode_block(decoder, &block, &broken))
+			return false;
+	}
+}
+
+static int compare_ranges(const void *left, const void *right)
+{
+	const struct range *a = left, *b = right;
+
+	if (a->tsc != b->tsc)
+		return a->tsc < b->tsc ? -1 : 1;
+	return (a->wall_us > b->wall_us) - (a->wall_us < b->wall_us);
+}
+
+/* LLVM's runtime reuses its oldest buffers, and writes them in the order of their slots. */
+static GArray *index_blocks(const struct xr_log *log, struct xr_stream *stream)
+{
+	GArray *ranges = g_array_new(FALSE, FALSE, sizeof(struct range));
+	struct range range = { .start = sizeof(log->header) };
+	struct block block;
+
+	for (uint64_t junk_bytes = 0; find_block(log, stream, &block, &junk_bytes);
+	     junk_bytes = 0) {
+		range.end = block.start;
+		if (range.end > range.start)
+			g_array_append_val(ranges, range);
+		range = (struct range){ block.start, 0, block.first.tsc, block.wall_us };
+		xr_stream_skip(stream, block.end - block.start);
+	}
+	range.end = log->size_bytes;
+	g_array_append_val(ranges, range);
+	g_array_sort(ranges, compare_ranges); /* it is stable */
+	return ranges;
+}
+
+bool xr_fdr_decode(struct xr_decoder *decoder)
+{
+	struct xr_log *log = decoder->log;
+
+	xr_stream_skip(&decoder->stream, sizeof(log->header));
+	if (log->ours) {
+		decode_blocks(decoder);
+		return true;
+	}
+	if (!log->ranges)
+		log->ranges = index_blocks(log, &decoder->stream);
+	for (unsigned i = 0; i < log->ranges->len; i++) {
+		const struct range *range = &g_array_index(log->ranges, struct range, i);
+
+		xr_stream_seek(&decoder->stream, range->start, range->end);
+		if (!decode_blocks(decoder))
+			break;
+	}
+	return true;
+}

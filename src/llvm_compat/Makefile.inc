@@ -1,0 +1,10 @@
+noinst_LTLIBRARIES += libllvm_compat.la
+libllvm_compat_la_CFLAGS = $(TOOL_CFLAGS)
+libllvm_compat_la_SOURCES = \
+	src/llvm_compat/binary_writer.c \
+	src/llvm_compat/convert.c src/llvm_compat/convert.h \
+	src/llvm_compat/fdr_dump.c src/llvm_compat/fdr_dump.h \
+	src/llvm_compat/palette.c src/llvm_compat/palette.h \
+	src/llvm_compat/sorter.c src/llvm_compat/sorter.h \
+	src/llvm_compat/trace_event.c \
+	src/llvm_compat/yaml_writer.c src/llvm_compat/yaml_writer.h

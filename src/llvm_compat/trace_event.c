@@ -1,0 +1,195 @@
+/* trace_event.c: converts a trace to Chrome's JSON as llvm-xray lays it out. */
+#include "common/units.h"
+#include "llvm_compat/convert.h"
+#include "llvm_compat/sorter.h"
+#include "trace/calls.h"
+#include "util/quote.h"
+#include "util/text.h"
+#include "util/trie.h"
+
+enum {
+	LINE_BYTES = 192, /* an event without its name */
+	US_DIGITS = 6,
+};
+
+struct frame {
+	struct xr_node node;
+	const GString *name; /* quoted */
+};
+
+/* In an event here, `id` is the index of a frame. */
+struct json_writer {
+	const struct xr_conversion *conversion;
+	struct xr_trie *frames;
+	GHashTable *names; /* by function */
+	struct xr_sorter *sorter;
+	bool stop;
+	bool has_pids;
+	unsigned decimals;
+	uint64_t steps_per_second; /* of the last decimal */
+	uint64_t rate;
+	uint64_t written;
+	uint64_t dropped;
+};
+
+static const GString *quoted_name(struct json_writer *self, const struct xr_function *function)
+{
+	GString *quoted = g_hash_table_lookup(self->names, function);
+
+	if (quoted)
+		return quoted;
+
+	g_autofree char *name = xr_conversion_name(self->conversion, function);
+	g_autofree char *text = xr_quote_json(name);
+
+	quoted = g_string_new(text);
+	g_hash_table_insert(self->names, (void *)function, quoted);
+	return quoted;
+}
+
+/* In whole numbers: a double cannot hold a calendar time to the nanosecond. */
+static char *put_microseconds(const struct json_writer *self, char *at, uint64_t ticks)
+{
+	uint64_t steps =
+		(uint64_t)(((unsigned __int128)(ticks % self->rate) * self->steps_per_second +
+			    self->rate / 2) /
+			   self->rate);
+	bool carry = steps == self->steps_per_second;
+	uint64_t seconds = ticks / self->rate + carry;
+	uint64_t us = carry ? 0 : self->decimals == 3 ? steps / 1000 : steps / 10000;
+
+	at = seconds ? xr_put_digits(xr_put_decimal(at, seconds), us, US_DIGITS)
+		     : xr_put_decimal(at, us);
+	*at++ = '.';
+	return xr_put_digits(at, steps, self->decimals);
+}
+
+static bool write_event(void *data, struct xr_thread *thread, const struct xr_event *event)
+{
+	struct json_writer *self = data;
+	struct xr_output *out = self->conversion->out;
+	const struct frame *frame = self->frames->nodes->pdata[event->id];
+	char *at = xr_output_reserve(out, LINE_BYTES);
+
+	if (self->written++)
+		*at++ = ',';
+	out->at = XR_PUT_LITERAL(at, "\n    { \"name\" : ");
+	xr_output_write(out, frame->name->str, frame->name->len);
+	at = XR_PUT_LITERAL(xr_output_reserve(out, LINE_BYTES), ", \"ph\" : \"");
+	*at++ = event->kind == XR_EV_ENTER ? 'B' : 'E';
+	at = xr_put_decimal(XR_PUT_LITERAL(at, "\", \"tid\" : \""), thread->tid);
+	at = xr_put_decimal(XR_PUT_LITERAL(at, "\", \"pid\" : \""),
+			    self->has_pids || thread->process->pid ? thread->process->pid : 1);
+	at = put_microseconds(self, XR_PUT_LITERAL(at, "\", \"ts\" : \""), event->tsc);
+	at = xr_put_decimal(XR_PUT_LITERAL(at, "\", \"sf\" : \""), event->id - 1);
+	out->at = XR_PUT_LITERAL(at, "\" }");
+	return !out->failed;
+}
+
+static void take(struct json_writer *self, struct xr_thread *thread, const struct xr_call *call,
+		 enum xr_event_kind kind, uint64_t time)
+{
+	struct xr_event event = { kind, .id = ((struct xr_node *)call->user)->index, .tsc = time };
+
+	self->stop |= !(self->sorter ? xr_sorter_add(self->sorter, thread, &event)
+				     : write_event(self, thread, &event));
+}
+
+static void take_entry(void *data, struct xr_thread *thread, struct xr_call *call)
+{
+	struct json_writer *self = data;
+	const struct xr_call *parent = xr_call_parent(call);
+	struct frame *frame = xr_trie_child(
+		self->frames, parent ? (struct xr_node *)parent->user : self->frames->root,
+		call->function);
+
+	if (!frame->name)
+		frame->name = quoted_name(self, call->function);
+	call->user = (uintptr_t)frame;
+	take(self, thread, call, XR_EV_ENTER, call->start_ns);
+}
+
+/* A call that was open at the end stays open, which is how viewers mark it. */
+static void take_exit(void *data, struct xr_thread *thread, struct xr_call *call)
+{
+	if (!(call->flags & XR_CALL_OPEN))
+		take(data, thread, call, XR_EV_EXIT, call->end_ns);
+}
+
+static void take_marker(void *data, struct xr_thread *thread G_GNUC_UNUSED,
+			const struct xr_marker *marker)
+{
+	((struct json_writer *)data)->dropped += marker->event->kind != XR_EV_GAP;
+}
+
+static void write_frames(const struct json_writer *self)
+{
+	struct xr_output *out = self->conversion->out;
+
+	xr_output_text(out, "\n  ],\n  \"displayTimeUnit\": \"ns\",\n  \"stackFrames\": {");
+	for (unsigned i = 1; i < self->frames->nodes->len; i++) {
+		const struct frame *frame = self->frames->nodes->pdata[i];
+
+		xr_output_printf(out, "%s\n    \"%u\" : { \"name\" : %s", i > 1 ? "," : "", i - 1,
+				 frame->name->str);
+		if (frame->node.depth > 1)
+			xr_output_printf(out, ", \"parent\": \"%u\"",
+					 frame->node.parent->index - 1);
+		xr_output_text(out, " }");
+	}
+	xr_output_text(out, "\n  }\n}\n");
+}
+
+static bool write_all(struct json_writer *self, GError **error)
+{
+	const struct xr_call_visitor visitor = { take_entry, take_exit, .marker = take_marker,
+						 .stop = &self->stop };
+	struct xr_trace *trace = self->conversion->trace;
+	bool sorting = self->conversion->sort;
+
+	if (sorting && !xr_sorter_is_needed(trace, &sorting, error))
+		return false;
+	if (sorting && !(self->sorter = xr_sorter_new(trace, error)))
+		return false;
+	xr_output_text(self->conversion->out, "{\n  \"traceEvents\": [");
+
+	bool good = xr_calls_read(trace, &visitor, self, error);
+
+	if (sorting)
+		good = xr_sorter_finish(self->sorter, good ? write_event : NULL, self,
+					good ? error : NULL) &&
+		       good;
+	if (good)
+		write_frames(self);
+	return good;
+}
+
+static void free_name(void *name)
+{
+	g_string_free(name, TRUE);
+}
+
+bool xr_convert_to_trace_event(struct xr_writer writer, GError **error)
+{
+	struct xr_trace *trace = writer.conversion->trace;
+	g_autoptr(GHashTable) names = g_hash_table_new_full(NULL, NULL, NULL, free_name);
+	bool has_pids = writer.header.version >= 3;
+	struct json_writer self = {
+		writer.conversion,
+		xr_trie_new(sizeof(struct frame)),
+		names,
+		.has_pids = has_pids,
+		.decimals = has_pids ? 4 : 3,
+		.steps_per_second = has_pids ? 10 * XR_NS_PER_S : XR_NS_PER_S,
+		.rate = trace->units_per_second ? trace->units_per_second : XR_NS_PER_S,
+	};
+	bool good = write_all(&self, error);
+
+	if (self.dropped)
+		xr_trace_warn(trace,
+			      g_strdup_printf("trace_event holds calls only, so %s other events "
+					      "were left out; 'xrayctl export' keeps them",
+					      xr_format_count(self.dropped).text));
+	xr_trie_free(self.frames);
+	return good;
+}

@@ -1,0 +1,14 @@
+# The event path: see sys.h for what it must not do.
+noinst_LTLIBRARIES += libeventpath.la
+libeventpath_la_CFLAGS = $(AM_CFLAGS) -mgeneral-regs-only -ffreestanding -fasynchronous-unwind-tables
+libeventpath_la_SOURCES = \
+	src/preload/event/dispatch.c src/preload/event/dispatch.h \
+	src/preload/event/emit.c src/preload/event/emit.h \
+	src/preload/event/hooks.c src/preload/event/hooks.h \
+	src/preload/event/pool.c src/preload/event/pool.h \
+	src/preload/event/session.c src/preload/event/session.h \
+	src/preload/event/state.h \
+	src/preload/event/sys.h \
+	src/preload/event/trampolines.h \
+	src/preload/event/x86_64/cpu.h \
+	src/preload/event/x86_64/trampolines.S

@@ -1,0 +1,254 @@
+#include "preload/event/emit.h"
+
+#include "common/ticks.h"
+#include "preload/event/dispatch.h"
+#include "preload/event/pool.h"
+#include "preload/event/session.h"
+#include "preload/event/state.h"
+#include "preload/event/sys.h"
+#include "preload/event/trampolines.h"
+
+#include <pthread.h>
+#include <sys/prctl.h>
+
+enum {
+	RSEQ_CPU_ID = 4, /* the offset of cpu_id in struct rseq; negative unless it is registered */
+	CAREFUL_STACK_BYTES = 768,
+	DROPS_BETWEEN_TRIES = 64,
+	/* Threads name themselves soon after they start, so a first block pauses to look again. */
+	FIRST_LIMIT = 8,
+	SECOND_LIMIT = 256,
+	NAMED_BLOCKS = 8, /* later it looks only once in this many */
+};
+
+struct xr_config xr_config;
+struct xr_process xr_process;
+XR_THREAD_LOCAL struct xr_thread xr_thread = { .fast_pass = XR_NO_PASS, .pass = XR_NO_PASS };
+
+uint64_t xr_now(void)
+{
+	struct timespec now;
+
+	if (!xr_config.clock_gettime)
+		return xr_tsc();
+	xr_config.clock_gettime(CLOCK_MONOTONIC, &now);
+	return (uint64_t)now.tv_sec * XR_NS_PER_S + (uint64_t)now.tv_nsec;
+}
+
+static int32_t rseq_cpu(void)
+{
+	return *(volatile int32_t *)((char *)__builtin_thread_pointer() + xr_config.rseq_offset +
+				     RSEQ_CPU_ID);
+}
+
+static uint32_t current_cpu(const struct xr_thread *thread)
+{
+	unsigned cpu = 0;
+
+	if (thread->has_rseq)
+		return (uint32_t)rseq_cpu();
+	xr_sys(getcpu, &cpu);
+	return cpu;
+}
+
+/* A vfork child runs on its parent thread's state, and must not lend it its own tid: the block
+ * would be closed as a dead thread's. glibc still knows the parent's. */
+static uint32_t own_tid(void)
+{
+	if ((uint32_t)xr_sys(getpid) == xr_process.pid)
+		return (uint32_t)xr_sys(gettid);
+
+	/* This only reads the thread's descriptor. The kernel's CPU clock ids are ~tid << 3. */
+	clockid_t clock = 0;
+
+	pthread_getcpuclockid(pthread_self(), &clock);
+	return (uint32_t) ~(clock >> 3);
+}
+
+static void adopt(struct xr_thread *thread, uint64_t generation)
+{
+	thread->generation = generation;
+	thread->block = NULL;
+	thread->index = XR_NO_BLOCK;
+	thread->last_tsc = 0;
+	thread->credit = 0;
+	thread->has_rseq = rseq_cpu() >= 0;
+	thread->label.number = 0;
+	thread->label.tid = own_tid();
+	/* Relaxed, here and for the thread's other atomics: they count, and order nothing. */
+	thread->label.thread =
+		atomic_fetch_add_explicit(&xr_process.threads, 1, memory_order_relaxed) + 1;
+	atomic_store_explicit(&thread->events, 0, memory_order_relaxed);
+	atomic_store_explicit(&thread->drops, 0, memory_order_relaxed);
+}
+
+static uint32_t used_bytes(const struct xr_thread *thread)
+{
+	uint32_t used =
+		xr_cursor_bytes(atomic_load_explicit(&thread->block->cursor, memory_order_relaxed));
+
+	return used < XR_BLOCK_ROOM ? used & ~7U : XR_BLOCK_ROOM;
+}
+
+/* Where the time of the thread's last record is. */
+static uint64_t *last_time(const struct xr_thread *thread)
+{
+	return (uint64_t *)(thread->data + used_bytes(thread) + 8);
+}
+
+static void drop(struct xr_thread *thread)
+{
+	struct xr_header *header = xr_header();
+
+	atomic_fetch_add_explicit(&thread->events, 1, memory_order_relaxed);
+	atomic_fetch_add_explicit(header ? &header->dropped : &xr_process.dropped, 1,
+				  memory_order_relaxed);
+}
+
+static bool make_room(struct xr_thread *thread, uint32_t size)
+{
+	/* A time record and a CPU record may have to go first. */
+	size += 2 * XR_LONG_HEAD_BYTES;
+	if (thread->block && used_bytes(thread) + size > XR_BLOCK_ROOM) {
+		thread->last_tsc = *last_time(thread);
+		xr_pool_close(thread);
+	}
+	if (thread->block) {
+		if (used_bytes(thread) + xr_record_bytes(0) > thread->limit)
+			xr_sys(prctl, PR_GET_NAME, thread->block->label.name);
+		return true;
+	}
+	if (!xr_session_attach() || !xr_pool_take(thread))
+		return false;
+
+	uint64_t now = xr_now();
+
+	if (thread->label.number < NAMED_BLOCKS || thread->label.number % NAMED_BLOCKS == 0)
+		xr_sys(prctl, PR_GET_NAME, thread->label.name);
+	thread->label.cpu = current_cpu(thread);
+	thread->label.start_tsc = now > thread->last_tsc ? now : thread->last_tsc;
+	*(uint64_t *)(thread->data + 8) = thread->label.start_tsc;
+	xr_pool_open(thread);
+	return true;
+}
+
+static bool append_in_order(struct xr_thread *thread, uint32_t word, uint64_t value,
+			    const void *payload)
+{
+	uint64_t *last = last_time(thread);
+	uint64_t now = xr_now();
+	uint32_t cpu = xr_config.exact_cpu ? current_cpu(thread) : thread->label.cpu;
+
+	/* The clocks of two CPUs can differ a little, but a thread's time never runs backwards. */
+	if (now < *last)
+		now = *last;
+	if (now - *last > INT32_MAX) {
+		*last = now;
+		xr_append_masked(now, xr_long_word(XR_LONG_TIME, 0), now, NULL);
+	}
+	if (cpu != thread->label.cpu) {
+		thread->label.cpu = cpu;
+		xr_append_masked(now, xr_long_word(XR_LONG_CPU, 0), cpu, NULL);
+	}
+	return xr_append_masked(now, word, value, payload);
+}
+
+static void grant_passes(struct xr_thread *thread, uint64_t pass)
+{
+	uint32_t used = used_bytes(thread);
+	bool is_plain = !xr_config.clock_gettime && !xr_config.exact_cpu;
+
+	if (thread->label.number == 1 && used < SECOND_LIMIT)
+		thread->limit = used <= FIRST_LIMIT ? FIRST_LIMIT : SECOND_LIMIT;
+	if (!thread->has_rseq || !atomic_load(&xr_config.records))
+		return;
+	thread->pass = pass;
+	if (is_plain && xr_dispatch_is_direct(XR_HANDLE_CALL))
+		thread->fast_pass = pass;
+	thread->fast_events = is_plain && xr_dispatch_is_direct(XR_HANDLE_CUSTOM_EVENT) &&
+			      xr_dispatch_is_direct(XR_HANDLE_TYPED_EVENT);
+}
+
+/* Whatever the restartable paths leave is done here, with signals blocked. */
+static __attribute__((noinline)) void emit_carefully(uint32_t word, uint64_t value,
+						     const void *payload)
+{
+	struct xr_thread *thread = &xr_thread;
+
+	/* If the stack is to overflow, let it do so while the program can handle that. */
+	xr_probe_stack(CAREFUL_STACK_BYTES);
+
+	uint64_t mask = xr_sys_block_signals();
+	uint64_t generation = xr_session_generation();
+	/* Before what it vouches for. Pairs with xr_session_revoke_passes(). */
+	uint64_t pass = atomic_load(&xr_process.pass);
+	bool written = false;
+
+	thread->fast_pass = thread->pass = XR_NO_PASS;
+	if (thread->generation != generation)
+		adopt(thread, generation);
+	if (make_room(thread, xr_record_bytes(word))) {
+		/* Less 7, for a cursor that damage has left unaligned. */
+		thread->limit = XR_BLOCK_ROOM - 7;
+		written = append_in_order(thread, word, value, payload);
+	}
+	if (written) {
+		grant_passes(thread, pass);
+	} else {
+		drop(thread);
+		if (!thread->block)
+			atomic_store_explicit(&thread->drops, DROPS_BETWEEN_TRIES,
+					      memory_order_relaxed);
+	}
+	xr_sys_restore_signals(mask);
+}
+
+/* Looking for a block costs system calls, so a thread that found none does not look every time. */
+static bool is_starved(struct xr_thread *thread)
+{
+	return atomic_load_explicit(&thread->drops, memory_order_relaxed) > 0 &&
+	       thread->generation ==
+		       atomic_load_explicit(&xr_process.generation, memory_order_relaxed) &&
+	       atomic_fetch_sub_explicit(&thread->drops, 1, memory_order_relaxed) > 0;
+}
+
+void xr_emit(uint32_t word, uint64_t value, const void *payload)
+{
+	struct xr_thread *thread = &xr_thread;
+
+	if (thread->pass != XR_NO_PASS) {
+		bool moved = xr_config.exact_cpu && (uint32_t)rseq_cpu() != thread->label.cpu;
+
+		if (!moved && xr_append(xr_now(), word, value, payload))
+			return;
+	}
+	if (thread->paused || !atomic_load(&xr_config.records))
+		return;
+	if (is_starved(thread))
+		drop(thread);
+	else
+		emit_carefully(word, value, payload);
+}
+
+void xr_emit_bytes(enum xr_long_kind kind, uint16_t type, const void *bytes, size_t size)
+{
+	const uint64_t most = (UINT64_C(1) << XR_TYPE_SHIFT) - 1;
+	uint32_t kept = size < XR_MAX_PAYLOAD_BYTES ? (uint32_t)size : XR_MAX_PAYLOAD_BYTES;
+
+	xr_emit(xr_long_word(kind, bytes ? kept : 0),
+		(uint64_t)type << XR_TYPE_SHIFT | (size < most ? size : most), bytes);
+}
+
+void xr_emit_pause(bool pauses)
+{
+	struct xr_thread *thread = &xr_thread;
+	uint64_t mask = xr_sys_block_signals();
+
+	if (thread->paused != pauses) {
+		thread->paused = false;
+		xr_emit(xr_long_word(pauses ? XR_LONG_PAUSE : XR_LONG_RESUME, 0), 0, NULL);
+		thread->paused = pauses;
+		thread->fast_pass = thread->pass = XR_NO_PASS;
+	}
+	xr_sys_restore_signals(mask);
+}

@@ -1,0 +1,272 @@
+#include "preload/event/session.h"
+
+#include "common/rendezvous.h"
+#include "preload/event/emit.h"
+#include "preload/event/state.h"
+#include "preload/event/sys.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/random.h>
+#include <sys/resource.h>
+
+enum {
+	RETRY_MS = 200
+};
+
+/* Static, since the stack may be tiny. Only the attaching thread uses them. */
+static char final_path[PATH_MAX + XR_NAME_BYTES];
+static char unborn_path[sizeof(final_path) + sizeof(XR_UNBORN_SUFFIX)];
+
+static uint64_t new_pass(void)
+{
+	return atomic_fetch_add_explicit(&xr_config.passes, 1, memory_order_relaxed) + 1;
+}
+
+uint64_t xr_session_generation(void)
+{
+	uint64_t generation = atomic_load(&xr_process.generation);
+
+	if (generation)
+		return generation;
+
+	/* Threads that race here all store the same pid, and agree on the first pass. */
+	uint64_t fresh = new_pass();
+	uint64_t pass = 0;
+
+	if (!xr_process.pid)
+		xr_process.pid = (uint32_t)xr_sys(getpid);
+	atomic_compare_exchange_strong(&xr_process.pass, &pass, fresh);
+	return atomic_compare_exchange_strong(&xr_process.generation, &generation, fresh)
+		       ? fresh
+		       : generation;
+}
+
+void xr_session_revoke_passes(void)
+{
+	atomic_store(&xr_process.pass, new_pass());
+}
+
+static char *put_text(char *out, const char *text)
+{
+	while ((*out = *text++))
+		out++;
+	return out;
+}
+
+static char *put_number(char *out, uint64_t number, unsigned base, int least_digits)
+{
+	int digits = 1;
+
+	for (uint64_t rest = number / base; rest || digits < least_digits; rest /= base)
+		digits++;
+	for (int i = digits; i--; number /= base)
+		out[i] = "0123456789abcdef"[number % base];
+	return out + digits;
+}
+
+static void name_segment(uint64_t key)
+{
+	char *out = put_text(put_text(final_path, xr_config.dir), "/xrayd.");
+
+	out = put_text(put_number(out, xr_process.pid, 10, 1), ".");
+	out = put_text(put_number(out, xr_config.collector, 16, 16), ".");
+	put_text(put_number(out, key, 16, 16), XR_SEGMENT_SUFFIX);
+	put_text(put_text(unborn_path, final_path), XR_UNBORN_SUFFIX);
+}
+
+int xr_session_reserve(void *start, size_t size)
+{
+	size_t skew = (uintptr_t)start % XR_PAGE_BYTES;
+	long error = xr_sys(madvise, (char *)start - skew, size + skew, MADV_POPULATE_WRITE);
+
+	return error == -EFAULT ? -ENOSPC : (int)error;
+}
+
+/* Growing a file past RLIMIT_FSIZE would raise SIGXFSZ, and the program may have lowered it. */
+static bool may_create(uint64_t size)
+{
+	struct rlimit limit = { 0 };
+
+	return xr_sys(getrlimit, RLIMIT_FSIZE, &limit) || size <= limit.rlim_cur;
+}
+
+static int fill(struct xr_segment *segment, uint64_t key)
+{
+	struct xr_header *header = segment->header;
+	/* Acquire: whole entries. Pairs with the store in xr_table_add(). */
+	uint32_t module_bytes = atomic_load_explicit(&xr_config.module_bytes, memory_order_acquire);
+	int error = xr_session_reserve(header, XR_HEADER_BYTES + module_bytes);
+
+	if (!error)
+		error = xr_session_reserve(segment->drained, (size_t)((char *)segment->blocks -
+								      (char *)segment->drained));
+	if (error)
+		return error;
+	xr_copy(&header->identity, &xr_config.identity, sizeof(header->identity));
+	xr_copy(&header->selection, &xr_config.selection, sizeof(header->selection));
+	xr_copy(segment->modules, xr_config.modules, module_bytes);
+	xr_copy(&header->log, &xr_config.log, sizeof(header->log));
+	if (xr_process.pid != xr_config.identity.pid)
+		header->identity.flags |= XR_SEGMENT_FORKED |
+					  (xr_process.ran_fork_handlers ? 0 : XR_SEGMENT_RAW_FORK);
+	header->identity.key = key;
+	header->identity.pid = xr_process.pid;
+	header->identity.ppid = (uint32_t)xr_sys(getppid);
+	header->identity.start_ns = xr_sys_clock_ns(CLOCK_REALTIME);
+	header->identity.start_tsc = xr_now();
+	/* Relaxed: nobody else sees the file until it is renamed. */
+	atomic_store_explicit(&header->module_bytes, module_bytes, memory_order_relaxed);
+	atomic_store_explicit(&header->log_epoch, xr_config.log_epoch, memory_order_relaxed);
+	atomic_store_explicit(&header->wake_ticket, UINT64_MAX, memory_order_relaxed);
+	return 0;
+}
+
+static int map_and_publish(long fd, uint64_t key)
+{
+	uint64_t size = xr_config.identity.buffer_bytes;
+	struct flock lock = { .l_type = F_WRLCK, .l_start = XR_LOCK_OWNER, .l_len = 1 };
+	long error = xr_sys(fcntl, fd, F_OFD_SETLK, &lock);
+
+	if (!error)
+		error = xr_sys(fchmod, fd, 0600);
+	if (!error)
+		error = may_create(size) ? xr_sys(ftruncate, fd, size) : -EFBIG;
+	if (error)
+		return (int)error;
+
+	long base = xr_sys(mmap, 0, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+
+	if (base < 0)
+		return (int)base;
+	xr_segment_lay_out(&xr_process.segment, (void *)base, size);
+	error = xr_sys(madvise, base, size, MADV_DONTFORK);
+	/* A core dump would give pages to every hole. */
+	xr_sys(madvise, base, size, MADV_DONTDUMP);
+	if (!error)
+		error = fill(&xr_process.segment, key);
+	if (!error)
+		error = xr_sys(rename, unborn_path, final_path);
+	if (error) {
+		xr_sys(munmap, base, size);
+		xr_process.segment.size_bytes = 0;
+	}
+	return (int)error;
+}
+
+static int create(void)
+{
+	uint64_t key = 0;
+	long error = xr_sys(getrandom, &key, sizeof(key), GRND_INSECURE);
+
+	if (error < 0)
+		return (int)error;
+	if (xr_config.collector_pid)
+		xr_sys(prctl, PR_SET_PTRACER, xr_config.collector_pid);
+	name_segment(key);
+
+	long fd =
+		xr_sys(openat, AT_FDCWD, unborn_path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+
+	if (fd < 0)
+		return (int)fd;
+	error = map_and_publish(fd, key);
+	if (error)
+		xr_sys(unlink, unborn_path);
+	xr_sys(close, fd);
+	return (int)error;
+}
+
+static bool may_pass(int error)
+{
+	return error == -ENOSPC || error == -EDQUOT || error == -ENOMEM || error == -EMFILE ||
+	       error == -ENFILE;
+}
+
+static bool attach_once(void)
+{
+	int error = create();
+
+	if (error) {
+		xr_process.error = error;
+		xr_process.retry_ns =
+			may_pass(error) ? xr_sys_clock_ns(CLOCK_MONOTONIC) + RETRY_MS * XR_NS_PER_MS
+					: 0;
+	}
+	/* Release, at least: the segment, or the error. Pairs with xr_header() and the load below.
+	 */
+	atomic_store(&xr_process.attachment, error ? XR_FAILED : XR_ATTACHED);
+	xr_sys_wake(&xr_process.attachment);
+	return !error;
+}
+
+static void count_earlier_drops(void)
+{
+	/* Relaxed: only the sum matters. */
+	if (atomic_load_explicit(&xr_process.dropped, memory_order_relaxed))
+		atomic_fetch_add_explicit(
+			&xr_process.segment.header->dropped,
+			atomic_exchange_explicit(&xr_process.dropped, 0, memory_order_relaxed),
+			memory_order_relaxed);
+}
+
+bool xr_session_attach(void)
+{
+	for (;;) {
+		uint32_t state = atomic_load(&xr_process.attachment);
+
+		if (state == XR_ATTACHED) {
+			count_earlier_drops();
+			return true;
+		}
+		if (state == XR_FAILED && (!xr_process.retry_ns ||
+					   xr_sys_clock_ns(CLOCK_MONOTONIC) < xr_process.retry_ns))
+			return false;
+		if (state == XR_ATTACHING)
+			xr_sys_wait(&xr_process.attachment, XR_ATTACHING, RETRY_MS);
+		else if (atomic_compare_exchange_strong(&xr_process.attachment, &state,
+							XR_ATTACHING) &&
+			 !attach_once())
+			return false;
+	}
+}
+
+void xr_session_warn(const char *message)
+{
+	struct xr_header *header = xr_header();
+	size_t length = 0;
+
+	if (!header)
+		return;
+	for (; message[length] && length + 1 < sizeof(header->warning); length++)
+		header->warning[length] = message[length];
+	header->warning[length] = '\0';
+	/* Release: the text. Pairs with relay_warning() in the collector. */
+	atomic_fetch_add_explicit(&header->warnings, 1, memory_order_release);
+	xr_session_ring();
+}
+
+void xr_session_note_full(void)
+{
+	if (!atomic_load_explicit(&xr_process.full_until_ns, memory_order_relaxed))
+		xr_session_warn("the buffer cannot grow: No space left on device in XRAYD_DIR");
+}
+
+void xr_session_ring(void)
+{
+	struct xr_header *header = xr_process.segment.header;
+
+	/* Release, at least: whatever we are ringing about. Pairs with the load in the worker. */
+	atomic_fetch_add(&header->doorbell, 1);
+	xr_sys_wake(&header->doorbell);
+}
+
+uint32_t xr_session_ask_flush(void)
+{
+	uint32_t number = atomic_fetch_add(&xr_process.segment.header->flushes_asked, 1) + 1;
+
+	xr_session_ring();
+	return number;
+}

@@ -1,0 +1,337 @@
+/* What a live sled calls. Every register is live here, and so are the flags at a conditional tail
+ * call and at an event.
+ *
+ * A record is written inside a restartable sequence, whose one commit is the add to the cursor.
+ * If a signal or a preemption comes first, the kernel sends the thread to the abort label, and the
+ * event is written afresh in C. So a handler's calls nest properly, and a debugger that steps
+ * through here does not loop. */
+#include "common/ring.h"
+#include "preload/event/state.h"
+
+#include <cet.h>
+
+#define RSEQ_CS 8		/* the offset of rseq_cs in struct rseq */
+#define RSEQ_SIGNATURE 0x53053053 /* glibc's */
+#define RED_ZONE 128
+
+	.hidden xr_config, xr_process, xr_thread, xr_on_call, xr_on_event
+
+.macro BEGIN name
+	.text
+	.globl \name
+	.hidden \name
+	.type \name, @function
+	.p2align 6
+\name:
+	.cfi_startproc
+	_CET_ENDBR
+.endm
+
+.macro FINISH name
+	.cfi_endproc
+	.size \name, . - \name
+.endm
+
+.macro SAVE registers:vararg
+	.irp register, \registers
+	push %\register
+	.cfi_adjust_cfa_offset 8
+	.endr
+.endm
+
+.macro RESTORE registers:vararg
+	.irp register, \registers
+	pop %\register
+	.cfi_adjust_cfa_offset -8
+	.endr
+.endm
+
+/* Opens the sequence from here to .L\name\()_end. Uses %rax and \scratch. */
+.macro RSEQ_BEGIN name, scratch
+	.pushsection .data.rel.ro, "aw"
+	.balign 32
+.L\name\()_descriptor:
+	.long 0, 0
+	.quad .L\name\()_start, .L\name\()_end - .L\name\()_start, .L\name\()_abort
+	.popsection
+	mov xr_config + XR_CONFIG_RSEQ_OFFSET(%rip), \scratch
+	lea .L\name\()_descriptor(%rip), %rax
+	mov %rax, %fs:RSEQ_CS(\scratch)
+.L\name\()_start:
+.endm
+
+/* The kernel wants the signature just before the label. The first bytes make it one instruction. */
+.macro RSEQ_ABORT name
+	.byte 0x0f, 0xb9, 0x3d
+	.long RSEQ_SIGNATURE
+.L\name\()_abort:
+.endm
+
+/* Calls a C function with the stack aligned. The caller has saved the scratch registers. */
+.macro CALL_ALIGNED function
+	SAVE rbp
+	.cfi_rel_offset %rbp, 0
+	mov %rsp, %rbp
+	.cfi_def_cfa_register %rbp
+	and $-16, %rsp
+	call \function
+	mov %rbp, %rsp
+	.cfi_def_cfa_register %rsp
+	RESTORE rbp
+	.cfi_restore %rbp
+.endm
+
+/* Each WORD_ macro turns the return address in %rax into the record's word, and may use no other
+ * register. patcher/x86_64/sled.c has the forms. */
+.macro WORD_entry
+	mov -10(%rax), %eax	/* the switch byte, which is under 16, and the id */
+	shr $4, %eax
+.endm
+
+.macro WORD_exit
+	mov 1(%rax), %eax
+.endm
+
+.macro WORD_tail
+	WORD_entry
+	or $4, %eax
+.endm
+
+.macro WORD_entry_arg
+	WORD_entry
+	or $6, %eax
+.endm
+
+.macro WORD_conditional_tail
+	SAVE rdx
+	movslq -4(%rax), %rdx	/* to the sled's slot in the island */
+	mov 8(%rax, %rdx), %eax
+	RESTORE rdx
+.endm
+
+/* Calls xr_on_call(word, first argument). %rax, %rdx and %rcx are saved, \above bytes below the
+ * return address. */
+.macro SLOW_PATH kind, above
+	mov \above(%rsp), %rax
+	WORD_\kind
+	SAVE rsi, rdi, r8, r9, r10, r11
+	mov %rdi, %rsi
+	mov %eax, %edi
+	CALL_ALIGNED xr_on_call
+	RESTORE r11, r10, r9, r8, rdi, rsi
+.endm
+
+.macro RETURN keeps_flags
+	RESTORE rcx, rdx, rax
+	.if \keeps_flags
+	popfq
+	.cfi_adjust_cfa_offset -8
+	.endif
+	ret
+.endm
+
+.macro CALL_TRAMPOLINE kind, keeps_flags=0
+BEGIN xr_trampoline_\kind
+	.if \keeps_flags
+	pushfq
+	.cfi_adjust_cfa_offset 8
+	.endif
+	SAVE rax, rdx, rcx
+	RSEQ_BEGIN \kind, %rcx
+	mov xr_thread@gottpoff(%rip), %rcx
+	mov xr_process + XR_PROCESS_PASS(%rip), %rax
+	cmp %rax, %fs:XR_THREAD_FAST_PASS(%rcx)
+	jne .L\kind\()_abort
+	rdtsc
+	shl $32, %rdx
+	or %rdx, %rax
+	mov %fs:XR_THREAD_BLOCK(%rcx), %rdx
+	movzwl (%rdx), %edx
+	cmp %fs:XR_THREAD_LIMIT(%rcx), %edx /* so even a damaged cursor stays in the block */
+	jae .L\kind\()_abort
+	add %fs:XR_THREAD_DATA(%rcx), %rdx
+	mov %rax, 16(%rdx)
+	sub 8(%rdx), %rax
+	cmp $0x7fffffff, %rax
+	ja .L\kind\()_abort
+	mov %eax, 4(%rdx)
+	mov 24 + 8 * \keeps_flags(%rsp), %rax
+	WORD_\kind
+	mov %eax, (%rdx)
+	mov %fs:XR_THREAD_BLOCK(%rcx), %rdx
+	/* x86 keeps stores in order, so this is a release. Pairs with xr_blocks_read(). */
+	addq $XR_CURSOR_EVENT + 8, (%rdx)
+.L\kind\()_end:
+	.cfi_remember_state
+	RETURN \keeps_flags
+	.cfi_restore_state
+	RSEQ_ABORT \kind
+	SLOW_PATH \kind, (24+8*\keeps_flags)
+	RETURN \keeps_flags
+FINISH xr_trampoline_\kind
+.endm
+
+CALL_TRAMPOLINE entry
+CALL_TRAMPOLINE exit
+CALL_TRAMPOLINE tail
+CALL_TRAMPOLINE conditional_tail, 1
+
+BEGIN xr_trampoline_entry_arg
+	SAVE rax, rdx, rcx
+	SLOW_PATH entry_arg, 24
+	RETURN 0
+FINISH xr_trampoline_entry_arg
+
+/* Loads an event's data into %rcx, its size into %esi and its type into %r8. The registers are on
+ * the stack by number, and the sled's nop holds the arguments' numbers, 4 bits each. Clang 14 and
+ * 16 leave the upper half of the size undefined. */
+.macro EVENT_ARGUMENTS typed
+	mov 17 * 8(%rsp), %rax
+	.if \typed
+	mov -15(%rax), %esi
+	mov %esi, %eax
+	and $15, %eax
+	mov (%rsp, %rax, 8), %r8
+	shr $4, %esi
+	.else
+	movzbl -12(%rax), %esi
+	.endif
+	mov %esi, %eax
+	and $15, %eax
+	mov (%rsp, %rax, 8), %rcx
+	shr $4, %esi
+	mov (%rsp, %rsi, 8), %esi
+.endm
+
+.macro EVENT_RETURN
+	mov 16 * 8(%rsp), %rax
+	add $127, %al
+	sahf
+	RESTORE rax, rcx, rdx
+	mov 3 * 8(%rsp), %rsi
+	lea 4 * 8(%rsp), %rsp
+	.cfi_adjust_cfa_offset -4 * 8
+	RESTORE rdi, r8, r9, r10, r11
+	lea 5 * 8(%rsp), %rsp
+	.cfi_adjust_cfa_offset -5 * 8
+	ret $RED_ZONE
+.endm
+
+.macro EVENT_TRAMPOLINE kind, typed
+BEGIN xr_trampoline_\kind
+	.cfi_def_cfa_offset 8 + RED_ZONE
+	.cfi_offset %rip, -8 - RED_ZONE
+	lea -8(%rsp), %rsp	/* for the flags */
+	.cfi_adjust_cfa_offset 8
+	SAVE r15, r14, r13, r12, r11, r10, r9, r8, rdi, rsi, rbp
+	lea 13 * 8 + RED_ZONE(%rsp), %rsi
+	SAVE rsi, rbx, rdx, rcx, rax
+	lahf			/* with seto, a quicker pushf */
+	seto %al
+	mov %rax, 16 * 8(%rsp)
+	mov xr_thread@gottpoff(%rip), %r9
+	cmpb $0, %fs:XR_THREAD_FAST_EVENTS(%r9)
+	je 1f
+	EVENT_ARGUMENTS \typed
+	jrcxz 1f
+	cmp $XR_MAX_PAYLOAD_BYTES, %esi
+	ja 1f
+	rdtsc
+	/* A signal handler may have renewed the pass. One that does so from here on leaves a later
+	 * record, which xr_append() will not follow. */
+	cmpb $0, %fs:XR_THREAD_FAST_EVENTS(%r9)
+	je 1f
+	shl $32, %rdx
+	lea (%rax, %rdx), %rdi
+	mov %esi, %edx
+	.if \typed
+	shl $XR_TYPE_SHIFT, %r8
+	or %r8, %rdx
+	.endif
+	shl $8, %esi
+	or $(XR_LONG_FIRST_SLED_EVENT + \typed) << 1 | 1, %esi
+	call xr_append
+	test %al, %al
+	jz 1f
+	.cfi_remember_state
+	EVENT_RETURN
+	.cfi_restore_state
+1:	EVENT_ARGUMENTS \typed
+	mov %rcx, %rdi
+	mov %r8, %rdx
+	mov $\typed, %ecx
+	CALL_ALIGNED xr_on_event
+	EVENT_RETURN
+FINISH xr_trampoline_\kind
+.endm
+
+EVENT_TRAMPOLINE custom_event, 0
+EVENT_TRAMPOLINE typed_event, 1
+
+/* bool xr_append(now, word, value, payload): see trampolines.h. */
+.macro APPEND name, restartable
+BEGIN \name
+	mov %esi, %r8d
+	mov %rcx, %rsi
+	.if \restartable
+	RSEQ_BEGIN \name, %rcx
+	.endif
+	mov xr_thread@gottpoff(%rip), %rcx
+	.if \restartable
+	mov xr_process + XR_PROCESS_PASS(%rip), %rax
+	cmp %rax, %fs:XR_THREAD_PASS(%rcx)
+	jne .L\name\()_abort
+	.endif
+	mov $8, %r9d		/* the record's size */
+	test $1, %r8b
+	jz 1f
+	mov %r8d, %r9d
+	shr $8, %r9d
+	add $XR_LONG_HEAD_BYTES + 7, %r9d
+	and $-8, %r9d
+1:	mov %fs:XR_THREAD_BLOCK(%rcx), %r10
+	movzwl (%r10), %r11d
+	lea -8(%r11, %r9), %eax
+	cmp %fs:XR_THREAD_LIMIT(%rcx), %eax
+	jae .L\name\()_abort
+	add %fs:XR_THREAD_DATA(%rcx), %r11
+	prefetchw 512(%r11)	/* long records soon reach lines that the collector has read */
+	mov %rdi, 8(%r11, %r9)
+	sub 8(%r11), %rdi
+	cmp $0x7fffffff, %rdi
+	ja .L\name\()_abort
+	mov %r8d, (%r11)
+	mov %edi, 4(%r11)
+	test $1, %r8b
+	jz 5f
+	mov %rdx, 16(%r11)
+	mov %r8d, %ecx
+	shr $8, %ecx
+	jmp 3f
+2:	mov -8(%rsi, %rcx), %rax
+	mov %rax, XR_LONG_HEAD_BYTES - 8(%r11, %rcx)
+	sub $8, %ecx
+3:	cmp $8, %ecx
+	jae 2b
+	jrcxz 4f
+6:	movzbl -1(%rsi, %rcx), %eax
+	mov %al, XR_LONG_HEAD_BYTES - 1(%r11, %rcx)
+	dec %ecx
+	jnz 6b
+4:	cmp $XR_LONG_FIRST_EVENT << 1, %r8b
+	jb 7f
+5:	add $XR_CURSOR_EVENT, %r9d
+7:	mov $1, %eax
+	add %r9, (%r10)
+.L\name\()_end:
+	ret
+	RSEQ_ABORT \name
+	xor %eax, %eax
+	ret
+FINISH \name
+.endm
+
+APPEND xr_append, 1
+APPEND xr_append_masked, 0
+
+	.section .note.GNU-stack, "", @progbits

@@ -1,0 +1,288 @@
+#include "preload/loader/image.h"
+
+#include "preload/event/sys.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/stat.h>
+
+enum {
+	SECTIONS_AT_ONCE = 64
+};
+
+size_t xr_image_span(const struct xr_image *image, uintptr_t *start)
+{
+	uintptr_t end = 0;
+
+	*start = 0;
+	for (size_t i = 0; i < image->header_count; i++) {
+		const Elf64_Phdr *header = &image->headers[i];
+
+		if (header->p_type != PT_LOAD)
+			continue;
+		if (!end)
+			*start = image->bias + header->p_vaddr;
+		end = image->bias + header->p_vaddr + header->p_memsz;
+	}
+	return end - *start;
+}
+
+/* `address` is a link-time address. */
+static bool is_readable(const struct xr_image *image, uint64_t address, uint64_t size)
+{
+	for (size_t i = 0; i < image->header_count; i++) {
+		const Elf64_Phdr *header = &image->headers[i];
+		uint64_t offset = address - header->p_vaddr;
+
+		if (header->p_type == PT_LOAD && header->p_flags & PF_R &&
+		    offset < header->p_memsz && size <= header->p_memsz - offset)
+			return true;
+	}
+	return false;
+}
+
+static const Elf64_Dyn *dynamic_section(const struct xr_image *image)
+{
+	static const Elf64_Dyn empty = { DT_NULL, { 0 } };
+
+	for (size_t i = 0; i < image->header_count; i++) {
+		if (image->headers[i].p_type == PT_DYNAMIC)
+			return (const Elf64_Dyn *)(image->bias + image->headers[i].p_vaddr);
+	}
+	return &empty;
+}
+
+/* 0 if there is no such entry. */
+static uint64_t dynamic_value(const struct xr_image *image, Elf64_Sxword tag)
+{
+	const Elf64_Dyn *entry = dynamic_section(image);
+
+	while (entry->d_tag != DT_NULL && entry->d_tag != tag)
+		entry++;
+	return entry->d_tag == tag ? entry->d_un.d_val : 0;
+}
+
+/* The dynamic linker relocates these entries in place, except where it cannot write. */
+static const void *dynamic_pointer(const struct xr_image *image, Elf64_Sxword tag)
+{
+	uint64_t address = dynamic_value(image, tag);
+
+	return (const void *)(!address || is_readable(image, address - image->bias, 1)
+				      ? address
+				      : address + image->bias);
+}
+
+bool xr_image_needs(const struct xr_image *image, const char *library)
+{
+	const char *names = dynamic_pointer(image, DT_STRTAB);
+
+	for (const Elf64_Dyn *entry = dynamic_section(image); names && entry->d_tag != DT_NULL;
+	     entry++) {
+		if (entry->d_tag == DT_NEEDED &&
+		    strcmp(basename(names + entry->d_un.d_val), library) == 0)
+			return true;
+	}
+	return false;
+}
+
+/* Through the relocations, since nothing says how many symbols there are. */
+static bool imports(const struct xr_image *image, const char *name)
+{
+	static const Elf64_Sxword tables[][2] = { { DT_JMPREL, DT_PLTRELSZ },
+						  { DT_RELA, DT_RELASZ } };
+	const Elf64_Sym *symbols = dynamic_pointer(image, DT_SYMTAB);
+	const char *names = dynamic_pointer(image, DT_STRTAB);
+
+	for (size_t table = 0; symbols && names && table < 2; table++) {
+		const Elf64_Rela *relocations = dynamic_pointer(image, tables[table][0]);
+		size_t count =
+			relocations ? dynamic_value(image, tables[table][1]) / sizeof(*relocations)
+				    : 0;
+
+		for (size_t i = 0; i < count; i++) {
+			const Elf64_Sym *symbol = &symbols[ELF64_R_SYM(relocations[i].r_info)];
+
+			if (symbol->st_name && symbol->st_shndx == SHN_UNDEF &&
+			    strcmp(names + symbol->st_name, name) == 0)
+				return true;
+		}
+	}
+	return false;
+}
+
+void *xr_vdso_function(const char *name)
+{
+	uintptr_t base = getauxval(AT_SYSINFO_EHDR);
+	const Elf64_Ehdr *file = (const Elf64_Ehdr *)base;
+
+	if (!file)
+		return NULL;
+
+	const struct xr_image image = { base, (const Elf64_Phdr *)(base + file->e_phoff),
+					file->e_phnum, "" };
+	const Elf64_Sym *symbols = dynamic_pointer(&image, DT_SYMTAB);
+	const char *names = dynamic_pointer(&image, DT_STRTAB);
+	const uint32_t *hash =
+		dynamic_pointer(&image, DT_HASH); /* its second word counts the symbols */
+
+	for (uint32_t i = 1; symbols && names && hash && i < hash[1]; i++) {
+		if (strcmp(names + symbols[i].st_name, name) == 0)
+			return (void *)(base + symbols[i].st_value);
+	}
+	return NULL;
+}
+
+static bool read_at(long fd, void *bytes, size_t size, uint64_t offset)
+{
+	return xr_sys(pread64, fd, bytes, size, offset) == (long)size;
+}
+
+static bool is_file_of(const struct xr_image *image, long fd, Elf64_Ehdr *file)
+{
+	Elf64_Phdr headers[32];
+	size_t size = image->header_count * sizeof(*headers);
+
+	size = size < sizeof(headers) ? size : sizeof(headers);
+	return read_at(fd, file, sizeof(*file), 0) && file->e_phnum == image->header_count &&
+	       read_at(fd, headers, size, file->e_phoff) &&
+	       memcmp(headers, image->headers, size) == 0;
+}
+
+static long open_as(const struct xr_image *image, const char *path, Elf64_Ehdr *file)
+{
+	long fd = xr_sys(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+
+	if (fd < 0 || is_file_of(image, fd, file))
+		return fd;
+	xr_sys(close, fd);
+	return -ESTALE;
+}
+
+static long open_file(const struct xr_image *image, Elf64_Ehdr *file)
+{
+	long fd = open_as(image, *image->name ? image->name : "/proc/self/exe", file);
+
+	/* When the program was started through ld.so, that is what /proc/self/exe names. */
+	if (fd < 0 && !*image->name)
+		fd = open_as(image, (const char *)getauxval(AT_EXECFN), file);
+	return fd;
+}
+
+static bool could_be_map(const struct xr_image *image, const Elf64_Shdr *section)
+{
+	return section->sh_type == SHT_PROGBITS && section->sh_flags & SHF_ALLOC &&
+	       !(section->sh_flags & SHF_EXECINSTR) && section->sh_size % XR_MAP_ENTRY_BYTES == 0 &&
+	       is_readable(image, section->sh_addr, section->sh_size);
+}
+
+/* No program header names the map, so this takes the section headers, which strip keeps. */
+static void find_map(const struct xr_image *image, long fd, const Elf64_Ehdr *file,
+		     struct xr_map *map)
+{
+	Elf64_Shdr sections[SECTIONS_AT_ONCE];
+	Elf64_Shdr names = { 0 };
+
+	if (file->e_shentsize != sizeof(names) ||
+	    !read_at(fd, &names, sizeof(names), file->e_shoff + file->e_shstrndx * sizeof(names)))
+		return;
+	for (size_t i = 0; i < file->e_shnum; i++) {
+		const Elf64_Shdr *section = &sections[i % SECTIONS_AT_ONCE];
+		size_t left = (file->e_shnum - i) * sizeof(*section);
+		char name[sizeof(XR_MAP_SECTION)];
+
+		if (section == sections &&
+		    !read_at(fd, sections, left < sizeof(sections) ? left : sizeof(sections),
+			     file->e_shoff + i * sizeof(*section)))
+			return;
+		if (could_be_map(image, section) &&
+		    read_at(fd, name, sizeof(name), names.sh_offset + section->sh_name) &&
+		    memcmp(name, XR_MAP_SECTION, sizeof(name)) == 0) {
+			*map = (struct xr_map){ (const uint8_t *)(image->bias + section->sh_addr),
+						section->sh_size, section->sh_addr };
+			return;
+		}
+	}
+}
+
+static void read_build_id(const struct xr_image *image, const Elf64_Phdr *header,
+			  struct xr_module_entry *module)
+{
+	const uint8_t *notes = (const uint8_t *)(image->bias + header->p_vaddr);
+	uint64_t pad = header->p_align == 8 ? 7 : 3;
+
+	for (uint64_t at = 0; at + sizeof(Elf64_Nhdr) <= header->p_memsz;) {
+		const Elf64_Nhdr *note = (const Elf64_Nhdr *)(notes + at);
+		uint64_t value_at = (at + sizeof(*note) + note->n_namesz + pad) & ~pad;
+
+		at = (value_at + note->n_descsz + pad) & ~pad;
+		if (note->n_type == NT_GNU_BUILD_ID && note->n_descsz <= XR_BUILD_ID_BYTES &&
+		    at <= header->p_memsz && note->n_namesz == 4 &&
+		    memcmp(note + 1, "GNU", 4) == 0) {
+			memcpy(module->build_id, notes + value_at, note->n_descsz);
+			module->build_id_bytes = note->n_descsz;
+		}
+	}
+}
+
+static void describe(const struct xr_image *image, long fd, struct xr_module_entry *module)
+{
+	struct stat status = { 0 };
+	char link[48];
+
+	module->text_start = UINT64_MAX;
+	for (size_t i = 0; i < image->header_count; i++) {
+		const Elf64_Phdr *header = &image->headers[i];
+
+		if (header->p_type == PT_NOTE &&
+		    is_readable(image, header->p_vaddr, header->p_memsz))
+			read_build_id(image, header, module);
+		/* Where there are several, the largest: the gap between two may not be mapped. */
+		if (header->p_type == PT_LOAD && header->p_flags & PF_X &&
+		    (!module->text_end ||
+		     header->p_memsz > module->text_end - module->text_start)) {
+			module->text_start = header->p_vaddr;
+			module->text_end = header->p_vaddr + header->p_memsz;
+		}
+	}
+	xr_sys(fstat, fd, &status);
+	module->device = status.st_dev;
+	module->inode = status.st_ino;
+	module->modified_ns =
+		(uint64_t)status.st_mtim.tv_sec * XR_NS_PER_S + (uint64_t)status.st_mtim.tv_nsec;
+	module->bias = image->bias;
+	module->flags |= *image->name ? 0 : XR_MODULE_EXECUTABLE;
+
+	snprintf(link, sizeof(link), "/proc/self/fd/%ld", fd);
+
+	long length = xr_sys(readlink, link, module->path, PATH_MAX - 1);
+
+	if (length > 0)
+		module->path[length] = '\0';
+	else
+		snprintf(module->path, PATH_MAX, "%s",
+			 *image->name ? image->name : (const char *)getauxval(AT_EXECFN));
+}
+
+int xr_image_inspect(const struct xr_image *image, struct xr_map *map,
+		     struct xr_module_entry *module)
+{
+	Elf64_Ehdr file = { 0 };
+
+	*map = (struct xr_map){ 0 };
+	*module = (struct xr_module_entry){ 0 };
+
+	long fd = open_file(image, &file);
+
+	if (fd < 0)
+		return (int)fd;
+	find_map(image, fd, &file, map);
+	if (!map->size_bytes && imports(image, "__cyg_profile_func_enter"))
+		module->flags = XR_MODULE_HOOKED;
+	if (map->size_bytes || module->flags)
+		describe(image, fd, module);
+	xr_sys(close, fd);
+	return 0;
+}

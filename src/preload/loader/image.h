@@ -1,0 +1,36 @@
+/* image.h: what the library needs to know of a loaded ELF object, found with <elf.h> alone: libelf
+ * would enter the program's symbol scope, and bring zlib with it. Not for the event path. */
+#ifndef XR_PRELOAD_LOADER_IMAGE_H
+#define XR_PRELOAD_LOADER_IMAGE_H
+
+#include "common/segment.h"
+#include "patcher/map.h"
+
+#include <link.h>
+#include <stdbool.h>
+
+/* As the dynamic linker lists it. */
+struct xr_image {
+	uintptr_t bias;
+	const Elf64_Phdr *headers;
+	size_t header_count;
+	const char *name; /* "" for the executable */
+};
+
+/* The size of the address range that the image takes, and its start. */
+size_t xr_image_span(const struct xr_image *image, uintptr_t *start);
+
+/* Finds the image's file and its map, whose size is 0 if there is none. If the image has sleds or
+ * calls hooks, fills in what `module` says of the file, which takes up to PATH_MAX bytes of path.
+ * Returns 0, or -errno if the file cannot be read, or -ESTALE if it is not the one that was loaded.
+ */
+int xr_image_inspect(const struct xr_image *image, struct xr_map *map,
+		     struct xr_module_entry *module);
+
+/* Whether it was linked with the library of that name. */
+bool xr_image_needs(const struct xr_image *image, const char *library);
+
+/* The address of a function in the kernel's vDSO, or NULL. */
+void *xr_vdso_function(const char *name);
+
+#endif

@@ -1,0 +1,56 @@
+/* The library's constructor and destructor. Tracing does not depend on the destructor: the
+ * collector finishes the trace however the process ends. */
+#include "preload/event/state.h"
+#include "preload/event/sys.h"
+#include "preload/loader/collector.h"
+#include "preload/loader/message.h"
+#include "preload/loader/modules.h"
+
+#include <inttypes.h>
+
+/* Some other object's _init has usually done this already. */
+static __attribute__((constructor)) void on_load(void)
+{
+	xr_modules_scan(0);
+}
+
+/* A private collector has no stderr, so we speak for it. */
+static void hand_over(struct xr_header *header)
+{
+	atomic_store(&header->exiting, 1);
+	if (!xr_collector_flush(header)) {
+		xr_say("the collector does not respond; the next one will finish the trace from %s",
+		       xr_config.dir);
+		return;
+	}
+
+	uint64_t lost = header->commit[atomic_load(&header->commits) % 2].totals.lost;
+
+	if (atomic_load(&header->failing))
+		xr_say("%.*s; the next collector will finish the trace from %s", XR_MESSAGE_BYTES,
+		       header->failure, xr_config.dir);
+	else if (lost && atomic_load(&header->mode) != XR_MODE_FLIGHT)
+		xr_say("%" PRIu64 " events were lost: %.*s", lost, XR_MESSAGE_BYTES,
+		       header->failure[0] ? header->failure
+		       : xr_process.full_until_ns
+			       ? header->warning
+			       : "the collector stalled, or the buffer was too small");
+}
+
+static __attribute__((destructor)) void on_unload(void)
+{
+	/* A vfork child that calls exit() is running on its parent's state. */
+	if (!xr_config.started || (uint32_t)xr_sys(getpid) != xr_process.pid)
+		return;
+
+	struct xr_header *header = xr_header();
+
+	xr_modules_check();
+	if (header && xr_config.collector_pid)
+		hand_over(header);
+	if (atomic_load(&xr_process.truncated))
+		xr_say("tracing stopped early: someone truncated the segment in %s", xr_config.dir);
+	else if (!header && xr_process.dropped)
+		xr_say("%" PRIu64 " events were lost: cannot make a segment in %s: %s",
+		       xr_process.dropped, xr_config.dir, xr_error_text(xr_process.error));
+}

@@ -1,0 +1,72 @@
+#include "preload/loader/machine.h"
+
+#include "preload/event/state.h"
+#include "preload/event/sys.h"
+#include "preload/loader/image.h"
+
+#include <cpuid.h>
+#include <fcntl.h>
+#include <linux/rseq.h>
+#include <string.h>
+
+/* glibc has registered an rseq area for each thread since 2.35. */
+extern const ptrdiff_t __rseq_offset __attribute__((weak, visibility("default")));
+extern const unsigned int __rseq_size __attribute__((weak, visibility("default")));
+
+/* Without one, this takes the trampolines' stores, and tells each thread that it has no rseq. */
+static XR_THREAD_LOCAL struct rseq no_rseq = { .cpu_id = (uint32_t)RSEQ_CPU_ID_UNINITIALIZED };
+
+size_t xr_read_text(const char *path, char *text, size_t size)
+{
+	long fd = xr_sys(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
+	long length = fd < 0 ? 0 : xr_sys(read, fd, text, size - 1);
+
+	if (fd >= 0)
+		xr_sys(close, fd);
+	length = length < 0 ? 0 : length;
+	text[length] = '\0';
+	return (size_t)length;
+}
+
+static bool tsc_is_invariant(void)
+{
+	const unsigned power_leaf = 0x80000007;
+	const unsigned invariant_tsc = 1 << 8;
+	unsigned eax, ebx, ecx, edx;
+	char source[16];
+
+	/* A hypervisor may hide the flag from a TSC that the kernel has found good. */
+	xr_read_text("/sys/devices/system/clocksource/clocksource0/current_clocksource", source,
+		     sizeof(source));
+	return strcmp(source, "tsc\n") == 0 ||
+	       (__get_cpuid(power_leaf, &eax, &ebx, &ecx, &edx) && edx & invariant_tsc);
+}
+
+static int clock_by_syscall(clockid_t clock, struct timespec *now)
+{
+	return (int)xr_sys(clock_gettime, clock, now);
+}
+
+uint32_t xr_machine_probe(enum xr_clock_source wanted)
+{
+	unsigned eax, ebx, ecx, edx;
+	uint32_t flags = 0;
+
+	xr_config.has_xsave = __get_cpuid(1, &eax, &ebx, &ecx, &edx) && ecx & bit_OSXSAVE;
+
+	if (&__rseq_size && __rseq_size) {
+		xr_config.rseq_offset = __rseq_offset;
+	} else {
+		xr_config.rseq_offset = (char *)&no_rseq - (char *)__builtin_thread_pointer();
+		flags |= XR_SEGMENT_NO_RSEQ;
+	}
+	if (wanted == XR_CLOCK_IS_MONOTONIC || (!wanted && !tsc_is_invariant())) {
+		/* Not libc's, which the program may have wrapped. */
+		void *vdso = xr_vdso_function("__vdso_clock_gettime");
+
+		xr_config.clock_gettime =
+			vdso ? (int (*)(clockid_t, struct timespec *))vdso : clock_by_syscall;
+		flags |= XR_SEGMENT_MONOTONIC;
+	}
+	return flags;
+}

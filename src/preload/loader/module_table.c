@@ -1,0 +1,159 @@
+#include "preload/loader/module_table.h"
+
+#include "common/fdr.h"
+#include "preload/event/session.h"
+#include "preload/event/state.h"
+#include "preload/event/sys.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/mman.h>
+
+enum {
+	UNLOAD_PATIENCE_MS = 1000,
+	ATTACH_POLL_MS = 200,
+};
+
+static uint32_t room;
+static uint32_t next_sled_id = 1;
+static uint32_t next_hooked_id = XR_FIRST_HOOKED_ID;
+
+static bool is_same_file(const struct xr_module_entry *a, const struct xr_module_entry *b)
+{
+	return a->device == b->device && a->inode == b->inode && a->modified_ns == b->modified_ns &&
+	       a->ids == b->ids && a->flags == b->flags && a->text_end == b->text_end &&
+	       memcmp(a->build_id, b->build_id, sizeof(a->build_id)) == 0 &&
+	       strcmp(a->path, b->path) == 0;
+}
+
+static int append(const struct xr_module_entry *found, uint32_t used,
+		  struct xr_module_entry *module)
+{
+	size_t size = sizeof(*found) + strlen(found->path) + 1;
+	uint32_t entry_bytes = (uint32_t)(size + 7) & ~7U;
+	bool hooked = found->flags & XR_MODULE_HOOKED;
+	uint32_t *next_id = hooked ? &next_hooked_id : &next_sled_id;
+
+	if (entry_bytes > room - used)
+		return -ENOBUFS;
+	if (found->ids > (hooked ? XR_FDR_MAX_ID : XR_FIRST_HOOKED_ID) - *next_id)
+		return -ERANGE;
+	memcpy(module, found, size);
+	module->entry_bytes = entry_bytes;
+	module->first_id = *next_id;
+	*next_id += found->ids;
+	/* Release: the whole entry. Pairs with fill() in session.c. */
+	atomic_store_explicit(&xr_config.module_bytes, used + entry_bytes, memory_order_release);
+	return 0;
+}
+
+int xr_table_add(const struct xr_module_entry *found, struct xr_module_entry **module)
+{
+	uint32_t used = atomic_load_explicit(&xr_config.module_bytes, memory_order_relaxed);
+
+	if (!xr_config.modules) {
+		room = xr_module_room(xr_config.identity.buffer_bytes);
+
+		long table = xr_sys(mmap, 0, room, PROT_READ | PROT_WRITE,
+				    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+		if (table < 0)
+			return (int)table;
+		xr_config.modules = (uint8_t *)table;
+	}
+	for (uint32_t at = 0; at < used; at += (*module)->entry_bytes) {
+		*module = (struct xr_module_entry *)(xr_config.modules + at);
+		if (!((*module)->loads & 1) && is_same_file(*module, found)) {
+			(*module)->bias = found->bias;
+			return 0;
+		}
+	}
+	*module = (struct xr_module_entry *)(xr_config.modules + used);
+	return append(found, used, *module);
+}
+
+uint32_t xr_table_offset(const struct xr_module_entry *module)
+{
+	return (uint32_t)((const uint8_t *)module - xr_config.modules);
+}
+
+/* NULL without a segment. One that is made later starts from a copy of our table, so change that
+ * first. One that another thread is making may have taken its copy already, so this waits. */
+static struct xr_module_entry *shared_entry(const struct xr_module_entry *module)
+{
+	/* Sequentially consistent: either the copy has our change, or we see that it has begun.
+	 * Pairs with the exchange in xr_session_attach(). */
+	atomic_thread_fence(memory_order_seq_cst);
+	while (atomic_load(&xr_process.attachment) == XR_ATTACHING)
+		xr_sys_wait(&xr_process.attachment, XR_ATTACHING, ATTACH_POLL_MS);
+	return xr_header() ? (void *)(xr_process.segment.modules + xr_table_offset(module)) : NULL;
+}
+
+int xr_table_publish(struct xr_module_entry *module)
+{
+	struct xr_module_entry *shared = shared_entry(module);
+
+	if (!shared)
+		return 0;
+
+	struct xr_header *header = xr_process.segment.header;
+	uint32_t shown = atomic_load_explicit(&header->module_bytes, memory_order_relaxed);
+	uint32_t end = xr_table_offset(module) + module->entry_bytes;
+
+	/* An earlier entry may have found no room, so this copies from the last one shown. */
+	if (shown < end) {
+		int error = xr_session_reserve(xr_process.segment.modules + shown, end - shown);
+
+		if (error)
+			return error;
+		memcpy(xr_process.segment.modules + shown, xr_config.modules + shown, end - shown);
+		/* Release: whole entries. Pairs with xr_catalog_refresh(). */
+		atomic_store_explicit(&header->module_bytes, end, memory_order_release);
+		/* The worker should open the file now, in case it is deleted soon. */
+		xr_session_ring();
+	}
+	shared->bias = module->bias;
+	shared->island = module->island;
+	return 0;
+}
+
+/* Sequentially consistent: either the worker sees this store, or we see its store to `patching`
+ * or to the selection's epoch. Pairs with enter_module() and xr_switchboard_select(). */
+static void count_load(struct xr_module_entry *module)
+{
+	module->loads++;
+
+	struct xr_module_entry *shared = shared_entry(module);
+
+	if (!shared)
+		return;
+	if (module->loads & 1) {
+		shared->epoch = module->epoch;
+		shared->patched = module->patched;
+	}
+	atomic_store(&shared->loads, module->loads);
+}
+
+void xr_table_set_loaded(struct xr_module_entry *module)
+{
+	count_load(module);
+}
+
+void xr_table_set_unloaded(struct xr_module_entry *module)
+{
+	if (!(module->loads & 1))
+		return;
+	count_load(module);
+
+	struct xr_header *header = xr_header();
+	uint32_t busy = xr_table_offset(module) + 1;
+
+	/* The worker is there for one short write, unless it has been killed or stopped. */
+	for (int waited_ms = 0; header && atomic_load(&header->patching) == busy; waited_ms++) {
+		if (waited_ms == UNLOAD_PATIENCE_MS) {
+			atomic_compare_exchange_strong(&header->patching, &busy, 0);
+			break;
+		}
+		xr_sys_wait(&header->patching, busy, 1);
+	}
+}

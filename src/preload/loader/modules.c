@@ -1,0 +1,349 @@
+#include "preload/loader/modules.h"
+
+#include "common/install.h"
+#include "preload/event/dispatch.h"
+#include "preload/event/hooks.h"
+#include "preload/event/session.h"
+#include "preload/event/state.h"
+#include "preload/event/sys.h"
+#include "preload/loader/image.h"
+#include "preload/loader/message.h"
+#include "preload/loader/module_table.h"
+#include "preload/loader/selection.h"
+#include "preload/loader/startup.h"
+#include "preload/loader/text.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <pthread.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <unistd.h>
+
+enum {
+	MOST_OBJECTS = 8192,
+	SAMPLE_SLEDS = 64, /* LLVM's runtime patches all or none, so a few tell */
+};
+
+/* One entry of the dynamic linker's list, with sleds or without. */
+struct object {
+	struct xr_image image;
+	uint64_t name_hash;
+	uintptr_t start; /* `image` points into the object, so it is no use once that has gone */
+	size_t size;
+	bool listed; /* by the latest walk */
+	bool inspected;
+	bool initialised;
+	struct xr_module_entry *module; /* NULL if it is not traced */
+	struct xr_target target;
+	size_t island_bytes;
+};
+
+static struct object objects[MOST_OBJECTS];
+static size_t object_count;
+static unsigned long long changes_seen; /* the linker's count of loads and unloads */
+static bool stood_down;
+static bool past_startup;
+static uint32_t unknown_in_sample;
+
+/* Returns false, without the lock, to a signal handler that has interrupted its holder. */
+static bool lock_loader(void)
+{
+	uint32_t self = (uint32_t)xr_sys(gettid);
+
+	for (uint32_t holder = 0;
+	     !atomic_compare_exchange_strong(&xr_process.loader, &holder, self); holder = 0) {
+		if (holder == self)
+			return false;
+		xr_sys_wait(&xr_process.loader, holder, 1);
+	}
+	return true;
+}
+
+static void unlock_loader(void)
+{
+	atomic_store(&xr_process.loader, 0);
+}
+
+static struct xr_survey sample(struct xr_target target)
+{
+	const size_t most_bytes = (size_t)SAMPLE_SLEDS * XR_MAP_ENTRY_BYTES;
+	struct xr_survey survey;
+	struct xr_text text;
+
+	if (target.map.size_bytes > most_bytes)
+		target.map.size_bytes = most_bytes;
+	xr_text_init(&text);
+	xr_patch_survey(&target, &text.code, NULL, &survey);
+	xr_text_fini(&text);
+	return survey;
+}
+
+static int add_module(struct object *object, const struct xr_module_entry *found)
+{
+	struct xr_module_entry *module;
+	int error = xr_table_add(found, &module);
+
+	if (error)
+		return error;
+	if (module->flags & XR_MODULE_HOOKED) {
+		error = xr_hooks_add(module);
+	} else {
+		object->target.first_id = module->first_id;
+		object->island_bytes = xr_island_map(&object->target);
+		module->island = object->target.island;
+		error = object->island_bytes ? 0 : -ENOMEM;
+	}
+	if (error)
+		return error;
+	xr_startup_attach();
+	error = xr_table_publish(module);
+	if (error && module->flags & XR_MODULE_HOOKED)
+		xr_hooks_remove(module);
+	if (error || !xr_config.started)
+		return error;
+	object->module = module;
+	xr_selection_apply(module, &object->target);
+	if (module->flags & XR_MODULE_EXECUTABLE)
+		unknown_in_sample = sample(object->target).unknown;
+	return 0;
+}
+
+static uint32_t count_ids(const struct xr_map *map, const struct xr_module_entry *found)
+{
+	struct xr_map_walk walk = { 0 };
+	uint64_t text_bytes = found->text_end - found->text_start;
+
+	if (found->flags & XR_MODULE_HOOKED)
+		return text_bytes < UINT32_MAX ? (uint32_t)text_bytes : UINT32_MAX;
+	while (xr_map_next(map, &walk))
+		;
+	return walk.sled.id;
+}
+
+static bool is_needed(void)
+{
+	for (size_t i = 0; i < object_count; i++) {
+		if (xr_image_needs(&objects[i].image, XR_LIBRARY))
+			return true;
+	}
+	return false;
+}
+
+static void inspect(struct object *object)
+{
+	static union {
+		struct xr_module_entry module;
+		char room[sizeof(struct xr_module_entry) + PATH_MAX];
+	} found;
+	struct xr_module_entry *module = &found.module;
+	struct xr_map map;
+	int error = xr_image_inspect(&object->image, &map, module);
+
+	/* We cannot tell whether it has sleds, and a process without any must hear nothing. */
+	if (error && xr_config.started)
+		xr_warn("cannot read %s (%s), so any sleds in it are not traced",
+			object->image.name, xr_error_text(error));
+	if (error || !module->text_end)
+		return;
+	module->ids = count_ids(&map, module);
+	object->target = (struct xr_target){ map, module->text_start, module->text_end,
+					     module->bias, .ids = module->ids };
+	if (sample(object->target).foreign) {
+		xr_warn("LLVM's XRay runtime has patched %s, so xrayd leaves it alone",
+			module->path);
+		stood_down = !xr_config.started;
+		return;
+	}
+	if (!xr_config.started)
+		xr_startup_begin(is_needed());
+	if (xr_config.started)
+		error = add_module(object, module);
+	stood_down = !xr_config.started;
+	if (error)
+		xr_warn("%s is not traced: %s", module->path,
+			error == -ENOBUFS  ? "too many libraries for this buffer size"
+			: error == -ERANGE ? "too many functions"
+					   : xr_error_text(error));
+}
+
+static void forget(struct object *object)
+{
+	if (object->module)
+		xr_table_set_unloaded(object->module);
+	if (object->module && object->module->flags & XR_MODULE_HOOKED)
+		xr_hooks_remove(object->module);
+	if (object->island_bytes)
+		xr_sys(munmap, object->target.island, object->island_bytes);
+	object->module = NULL;
+	object->island_bytes = 0;
+	object->inspected = false;
+}
+
+static uint64_t hash(const char *text)
+{
+	uint64_t sum = 0;
+
+	while (*text)
+		sum = (sum ^ (uint8_t)*text++) * UINT64_C(0x100000001b3);
+	return sum;
+}
+
+/* Only takes notes: the linker's lock is held, and unwinding in other threads needs it.
+ * Ours comes second, as it does for a handler that patches from inside the program's own walk. */
+static int list_object(struct dl_phdr_info *info, size_t size, void *is_first)
+{
+	uint64_t name_hash = hash(info->dlpi_name);
+	size_t i;
+
+	(void)size;
+	if (*(bool *)is_first) {
+		if (!lock_loader())
+			return -EDEADLK;
+		if (changes_seen == info->dlpi_adds + info->dlpi_subs)
+			return 1;
+		changes_seen = info->dlpi_adds + info->dlpi_subs;
+		for (i = 0; i < object_count; i++)
+			objects[i].listed = false;
+		*(bool *)is_first = false;
+	}
+	for (i = 0; i < object_count; i++) {
+		if (objects[i].image.bias == info->dlpi_addr && objects[i].name_hash == name_hash)
+			break;
+	}
+	if (i == MOST_OBJECTS || (info->dlpi_addr && info->dlpi_addr == getauxval(AT_SYSINFO_EHDR)))
+		return 0;
+	if (i == object_count)
+		objects[object_count++] = (struct object){ .name_hash = name_hash };
+	objects[i].image = (struct xr_image){ info->dlpi_addr, info->dlpi_phdr, info->dlpi_phnum,
+					      info->dlpi_name };
+	objects[i].size = xr_image_span(&objects[i].image, &objects[i].start);
+	objects[i].listed = true;
+	return 0;
+}
+
+/* Takes the loader lock. Returns false where lock_loader() does. */
+static bool lock_and_relist(void)
+{
+	bool is_first = true;
+	size_t kept = 0;
+
+	if (dl_iterate_phdr(list_object, &is_first) < 0)
+		return false;
+	for (size_t i = 0; i < object_count; i++) {
+		if (objects[i].listed)
+			objects[kept++] = objects[i];
+		else
+			forget(&objects[i]);
+	}
+	object_count = kept;
+	return true;
+}
+
+static struct object *object_at(uintptr_t address)
+{
+	for (struct object *object = objects; object < objects + object_count; object++) {
+		if (address - object->start < object->size)
+			return object;
+	}
+	return NULL;
+}
+
+void xr_modules_scan(uintptr_t initialising)
+{
+	int saved_errno = errno;
+	int cancel_state;
+
+	/* An object that does not need libc can be initialised before it. */
+	if ((!past_startup && !environ) || stood_down || !lock_and_relist())
+		return;
+	/* dlopen() is no cancellation point, but some of what we call is. */
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+	xr_message_init();
+
+	struct object *own = object_at(initialising);
+
+	/* A second _init means that the same name was loaded again at the same address. */
+	if (own && own->initialised)
+		forget(own);
+	if (own)
+		own->initialised = true;
+	for (size_t i = 0; i < object_count && !stood_down; i++) {
+		if (!objects[i].inspected)
+			inspect(&objects[i]);
+		objects[i].inspected = true;
+	}
+	if (!past_startup && xr_config.started)
+		xr_selection_end_startup();
+	past_startup = true;
+	unlock_loader();
+	pthread_setcancelstate(cancel_state, NULL);
+	errno = saved_errno;
+}
+
+void xr_modules_check(void)
+{
+	const struct object *executable = &objects[0];
+
+	if (!executable->module)
+		return;
+
+	struct xr_survey survey = sample(executable->target);
+
+	if (survey.foreign || survey.unknown > unknown_in_sample)
+		xr_warn("LLVM's XRay runtime, or a debugger, rewrote sleds of %s: calls may be "
+			"missing",
+			executable->module->path);
+}
+
+int xr_modules_visit(int (*visit)(const struct xr_target *target, uint32_t object, void *user),
+		     void *user)
+{
+	int result = 0;
+
+	if (!lock_loader())
+		return -EDEADLK;
+	for (size_t i = 0; i < object_count && !result; i++) {
+		const struct xr_module_entry *module = objects[i].module;
+
+		/* The executable counts as unloaded from its last destructor on, but it stays. */
+		if (module && !(module->flags & XR_MODULE_HOOKED) &&
+		    (module->loads & 1 || module->flags & XR_MODULE_EXECUTABLE))
+			result = visit(&objects[i].target,
+				       xr_dispatch_packed_id(module->first_id) >> XR_OBJECT_SHIFT,
+				       user);
+	}
+	unlock_loader();
+	return result;
+}
+
+XR_EXPORT void __gmon_start__(void);
+XR_EXPORT void __cxa_finalize(void *handle);
+
+void __gmon_start__(void)
+{
+	xr_modules_scan((uintptr_t)__builtin_return_address(0));
+}
+
+static void (*next_cxa_finalize)(void *handle);
+
+/* Early, since dlsym() would clear a pending dlerror(). */
+static __attribute__((constructor)) void find_next_cxa_finalize(void)
+{
+	next_cxa_finalize = (void (*)(void *))dlsym(RTLD_NEXT, "__cxa_finalize");
+}
+
+/* The object's sleds stay live, and its island mapped: more destructors may follow. */
+void __cxa_finalize(void *handle)
+{
+	if (!next_cxa_finalize)
+		find_next_cxa_finalize();
+	next_cxa_finalize(handle);
+	if (!xr_config.started || !lock_loader())
+		return;
+	for (struct object *object = objects; object < objects + object_count; object++) {
+		if (object->module && (uintptr_t)handle - object->start < object->size)
+			xr_table_set_unloaded(object->module);
+	}
+	unlock_loader();
+}

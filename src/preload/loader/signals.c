@@ -1,0 +1,50 @@
+#include "preload/loader/signals.h"
+
+#include "preload/event/session.h"
+#include "preload/event/state.h"
+#include "preload/event/sys.h"
+
+#include <sys/mman.h>
+
+static void on_flush_signal(int signal, siginfo_t *info, void *context)
+{
+	(void)signal;
+	(void)info;
+	(void)context;
+	if (xr_header())
+		xr_session_ask_flush();
+}
+
+static void on_bus_error(int signal, siginfo_t *info, void *context)
+{
+	const struct xr_segment *segment = &xr_process.segment;
+	const uint64_t default_action[4] = { 0 };
+
+	(void)context;
+	if (info->si_code > 0 &&
+	    (uintptr_t)info->si_addr - (uintptr_t)segment->header < segment->size_bytes) {
+		atomic_store(&xr_process.truncated, true);
+		if (xr_sys(mmap, segment->header, segment->size_bytes, PROT_READ | PROT_WRITE,
+			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0) >= 0)
+			return;
+	}
+	/* A fault comes again when we return. A signal that was sent has to be sent again. */
+	xr_sys(rt_sigaction, signal, default_action, 0, sizeof(uint64_t));
+	if (info->si_code <= 0 || info->si_code == BUS_MCEERR_AO)
+		raise(signal);
+}
+
+static void install(int signal, void (*handler)(int, siginfo_t *, void *))
+{
+	struct sigaction action = { .sa_sigaction = handler, .sa_flags = SA_SIGINFO | SA_RESTART };
+	struct sigaction old;
+
+	if (sigaction(signal, NULL, &old) == 0 && old.sa_handler == SIG_DFL)
+		sigaction(signal, &action, NULL);
+}
+
+void xr_signals_install(void)
+{
+	install(SIGUSR2, on_flush_signal);
+	install(SIGBUS, on_bus_error);
+}

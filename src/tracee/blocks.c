@@ -1,0 +1,132 @@
+#include "tracee/blocks.h"
+
+#include "common/fdr.h"
+
+static int by_ticket(const void *a, const void *b)
+{
+	uint64_t first = ((const struct xr_unread *)a)->ticket;
+	uint64_t second = ((const struct xr_unread *)b)->ticket;
+
+	return (first > second) - (first < second);
+}
+
+uint64_t xr_blocks_scan(const struct xr_view *view, const uint64_t *positions, GArray *unread)
+{
+	/* A thread closes one block before it draws the next ticket. So if we take no block past
+	 * this ticket, every earlier block of a thread that we do take is complete. Pairs with
+	 * claim(). */
+	uint64_t newest = atomic_load(&view->header->ticket);
+	uint32_t used = xr_view_blocks(view);
+
+	g_array_set_size(unread, 0);
+	for (uint32_t index = 0; index < used; index++) {
+		struct xr_block *block = &view->segment.blocks[index];
+		/* Acquire: the cursor is of this use or a later one. Pairs with xr_pool_open(). */
+		uint64_t state = atomic_load_explicit(&block->state, memory_order_acquire);
+		uint64_t cursor = atomic_load_explicit(&block->cursor, memory_order_relaxed);
+		struct xr_unread found = { index, xr_state_ticket(state) };
+
+		if (xr_state_phase(state) != XR_BLOCK_CLAIMED && found.ticket <= newest &&
+		    xr_cursor_events(cursor) > positions[index])
+			g_array_append_val(unread, found);
+	}
+	g_array_sort(unread, by_ticket);
+	return newest;
+}
+
+bool xr_blocks_read(const struct xr_view *view, const struct xr_unread *unread, uint64_t position,
+		    struct xr_span *span)
+{
+	struct xr_block *block = &view->segment.blocks[unread->index];
+	/* Acquire: the bytes before it. Pairs with the commit in the trampolines. */
+	uint64_t cursor = atomic_load_explicit(&block->cursor, memory_order_acquire);
+	struct xr_record skipped;
+
+	span->label = block->label;
+	span->size = MIN(xr_cursor_bytes(cursor), XR_BLOCK_ROOM) & ~7U;
+	memcpy(span->data, xr_block_data(&view->segment, unread->index), span->size);
+	/* If we copied anything of a later use, we now see its ticket. Pairs with claim(). */
+	atomic_thread_fence(memory_order_acquire);
+
+	uint64_t state = atomic_load_explicit(&block->state, memory_order_relaxed);
+
+	span->end = xr_cursor_events(cursor);
+	if (xr_state_ticket(state) != unread->ticket || span->end <= position)
+		return false;
+	span->label.name[XR_THREAD_NAME_BYTES - 1] = '\0';
+	span->label.base = MIN(span->label.base, span->end);
+	span->is_open = xr_state_phase(state) == XR_BLOCK_OPEN;
+	span->lost = span->label.base > position ? span->label.base - position : 0;
+	span->left = span->end - span->label.base;
+	span->tsc = span->label.start_tsc;
+	span->cpu = span->label.cpu;
+	span->at = 0;
+	while (span->left > span->end - position && xr_span_next(span, &skipped))
+		;
+	span->left = MIN(span->left, span->end - position);
+	return true;
+}
+
+static bool stop(struct xr_span *span)
+{
+	span->at = span->size;
+	return false;
+}
+
+/* Returns false if the record is malformed. */
+static bool read_long(struct xr_span *span, const uint8_t *bytes, struct xr_record *record)
+{
+	enum xr_long_kind kind = xr_long_kind(record->word);
+	uint32_t payload_bytes = xr_long_payload_bytes(record->word);
+	uint32_t id;
+
+	memcpy(&record->value, bytes + XR_LONG_HEAD_BYTES - sizeof(record->value),
+	       sizeof(record->value));
+	record->payload = bytes + XR_LONG_HEAD_BYTES;
+	if (kind == XR_LONG_TIME) {
+		span->tsc = record->value;
+	} else if (kind == XR_LONG_CPU) {
+		span->cpu = (uint32_t)record->value;
+	} else if (kind == XR_LONG_ENTRY_ARG && payload_bytes == sizeof(id)) {
+		memcpy(&id, record->payload, sizeof(id));
+		record->word = xr_fdr_word(id, XR_FDR_ENTER_ARG);
+	} else {
+		return kind > XR_LONG_ENTRY_ARG && kind < XR_LONG_KINDS &&
+		       payload_bytes <= XR_MAX_PAYLOAD_BYTES;
+	}
+	return true;
+}
+
+bool xr_span_next(struct xr_span *span, struct xr_record *record)
+{
+	while (span->left && span->at < span->size) {
+		const uint8_t *bytes = span->data + span->at;
+		uint32_t head[2];
+
+		memcpy(head, bytes, sizeof(head));
+		record->word = head[0];
+		if (xr_record_bytes(head[0]) > span->size - span->at)
+			return stop(span);
+		span->at += xr_record_bytes(head[0]);
+		span->tsc += head[1];
+		if (xr_word_is_long(head[0]) ? !read_long(span, bytes, record)
+					     : xr_fdr_word_kind(head[0]) > XR_FDR_TAIL_EXIT)
+			return stop(span);
+		if (!xr_word_is_long(head[0]) || xr_long_kind(head[0]) >= XR_LONG_FIRST_EVENT) {
+			span->left--;
+			return true;
+		}
+	}
+	return false;
+}
+
+void xr_blocks_sleep(const struct xr_view *view, uint32_t bell, uint64_t ticket,
+		     unsigned timeout_ms)
+{
+	/* Sequentially consistent: either the thread that draws the ticket sees this wish, or we
+	 * see its ticket. Pairs with xr_pool_open(). */
+	atomic_store(&view->header->wake_ticket, ticket);
+	if (atomic_load(&view->header->ticket) < ticket || ticket == UINT64_MAX)
+		xr_futex_wait(&view->header->doorbell, bell, timeout_ms);
+	atomic_store_explicit(&view->header->wake_ticket, UINT64_MAX, memory_order_relaxed);
+}

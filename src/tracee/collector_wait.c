@@ -1,0 +1,48 @@
+#include "tracee/collector_wait.h"
+
+#include "common/units.h"
+#include "tracee/client.h"
+#include "tracee/clock.h"
+
+#include <unistd.h>
+
+enum {
+	PATIENCE_S = 3
+};
+
+static void settle(const struct xr_client *client, uint64_t *deadline_ns)
+{
+	const struct xr_header *header = client->view.header;
+	uint64_t commits = header->commits;
+
+	if (xr_owner_lives(client->view.fd))
+		return;
+	while (!xr_client_is_finished(client) && !header->failing &&
+	       xr_client_has_collector(client) && xr_clock_ns(CLOCK_MONOTONIC) < *deadline_ns) {
+		g_usleep(G_TIME_SPAN_MILLISECOND / 2);
+		if (commits != header->commits)
+			*deadline_ns = xr_clock_ns(CLOCK_MONOTONIC) + PATIENCE_S * XR_NS_PER_S;
+		commits = header->commits;
+	}
+}
+
+void xr_settle(void)
+{
+	uint64_t deadline_ns = xr_clock_ns(CLOCK_MONOTONIC) + PATIENCE_S * XR_NS_PER_S;
+	int dir_fd = xr_directory_open(NULL);
+	struct xr_client client;
+
+	if (dir_fd < 0)
+		return;
+
+	g_autoptr(GArray) listings = xr_directory_list(dir_fd);
+
+	for (guint i = 0; i < listings->len; i++) {
+		if (xr_client_open(&client, dir_fd, &g_array_index(listings, struct xr_listing, i),
+				   NULL))
+			continue;
+		settle(&client, &deadline_ns);
+		xr_client_close(&client);
+	}
+	close(dir_fd);
+}

@@ -1,0 +1,204 @@
+#include "tracee/process.h"
+
+#include "common/rendezvous.h"
+#include "util/errors.h"
+
+#include <fcntl.h>
+#include <grp.h>
+#include <pwd.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+	NOGROUP = 65534,
+	ID_KINDS = 4 /* real, effective, saved, file system */
+};
+
+/* The process's folder in /proc, or a thread's: a main thread that has exited shows no memory. */
+static char *proc_path(uint32_t pid, const char *file)
+{
+	g_autofree char *tasks_path = g_strdup_printf("/proc/%u/task", pid);
+	g_autoptr(GDir) tasks = g_dir_open(tasks_path, 0, NULL);
+	char target;
+
+	for (const char *tid; tasks && (tid = g_dir_read_name(tasks));) {
+		g_autofree char *program = g_strdup_printf("%s/%s/exe", tasks_path, tid);
+
+		if (readlink(program, &target, 1) >= 0 || errno != ENOENT)
+			return g_strdup_printf("%s/%s/%s", tasks_path, tid, file);
+	}
+	return g_strdup_printf("/proc/%u/%s", pid, file);
+}
+
+static void free_mapping(void *mapping)
+{
+	g_free(((struct xr_mapping *)mapping)->path);
+}
+
+/* "start-end rwxp offset major:minor inode   path" */
+static void add_mapping(GArray *mappings, char *line)
+{
+	g_auto(GStrv) fields = g_strsplit(g_strchomp(line), " ", 6);
+	char *dash;
+
+	if (g_strv_length(fields) < 5)
+		return;
+
+	struct xr_mapping mapping = {
+		.start = strtoull(fields[0], &dash, 16),
+		.inode = strtoull(fields[4], NULL, 10),
+		.is_executable = strchr(fields[1], 'x') != NULL,
+		.path = g_strdup(fields[5] ? g_strchug(fields[5]) : ""),
+	};
+
+	mapping.end = strtoull(dash + (*dash == '-'), NULL, 16);
+	g_array_append_val(mappings, mapping);
+}
+
+GArray *xr_process_mappings(uint32_t pid)
+{
+	g_autofree char *path = proc_path(pid, "maps");
+	FILE *file = fopen(path, "re");
+	char *line = NULL;
+	size_t room = 0;
+
+	if (!file)
+		return NULL;
+
+	GArray *mappings = g_array_new(FALSE, FALSE, sizeof(struct xr_mapping));
+
+	g_array_set_clear_func(mappings, free_mapping);
+	while (getline(&line, &room, file) > 0)
+		add_mapping(mappings, line);
+	free(line);
+	fclose(file);
+	return mappings;
+}
+
+const struct xr_mapping *xr_mapping_at(const GArray *mappings, uint64_t address)
+{
+	for (guint i = 0; i < mappings->len; i++) {
+		const struct xr_mapping *mapping = &g_array_index(mappings, struct xr_mapping, i);
+
+		if (address >= mapping->start && address < mapping->end)
+			return mapping;
+	}
+	return NULL;
+}
+
+int xr_process_maps_segment(uint32_t pid, int segment_fd)
+{
+	g_autoptr(GArray) mappings = xr_process_mappings(pid);
+	struct stat segment;
+
+	if (!mappings || fstat(segment_fd, &segment))
+		return errno == ENOENT ? -ESRCH : -errno;
+	for (guint i = 0; i < mappings->len; i++) {
+		const struct xr_mapping *mapping = &g_array_index(mappings, struct xr_mapping, i);
+
+		if (mapping->inode == segment.st_ino && strstr(mapping->path, XR_SEGMENT_SUFFIX))
+			return 0;
+	}
+	return -ESRCH;
+}
+
+int xr_process_open_memory(uint32_t pid, int segment_fd, GError **error)
+{
+	g_autofree char *path = proc_path(pid, "mem");
+	int fd = open(path, O_RDWR | O_CLOEXEC);
+	/* Checked afterwards: the descriptor stays with the address space that it was opened on. */
+	int result = fd < 0 ? -errno : xr_process_maps_segment(pid, segment_fd);
+
+	if (result == 0)
+		return fd;
+	if (fd >= 0)
+		close(fd);
+	if (result == -ESRCH || result == -ENOENT)
+		return xr_fail(error, ESRCH,
+			       "process %u has ended, or is in another PID namespace; run xrayd in "
+			       "the program's namespace",
+			       pid);
+	return xr_fail(
+		error, -result,
+		"the kernel refuses access to the memory of process %u (%s), as it does under "
+		"Yama's ptrace_scope and "
+		"for a process that changed its user or is not dumpable; run xrayctl through sudo",
+		pid, g_strerror(-result));
+}
+
+/* The numbers on one line of /proc/PID/status. False if there is no such line. */
+static bool read_status(uint32_t pid, const char *key, unsigned base, uint64_t *numbers,
+			size_t count)
+{
+	g_autofree char *path = proc_path(pid, "status");
+	g_autofree char *heading = g_strconcat("\n", key, ":", NULL);
+	g_autofree char *status = NULL;
+	char *at = g_file_get_contents(path, &status, NULL, NULL) ? strstr(status, heading) : NULL;
+
+	if (!at)
+		return false;
+	at += strlen(heading);
+	for (size_t i = 0; i < count; i++)
+		numbers[i] = g_ascii_strtoull(at, &at, base);
+	return true;
+}
+
+bool xr_process_is_traced(uint32_t pid)
+{
+	uint64_t tracer = 0;
+
+	return read_status(pid, "TracerPid", 10, &tracer, 1) && tracer;
+}
+
+bool xr_process_is_wholly_owned(uint32_t pid, uid_t uid, gid_t *gid)
+{
+	g_autofree char *path = proc_path(pid, "mem");
+	uint64_t uids[ID_KINDS];
+	uint64_t gids[ID_KINDS];
+	uint64_t capabilities;
+	struct stat memory;
+
+	/* The files of a process that is not dumpable belong to root. */
+	if (stat(path, &memory) || memory.st_uid != uid ||
+	    !read_status(pid, "Uid", 10, uids, ID_KINDS) ||
+	    !read_status(pid, "Gid", 10, gids, ID_KINDS) ||
+	    !read_status(pid, "CapPrm", 16, &capabilities, 1) || capabilities)
+		return false;
+	for (int i = 0; i < ID_KINDS; i++) {
+		if (uids[i] != uid || gids[i] != gids[0])
+			return false;
+	}
+	*gid = (gid_t)gids[0];
+	return true;
+}
+
+int xr_process_become_owner(uint32_t pid, int segment_fd, int *memory_fd, GError **error)
+{
+	struct stat segment;
+
+	*memory_fd = -1;
+	if (fstat(segment_fd, &segment))
+		return xr_fail_errno(error, "cannot read the segment");
+	if (geteuid() != 0 || segment.st_uid == 0)
+		return 0;
+
+	uid_t uid = segment.st_uid;
+	const struct passwd *user = getpwuid(uid);
+	gid_t gid = user ? user->pw_gid : NOGROUP;
+
+	/* Twice, since it could exec a set-user-ID program, or die and have its pid reused,
+	 * between. */
+	if (xr_process_is_wholly_owned(pid, uid, &gid))
+		*memory_fd = xr_process_open_memory(pid, segment_fd, NULL);
+	if (*memory_fd >= 0 && !xr_process_is_wholly_owned(pid, uid, &gid)) {
+		close(*memory_fd);
+		*memory_fd = -1;
+	}
+	if ((user ? initgroups(user->pw_name, gid) : setgroups(0, NULL)) ||
+	    setresgid(gid, gid, gid) || setresuid(uid, uid, uid))
+		return xr_fail_errno(error, "cannot become user %u", uid);
+	return 0;
+}

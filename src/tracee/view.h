@@ -1,0 +1,44 @@
+/* view.h: a segment as seen from outside its process, by a worker or by xrayctl. Nothing in the
+ * mapping is trusted. If the file is truncated under us, the mapping turns to zeroes and
+ * xr_view_is_intact() says so; for that to work, a process has one view open at a time. */
+#ifndef XR_TRACEE_VIEW_H
+#define XR_TRACEE_VIEW_H
+
+#include "common/segment.h"
+
+#include <glib.h>
+#include <stdbool.h>
+
+struct xr_view {
+	int fd;
+	struct xr_segment segment;
+	struct xr_header *header;
+	struct xr_identity identity; /* a copy, with its strings terminated */
+	struct xr_options options;
+};
+
+/* `fd` stays the caller's. Returns 0, -EPROTO for another version, -EBADMSG for a damaged segment,
+ * or -errno, each with a message. */
+int xr_view_open(struct xr_view *view, int fd, GError **error);
+void xr_view_close(struct xr_view *view);
+
+bool xr_view_is_intact(const struct xr_view *view);
+
+/* How many blocks may be touched. */
+uint32_t xr_view_blocks(const struct xr_view *view);
+
+/* A copy of the commit that holds. */
+struct xr_commit xr_view_commit(const struct xr_view *view);
+
+/* A copy of text in the mapping, which may lack its NUL. Free it with g_free(). */
+#define xr_view_text(field) g_strndup(field, sizeof(field) - 1)
+
+/* Wakes the worker. Safe in a signal handler. */
+void xr_view_ring(const struct xr_view *view);
+
+void xr_futex_wait(_Atomic uint32_t *word, uint32_t expected, unsigned timeout_ms);
+
+/* Stores the word, with release order, and wakes all who wait on it. */
+void xr_futex_post(_Atomic uint32_t *word, uint32_t value);
+
+#endif

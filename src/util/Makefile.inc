@@ -1,0 +1,14 @@
+noinst_LTLIBRARIES += libxrutil.la
+libxrutil_la_CFLAGS = $(TOOL_CFLAGS)
+libxrutil_la_SOURCES = \
+	src/util/error.h \
+	src/util/errors.c src/util/errors.h \
+	src/util/histogram.c src/util/histogram.h \
+	src/util/output.c src/util/output.h \
+	src/util/quote.c src/util/quote.h \
+	src/util/slots.h \
+	src/util/sparse.c src/util/sparse.h \
+	src/util/stream.c src/util/stream.h \
+	src/util/text.c src/util/text.h \
+	src/util/trie.c src/util/trie.h \
+	src/util/yaml_parser.c src/util/yaml_parser.h

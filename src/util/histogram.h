@@ -1,0 +1,74 @@
+/* histogram.h: the distribution of one function's durations, in bounded memory.
+ * It keeps each value, and is exact, while a budget that many histograms share lasts. After that a
+ * large one counts in buckets, and its percentiles are within 1%. The count, sum, minimum and
+ * maximum are always exact. Start from all zeroes. */
+#ifndef XR_UTIL_HISTOGRAM_H
+#define XR_UTIL_HISTOGRAM_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum {
+	XR_HISTOGRAM_BUDGET = 1 << 20, /* values: what to start a budget at */
+	XR_HISTOGRAM_STEP_BITS = 6,    /* 64 buckets to each power of two */
+};
+
+struct xr_histogram {
+	uint64_t count;
+	uint64_t sum;
+	uint64_t min;
+	uint64_t max;
+
+	uint64_t *cells; /* the values, or the counts of `buckets` buckets from `first_bucket` on */
+	uint32_t first_bucket;
+	uint32_t buckets;
+	uint32_t room; /* for values */
+	bool sorted;
+};
+
+static inline uint32_t xr_histogram_bucket(uint64_t value)
+{
+	unsigned shift = 63 - XR_HISTOGRAM_STEP_BITS -
+			 (unsigned)__builtin_clzll(value | 1U << XR_HISTOGRAM_STEP_BITS);
+
+	return (shift << XR_HISTOGRAM_STEP_BITS) + (uint32_t)(value >> shift);
+}
+
+void xr_histogram_store(struct xr_histogram *histogram, uint64_t value, size_t *budget);
+
+/* In place of xr_histogram_add(), where no percentile is wanted: they will be 0. */
+static inline void xr_histogram_tally(struct xr_histogram *histogram, uint64_t value)
+{
+	histogram->min = value < histogram->min || !histogram->count ? value : histogram->min;
+	histogram->max = value > histogram->max ? value : histogram->max;
+	histogram->count++;
+	histogram->sum += value;
+}
+
+static inline void xr_histogram_add(struct xr_histogram *histogram, uint64_t value, size_t *budget)
+{
+	uint32_t cell = xr_histogram_bucket(value) - histogram->first_bucket;
+
+	if (cell < histogram->buckets)
+		histogram->cells[cell]++;
+	else
+		xr_histogram_store(histogram, value, budget);
+	xr_histogram_tally(histogram, value);
+}
+
+void xr_histogram_fini(struct xr_histogram *histogram);
+
+static inline bool xr_histogram_is_exact(const struct xr_histogram *histogram)
+{
+	return histogram->buckets == 0;
+}
+
+/* Element floor(count * percent / 100) of the sorted values, as llvm-xray has it; 0 if empty. */
+uint64_t xr_histogram_percentile(struct xr_histogram *histogram, unsigned percent);
+
+/* Gives values in rising order, each with how often it occurred. Start *position at 0. */
+bool xr_histogram_next(struct xr_histogram *histogram, size_t *position, uint64_t *value,
+		       uint64_t *count);
+
+#endif

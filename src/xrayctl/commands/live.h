@@ -1,0 +1,19 @@
+/* live.h: what the commands that deal with running processes share. Each that returns an int
+ * returns an enum xr_exit, and has said what is wrong. */
+#ifndef XR_XRAYCTL_COMMANDS_LIVE_H
+#define XR_XRAYCTL_COMMANDS_LIVE_H
+
+#include "tracee/client.h"
+
+/* Opens the process that the command's one argument names. */
+int xr_live_open(struct xr_client *client, int argc, char **argv);
+void xr_live_close(struct xr_client *client);
+
+/* Calls `visit` for each segment that we may open. One that fails does not stop the others. A
+ * damaged one is reported, and counts as having given `damage_status`. */
+int xr_live_each(int (*visit)(struct xr_client *client, void *user), void *user, int damage_status);
+
+/* Appends key="value" to option words, after checking it. An @file is given its full path. */
+int xr_live_add_option(GString *words, const char *key, const char *value);
+
+#endif

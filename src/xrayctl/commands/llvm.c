@@ -1,0 +1,121 @@
+#include "xrayctl/commands/llvm.h"
+
+#include "xrayctl/ui/caveats.h"
+
+static const GOptionEntry *find_entry(const GOptionEntry *entries, const char *name)
+{
+	g_autofree char *underscored = g_strdelimit(g_strdup(name), "-", '_');
+	g_autofree char *dashed = g_strdelimit(g_strdup(name), "_", '-');
+
+	for (; entries->long_name; entries++)
+		if (strcmp(entries->long_name, underscored) == 0 ||
+		    strcmp(entries->long_name, dashed) == 0 ||
+		    (*name && name[0] == entries->short_name && !name[1]))
+			return entries;
+	return NULL;
+}
+
+static bool set_switch(const GOptionEntry *entry, const char *value)
+{
+	static const char *const truths[] = { "false", "true", "0", "1", NULL };
+	g_autofree char *flag = g_strconcat("--", entry->long_name, NULL);
+	g_autofree char *lower = g_ascii_strdown(value ? value : "true", -1);
+	int choice = 0;
+
+	if (!xr_cli_choice(flag, lower, truths, &choice))
+		return false;
+	*(gboolean *)entry->arg_data = choice % 2 != !!(entry->flags & G_OPTION_FLAG_REVERSE);
+	return true;
+}
+
+/* Sets the switches, and spells the rest as GLib wants it. */
+static bool respell(const GOptionEntry *entries, char **argv, GPtrArray *words)
+{
+	g_ptr_array_add(words, g_strdup(*argv++));
+	for (; *argv && strcmp(*argv, "--") != 0; argv++) {
+		if (argv[0][0] != '-' || !argv[0][1] || strcmp(*argv, "-h") == 0) {
+			g_ptr_array_add(words, g_strdup(*argv));
+			continue;
+		}
+
+		const char *bare = *argv + (argv[0][1] == '-' ? 2 : 1);
+		g_autofree char *name = g_strndup(bare, strcspn(bare, "="));
+		const char *value = bare[strlen(name)] ? bare + strlen(name) + 1 : NULL;
+		const GOptionEntry *entry = find_entry(entries, name);
+
+		if (!entry) {
+			g_ptr_array_add(words,
+					g_strconcat("--",
+						    g_str_has_prefix(bare, "help-") ? "help" : bare,
+						    NULL));
+		} else if (entry->arg != G_OPTION_ARG_NONE) {
+			if (!value && argv[1])
+				value = *++argv;
+			g_ptr_array_add(words, g_strconcat("--", entry->long_name,
+							   value ? "=" : NULL, value, NULL));
+		} else if (!set_switch(entry, value)) {
+			return false;
+		}
+	}
+	for (; *argv; argv++)
+		g_ptr_array_add(words, g_strdup(*argv));
+	return true;
+}
+
+bool xr_llvm_parse(struct xr_llvm *llvm, GOptionContext *context, const GOptionEntry *entries,
+		   char **argv)
+{
+	g_autoptr(GPtrArray) words = g_ptr_array_new_with_free_func(g_free);
+
+	if (!respell(entries, argv, words)) {
+		g_option_context_free(context);
+		return false;
+	}
+
+	int count = (int)words->len;
+
+	g_ptr_array_add(words, NULL);
+
+	g_autofree char **borrowed = g_memdup2(words->pdata, words->len * sizeof(char *));
+	char **rest = borrowed;
+
+	if (!xr_cli_parse(context, &count, &rest))
+		return false;
+	llvm->inputs = g_strdupv(rest + 1);
+	return true;
+}
+
+int xr_llvm_open(struct xr_llvm *llvm)
+{
+	llvm->reading.options.in_ticks = llvm->reading.options.by_id = true;
+
+	int status = xr_reading_open(&llvm->reading, llvm->inputs);
+
+	return status ? status
+		      : xr_reading_open_output(&llvm->reading, llvm->output_path, &llvm->out);
+}
+
+int xr_llvm_finish(struct xr_llvm *llvm, int status)
+{
+	status = xr_reading_close_output(llvm->out, status);
+	if (status == XR_EXIT_OK && llvm->reading.trace)
+		xr_caveats_say(llvm->reading.trace);
+	g_free(llvm->output_path);
+	g_strfreev(llvm->inputs);
+	return xr_reading_finish(&llvm->reading, status);
+}
+
+void xr_llvm_stats(const struct xr_trace *trace, struct xr_histogram *durations,
+		   double stats[XR_STATS])
+{
+	double rate = trace->units_per_second ? (double)trace->units_per_second : 1;
+
+	stats[XR_STAT_NONE] = 0;
+	stats[XR_STAT_COUNT] = (double)durations->count;
+	stats[XR_STAT_MIN] = (double)durations->min / rate;
+	stats[XR_STAT_MEDIAN] = (double)xr_histogram_percentile(durations, 50) / rate;
+	stats[XR_STAT_90P] = (double)xr_histogram_percentile(durations, 90) / rate;
+	stats[XR_STAT_99P] = (double)xr_histogram_percentile(durations, 99) / rate;
+	stats[XR_STAT_MAX] = (double)durations->max / rate;
+	stats[XR_STAT_SUM] = (double)durations->sum / rate;
+}

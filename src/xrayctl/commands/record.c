@@ -1,0 +1,193 @@
+/* record.c: xrayctl record. It is the collector of the command that it runs. */
+#include "collector/supervisor/supervisor.h"
+#include "common/install.h"
+#include "util/text.h"
+#include "xrayctl/commands/commands.h"
+#include "xrayctl/commands/live.h"
+#include "xrayctl/ui/cli.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+	EXIT_CANNOT_RUN = 126,
+	EXIT_NOT_FOUND = 127,
+	MOST_KEYS = 32
+};
+
+/* The values of each key of XRAYD_OPTIONS, by its place in xr_option_keys. */
+static char **values[MOST_KEYS];
+
+static void add_key_flags(GOptionContext *context, GStringChunk *names)
+{
+	for (int i = 0; xr_option_keys[i].name; i++) {
+		const struct xr_option_key *key = &xr_option_keys[i];
+		const GOptionEntry entries[] = {
+			{ g_strdelimit(g_string_chunk_insert(names, key->name), "_", '-'),
+			  strcmp(key->name, "out") == 0 ? 'o' : 0, 0, G_OPTION_ARG_FILENAME_ARRAY,
+			  &values[i], key->help, key->value },
+			{ 0 },
+		};
+
+		if (strcmp(key->name, "help") != 0)
+			g_option_context_add_main_entries(context, entries, NULL);
+	}
+}
+
+/* The flags come after the variable's own words, and so override them. */
+static int gather_words(GString *words, char **out)
+{
+	struct xr_options options;
+	int status = XR_EXIT_OK;
+
+	for (int i = 0; xr_option_keys[i].name; i++) {
+		for (char **value = values[i]; value && *value && status == XR_EXIT_OK; value++)
+			status = xr_live_add_option(words, xr_option_keys[i].name, *value);
+	}
+	xr_options_init(&options);
+	xr_options_parse(&options, words->str, NULL);
+	*out = g_canonicalize_filename(options.out, NULL);
+	if (status != XR_EXIT_OK || strcmp(*out, options.out) == 0)
+		return status;
+	/* For a child that outlives us, and starts a collector of its own in another directory. */
+	return xr_live_add_option(words, "out", *out);
+}
+
+static int set_environment(const char *words, uint64_t collector)
+{
+	const char *others = g_getenv("LD_PRELOAD");
+	g_autofree char *run = g_strdup_printf("%016" PRIx64, collector);
+	g_autofree char *dir = g_canonicalize_filename(xr_rendezvous_dir(), NULL);
+	char library[PATH_MAX];
+
+	if (xr_install_find_library("/proc/self/exe", library))
+		return xr_cli_fail("cannot find " XR_LIBRARY ", which is installed with xrayctl");
+	if (strpbrk(library, ": "))
+		return xr_cli_fail("LD_PRELOAD cannot name %s, which has a space or a colon; "
+				   "install xrayd elsewhere",
+				   library);
+
+	g_autofree char *preload =
+		others && *others ? g_strconcat(others, ":", library, NULL) : g_strdup(library);
+
+	g_setenv("LD_PRELOAD", preload, TRUE);
+	g_setenv(XR_OPTIONS_VARIABLE, words, TRUE);
+	g_setenv(XR_RUN_VARIABLE, run, TRUE);
+	g_setenv(XR_DIR_VARIABLE, dir, TRUE);
+	return XR_EXIT_OK;
+}
+
+static void restore_signals(void *mask)
+{
+	sigprocmask(SIG_SETMASK, mask, NULL);
+}
+
+static int start_command(struct xr_supervisor *supervisor, char **command)
+{
+	g_autoptr(GError) error = NULL;
+
+	if (g_spawn_async(NULL, command, NULL,
+			  G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD |
+				  G_SPAWN_CHILD_INHERITS_STDIN | G_SPAWN_LEAVE_DESCRIPTORS_OPEN,
+			  restore_signals, &supervisor->old_mask, &supervisor->command, &error))
+		return XR_EXIT_OK;
+	xr_cli_say("%s", error->message);
+	return error->code == G_SPAWN_ERROR_NOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+}
+
+static void summarise(const struct xr_supervisor *supervisor, const char *program)
+{
+	const struct xr_roster *roster = &supervisor->roster;
+	struct xr_metrics metrics = xr_roster_metrics(roster);
+
+	if (roster->own_segments == 0)
+		xr_cli_say("nothing was traced: %s needs sleds. Build it with clang "
+			   "-fxray-instrument (and "
+			   "-fxray-instruction-threshold=1 for small functions too), or with gcc "
+			   "-finstrument-functions; "
+			   "it must be dynamically linked",
+			   program);
+	else if (roster->unfinished)
+		xr_cli_say("the trace is incomplete: the next collector will finish it from %s",
+			   xr_rendezvous_dir());
+	else if (metrics.events == 0 && metrics.lost == 0)
+		xr_cli_say("no traced function ran; clang gives sleds to small functions only with "
+			   "-fxray-instruction-threshold=1");
+	else
+		xr_cli_say("%s events (%s) in %s", xr_format_count(metrics.events).text,
+			   xr_format_bytes(metrics.bytes).text, supervisor->settings->out);
+}
+
+static int run(struct xr_supervisor *supervisor, const char *words, char **command)
+{
+	int status = set_environment(words, supervisor->settings->collector);
+
+	if (status == XR_EXIT_OK)
+		status = start_command(supervisor, command);
+	if (status != XR_EXIT_OK)
+		return status;
+	xr_supervisor_run(supervisor);
+	summarise(supervisor, command[0]);
+	status = supervisor->command_status;
+	if (WIFSIGNALED(status))
+		xr_cli_say("%s was killed: %s", command[0], g_strsignal(WTERMSIG(status)));
+	return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+static int record(struct xr_settings *settings, const char *words, char **command)
+{
+	g_autoptr(GError) error = NULL;
+	struct xr_supervisor supervisor;
+	int dir_fd = xr_directory_open(&error);
+
+	if (dir_fd < 0)
+		return xr_cli_fail("%s", error->message);
+
+	int run_fd = xr_run_create(dir_fd, &settings->collector);
+
+	if (run_fd < 0) {
+		close(dir_fd);
+		return xr_cli_fail("cannot write to " XR_DIR_VARIABLE " (%s): %s",
+				   xr_rendezvous_dir(), g_strerror(-run_fd));
+	}
+
+	int status = xr_supervisor_open(&supervisor, settings, dir_fd, run_fd, &error)
+			     ? xr_cli_fail("%s", error->message)
+			     : run(&supervisor, words, command);
+
+	xr_supervisor_close(&supervisor);
+	return status;
+}
+
+int xr_cmd_record(int argc, char **argv)
+{
+	GOptionContext *context = xr_cli_options(
+		"[--] COMMAND [ARGUMENT...]",
+		"Run a command, trace it and its children, and exit with its status.",
+		xr_settings_flags);
+	g_autoptr(GStringChunk) flag_names = g_string_chunk_new(256);
+	g_autoptr(GString) words = g_string_new(g_getenv(XR_OPTIONS_VARIABLE));
+	g_autoptr(GError) error = NULL;
+	g_autofree char *out = NULL;
+	struct xr_settings settings = { 0 };
+
+	g_option_context_set_strict_posix(context, TRUE);
+	add_key_flags(context, flag_names);
+	if (!xr_cli_parse(context, &argc, &argv))
+		return XR_EXIT_USAGE;
+	if (argc < 2)
+		return xr_cli_usage("give the command to run");
+	if (xr_settings_from_flags(&settings, &error))
+		return xr_cli_usage("%s", error->message);
+
+	int status = gather_words(words, &out);
+
+	if (status != XR_EXIT_OK)
+		return status;
+	settings.out = out;
+	if (xr_settings_check_out(&settings, &error))
+		return xr_cli_fail("%s", error->message);
+	return record(&settings, words->str, argv + 1);
+}

@@ -1,0 +1,105 @@
+#include "xrayctl/commands/skip_list.h"
+
+#include "util/output.h"
+#include "xrayctl/ui/cli.h"
+
+enum {
+	SHORT_CALL_NS = 1000, /* on average */
+	HOT_CALLS = 1000,     /* at least; and at least this share of all calls: */
+	HOT_ONE_IN = 1000,
+};
+
+static int compare_calls(const void *left, const void *right)
+{
+	const struct xr_stats *a = *(void *const *)left, *b = *(void *const *)right;
+
+	return (a->calls < b->calls) - (a->calls > b->calls);
+}
+
+static void choose_hot(const struct xr_profile *profile, GPtrArray *chosen)
+{
+	g_autoptr(GPtrArray) rows = xr_profile_rows(profile);
+	uint64_t calls = 0;
+
+	g_ptr_array_sort(rows, compare_calls);
+	for (unsigned i = 0; i < rows->len; i++)
+		calls += ((struct xr_stats *)rows->pdata[i])->calls;
+	for (unsigned i = 0; i < rows->len; i++) {
+		const struct xr_stats *stats = rows->pdata[i];
+
+		if (stats->calls >= MAX(HOT_CALLS, calls / HOT_ONE_IN) &&
+		    stats->total_ns / stats->calls < SHORT_CALL_NS)
+			g_ptr_array_add(chosen, (void *)stats->function);
+	}
+}
+
+/* What no line can hold becomes `any`, and `special` characters get a backslash. */
+static void append_pattern(GString *out, const char *name, const char *special, const char *any)
+{
+	for (const char *at = name; *at; at++) {
+		if (g_ascii_iscntrl(*at) || (*at == '#' && (at == name || at[-1] == ' '))) {
+			g_string_append(out, any);
+			continue;
+		}
+		if (strchr(special, *at))
+			g_string_append_c(out, '\\');
+		g_string_append_c(out, *at);
+	}
+	g_string_append_c(out, '\n');
+}
+
+static int write_list(const char *path, const GPtrArray *chosen, const char *reason, bool for_clang)
+{
+	g_autoptr(GString) out = g_string_new(NULL);
+	g_autoptr(GError) error = NULL;
+	unsigned listed = 0;
+
+	if (!path)
+		return XR_EXIT_OK;
+	g_string_printf(out, "# %s, for %s\n%s", reason,
+			for_clang ? "clang -fxray-attr-list=FILE" : "XRAYD_OPTIONS=skip=@FILE",
+			for_clang ? "[never]\n" : "");
+	for (unsigned i = 0; i < chosen->len; i++) {
+		const struct xr_function *function = chosen->pdata[i];
+
+		if (!*function->symbol)
+			continue;
+		listed++;
+		if (for_clang) {
+			g_string_append(out, "fun:");
+			append_pattern(out, function->symbol, "\\*?[]{}().+^$|", "*");
+		} else {
+			append_pattern(out, function->short_name, "\\*?[", "?");
+		}
+	}
+
+	struct xr_output *file = xr_output_open(path, &error);
+
+	if (file)
+		xr_output_text(file, out->str);
+	if (!file || !xr_output_close(file, true, &error))
+		return xr_cli_fail("%s", error->message);
+	xr_cli_say("wrote %u function%s to %s%s", listed, listed == 1 ? "" : "s", path,
+		   listed < chosen->len ? "; those with no symbol cannot be listed" : "");
+	return XR_EXIT_OK;
+}
+
+int xr_skip_list_write(const struct xr_trace *trace, const struct xr_profile *profile,
+		       const char *skip_path, const char *attr_path)
+{
+	g_autoptr(GPtrArray) chosen = g_ptr_array_new();
+
+	for (unsigned i = 0; i < trace->functions->len; i++)
+		if (((struct xr_function *)trace->functions->pdata[i])->muted)
+			g_ptr_array_add(chosen, trace->functions->pdata[i]);
+
+	const char *reason =
+		chosen->len ? "Functions that the budget muted" : "The hottest short functions";
+
+	if (!chosen->len)
+		choose_hot(profile, chosen);
+
+	int status = write_list(skip_path, chosen, reason, false);
+
+	return status ? status : write_list(attr_path, chosen, reason, true);
+}

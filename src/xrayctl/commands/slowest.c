@@ -1,0 +1,248 @@
+/* slowest.c: xrayctl slowest: a function's slowest calls, and what made them slow. */
+#include "analysis/slowest.h"
+
+#include "util/text.h"
+#include "xrayctl/commands/commands.h"
+#include "xrayctl/commands/reading.h"
+#include "xrayctl/ui/caveats.h"
+#include "xrayctl/ui/lines.h"
+
+#include <stdio.h>
+
+enum {
+	COLUMNS = XR_LINES_CALLS | XR_LINES_SELF | XR_LINES_TYPICAL,
+	DEFAULT_CALLS = 3,
+	MOST_CALLS = 1000,
+	DEFAULT_PPM = 10000,
+	LISTED_MARKS = 20, /* for people; JSON has all that were kept */
+};
+
+static uint64_t percentile_ns(struct xr_population *population, unsigned percent)
+{
+	return xr_histogram_percentile(&population->durations, percent);
+}
+
+static void print_population(struct xr_population *population)
+{
+	g_autofree char *name = xr_text_safe(population->function->name);
+
+	printf("%s: %s call%s", name, xr_format_count(population->calls).text,
+	       population->calls == 1 ? "" : "s");
+	if (population->durations.count)
+		printf(", median %s, p99 %s", xr_format_ns(percentile_ns(population, 50)).text,
+		       xr_format_ns(percentile_ns(population, 99)).text);
+	putchar('\n');
+}
+
+static void print_heading(const struct xr_slow_call *slow, unsigned place)
+{
+	const struct xr_line *call = &slow->call;
+	const char *state = xr_call_state(call->flags);
+	uint64_t median_ns = percentile_ns(slow->population, 50);
+	g_autofree char *thread = xr_thread_describe(slow->thread);
+
+	printf("\n%s#%u  %s%s%s", xr_cli_style(XR_STYLE_BOLD), place, state ? "at least " : "",
+	       xr_format_ns(call->total_ns).text, xr_cli_style(XR_STYLE_PLAIN));
+	if (state)
+		printf(" (%s)", state);
+	if (median_ns && call->total_ns / 10 >= median_ns)
+		printf(", %s x the median", xr_format_count(call->total_ns / median_ns).text);
+	else if (median_ns && slow->population->typical_calls)
+		printf(", %.1f x the median", (double)call->total_ns / (double)median_ns);
+	if (call->flags & XR_CALL_ARGUMENT)
+		printf(", arg=%" G_GUINT64_FORMAT, call->argument);
+	printf("\n    at %s in %s\n", xr_lines_moment(call->start_ns).text, thread);
+}
+
+static void print_cause(const struct xr_slow_call *slow)
+{
+	const struct xr_line *cause = &slow->cause;
+	g_autofree char *name = xr_text_safe(cause->function->short_name);
+
+	if (cause->depth == 0) {
+		puts(cause->self_ns > cause->total_ns / 2
+			     ? "    cause: its own code, callees that are not traced, or time off "
+			       "the CPU"
+			     : "    cause: no one callee holds most of the excess");
+		return;
+	}
+	printf("    cause: %s%s%s took %s", xr_cli_style(XR_STYLE_RED), name,
+	       xr_cli_style(XR_STYLE_PLAIN), xr_format_ns(cause->total_ns).text);
+	if (cause->calls > 1)
+		printf(" in %s calls", xr_format_count(cause->calls).text);
+	if (cause->typical_ns)
+		printf("; typically %s", xr_format_ns(cause->typical_ns).text);
+	else if (slow->population->typical_calls)
+		printf("; a typical call does not go there");
+	putchar('\n');
+}
+
+static void print_marks(const struct xr_slow_call *slow)
+{
+	unsigned listed = MIN(slow->marks->len, LISTED_MARKS);
+	uint64_t more = slow->marks->len - listed + slow->omitted_marks;
+
+	for (unsigned i = 0; i < listed; i++) {
+		const struct xr_mark *mark = slow->marks->pdata[i];
+		g_autofree char *text = xr_mark_describe(mark);
+		g_autofree char *name = xr_text_safe(mark->function->short_name);
+
+		printf("    after %s, in %s, %s\n",
+		       xr_format_ns(mark->time_ns - slow->call.start_ns).text, name, text);
+	}
+	if (more)
+		printf("    and %s more: 'xrayctl tree' shows them\n", xr_format_count(more).text);
+}
+
+static void print_text(const struct xr_slowest *slowest, const struct xr_trace *trace)
+{
+	for (unsigned i = 0; i < slowest->populations->len; i++)
+		if (g_array_index(slowest->populations, struct xr_population, i).typical)
+			print_population(
+				&g_array_index(slowest->populations, struct xr_population, i));
+	for (unsigned i = 0; i < slowest->calls->len; i++) {
+		const struct xr_slow_call *slow =
+			&g_array_index(slowest->calls, struct xr_slow_call, i);
+
+		print_heading(slow, i + 1);
+		if (slow->cause.function)
+			print_cause(slow);
+		print_marks(slow);
+		putchar('\n');
+		if (slow->lines->len)
+			xr_lines_print(slow->lines, COLUMNS, 0);
+		else
+			printf("Its entry is not in the trace. For what is left of it, try:\n"
+			       "xrayctl tree --merge --thread %u --from %s --to %s\n",
+			       slow->thread->tid, xr_lines_moment(slow->call.start_ns).text,
+			       xr_lines_moment(slow->call.start_ns + slow->call.total_ns).text);
+	}
+	xr_caveats_print(trace);
+}
+
+static void add_call(const struct xr_slow_call *slow, json_object *object)
+{
+	xr_json_string(object, "name", slow->call.function->name);
+	xr_lines_add_thread(slow->thread, object);
+	xr_json_number(object, "start_ns", slow->call.start_ns);
+	xr_json_number(object, "duration_ns", slow->call.total_ns);
+	xr_json_string(object, "state", xr_call_state(slow->call.flags));
+	if (slow->call.flags & XR_CALL_ARGUMENT)
+		xr_json_number(object, "argument", slow->call.argument);
+	xr_json_string(object, "cause", slow->cause.function ? slow->cause.function->name : NULL);
+	xr_lines_add_json(slow->lines, COLUMNS, 0, xr_json_array(object, "tree"));
+
+	json_object *marks = xr_json_array(object, "marks");
+
+	for (unsigned i = 0; i < slow->marks->len; i++)
+		xr_lines_add_mark(slow->marks->pdata[i], xr_json_object(marks, NULL));
+	xr_json_number(object, "omitted_marks", slow->omitted_marks);
+}
+
+static void print_json(const struct xr_slowest *slowest, const struct xr_trace *trace)
+{
+	json_object *root = json_object_new_object();
+	json_object *functions = xr_json_array(root, "functions");
+	json_object *calls = xr_json_array(root, "slowest");
+
+	for (unsigned i = 0; i < slowest->populations->len; i++) {
+		struct xr_population *population =
+			&g_array_index(slowest->populations, struct xr_population, i);
+
+		if (!population->typical)
+			continue;
+
+		json_object *object = xr_json_object(functions, NULL);
+
+		xr_json_string(object, "name", population->function->name);
+		xr_json_number(object, "calls", population->calls);
+		xr_json_number(object, "p50_ns", percentile_ns(population, 50));
+		xr_json_number(object, "p99_ns", percentile_ns(population, 99));
+	}
+	for (unsigned i = 0; i < slowest->calls->len; i++)
+		add_call(&g_array_index(slowest->calls, struct xr_slow_call, i),
+			 xr_json_object(calls, NULL));
+	xr_caveats_add_json(trace, root);
+	xr_json_finish(root);
+}
+
+/* --depth counts from the slow call, and --function chooses among its callees. */
+static void centre_selection(struct xr_reading *reading, const char *glob)
+{
+	struct xr_selection *selection = &reading->trace->options.selection;
+
+	if (selection->max_depth && !xr_selection_has(selection->under))
+		g_ptr_array_add(selection->under, g_strdup(glob));
+	if (xr_selection_has(selection->functions))
+		g_ptr_array_add(selection->functions, g_strdup(glob));
+}
+
+static int find(struct xr_slowest *slowest, struct xr_reading *reading, uint64_t ppm)
+{
+	GError *error = NULL;
+
+	centre_selection(reading, slowest->glob);
+
+	bool good = xr_slowest_read(slowest, reading->trace, &error);
+	int status = xr_reading_check(reading, good, error);
+
+	if (status == XR_EXIT_OK)
+		status = xr_reading_need_function(reading, slowest->glob);
+	if (status != XR_EXIT_OK)
+		return status;
+	if (slowest->calls->len == 0) {
+		xr_caveats_say(reading->trace);
+		return xr_cli_fail("no call of '%s' is among those selected", slowest->glob);
+	}
+	for (unsigned i = 0; i < slowest->calls->len; i++) {
+		struct xr_slow_call *slow = &g_array_index(slowest->calls, struct xr_slow_call, i);
+
+		xr_lines_prune(slow->lines, xr_lines_cutoff_ns(slow->call.total_ns, ppm));
+	}
+	return XR_EXIT_OK;
+}
+
+static int check_usage(const struct xr_slowest *slowest)
+{
+	if (!slowest->glob)
+		return xr_cli_usage(
+			"name a function; 'xrayctl report --sort max' shows candidates");
+	if (slowest->count < 1 || slowest->count > MOST_CALLS)
+		return xr_cli_usage("--top must be from 1 to %d", MOST_CALLS);
+	return XR_EXIT_OK;
+}
+
+int xr_cmd_slowest(int argc, char **argv)
+{
+	struct xr_reading reading = { 0 };
+	struct xr_slowest slowest = { .count = DEFAULT_CALLS };
+	uint64_t ppm = DEFAULT_PPM;
+	gboolean json = FALSE;
+	g_autofree char *top = NULL, *percent = NULL;
+	const GOptionEntry entries[] = {
+		{ "top", 'n', 0, G_OPTION_ARG_FILENAME, &top, "Show this many calls (3)", "N" },
+		{ "min-percent", 0, 0, G_OPTION_ARG_FILENAME, &percent,
+		  "Leave out callees below this share of the call (1)", "PERCENT" },
+		{ "json", 0, 0, G_OPTION_ARG_NONE, &json, "Print JSON", NULL },
+		{ 0 },
+	};
+	GOptionContext *context = xr_cli_options(
+		"FUNCTION [TRACE...]",
+		"Show a function's slowest calls, each set against a typical call.", entries);
+	int status = XR_EXIT_USAGE;
+
+	xr_reading_add_options(&reading, context);
+	if (xr_cli_parse(context, &argc, &argv) && xr_cli_count("--top", top, &slowest.count) &&
+	    xr_lines_parse_percent(percent, &ppm)) {
+		slowest.glob = argv[1];
+		status = check_usage(&slowest);
+	}
+	if (status == XR_EXIT_OK)
+		status = xr_reading_open(&reading, argv + 2);
+	if (status == XR_EXIT_OK)
+		status = find(&slowest, &reading, ppm);
+	if (status == XR_EXIT_OK)
+		(json ? print_json : print_text)(&slowest, reading.trace);
+	xr_slowest_fini(&slowest);
+	return xr_reading_finish(&reading, status);
+}

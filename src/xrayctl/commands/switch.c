@@ -1,0 +1,262 @@
+/* switch.c: xrayctl on and off. The process's worker does the patching, unless the kernel refuses
+ * it; then we try with the caller's rights, and the worker only records the change. */
+#include "common/units.h"
+#include "tracee/clock.h"
+#include "tracee/patch_lock.h"
+#include "tracee/patch_state.h"
+#include "tracee/process.h"
+#include "util/errors.h"
+#include "xrayctl/commands/commands.h"
+#include "xrayctl/commands/live.h"
+#include "xrayctl/ui/cli.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <stdio.h>
+#include <unistd.h>
+
+enum {
+	POLL_MS = 50
+};
+
+struct request {
+	uint32_t flags;
+	const char *words;
+	uint64_t for_ns;
+	const sigset_t *waits_until; /* for the turn; NULL is for a second */
+};
+
+/* Unlocks first, since printing can block. */
+static int print_state(struct xr_client *client, const char *remarks)
+{
+	struct xr_catalog catalog;
+	uint64_t functions;
+	uint64_t patched;
+
+	xr_catalog_init(&catalog, &client->view, false);
+	xr_switchboard_count(&catalog, &functions, &patched);
+	xr_catalog_fini(&catalog);
+	xr_client_unlock(client);
+	if (*remarks)
+		xr_cli_say("%s", remarks);
+	printf("process %u: tracing %" PRIu64 " of %" PRIu64 " functions\n", client->listing.pid,
+	       patched, functions);
+	return fflush(stdout) ? XR_EXIT_FAILED : XR_EXIT_OK;
+}
+
+static int take_turn(struct xr_turn *turn, const struct xr_client *client, const sigset_t *endings,
+		     GError **error)
+{
+	uint32_t pid = client->listing.pid;
+
+	if (!endings)
+		return xr_turn_take(turn, &client->view, XR_PATCHER_PATIENCE_MS, error);
+	if (xr_turn_take(turn, &client->view, XR_PATCHER_PATIENCE_MS, NULL) == 0)
+		return 0;
+	xr_cli_say("waiting to switch it off: process %u is patching itself", pid);
+	while (xr_turn_take(turn, &client->view, POLL_MS, NULL)) {
+		if (!xr_owner_lives(client->view.fd))
+			return xr_fail(error, ESRCH, "process %u has ended", pid);
+		if (sigtimedwait(endings, NULL, &(struct timespec){ 0 }) > 0)
+			return xr_fail(error, EINTR, "tracing is still on; run xrayctl off %u",
+				       pid);
+	}
+	return 0;
+}
+
+/* The worker stores the selection first, and leaves the modules behind it for us. */
+static int patch_here(struct xr_client *client, int memory_fd, const struct request *request)
+{
+	g_autoptr(GError) error = NULL;
+	g_autofree char *remarks = NULL;
+	g_auto(xr_scoped_turn) turn = { 0 };
+	struct xr_switchboard board;
+	struct xr_catalog catalog;
+	struct xr_change change;
+
+	if (take_turn(&turn, client, request->waits_until, &error) ||
+	    xr_client_request(client, request->flags | XR_REQUEST_APPLIED, request->words, 0,
+			      &remarks, &error))
+		return xr_cli_fail("%s", error->message);
+	xr_catalog_init(&catalog, &client->view, false);
+	xr_switchboard_init(&board, &catalog, dup(memory_fd));
+	xr_change_init(&change);
+	xr_switchboard_catch_up(&board, &change, &error);
+	xr_turn_release(&turn);
+	xr_change_fini(&change);
+	xr_switchboard_fini(&board);
+	xr_catalog_fini(&catalog);
+	return error ? xr_cli_fail("%s", error->message) : print_state(client, remarks);
+}
+
+static sigset_t block_endings(void)
+{
+	static const int endings[] = { SIGHUP, SIGINT, SIGTERM };
+	struct sigaction action;
+	sigset_t signals;
+
+	sigemptyset(&signals);
+	for (size_t i = 0; i < G_N_ELEMENTS(endings); i++) {
+		if (sigaction(endings[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
+			sigaddset(&signals, endings[i]);
+	}
+	sigprocmask(SIG_BLOCK, &signals, NULL);
+	return signals;
+}
+
+/* Being stopped and continued cuts a wait short too. */
+static void sleep_until_signal(const sigset_t *signals, uint64_t for_ns)
+{
+	uint64_t start_ns = xr_clock_ns(CLOCK_MONOTONIC);
+
+	for (uint64_t slept_ns = 0; slept_ns < for_ns;
+	     slept_ns = xr_clock_ns(CLOCK_MONOTONIC) - start_ns) {
+		struct timespec left = { (time_t)((for_ns - slept_ns) / XR_NS_PER_S),
+					 (long)((for_ns - slept_ns) % XR_NS_PER_S) };
+
+		if (sigtimedwait(signals, NULL, &left) > 0)
+			return;
+	}
+}
+
+/* A signal that would end us ends the time instead, and a later request overrules ours. */
+static int patch_here_for_a_time(struct xr_client *client, int memory_fd,
+				 const struct request *request)
+{
+	const struct xr_live_set *selection = &client->view.header->selection;
+	uint32_t epoch = selection->epoch + 1; /* that our request will make */
+	g_autoptr(GError) error = NULL;
+	sigset_t signals = block_endings();
+	int status = patch_here(client, memory_fd, request);
+
+	if (status != XR_EXIT_OK)
+		return status;
+	xr_cli_say("staying to switch it off again, since its collector may not");
+	sleep_until_signal(&signals, request->for_ns);
+	if (xr_client_lock(client, &error))
+		return xr_cli_fail("%s", error->message);
+	if (selection->epoch != epoch)
+		return print_state(client, "it has been switched since, and stays as it is");
+	return patch_here(client, memory_fd,
+			  &(struct request){ .words = "", .waits_until = &signals });
+}
+
+static int switch_here(struct xr_client *client, const struct request *request,
+		       const GError *refusal)
+{
+	uint32_t pid = client->listing.pid;
+	int memory_fd = xr_process_open_memory(pid, client->view.fd, NULL);
+	g_autoptr(GError) error = NULL;
+	struct xr_options options = { 0 };
+	gid_t gid;
+
+	if (memory_fd < 0)
+		return xr_cli_fail("%s", refusal->message);
+	/* Root keeps its rights only where the segment's owner would not do. */
+	if (geteuid() == 0 && client->owner != 0 &&
+	    xr_process_is_wholly_owned(pid, client->owner, &gid)) {
+		close(memory_fd);
+		if (xr_process_become_owner(pid, client->view.fd, &memory_fd, &error))
+			return xr_cli_fail("%s", error->message);
+	}
+	xr_options_parse(&options, request->words, NULL);
+	if (options.budget_ppm || request->flags & XR_REQUEST_STACKS)
+		xr_cli_say("--budget and --stacks have no effect: they need a collector that may "
+			   "patch the process");
+
+	int status = request->for_ns ? patch_here_for_a_time(client, memory_fd, request)
+				     : patch_here(client, memory_fd, request);
+
+	close(memory_fd);
+	return status;
+}
+
+static int send_request(int argc, char **argv, const struct request *request)
+{
+	g_autoptr(GError) error = NULL;
+	g_autofree char *remarks = NULL;
+	struct xr_client client;
+	int status = xr_live_open(&client, argc, argv);
+
+	if (status != XR_EXIT_OK)
+		return status;
+
+	int result = xr_client_lock(&client, &error);
+
+	if (!result)
+		result = xr_client_request(&client, request->flags, request->words, request->for_ns,
+					   &remarks, &error);
+	if (result == -EACCES || result == -EPERM)
+		status = switch_here(&client, request, error);
+	else
+		status = result ? xr_cli_fail("%s", error->message) : print_state(&client, remarks);
+	xr_live_close(&client);
+	return status;
+}
+
+static int add_globs(GString *words, const char *key, char **globs)
+{
+	int status = XR_EXIT_OK;
+
+	for (; globs && *globs && status == XR_EXIT_OK; globs++)
+		status = xr_live_add_option(words, key, *globs);
+	return status;
+}
+
+int xr_cmd_on(int argc, char **argv)
+{
+	g_auto(GStrv) only = NULL;
+	g_auto(GStrv) skip = NULL;
+	g_autofree char *duration = NULL;
+	g_autofree char *budget = NULL;
+	gboolean stacks = FALSE;
+	const GOptionEntry entries[] = {
+		{ "only", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &only,
+		  "Trace only these functions; repeatable", "GLOB|@FILE" },
+		{ "skip", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &skip,
+		  "Leave these functions unpatched; repeatable", "GLOB|@FILE" },
+		{ "for", 0, 0, G_OPTION_ARG_FILENAME, &duration, "Switch off again after this long",
+		  "TIME" },
+		{ "budget", 0, 0, G_OPTION_ARG_FILENAME, &budget,
+		  "Unpatch the hottest functions to hold this cost", "PERCENT%" },
+		{ "stacks", 0, 0, G_OPTION_ARG_NONE, &stacks,
+		  "Show the calls that are already open; this stops the threads briefly", NULL },
+		{ 0 },
+	};
+	g_autoptr(GString) words = g_string_new(NULL);
+	struct request request = { 0 };
+
+	if (!xr_cli_parse(
+		    xr_cli_options("PID",
+				   "Switch tracing on in a running process, which does not pause.",
+				   entries),
+		    &argc, &argv) ||
+	    !xr_cli_duration("--for", duration, &request.for_ns))
+		return XR_EXIT_USAGE;
+	if (duration && !request.for_ns)
+		return xr_cli_usage("--for takes a time above 0");
+
+	int status = add_globs(words, "only", only);
+
+	if (status == XR_EXIT_OK)
+		status = add_globs(words, "skip", skip);
+	if (status == XR_EXIT_OK && budget)
+		status = xr_live_add_option(words, "budget", budget);
+	if (status != XR_EXIT_OK)
+		return status;
+	request.flags = XR_REQUEST_ON | (stacks ? XR_REQUEST_STACKS : 0);
+	request.words = words->str;
+	return send_request(argc, argv, &request);
+}
+
+int xr_cmd_off(int argc, char **argv)
+{
+	if (!xr_cli_parse(
+		    xr_cli_options("PID",
+				   "Switch tracing off in a running process, which does not pause.",
+				   NULL),
+		    &argc, &argv))
+		return XR_EXIT_USAGE;
+	return send_request(argc, argv, &(struct request){ .words = "" });
+}

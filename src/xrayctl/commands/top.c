@@ -1,0 +1,157 @@
+/* top.c: xrayctl top. It reads the process's blocks beside the worker, and changes nothing. */
+#include "common/units.h"
+#include "symbols/names.h"
+#include "tracee/clock.h"
+#include "tracee/monitor.h"
+#include "util/text.h"
+#include "xrayctl/commands/commands.h"
+#include "xrayctl/commands/live.h"
+#include "xrayctl/ui/cli.h"
+#include "xrayctl/ui/json.h"
+#include "xrayctl/ui/table.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+enum {
+	PASS_MS = 5
+};
+
+struct screen {
+	struct xr_client client;
+	struct xr_catalog catalog;
+	struct xr_watch watch;
+	uint64_t rows;
+	bool as_json;
+};
+
+static uint64_t emitted_events(const struct xr_view *view)
+{
+	uint64_t events = view->header->dropped;
+
+	for (uint32_t index = xr_view_blocks(view); index--;)
+		events += xr_cursor_events(view->segment.blocks[index].cursor);
+	return events;
+}
+
+static char *name_of(struct screen *screen, uint32_t id)
+{
+	const char *symbol = xr_entry_symbol(xr_catalog_find(&screen->catalog, id), id);
+
+	return symbol ? xr_name_demangle(symbol) : g_strdup_printf("#%u", id);
+}
+
+/* Drained blocks are soon reused, so we may see only a sample. It is scaled to the true total. */
+static void show(struct screen *screen, uint64_t events, double seconds)
+{
+	struct xr_watch *watch = &screen->watch;
+	g_autofree char *program = xr_text_safe(screen->client.view.identity.program);
+	json_object *root = screen->as_json ? json_object_new_object() : NULL;
+	json_object *functions = root ? xr_json_array(root, "functions") : NULL;
+	struct xr_table *table = root ? NULL : xr_table_new(">calls/s|>events|function");
+	double rate = (double)events / seconds;
+	double seen = 0;
+
+	xr_watch_rank(watch);
+	for (guint i = 0; i < watch->active->len; i++)
+		seen += (double)xr_watch_tally(watch, g_array_index(watch->active, uint32_t, i))
+				->events;
+	for (guint i = 0; i < MIN(watch->active->len, screen->rows); i++) {
+		uint32_t id = g_array_index(watch->active, uint32_t, i);
+		const struct xr_tally *tally = xr_watch_tally(watch, id);
+		uint64_t call_rate = (uint64_t)((double)tally->calls / seen * rate + 0.5);
+		g_autofree char *name = name_of(screen, id);
+
+		if (table) {
+			xr_table_add_count(table, call_rate);
+			xr_table_add(table, xr_format_percent((double)tally->events, seen).text);
+			xr_table_add(table, name);
+			continue;
+		}
+
+		json_object *function = xr_json_object(functions, NULL);
+
+		xr_json_string(function, "name", name);
+		xr_json_number(function, "calls_per_second", call_rate);
+	}
+	if (root) {
+		xr_json_number(root, "events_per_second", (uint64_t)rate);
+		xr_json_bool(root, "sampled", watch->missed_some);
+		xr_json_finish(root);
+		return;
+	}
+	printf("%s%s (%u): %s events/s%s%s\n", xr_cli_columns() ? "\033[H\033[2J" : "", program,
+	       screen->client.listing.pid, xr_format_count((uint64_t)rate).text,
+	       watch->missed_some ? ", of which this is a sample" : "",
+	       screen->client.view.header->selection.policy == XR_POLICY_OFF
+		       ? "; tracing is off, and xrayctl on starts it"
+		       : "");
+	xr_table_finish(table);
+}
+
+static void refresh(struct screen *screen, uint64_t interval_ns)
+{
+	const struct xr_view *view = &screen->client.view;
+	uint64_t start_ns = xr_clock_ns(CLOCK_MONOTONIC);
+	uint64_t before = emitted_events(view);
+	uint64_t elapsed_ns;
+
+	xr_watch_skip(&screen->watch);
+	do {
+		g_usleep(PASS_MS * G_TIME_SPAN_MILLISECOND);
+		xr_watch_pass(&screen->watch);
+		elapsed_ns = xr_clock_ns(CLOCK_MONOTONIC) - start_ns;
+	} while (elapsed_ns < interval_ns && xr_owner_lives(view->fd));
+
+	uint64_t after = emitted_events(view);
+
+	show(screen, after > before ? after - before : 0, (double)elapsed_ns / XR_NS_PER_S);
+}
+
+int xr_cmd_top(int argc, char **argv)
+{
+	g_autofree char *interval = NULL;
+	g_autofree char *count = NULL;
+	g_autofree char *rows = NULL;
+	gboolean as_json = FALSE;
+	const GOptionEntry entries[] = {
+		{ "interval", 'd', 0, G_OPTION_ARG_FILENAME, &interval, "Time between tables (1s)",
+		  "TIME" },
+		{ "count", 'n', 0, G_OPTION_ARG_FILENAME, &count,
+		  "Stop after this many (on a terminal never, otherwise 1)", "N" },
+		{ "rows", 0, 0, G_OPTION_ARG_FILENAME, &rows, "How many functions to show (20)",
+		  "N" },
+		{ "json", 0, 0, G_OPTION_ARG_NONE, &as_json, "Print a JSON object for each table",
+		  NULL },
+		{ 0 },
+	};
+	static struct screen screen = { .rows = 20 };
+	uint64_t interval_ns = XR_NS_PER_S;
+	uint64_t left = isatty(STDOUT_FILENO) ? UINT64_MAX : 1;
+
+	if (!xr_cli_parse(
+		    xr_cli_options(
+			    "PID",
+			    "Show the functions that a traced process calls most, as it runs.",
+			    entries),
+		    &argc, &argv) ||
+	    !xr_cli_duration("--interval", interval, &interval_ns) ||
+	    !xr_cli_count("--count", count, &left) || !xr_cli_count("--rows", rows, &screen.rows))
+		return XR_EXIT_USAGE;
+
+	int status = xr_live_open(&screen.client, argc, argv);
+
+	if (status != XR_EXIT_OK)
+		return status;
+	screen.as_json = as_json;
+	xr_catalog_init(&screen.catalog, &screen.client.view, false);
+	xr_watch_init(&screen.watch, &screen.catalog);
+	for (; left && xr_owner_lives(screen.client.view.fd) && fflush(stdout) == 0; left--)
+		refresh(&screen, interval_ns);
+	if (left)
+		xr_cli_say("process %u has ended", screen.client.listing.pid);
+	xr_watch_fini(&screen.watch);
+	xr_catalog_fini(&screen.catalog);
+	xr_live_close(&screen.client);
+	return XR_EXIT_OK;
+}

@@ -1,0 +1,174 @@
+/* tree.c: xrayctl tree: calls in the order of time, or merged by their stack. */
+#include "analysis/merge.h"
+#include "util/text.h"
+#include "xrayctl/commands/commands.h"
+#include "xrayctl/commands/reading.h"
+#include "xrayctl/ui/caveats.h"
+#include "xrayctl/ui/lines.h"
+
+#include <stdio.h>
+
+enum {
+	TIMED = XR_LINES_START | XR_LINES_SELF,
+	CALLERS = XR_LINES_SHARE | XR_LINES_CALLS,
+	MERGED = CALLERS | XR_LINES_SELF,
+	DEFAULT_LINES = 100000,
+};
+
+struct tree {
+	struct xr_reading reading;
+	struct xr_outline outline;
+	char *around;
+	uint64_t ppm;
+	json_object *root; /* NULL for text */
+};
+
+static void show_outline(const struct tree *tree)
+{
+	const GPtrArray *threads = tree->reading.trace->threads;
+	json_object *array = tree->root ? xr_json_array(tree->root, "threads") : NULL;
+	unsigned shown = 0;
+
+	for (unsigned i = 0; i < threads->len; i++) {
+		const GArray *lines = xr_outline_lines(&tree->outline, threads->pdata[i]);
+
+		if (lines && array) {
+			json_object *object = xr_json_object(array, NULL);
+
+			xr_lines_add_thread(threads->pdata[i], object);
+			xr_lines_add_json(lines, TIMED, 0, xr_json_array(object, "tree"));
+		} else if (lines) {
+			fputs(shown++ ? "\n" : "", stdout);
+			xr_lines_print_thread(threads->pdata[i], "");
+			xr_lines_print(lines, TIMED, 0);
+		}
+	}
+	if (array)
+		xr_json_number(tree->root, "omitted", tree->outline.omitted);
+	else if (tree->outline.omitted)
+		printf("\nand %s more calls and events from about %s on: narrow the selection, or "
+		       "use "
+		       "--merge or --lines\n",
+		       xr_format_count(tree->outline.omitted).text,
+		       xr_lines_moment(tree->outline.full_ns).text);
+	else if (!shown)
+		puts("No call is selected.");
+}
+
+static int show_in_order(struct tree *tree)
+{
+	GError *error = NULL;
+	bool good = xr_outline_read(&tree->outline, tree->reading.trace, &error);
+	int status = xr_reading_check(&tree->reading, good, error);
+
+	if (status == XR_EXIT_OK)
+		show_outline(tree);
+	xr_outline_fini(&tree->outline);
+	return status;
+}
+
+static void show_branches(const struct tree *tree, const struct xr_trie *trie, unsigned columns,
+			  const char *key, const char *heading)
+{
+	g_autoptr(GArray) lines = xr_merge_lines(trie);
+	uint64_t whole_ns = ((const struct xr_branch *)trie->root)->total_ns;
+
+	xr_lines_prune(lines, xr_lines_cutoff_ns(whole_ns, tree->ppm));
+	if (tree->root) {
+		xr_lines_add_json(lines, columns, whole_ns, xr_json_array(tree->root, key));
+	} else {
+		fputs(heading, stdout);
+		xr_lines_print(lines, columns, whole_ns);
+	}
+}
+
+static int show_around(const struct tree *tree, const struct xr_trie *trie)
+{
+	int status = xr_reading_need_function(&tree->reading, tree->around);
+
+	if (status != XR_EXIT_OK)
+		return status;
+
+	struct xr_trie *callers = xr_merge_new(), *callees = xr_merge_new();
+
+	xr_merge_around(trie, tree->around, callers, callees);
+	show_branches(tree, callers, CALLERS, "callers", "Callers, each below what it called:\n");
+	show_branches(tree, callees, MERGED, "tree", "\nCallees:\n");
+	xr_trie_free(callers);
+	xr_trie_free(callees);
+	return XR_EXIT_OK;
+}
+
+static int show_merged(struct tree *tree)
+{
+	GError *error = NULL;
+	struct xr_trie *trie = xr_merge_new();
+	bool good = xr_merge_read(trie, tree->reading.trace, &error);
+	int status = xr_reading_check(&tree->reading, good, error);
+
+	if (status == XR_EXIT_OK && tree->around)
+		status = show_around(tree, trie);
+	else if (status == XR_EXIT_OK)
+		show_branches(tree, trie, MERGED, "tree", "");
+	xr_trie_free(trie);
+	return status;
+}
+
+static int show(struct tree *tree, bool merge, bool json)
+{
+	tree->root = json ? json_object_new_object() : NULL;
+
+	int status = merge ? show_merged(tree) : show_in_order(tree);
+
+	if (status != XR_EXIT_OK) {
+		json_object_put(tree->root);
+	} else if (json) {
+		xr_caveats_add_json(tree->reading.trace, tree->root);
+		xr_json_finish(tree->root);
+	} else {
+		xr_caveats_print(tree->reading.trace);
+	}
+	return status;
+}
+
+int xr_cmd_tree(int argc, char **argv)
+{
+	struct tree tree = { .outline.max_lines = DEFAULT_LINES };
+	gboolean json = FALSE, merge = FALSE, unfolded = FALSE;
+	g_autofree char *lines = NULL, *percent = NULL;
+	const GOptionEntry entries[] = {
+		{ "no-fold", 0, 0, G_OPTION_ARG_NONE, &unfolded, "Give every call its own line",
+		  NULL },
+		{ "lines", 'n', 0, G_OPTION_ARG_FILENAME, &lines,
+		  "Stop after this many lines (100000); 0 for never", "N" },
+		{ "merge", 0, 0, G_OPTION_ARG_NONE, &merge, "Add up the calls that share a stack",
+		  NULL },
+		{ "around", 0, 0, G_OPTION_ARG_FILENAME, &tree.around,
+		  "Merge, and show this function's callers and callees", "GLOB" },
+		{ "min-percent", 0, 0, G_OPTION_ARG_FILENAME, &percent,
+		  "When merging, leave out what is below this share (0)", "PERCENT" },
+		{ "json", 0, 0, G_OPTION_ARG_NONE, &json, "Print JSON", NULL },
+		{ 0 },
+	};
+	GOptionContext *context = xr_cli_options(
+		"[TRACE...]", "Show each thread's calls in the order of time, with repeats folded.",
+		entries);
+	int status = XR_EXIT_USAGE;
+
+	xr_reading_add_options(&tree.reading, context);
+	if (xr_cli_parse(context, &argc, &argv) && xr_lines_parse_percent(percent, &tree.ppm) &&
+	    xr_cli_count("--lines", lines, &tree.outline.max_lines))
+		status = XR_EXIT_OK;
+	merge |= tree.around != NULL;
+	tree.outline.fold = !unfolded;
+	if (status == XR_EXIT_OK && merge && (lines || unfolded))
+		status = xr_cli_usage("--lines and --no-fold do not go with --merge or --around");
+	if (status == XR_EXIT_OK && !merge && percent)
+		status = xr_cli_usage("--min-percent needs --merge; or try --min-duration");
+	if (status == XR_EXIT_OK)
+		status = xr_reading_open(&tree.reading, argv + 1);
+	if (status == XR_EXIT_OK)
+		status = show(&tree, merge, json);
+	g_free(tree.around);
+	return xr_reading_finish(&tree.reading, status);
+}

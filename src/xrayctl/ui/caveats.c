@@ -1,0 +1,274 @@
+#include "xrayctl/ui/caveats.h"
+
+#include "util/text.h"
+#include "xrayctl/ui/cli.h"
+
+#include <stdio.h>
+
+enum {
+	LISTED = 5, /* of one kind, for people; JSON has them all */
+};
+
+static const char *const action_names[] = { "on", "off", "muted" };
+
+static const char *plural(uint64_t count)
+{
+	return count == 1 ? "" : "s";
+}
+
+G_GNUC_PRINTF(3, 4)
+static void add(GPtrArray *lines, const struct xr_process *process, const char *format, ...)
+{
+	GString *line = g_string_new(NULL);
+	va_list arguments;
+
+	if (process && process->trace->processes->len > 1)
+		g_string_printf(line, "%s[%u]: ", process->program, process->pid);
+	va_start(arguments, format);
+	g_string_append_vprintf(line, format, arguments);
+	va_end(arguments);
+	g_ptr_array_add(lines, g_string_free(line, FALSE));
+}
+
+static void add_count(GPtrArray *lines, uint64_t count, const char *noun, const char *rest)
+{
+	if (count)
+		add(lines, NULL, "%s %s%s %s", xr_format_count(count).text, noun, plural(count),
+		    rest);
+}
+
+static void list_state(GPtrArray *lines, const struct xr_process *process)
+{
+	if (process->missing_parts)
+		add(lines, process,
+		    "%s earlier part%s of the trace %s missing: deleted, or not named",
+		    xr_format_count(process->missing_parts).text, plural(process->missing_parts),
+		    process->missing_parts == 1 ? "is" : "are");
+	if (process->state == XR_PART_OPEN)
+		add(lines, process,
+		    "the trace is still being written, or its collector was killed");
+	else if (process->state == XR_PART_CLOSED)
+		add(lines, process, "the process ran on after this part of its trace");
+	if (!process->ticks_per_second && !process->trace->options.in_ticks)
+		add(lines, process, "the log gives no clock rate, so a tick is shown as 1 ns");
+}
+
+static void list_warnings(GPtrArray *lines, const struct xr_process *process)
+{
+	for (unsigned i = 0; i < process->warnings->len; i++)
+		add(lines, process, "%s", (char *)process->warnings->pdata[i]);
+}
+
+static struct xr_formatted format_moment(const struct xr_process *process, uint64_t time_ns)
+{
+	struct xr_formatted moment = xr_format_ns(time_ns);
+
+	if (process->trace->options.in_ticks)
+		snprintf(moment.text, sizeof(moment.text), "tick %" G_GUINT64_FORMAT, time_ns);
+	return moment;
+}
+
+static void list_patches(GPtrArray *lines, const struct xr_process *process)
+{
+	for (unsigned i = 0; i < process->patches->len; i++) {
+		const struct xr_patch *patch = &g_array_index(process->patches, struct xr_patch, i);
+
+		add(lines, process, "at %s, %s function%s %s%s",
+		    format_moment(process, xr_process_ns(process, patch->tsc)).text,
+		    xr_format_count(patch->functions).text, plural(patch->functions),
+		    patch->action == XR_PATCH_MUTED ? "" : "switched ",
+		    action_names[patch->action]);
+	}
+}
+
+static void list_triggers(GPtrArray *lines, const struct xr_process *process)
+{
+	for (unsigned i = 0; i < process->triggers->len; i++) {
+		const struct xr_trigger *trigger =
+			&g_array_index(process->triggers, struct xr_trigger, i);
+		struct xr_formatted moment = format_moment(process, trigger->start_ns);
+
+		if (!trigger->function)
+			add(lines, process, "at %s, thread %u asked for a snapshot", moment.text,
+			    trigger->tid);
+		else if (process->trace->options.in_ticks)
+			add(lines, process, "at %s, trigger: %s on thread %u", moment.text,
+			    trigger->function->name, trigger->tid);
+		else
+			add(lines, process, "at %s, trigger: %s took %s on thread %u", moment.text,
+			    trigger->function->name,
+			    xr_format_ns(trigger->end_ns - trigger->start_ns).text, trigger->tid);
+	}
+}
+
+static void list_all(GPtrArray *lines, const struct xr_trace *trace,
+		     void (*list)(GPtrArray *, const struct xr_process *))
+{
+	for (unsigned i = 0; i < trace->processes->len; i++)
+		if (((struct xr_process *)trace->processes->pdata[i])->selected)
+			list(lines, trace->processes->pdata[i]);
+}
+
+static void list_some(GPtrArray *lines, const struct xr_trace *trace,
+		      void (*list)(GPtrArray *, const struct xr_process *), const char *what)
+{
+	unsigned limit = lines->len + LISTED;
+
+	list_all(lines, trace, list);
+	if (lines->len > limit + 1) {
+		unsigned more = lines->len - limit;
+
+		g_ptr_array_set_size(lines, (int)limit);
+		add(lines, NULL, "and %u more %s: see 'xrayctl info --json'", more, what);
+	}
+}
+
+static void list_muted(GPtrArray *lines, const struct xr_trace *trace)
+{
+	g_autoptr(GString) names = g_string_new(NULL);
+	uint64_t count = 0;
+
+	for (unsigned i = 0; i < trace->functions->len; i++) {
+		const struct xr_function *function = trace->functions->pdata[i];
+
+		if (function->muted && ++count <= LISTED + 1)
+			g_string_append_printf(names, "%s%s", count > 1 ? ", " : "",
+					       count > LISTED ? "..." : function->short_name);
+	}
+	if (count)
+		add(lines, NULL, "the budget muted %s function%s, so these counts are partial: %s",
+		    xr_format_count(count).text, plural(count), names->str);
+}
+
+GPtrArray *xr_caveats_list(const struct xr_trace *trace)
+{
+	GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
+	const struct xr_counts *counts = &trace->counts;
+
+	if (counts->lost_events)
+		add(lines, NULL, "%s event%s lost (%s): overwritten or dropped, so counts are low",
+		    xr_format_count(counts->lost_events).text, plural(counts->lost_events),
+		    xr_format_percent((double)counts->lost_events,
+				      (double)counts->lost_events + (double)counts->events)
+			    .text);
+	add_count(lines, counts->filtered_events, "event",
+		  "filtered out by min_duration or max_depth");
+	list_some(lines, trace, list_state, "incomplete traces");
+	list_some(lines, trace, list_warnings, "warnings");
+	add_count(lines, counts->unfinished_calls, "call", "unfinished: not seen to return");
+	add_count(lines, counts->calls_without_entry, "call", "with no entry in the trace");
+	list_some(lines, trace, list_patches, "patch changes");
+	list_muted(lines, trace);
+	list_some(lines, trace, list_triggers, "triggers");
+	add_count(lines, counts->suppressed_triggers, "trigger", "suppressed by the cooldown");
+	return lines;
+}
+
+void xr_caveats_print(const struct xr_trace *trace)
+{
+	g_autoptr(GPtrArray) lines = xr_caveats_list(trace);
+
+	for (unsigned i = 0; i < lines->len; i++) {
+		g_autofree char *safe = xr_text_safe(lines->pdata[i]);
+
+		printf("%s%snote:%s %s\n", i ? "" : "\n", xr_cli_style(XR_STYLE_YELLOW),
+		       xr_cli_style(XR_STYLE_PLAIN), safe);
+	}
+}
+
+void xr_caveats_say(const struct xr_trace *trace)
+{
+	g_autoptr(GPtrArray) lines = xr_caveats_list(trace);
+
+	for (unsigned i = 0; i < lines->len; i++)
+		xr_cli_say("note: %s", (char *)lines->pdata[i]);
+}
+
+void xr_caveats_add_counts(const struct xr_counts *counts, json_object *object)
+{
+	xr_json_number(object, "events", counts->events);
+	xr_json_number(object, "lost_events", counts->lost_events);
+	xr_json_number(object, "filtered_events", counts->filtered_events);
+	xr_json_number(object, "unfinished_calls", counts->unfinished_calls);
+	xr_json_number(object, "calls_without_entry", counts->calls_without_entry);
+	xr_json_number(object, "suppressed_triggers", counts->suppressed_triggers);
+}
+
+static void add_patches(const struct xr_process *process, json_object *array)
+{
+	for (unsigned i = 0; i < process->patches->len; i++) {
+		const struct xr_patch *patch = &g_array_index(process->patches, struct xr_patch, i);
+		json_object *object = xr_json_object(array, NULL);
+		size_t size_bytes;
+		const uint32_t *ids = g_bytes_get_data(patch->ids, &size_bytes);
+
+		xr_json_number(object, "pid", process->pid);
+		xr_json_number(object, "time_ns", xr_process_ns(process, patch->tsc));
+		xr_json_string(object, "action", action_names[patch->action]);
+		xr_json_number(object, "functions", patch->functions);
+		if (patch->action != XR_PATCH_MUTED)
+			continue;
+
+		json_object *names = xr_json_array(object, "names");
+
+		for (size_t j = 0; j < size_bytes / sizeof(*ids); j++) {
+			const struct xr_function *function =
+				xr_process_find_function(process, ids[j]);
+
+			if (function)
+				xr_json_string(names, NULL, function->name);
+		}
+	}
+}
+
+static void add_triggers(const struct xr_process *process, json_object *array)
+{
+	for (unsigned i = 0; i < process->triggers->len; i++) {
+		const struct xr_trigger *trigger =
+			&g_array_index(process->triggers, struct xr_trigger, i);
+		json_object *object = xr_json_object(array, NULL);
+
+		xr_json_number(object, "pid", process->pid);
+		xr_json_number(object, "tid", trigger->tid);
+		xr_json_string(object, "function",
+			       trigger->function ? trigger->function->name : NULL);
+		xr_json_number(object, "start_ns", trigger->start_ns);
+		xr_json_number(object, "duration_ns", trigger->end_ns - trigger->start_ns);
+	}
+}
+
+void xr_caveats_add_json(const struct xr_trace *trace, json_object *root)
+{
+	g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
+	uint64_t missing_parts = 0;
+
+	xr_caveats_add_counts(&trace->counts, root);
+
+	json_object *muted = xr_json_array(root, "muted");
+	json_object *patches = xr_json_array(root, "patches");
+	json_object *triggers = xr_json_array(root, "triggers");
+	json_object *warnings = xr_json_array(root, "warnings");
+
+	for (unsigned i = 0; i < trace->functions->len; i++) {
+		const struct xr_function *function = trace->functions->pdata[i];
+
+		if (function->muted)
+			xr_json_string(muted, NULL, function->name);
+	}
+	for (unsigned i = 0; i < trace->processes->len; i++) {
+		const struct xr_process *process = trace->processes->pdata[i];
+
+		if (!process->selected)
+			continue;
+		add_patches(process, patches);
+		add_triggers(process, triggers);
+		missing_parts += process->missing_parts;
+	}
+	for (unsigned i = 0; i < trace->warnings->len; i++)
+		xr_json_string(warnings, NULL, trace->warnings->pdata[i]);
+	list_all(lines, trace, list_state);
+	list_all(lines, trace, list_warnings);
+	for (unsigned i = 0; i < lines->len; i++)
+		xr_json_string(warnings, NULL, lines->pdata[i]);
+	xr_json_number(root, "missing_parts", missing_parts);
+}

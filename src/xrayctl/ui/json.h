@@ -1,0 +1,21 @@
+/* json.h: --json output through json-c. Strings come out as valid UTF-8 whatever went in. */
+#ifndef XR_XRAYCTL_UI_JSON_H
+#define XR_XRAYCTL_UI_JSON_H
+
+#include <json.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Each adds a member to an object, or with a NULL key an element to an array.
+ * A NULL string is null. */
+void xr_json_string(json_object *parent, const char *key, const char *text);
+void xr_json_number(json_object *parent, const char *key, uint64_t number);
+void xr_json_fraction(json_object *parent, const char *key, double fraction);
+void xr_json_bool(json_object *parent, const char *key, bool value);
+json_object *xr_json_object(json_object *parent, const char *key);
+json_object *xr_json_array(json_object *parent, const char *key);
+
+/* Prints `root` on stdout, and frees it. */
+void xr_json_finish(json_object *root);
+
+#endif

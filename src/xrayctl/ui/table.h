@@ -1,0 +1,26 @@
+/* table.h: aligned columns for people. Cells are made safe for a terminal; on one, the last column
+ * is cut to fit its width. */
+#ifndef XR_XRAYCTL_UI_TABLE_H
+#define XR_XRAYCTL_UI_TABLE_H
+
+#include "xrayctl/ui/cli.h"
+
+struct xr_table;
+
+/* Headings separated by '|'. One that starts with '>' makes its column right-aligned:
+ * ">calls|>total|function". */
+struct xr_table *xr_table_new(const char *headings);
+
+/* Each adds the next cell; rows fill from left to right. */
+void xr_table_add(struct xr_table *table, const char *text);
+void xr_table_addf(struct xr_table *table, const char *format, ...) G_GNUC_PRINTF(2, 3);
+void xr_table_add_ns(struct xr_table *table, uint64_t ns);
+void xr_table_add_count(struct xr_table *table, uint64_t count);
+
+/* Colours the cell added last. */
+void xr_table_style(struct xr_table *table, enum xr_style style);
+
+/* Prints the table on stdout, and frees it. */
+void xr_table_finish(struct xr_table *table);
+
+#endif
