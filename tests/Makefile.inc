@@ -13,7 +13,7 @@ STRESS_TESTS =
 # What the unit tests and the fuzz targets link.
 TESTED_LIBS = $(READER_LIBS) $(COLLECTOR_LIBS)
 
-include tests/spine.inc
+include tests/smoke.inc
 include tests/explain.inc
 include tests/core.inc
 include tests/reader.inc

@@ -233,14 +233,14 @@ build_plugin() {
 	build plugin.c -fPIC -shared -DNAME="$1" -o "lib$1.so" "${@:2}"
 }
 
-# Makes ./puppet, which finds its plugins beside it. tests/programs/scripted_tracee.c lists its commands.
-build_puppet() {
+# Makes ./scripted_tracee, which finds its plugins beside it. tests/programs/scripted_tracee.c lists its commands.
+build_scripted_tracee() {
 	build scripted_tracee.c -Wl,-rpath,\$ORIGIN "$@"
 }
 
-# play LINE...: runs the puppet through these commands, under a bare LD_PRELOAD.
+# play LINE...: runs the scripted_tracee through these commands, under a bare LD_PRELOAD.
 play() {
-	printf '%s\n' "$@" | expect_status 0 traced ./puppet
+	printf '%s\n' "$@" | expect_status 0 traced ./scripted_tracee
 }
 
 # start COMMAND...: runs it in the background as $pid, for `ask` and `finish` to talk to.
@@ -258,8 +258,8 @@ start_shielded() {
 	local shield=(unshare -Ur setpriv --bounding-set -all --inh-caps -all)
 
 	"${shield[@]}" true || skip "this user may not make a namespace"
-	build_puppet "$@"
-	XRAYD_OPTIONS=start=off start "${shield[@]}" traced ./puppet
+	build_scripted_tracee "$@"
+	XRAYD_OPTIONS=start=off start "${shield[@]}" traced ./scripted_tracee
 	ask undumpable
 }
 

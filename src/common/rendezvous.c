@@ -74,13 +74,13 @@ bool xr_daemon_runs(int dir_fd, uid_t uid)
 
 int xr_run_create(int dir_fd, uint64_t *collector)
 {
-	char unborn[XR_NAME_BYTES + sizeof(XR_UNBORN_SUFFIX)];
+	char unborn[XR_NAME_BYTES + sizeof(XR_TEMPORARY_SUFFIX)];
 	char name[XR_NAME_BYTES];
 
 	if (getrandom(collector, sizeof(*collector), GRND_INSECURE) < 0)
 		return -errno;
 	xr_run_name(name, *collector);
-	snprintf(unborn, sizeof(unborn), "%s" XR_UNBORN_SUFFIX, name);
+	snprintf(unborn, sizeof(unborn), "%s" XR_TEMPORARY_SUFFIX, name);
 
 	int fd = openat(dir_fd, unborn, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 

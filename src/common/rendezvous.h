@@ -17,7 +17,7 @@
 #define XR_DIR_VARIABLE "XRAYD_DIR"
 #define XR_RUN_VARIABLE "XRAYD_RUN" /* how `record` names itself as the collector */
 #define XR_SEGMENT_SUFFIX ".seg"
-#define XR_UNBORN_SUFFIX ".new" /* of a segment or run file that is being set up */
+#define XR_TEMPORARY_SUFFIX ".new" /* of a segment or run file that is being set up */
 #define XR_RUN_SUFFIX ".run"
 
 enum {

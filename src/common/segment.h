@@ -37,7 +37,7 @@ enum {
 	XR_FIRST_HOOKED_ID = 1 << 24,
 };
 
-/* A block's state is its ticket << 2 | its phase. Each use draws a new, higher ticket. */
+/* A block's state is its sequence << 2 | its phase. Each use draws a new, higher sequence. */
 enum xr_block_phase {
 	XR_BLOCK_CLAIMED = 0, /* the other fields are changing; a new block starts so */
 	XR_BLOCK_OPEN = 1,    /* its thread appends; bytes before the cursor never change */
@@ -206,8 +206,8 @@ struct xr_header {
 	struct xr_identity identity;
 
 	/* Written by the program. */
-	_Alignas(128) _Atomic uint64_t ticket; /* the last one drawn */
-	_Atomic uint64_t dropped;	       /* events of threads that had no block */
+	_Alignas(128) _Atomic uint64_t sequence; /* the last one drawn */
+	_Atomic uint64_t dropped;		 /* events of threads that had no block */
 	_Atomic uint32_t blocks_used;
 	_Atomic uint32_t module_bytes;
 	_Atomic uint32_t exiting;
@@ -218,21 +218,21 @@ struct xr_header {
 	struct xr_log_request log;
 
 	/* Written by everyone. */
-	_Alignas(128) _Atomic uint32_t doorbell; /* the futex that the worker sleeps on */
+	_Alignas(128) _Atomic uint32_t wakeup; /* the futex that the worker sleeps on */
 	_Atomic uint32_t flushes_asked;
-	_Atomic uint64_t wake_ticket; /* whoever draws it rings, and sets it to UINT64_MAX */
-	_Atomic uint32_t waiters;     /* on `progress` */
-	_Atomic uint32_t patcher;     /* who is changing the sleds of a loaded module */
+	_Atomic uint64_t wake_at_sequence; /* whoever draws it rings, and sets it to UINT64_MAX */
+	_Atomic uint32_t waiters;	   /* on `progress` */
+	_Atomic uint32_t patcher;	   /* who is changing the sleds of a loaded module */
 
 	/* Written by the worker. */
 	_Alignas(128) _Atomic uint32_t progress; /* a futex: blocks were released */
 	_Atomic uint32_t flushes_done;		 /* a futex */
 	_Atomic uint32_t worker_pid;
 	_Atomic uint32_t mode;
-	_Atomic uint32_t patching;    /* 1 + the offset of the module that it is writing to */
-	_Atomic uint32_t failing;     /* `failure` says why it cannot write */
-	_Atomic uint32_t owes_switch; /* only its memory has the note of one */
-	_Atomic uint64_t commits;     /* commit[commits % 2] holds */
+	_Atomic uint32_t patching; /* 1 + the offset of the module that it is writing to */
+	_Atomic uint32_t failing;  /* `failure` says why it cannot write */
+	_Atomic uint32_t switch_note_pending; /* only its memory has the note of one */
+	_Atomic uint64_t commits;	      /* commit[commits % 2] holds */
 	char failure[XR_MESSAGE_BYTES];
 	char path[1024];
 	struct xr_commit commit[2];
@@ -287,12 +287,12 @@ static inline uint8_t *xr_block_data(const struct xr_segment *segment, uint32_t 
 	return segment->data + (size_t)index * XR_BLOCK_BYTES;
 }
 
-static inline uint64_t xr_state(uint64_t ticket, enum xr_block_phase phase)
+static inline uint64_t xr_state(uint64_t sequence, enum xr_block_phase phase)
 {
-	return ticket << 2 | phase;
+	return sequence << 2 | phase;
 }
 
-static inline uint64_t xr_state_ticket(uint64_t state)
+static inline uint64_t xr_state_sequence(uint64_t state)
 {
 	return state >> 2;
 }
@@ -303,7 +303,7 @@ static inline enum xr_block_phase xr_state_phase(uint64_t state)
 }
 
 /* Final only if the block is closed. Relaxed: a stale answer costs no more than a counted loss,
- * because the worker checks the ticket after each copy. */
+ * because the worker checks the sequence after each copy. */
 static inline bool xr_block_is_drained(struct xr_block *block)
 {
 	return atomic_load_explicit(&block->released, memory_order_relaxed) ==

@@ -4,18 +4,18 @@
 
 static int by_ticket(const void *a, const void *b)
 {
-	uint64_t first = ((const struct xr_unread *)a)->ticket;
-	uint64_t second = ((const struct xr_unread *)b)->ticket;
+	uint64_t first = ((const struct xr_unread *)a)->sequence;
+	uint64_t second = ((const struct xr_unread *)b)->sequence;
 
 	return (first > second) - (first < second);
 }
 
 uint64_t xr_blocks_scan(const struct xr_view *view, const uint64_t *positions, GArray *unread)
 {
-	/* A thread closes one block before it draws the next ticket. So if we take no block past
-	 * this ticket, every earlier block of a thread that we do take is complete. Pairs with
+	/* A thread closes one block before it draws the next sequence. So if we take no block past
+	 * this sequence, every earlier block of a thread that we do take is complete. Pairs with
 	 * claim(). */
-	uint64_t newest = atomic_load(&view->header->ticket);
+	uint64_t newest = atomic_load(&view->header->sequence);
 	uint32_t used = xr_view_blocks(view);
 
 	g_array_set_size(unread, 0);
@@ -24,9 +24,9 @@ uint64_t xr_blocks_scan(const struct xr_view *view, const uint64_t *positions, G
 		/* Acquire: the cursor is of this use or a later one. Pairs with xr_pool_open(). */
 		uint64_t state = atomic_load_explicit(&block->state, memory_order_acquire);
 		uint64_t cursor = atomic_load_explicit(&block->cursor, memory_order_relaxed);
-		struct xr_unread found = { index, xr_state_ticket(state) };
+		struct xr_unread found = { index, xr_state_sequence(state) };
 
-		if (xr_state_phase(state) != XR_BLOCK_CLAIMED && found.ticket <= newest &&
+		if (xr_state_phase(state) != XR_BLOCK_CLAIMED && found.sequence <= newest &&
 		    xr_cursor_events(cursor) > positions[index])
 			g_array_append_val(unread, found);
 	}
@@ -35,7 +35,7 @@ uint64_t xr_blocks_scan(const struct xr_view *view, const uint64_t *positions, G
 }
 
 bool xr_blocks_read(const struct xr_view *view, const struct xr_unread *unread, uint64_t position,
-		    struct xr_span *span)
+		    struct xr_block_copy *span)
 {
 	struct xr_block *block = &view->segment.blocks[unread->index];
 	/* Acquire: the bytes before it. Pairs with the commit in the trampolines. */
@@ -45,13 +45,13 @@ bool xr_blocks_read(const struct xr_view *view, const struct xr_unread *unread, 
 	span->label = block->label;
 	span->size = MIN(xr_cursor_bytes(cursor), XR_BLOCK_ROOM) & ~7U;
 	memcpy(span->data, xr_block_data(&view->segment, unread->index), span->size);
-	/* If we copied anything of a later use, we now see its ticket. Pairs with claim(). */
+	/* If we copied anything of a later use, we now see its sequence. Pairs with claim(). */
 	atomic_thread_fence(memory_order_acquire);
 
 	uint64_t state = atomic_load_explicit(&block->state, memory_order_relaxed);
 
 	span->end = xr_cursor_events(cursor);
-	if (xr_state_ticket(state) != unread->ticket || span->end <= position)
+	if (xr_state_sequence(state) != unread->sequence || span->end <= position)
 		return false;
 	span->label.name[XR_THREAD_NAME_BYTES - 1] = '\0';
 	span->label.base = MIN(span->label.base, span->end);
@@ -61,20 +61,20 @@ bool xr_blocks_read(const struct xr_view *view, const struct xr_unread *unread, 
 	span->tsc = span->label.start_tsc;
 	span->cpu = span->label.cpu;
 	span->at = 0;
-	while (span->left > span->end - position && xr_span_next(span, &skipped))
+	while (span->left > span->end - position && xr_block_copy_next(span, &skipped))
 		;
 	span->left = MIN(span->left, span->end - position);
 	return true;
 }
 
-static bool stop(struct xr_span *span)
+static bool stop(struct xr_block_copy *span)
 {
 	span->at = span->size;
 	return false;
 }
 
 /* Returns false if the record is malformed. */
-static bool read_long(struct xr_span *span, const uint8_t *bytes, struct xr_record *record)
+static bool read_long(struct xr_block_copy *span, const uint8_t *bytes, struct xr_record *record)
 {
 	enum xr_long_kind kind = xr_long_kind(record->word);
 	uint32_t payload_bytes = xr_long_payload_bytes(record->word);
@@ -97,7 +97,7 @@ static bool read_long(struct xr_span *span, const uint8_t *bytes, struct xr_reco
 	return true;
 }
 
-bool xr_span_next(struct xr_span *span, struct xr_record *record)
+bool xr_block_copy_next(struct xr_block_copy *span, struct xr_record *record)
 {
 	while (span->left && span->at < span->size) {
 		const uint8_t *bytes = span->data + span->at;
@@ -120,13 +120,13 @@ bool xr_span_next(struct xr_span *span, struct xr_record *record)
 	return false;
 }
 
-void xr_blocks_sleep(const struct xr_view *view, uint32_t bell, uint64_t ticket,
+void xr_blocks_sleep(const struct xr_view *view, uint32_t wakeup_seen, uint64_t sequence,
 		     unsigned timeout_ms)
 {
-	/* Sequentially consistent: either the thread that draws the ticket sees this wish, or we
-	 * see its ticket. Pairs with xr_pool_open(). */
-	atomic_store(&view->header->wake_ticket, ticket);
-	if (atomic_load(&view->header->ticket) < ticket || ticket == UINT64_MAX)
-		xr_futex_wait(&view->header->doorbell, bell, timeout_ms);
-	atomic_store_explicit(&view->header->wake_ticket, UINT64_MAX, memory_order_relaxed);
+	/* Sequentially consistent: either the thread that draws the sequence sees this wish, or we
+	 * see its sequence. Pairs with xr_pool_open(). */
+	atomic_store(&view->header->wake_at_sequence, sequence);
+	if (atomic_load(&view->header->sequence) < sequence || sequence == UINT64_MAX)
+		xr_futex_wait(&view->header->wakeup, wakeup_seen, timeout_ms);
+	atomic_store_explicit(&view->header->wake_at_sequence, UINT64_MAX, memory_order_relaxed);
 }

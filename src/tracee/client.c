@@ -19,7 +19,7 @@ enum {
 	LOCK_POLL_US = 1000,
 };
 
-int xr_client_open(struct xr_client *client, int dir_fd, const struct xr_listing *listing,
+int xr_client_open(struct xr_client *client, int dir_fd, const struct xr_segment_name *listing,
 		   GError **error)
 {
 	*client = (struct xr_client){ .listing = *listing, .dir_fd = dir_fd };
@@ -77,7 +77,8 @@ static int open_live(struct xr_client *client, int dir_fd, uint32_t pid, GError 
 	g_autoptr(GArray) listings = xr_directory_list(dir_fd);
 
 	for (guint i = 0; i < listings->len; i++) {
-		const struct xr_listing *listing = &g_array_index(listings, struct xr_listing, i);
+		const struct xr_segment_name *listing =
+			&g_array_index(listings, struct xr_segment_name, i);
 		int result = listing->pid == pid ? xr_client_open(client, dir_fd, listing, error)
 						 : -EACCES;
 
@@ -144,7 +145,7 @@ static int await(const struct xr_client *client, _Atomic uint32_t *counter, uint
 {
 	uint64_t deadline_ns = xr_clock_ns(CLOCK_MONOTONIC) + ANSWER_PATIENCE_S * XR_NS_PER_S;
 
-	xr_view_ring(&client->view);
+	xr_view_wake_worker(&client->view);
 	for (uint32_t value; (int32_t)((value = atomic_load(counter)) - number) < 0;) {
 		uint64_t commits = client->view.header->commits;
 

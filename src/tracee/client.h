@@ -8,13 +8,13 @@
 
 struct xr_client {
 	struct xr_view view;
-	struct xr_listing listing;
+	struct xr_segment_name listing;
 	uid_t owner;
 	int dir_fd; /* the caller's */
 };
 
 /* Returns -EACCES, with no message, for a segment that is another user's or has gone. */
-int xr_client_open(struct xr_client *client, int dir_fd, const struct xr_listing *listing,
+int xr_client_open(struct xr_client *client, int dir_fd, const struct xr_segment_name *listing,
 		   GError **error);
 
 /* Opens the segment of a running process. If it has none, the message says why that may be. */

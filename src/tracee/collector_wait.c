@@ -26,7 +26,7 @@ static void settle(const struct xr_client *client, uint64_t *deadline_ns)
 	}
 }
 
-void xr_settle(void)
+void xr_wait_for_collectors(void)
 {
 	uint64_t deadline_ns = xr_clock_ns(CLOCK_MONOTONIC) + PATIENCE_S * XR_NS_PER_S;
 	int dir_fd = xr_directory_open(NULL);
@@ -38,8 +38,8 @@ void xr_settle(void)
 	g_autoptr(GArray) listings = xr_directory_list(dir_fd);
 
 	for (guint i = 0; i < listings->len; i++) {
-		if (xr_client_open(&client, dir_fd, &g_array_index(listings, struct xr_listing, i),
-				   NULL))
+		if (xr_client_open(&client, dir_fd,
+				   &g_array_index(listings, struct xr_segment_name, i), NULL))
 			continue;
 		settle(&client, &deadline_ns);
 		xr_client_close(&client);

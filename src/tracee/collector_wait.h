@@ -4,6 +4,6 @@
 
 /* Waits while collectors finish the traces of processes that have ended, as long as they progress.
  */
-void xr_settle(void);
+void xr_wait_for_collectors(void);
 
 #endif

@@ -43,12 +43,12 @@ static GPtrArray *our_names(int dir_fd)
 
 GArray *xr_directory_list(int dir_fd)
 {
-	GArray *listings = g_array_new(FALSE, FALSE, sizeof(struct xr_listing));
+	GArray *listings = g_array_new(FALSE, FALSE, sizeof(struct xr_segment_name));
 	g_autoptr(GPtrArray) names = our_names(dir_fd);
 
 	for (guint i = 0; i < names->len; i++) {
 		const char *name = g_ptr_array_index(names, i);
-		struct xr_listing listing;
+		struct xr_segment_name listing;
 		char *rest;
 
 		listing.pid = (uint32_t)strtoul(name + strlen(PREFIX), &rest, 10);
@@ -96,7 +96,7 @@ int xr_directory_open_segment(int dir_fd, const char *name, uid_t *owner)
 	return fd;
 }
 
-bool xr_directory_has_collector(int dir_fd, const struct xr_listing *listing, uid_t owner)
+bool xr_directory_has_collector(int dir_fd, const struct xr_segment_name *listing, uid_t owner)
 {
 	if (!listing->collector)
 		return xr_daemon_runs(dir_fd, owner) || xr_daemon_runs(dir_fd, 0);
@@ -117,7 +117,7 @@ void xr_directory_sweep(int dir_fd)
 		const char *name = g_ptr_array_index(names, i);
 		bool is_run = g_str_has_suffix(name, XR_RUN_SUFFIX);
 		struct stat status;
-		int fd = is_run || g_str_has_suffix(name, XR_UNBORN_SUFFIX)
+		int fd = is_run || g_str_has_suffix(name, XR_TEMPORARY_SUFFIX)
 				 ? open_ours(dir_fd, name, &status)
 				 : -1;
 

@@ -73,16 +73,17 @@ static bool any_matches(const GPtrArray *globs, const char *name)
 	return false;
 }
 
-uint8_t *xr_filter_choose(const struct xr_filter *filter, struct xr_entry *entry)
+uint8_t *xr_filter_choose(const struct xr_filter *filter, struct xr_module_file *entry)
 {
 	size_t size = xr_bitmap_bytes(entry->ids);
 	uint8_t *chosen = g_malloc(size + 1);
-	const GArray *functions = xr_filter_needs_names(filter) ? xr_entry_functions(entry) : NULL;
+	const GArray *functions =
+		xr_filter_needs_names(filter) ? xr_module_file_functions(entry) : NULL;
 
 	memset(chosen, filter->has_only ? 0 : 0xff, size);
 	for (guint i = 0; functions && i < functions->len; i++) {
-		const struct xr_candidate *function =
-			&g_array_index(functions, struct xr_candidate, i);
+		const struct xr_module_function *function =
+			&g_array_index(functions, struct xr_module_function, i);
 
 		if (any_matches(filter->only, function->name))
 			xr_bit_set(chosen, function->index);
@@ -94,18 +95,18 @@ uint8_t *xr_filter_choose(const struct xr_filter *filter, struct xr_entry *entry
 	return chosen;
 }
 
-void xr_glob_check(const char *key, const char *glob, const struct xr_catalog *catalog,
+void xr_glob_check(const char *key, const char *glob, const struct xr_module_table *modules,
 		   GString *report)
 {
 	g_autoptr(GPtrArray) names = g_ptr_array_new();
 
 	if (report->len > MOST_REPORT_BYTES)
 		return;
-	for (guint i = 0; i < catalog->entries->len; i++) {
-		const GArray *functions = xr_entry_functions(xr_catalog_at(catalog, i));
+	for (guint i = 0; i < modules->entries->len; i++) {
+		const GArray *functions = xr_module_file_functions(xr_module_table_at(modules, i));
 
 		for (guint k = 0; k < functions->len; k++) {
-			char *name = g_array_index(functions, struct xr_candidate, k).name;
+			char *name = g_array_index(functions, struct xr_module_function, k).name;
 
 			if (*name && xr_glob_matches(glob, name))
 				return;
@@ -122,14 +123,14 @@ void xr_glob_check(const char *key, const char *glob, const struct xr_catalog *c
 		g_string_append_printf(report, " (did you mean %s?)", near);
 }
 
-void xr_filter_check(const struct xr_filter *filter, const struct xr_catalog *catalog,
+void xr_filter_check(const struct xr_filter *filter, const struct xr_module_table *modules,
 		     GString *report)
 {
 	if (filter->has_only && filter->only->len == 0)
 		g_string_append(report,
 				"the file given to `only` lists no function, so none is traced");
 	for (guint i = 0; i < filter->only->len; i++)
-		xr_glob_check("only", g_ptr_array_index(filter->only, i), catalog, report);
+		xr_glob_check("only", g_ptr_array_index(filter->only, i), modules, report);
 	for (guint i = 0; i < filter->skip->len; i++)
-		xr_glob_check("skip", g_ptr_array_index(filter->skip, i), catalog, report);
+		xr_glob_check("skip", g_ptr_array_index(filter->skip, i), modules, report);
 }

@@ -20,14 +20,14 @@ void xr_filter_fini(struct xr_filter *filter);
 bool xr_filter_needs_names(const struct xr_filter *filter);
 
 /* The chosen functions that the budget has not muted, as a bitmap for g_free(). */
-uint8_t *xr_filter_choose(const struct xr_filter *filter, struct xr_entry *entry);
+uint8_t *xr_filter_choose(const struct xr_filter *filter, struct xr_module_file *entry);
 
 /* Appends a sentence, with near names, if the glob matches no function of any module so far. */
-void xr_glob_check(const char *key, const char *glob, const struct xr_catalog *catalog,
+void xr_glob_check(const char *key, const char *glob, const struct xr_module_table *modules,
 		   GString *report);
 
 /* The same for each of the filter's globs. */
-void xr_filter_check(const struct xr_filter *filter, const struct xr_catalog *catalog,
+void xr_filter_check(const struct xr_filter *filter, const struct xr_module_table *modules,
 		     GString *report);
 
 #endif

@@ -10,12 +10,12 @@
 
 static void free_function(void *function)
 {
-	g_free(((struct xr_candidate *)function)->name);
+	g_free(((struct xr_module_function *)function)->name);
 }
 
 static void free_entry(void *pointer)
 {
-	struct xr_entry *entry = pointer;
+	struct xr_module_file *entry = pointer;
 
 	xr_binary_close(entry->binary);
 	g_clear_pointer(&entry->functions, g_array_unref);
@@ -25,16 +25,17 @@ static void free_entry(void *pointer)
 	g_free(entry);
 }
 
-void xr_catalog_init(struct xr_catalog *catalog, const struct xr_view *view, bool reads_at_once)
+void xr_module_table_init(struct xr_module_table *modules, const struct xr_view *view,
+			  bool reads_at_once)
 {
-	*catalog = (struct xr_catalog){ view, g_ptr_array_new_with_free_func(free_entry), 0, 1,
-					reads_at_once };
-	xr_catalog_refresh(catalog);
+	*modules = (struct xr_module_table){ view, g_ptr_array_new_with_free_func(free_entry), 0, 1,
+					     reads_at_once };
+	xr_module_table_refresh(modules);
 }
 
-void xr_catalog_fini(struct xr_catalog *catalog)
+void xr_module_table_fini(struct xr_module_table *modules)
 {
-	g_clear_pointer(&catalog->entries, g_ptr_array_unref);
+	g_clear_pointer(&modules->entries, g_ptr_array_unref);
 }
 
 /* A file that has been rebuilt would give wrong names, so only the very one that was loaded does.
@@ -62,7 +63,7 @@ static struct xr_binary *open_binary(const char *path, const struct xr_module_en
 	return NULL;
 }
 
-static struct xr_binary *find_binary(const struct xr_entry *entry,
+static struct xr_binary *find_binary(const struct xr_module_file *entry,
 				     const struct xr_module_entry *module, uint32_t pid)
 {
 	g_autofree char *in_container = g_strdup_printf("/proc/%u/root%s", pid, entry->path);
@@ -75,17 +76,18 @@ static struct xr_binary *find_binary(const struct xr_entry *entry,
 	return binary;
 }
 
-static struct xr_entry *new_entry(const struct xr_catalog *catalog, struct xr_module_entry *shared,
-				  const struct xr_module_entry *module)
+static struct xr_module_file *new_entry(const struct xr_module_table *modules,
+					struct xr_module_entry *shared,
+					const struct xr_module_entry *module)
 {
-	struct xr_entry *entry = g_new(struct xr_entry, 1);
+	struct xr_module_file *entry = g_new(struct xr_module_file, 1);
 	GString *build_id = g_string_new(NULL);
 
 	for (uint32_t i = 0; i < MIN(module->build_id_bytes, XR_BUILD_ID_BYTES); i++)
 		g_string_append_printf(build_id, "%02x", module->build_id[i]);
-	*entry = (struct xr_entry){
+	*entry = (struct xr_module_file){
 		.shared = shared,
-		.offset = catalog->read_bytes,
+		.offset = modules->read_bytes,
 		.flags = module->flags,
 		.first_id = module->first_id,
 		.ids = module->ids,
@@ -95,31 +97,31 @@ static struct xr_entry *new_entry(const struct xr_catalog *catalog, struct xr_mo
 		.path = g_strndup(shared->path, module->entry_bytes - sizeof(*module)),
 		.build_id = g_string_free(build_id, FALSE),
 	};
-	entry->binary = find_binary(entry, module, catalog->view->identity.pid);
-	if (catalog->reads_at_once)
-		xr_entry_symbol(entry, entry->first_id);
+	entry->binary = find_binary(entry, module, modules->view->identity.pid);
+	if (modules->reads_at_once)
+		xr_module_file_symbol(entry, entry->first_id);
 	return entry;
 }
 
-void xr_catalog_refresh(struct xr_catalog *catalog)
+void xr_module_table_refresh(struct xr_module_table *modules)
 {
-	const struct xr_segment *segment = &catalog->view->segment;
-	/* Acquire: whole entries. Pairs with xr_table_publish(). */
+	const struct xr_segment *segment = &modules->view->segment;
+	/* Acquire: whole entries. Pairs with xr_module_entry_publish(). */
 	uint32_t end = atomic_load_explicit(&segment->header->module_bytes, memory_order_acquire);
 
 	end = MIN(end, segment->module_room);
-	while (catalog->read_bytes + sizeof(struct xr_module_entry) <= end) {
-		struct xr_module_entry *shared = (void *)(segment->modules + catalog->read_bytes);
+	while (modules->read_bytes + sizeof(struct xr_module_entry) <= end) {
+		struct xr_module_entry *shared = (void *)(segment->modules + modules->read_bytes);
 		struct xr_module_entry module;
 
 		memcpy(&module, shared, sizeof(module));
 		if (module.entry_bytes <= sizeof(module) || module.entry_bytes % 8 ||
-		    module.entry_bytes > end - catalog->read_bytes || module.first_id == 0 ||
+		    module.entry_bytes > end - modules->read_bytes || module.first_id == 0 ||
 		    module.first_id > XR_FDR_MAX_ID || module.ids > XR_FDR_MAX_ID - module.first_id)
 			return;
-		g_ptr_array_add(catalog->entries, new_entry(catalog, shared, &module));
-		catalog->read_bytes += module.entry_bytes;
-		catalog->id_limit = MAX(catalog->id_limit, module.first_id + module.ids);
+		g_ptr_array_add(modules->entries, new_entry(modules, shared, &module));
+		modules->read_bytes += module.entry_bytes;
+		modules->id_limit = MAX(modules->id_limit, module.first_id + module.ids);
 	}
 }
 
@@ -131,22 +133,22 @@ int xr_compare_ids(const void *a, const void *b)
 	return (first > second) - (first < second);
 }
 
-struct xr_entry *xr_catalog_find(struct xr_catalog *catalog, uint32_t id)
+struct xr_module_file *xr_module_table_find(struct xr_module_table *modules, uint32_t id)
 {
 	for (guint i = 0;; i++) {
-		if (i == catalog->entries->len)
-			xr_catalog_refresh(catalog);
-		if (i == catalog->entries->len)
+		if (i == modules->entries->len)
+			xr_module_table_refresh(modules);
+		if (i == modules->entries->len)
 			return NULL;
 
-		struct xr_entry *entry = xr_catalog_at(catalog, i);
+		struct xr_module_file *entry = xr_module_table_at(modules, i);
 
 		if (id - entry->first_id < entry->ids)
 			return entry;
 	}
 }
 
-uint64_t xr_entry_address(const struct xr_entry *entry, uint32_t id)
+uint64_t xr_module_file_address(const struct xr_module_file *entry, uint32_t id)
 {
 	uint32_t index = id - entry->first_id;
 
@@ -155,30 +157,32 @@ uint64_t xr_entry_address(const struct xr_entry *entry, uint32_t id)
 	return entry->binary ? xr_binary_function_address(entry->binary, index + 1) : 0;
 }
 
-const char *xr_entry_symbol(const struct xr_entry *entry, uint32_t id)
+const char *xr_module_file_symbol(const struct xr_module_file *entry, uint32_t id)
 {
-	return entry->binary ? xr_binary_symbol(entry->binary, xr_entry_address(entry, id)) : NULL;
+	return entry->binary ? xr_binary_symbol(entry->binary, xr_module_file_address(entry, id))
+			     : NULL;
 }
 
-const GArray *xr_entry_functions(struct xr_entry *entry)
+const GArray *xr_module_file_functions(struct xr_module_file *entry)
 {
 	const char *previous = NULL;
 
 	if (entry->functions)
 		return entry->functions;
-	entry->functions = g_array_new(FALSE, FALSE, sizeof(struct xr_candidate));
+	entry->functions = g_array_new(FALSE, FALSE, sizeof(struct xr_module_function));
 	g_array_set_clear_func(entry->functions, free_function);
 	for (uint32_t index = 0; entry->binary && index < entry->ids; index++) {
-		const char *symbol = xr_entry_symbol(entry, entry->first_id + index);
+		const char *symbol = xr_module_file_symbol(entry, entry->first_id + index);
 
 		/* In a hooked module, only the id of a function's first byte stands for it. */
 		if (entry->flags & XR_MODULE_HOOKED && (!symbol || symbol == previous))
 			continue;
 		previous = symbol;
 
-		struct xr_candidate function = { index,
-						 xr_entry_address(entry, entry->first_id + index),
-						 xr_name_short(symbol ? symbol : "") };
+		struct xr_module_function function = {
+			index, xr_module_file_address(entry, entry->first_id + index),
+			xr_name_short(symbol ? symbol : "")
+		};
 
 		g_array_append_val(entry->functions, function);
 	}

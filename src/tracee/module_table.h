@@ -6,13 +6,13 @@
 #include "symbols/binary.h"
 #include "tracee/view.h"
 
-struct xr_candidate {
+struct xr_module_function {
 	uint32_t index; /* within its module */
 	uint64_t address;
 	char *name; /* as globs see it; "" if it has no symbol */
 };
 
-struct xr_entry {
+struct xr_module_file {
 	struct xr_module_entry *shared;
 	uint32_t offset; /* in the module table */
 	uint32_t flags;	 /* these are copies of what never changes */
@@ -24,11 +24,11 @@ struct xr_entry {
 	char *path;
 	char *build_id;
 	struct xr_binary *binary; /* NULL if the file has gone or changed */
-	GArray *functions;	  /* see xr_entry_functions() */
+	GArray *functions;	  /* see xr_module_file_functions() */
 	uint8_t *muted;		  /* by the budget: a bitmap, or NULL */
 };
 
-struct xr_catalog {
+struct xr_module_table {
 	const struct xr_view *view;
 	GPtrArray *entries;
 	uint32_t read_bytes;
@@ -37,28 +37,30 @@ struct xr_catalog {
 };
 
 /* Whoever writes a trace `reads_at_once` each file's symbols, since it may be overwritten later. */
-void xr_catalog_init(struct xr_catalog *catalog, const struct xr_view *view, bool reads_at_once);
-void xr_catalog_fini(struct xr_catalog *catalog);
+void xr_module_table_init(struct xr_module_table *modules, const struct xr_view *view,
+			  bool reads_at_once);
+void xr_module_table_fini(struct xr_module_table *modules);
 
 /* Takes in new modules, and opens their files at once, since they may be deleted soon. */
-void xr_catalog_refresh(struct xr_catalog *catalog);
+void xr_module_table_refresh(struct xr_module_table *modules);
 
-static inline struct xr_entry *xr_catalog_at(const struct xr_catalog *catalog, guint index)
+static inline struct xr_module_file *xr_module_table_at(const struct xr_module_table *modules,
+							guint index)
 {
-	return g_ptr_array_index(catalog->entries, index);
+	return g_ptr_array_index(modules->entries, index);
 }
 
 /* Orders uint32_t ids, for sorting and searching. */
 int xr_compare_ids(const void *a, const void *b);
 
 /* NULL if no module has that id. */
-struct xr_entry *xr_catalog_find(struct xr_catalog *catalog, uint32_t id);
+struct xr_module_file *xr_module_table_find(struct xr_module_table *modules, uint32_t id);
 
 /* The link-time address, or 0; and the symbol, or NULL. */
-uint64_t xr_entry_address(const struct xr_entry *entry, uint32_t id);
-const char *xr_entry_symbol(const struct xr_entry *entry, uint32_t id);
+uint64_t xr_module_file_address(const struct xr_module_file *entry, uint32_t id);
+const char *xr_module_file_symbol(const struct xr_module_file *entry, uint32_t id);
 
-/* Every function, as struct xr_candidate. The first call demangles them all. */
-const GArray *xr_entry_functions(struct xr_entry *entry);
+/* Every function, as struct xr_module_function. The first call demangles them all. */
+const GArray *xr_module_file_functions(struct xr_module_file *entry);
 
 #endif

@@ -23,71 +23,72 @@ static void free_thread(void *thread)
 	g_free(thread);
 }
 
-void xr_watch_init(struct xr_watch *watch, struct xr_catalog *catalog)
+void xr_monitor_init(struct xr_monitor *monitor, struct xr_module_table *modules)
 {
-	*watch = (struct xr_watch){
-		.catalog = catalog,
+	*monitor = (struct xr_monitor){
+		.modules = modules,
 		.active = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
 		.threads = g_hash_table_new_full(NULL, NULL, NULL, free_thread),
-		.positions = g_new0(uint64_t, catalog->view->segment.block_count),
+		.positions = g_new0(uint64_t, modules->view->segment.block_count),
 		.unread = g_array_new(FALSE, FALSE, sizeof(struct xr_unread)),
 	};
 	/* What an earlier worker has written, it has watched too. */
-	for (uint32_t index = xr_view_blocks(catalog->view); index--;)
-		watch->positions[index] = catalog->view->segment.blocks[index].released;
+	for (uint32_t index = xr_view_blocks(modules->view); index--;)
+		monitor->positions[index] = modules->view->segment.blocks[index].released;
 }
 
-void xr_watch_fini(struct xr_watch *watch)
+void xr_monitor_fini(struct xr_monitor *monitor)
 {
-	xr_sparse_clear(&watch->tallies);
-	g_array_unref(watch->unread);
-	g_free(watch->positions);
-	g_hash_table_unref(watch->threads);
-	g_array_unref(watch->active);
+	xr_sparse_clear(&monitor->tallies);
+	g_array_unref(monitor->unread);
+	g_free(monitor->positions);
+	g_hash_table_unref(monitor->threads);
+	g_array_unref(monitor->active);
 }
 
-void xr_watch_skip(struct xr_watch *watch)
+void xr_monitor_skip(struct xr_monitor *monitor)
 {
-	const struct xr_view *view = watch->catalog->view;
+	const struct xr_view *view = monitor->modules->view;
 
 	for (uint32_t index = xr_view_blocks(view); index--;)
-		watch->positions[index] = xr_cursor_events(view->segment.blocks[index].cursor);
-	g_hash_table_remove_all(watch->threads);
-	xr_watch_restart(watch);
+		monitor->positions[index] = xr_cursor_events(view->segment.blocks[index].cursor);
+	g_hash_table_remove_all(monitor->threads);
+	xr_monitor_restart(monitor);
 }
 
-void xr_watch_restart(struct xr_watch *watch)
+void xr_monitor_restart(struct xr_monitor *monitor)
 {
-	for (guint i = 0; i < watch->active->len; i++) {
-		struct xr_tally *tally =
-			xr_watch_tally(watch, g_array_index(watch->active, uint32_t, i));
+	for (guint i = 0; i < monitor->active->len; i++) {
+		struct xr_function_counts *tally =
+			xr_monitor_counts(monitor, g_array_index(monitor->active, uint32_t, i));
 
 		tally->events = tally->calls = 0;
 	}
-	g_array_set_size(watch->active, 0);
-	watch->thread_ticks = watch->first_tsc = watch->last_tsc = 0;
-	watch->missed_some = false;
+	g_array_set_size(monitor->active, 0);
+	monitor->thread_ticks = monitor->first_tsc = monitor->last_tsc = 0;
+	monitor->missed_some = false;
 }
 
 /* NULL for an id that no module has. */
-static struct xr_tally *activate(struct xr_watch *watch, uint32_t id)
+static struct xr_function_counts *activate(struct xr_monitor *monitor, uint32_t id)
 {
-	if (!xr_catalog_find(watch->catalog, id))
+	if (!xr_module_table_find(monitor->modules, id))
 		return NULL;
-	xr_sparse_grow(&watch->tallies, watch->catalog->id_limit * sizeof(struct xr_tally));
+	xr_sparse_grow(&monitor->tallies,
+		       monitor->modules->id_limit * sizeof(struct xr_function_counts));
 
-	struct xr_tally *tally = xr_watch_tally(watch, id);
+	struct xr_function_counts *tally = xr_monitor_counts(monitor, id);
 
-	if (!tally->is_known && watch->limit_of)
-		tally->limit_ticks = watch->limit_of(watch->user, id);
+	if (!tally->is_known && monitor->limit_of)
+		tally->limit_ticks = monitor->limit_of(monitor->user, id);
 	tally->is_known = true;
-	g_array_append_val(watch->active, id);
+	g_array_append_val(monitor->active, id);
 	return tally;
 }
 
-static void time_call(struct xr_watch *watch, struct thread *thread, uint32_t id, bool enters)
+static void time_call(struct xr_monitor *monitor, struct thread *thread, uint32_t id, bool enters)
 {
-	const struct xr_span *span = &watch->span;
+	const struct xr_block_copy *span = &monitor->span;
 	GArray *open = thread->open;
 
 	if (enters) {
@@ -100,42 +101,42 @@ static void time_call(struct xr_watch *watch, struct thread *thread, uint32_t id
 		return;
 	}
 	for (guint depth = open->len; depth--;) {
-		struct xr_slow_call call = { id, span->label.tid,
-					     g_array_index(open, struct open_call, depth).tsc,
-					     span->tsc };
+		struct xr_overlong_call call = { id, span->label.tid,
+						 g_array_index(open, struct open_call, depth).tsc,
+						 span->tsc };
 
 		if (g_array_index(open, struct open_call, depth).id != id)
 			continue;
 		g_array_set_size(open, depth);
-		if (call.end_tsc - call.start_tsc > xr_watch_tally(watch, id)->limit_ticks)
-			watch->on_slow(watch->user, &call);
+		if (call.end_tsc - call.start_tsc > xr_monitor_counts(monitor, id)->limit_ticks)
+			monitor->on_slow(monitor->user, &call);
 		return;
 	}
 }
 
-static struct thread *thread_of(struct xr_watch *watch, const struct xr_span *span)
+static struct thread *thread_of(struct xr_monitor *monitor, const struct xr_block_copy *span)
 {
 	struct thread *thread =
-		g_hash_table_lookup(watch->threads, GUINT_TO_POINTER(span->label.thread));
+		g_hash_table_lookup(monitor->threads, GUINT_TO_POINTER(span->label.thread));
 
 	if (!thread) {
 		thread = g_new0(struct thread, 1);
 		thread->open = g_array_new(FALSE, FALSE, sizeof(struct open_call));
-		g_hash_table_insert(watch->threads, GUINT_TO_POINTER(span->label.thread), thread);
+		g_hash_table_insert(monitor->threads, GUINT_TO_POINTER(span->label.thread), thread);
 	}
 	/* After a gap, an exit may not belong to the entry that we have. */
-	if (thread->next_event != xr_span_thread_events(span))
+	if (thread->next_event != xr_block_copy_thread_events(span))
 		g_array_set_size(thread->open, 0);
 	return thread;
 }
 
-static void watch_span(struct xr_watch *watch, struct xr_span *span)
+static void watch_span(struct xr_monitor *monitor, struct xr_block_copy *span)
 {
-	struct thread *thread = thread_of(watch, span);
+	struct thread *thread = thread_of(monitor, span);
 	uint64_t start_tsc = span->tsc;
 	struct xr_record record;
 
-	while (xr_span_next(span, &record)) {
+	while (xr_block_copy_next(span, &record)) {
 		uint32_t id = xr_fdr_word_id(record.word);
 		enum xr_fdr_function_kind kind = xr_fdr_word_kind(record.word);
 		bool enters = kind == XR_FDR_ENTER || kind == XR_FDR_ENTER_ARG;
@@ -143,55 +144,57 @@ static void watch_span(struct xr_watch *watch, struct xr_span *span)
 		if (xr_word_is_long(record.word))
 			continue;
 
-		struct xr_tally *tally = id < watch->tallies.size_bytes / sizeof(*tally) &&
-							 xr_watch_tally(watch, id)->events
-						 ? xr_watch_tally(watch, id)
-						 : activate(watch, id);
+		struct xr_function_counts *tally =
+			id < monitor->tallies.size_bytes / sizeof(*tally) &&
+					xr_monitor_counts(monitor, id)->events
+				? xr_monitor_counts(monitor, id)
+				: activate(monitor, id);
 
 		if (!tally)
 			break;
 		tally->events++;
 		tally->calls += enters;
 		if (tally->limit_ticks)
-			time_call(watch, thread, id, enters);
+			time_call(monitor, thread, id, enters);
 	}
-	thread->next_event = xr_span_thread_events(span);
+	thread->next_event = xr_block_copy_thread_events(span);
 	if (thread->open->len == 0)
-		g_hash_table_remove(watch->threads, GUINT_TO_POINTER(span->label.thread));
-	watch->missed_some |= span->lost != 0;
-	watch->thread_ticks += span->tsc - start_tsc;
-	watch->first_tsc = watch->first_tsc ? MIN(watch->first_tsc, start_tsc) : start_tsc;
-	watch->last_tsc = MAX(watch->last_tsc, span->tsc);
+		g_hash_table_remove(monitor->threads, GUINT_TO_POINTER(span->label.thread));
+	monitor->missed_some |= span->lost != 0;
+	monitor->thread_ticks += span->tsc - start_tsc;
+	monitor->first_tsc = monitor->first_tsc ? MIN(monitor->first_tsc, start_tsc) : start_tsc;
+	monitor->last_tsc = MAX(monitor->last_tsc, span->tsc);
 }
 
-void xr_watch_block(struct xr_watch *watch, const struct xr_unread *unread)
+void xr_monitor_block(struct xr_monitor *monitor, const struct xr_unread *unread)
 {
-	uint64_t *position = &watch->positions[unread->index];
-	const struct xr_view *view = watch->catalog->view;
+	uint64_t *position = &monitor->positions[unread->index];
+	const struct xr_view *view = monitor->modules->view;
 
 	if (xr_cursor_events(view->segment.blocks[unread->index].cursor) == *position ||
-	    !xr_blocks_read(view, unread, *position, &watch->span))
+	    !xr_blocks_read(view, unread, *position, &monitor->span))
 		return;
-	watch_span(watch, &watch->span);
-	*position = watch->span.end;
+	watch_span(monitor, &monitor->span);
+	*position = monitor->span.end;
 }
 
-void xr_watch_pass(struct xr_watch *watch)
+void xr_monitor_poll(struct xr_monitor *monitor)
 {
-	watch->ticket = xr_blocks_scan(watch->catalog->view, watch->positions, watch->unread);
-	for (guint i = 0; i < watch->unread->len; i++)
-		xr_watch_block(watch, &g_array_index(watch->unread, struct xr_unread, i));
+	monitor->sequence =
+		xr_blocks_scan(monitor->modules->view, monitor->positions, monitor->unread);
+	for (guint i = 0; i < monitor->unread->len; i++)
+		xr_monitor_block(monitor, &g_array_index(monitor->unread, struct xr_unread, i));
 }
 
-static int by_events(const void *a, const void *b, void *watch)
+static int by_events(const void *a, const void *b, void *monitor)
 {
-	uint64_t first = xr_watch_tally(watch, *(const uint32_t *)a)->events;
-	uint64_t second = xr_watch_tally(watch, *(const uint32_t *)b)->events;
+	uint64_t first = xr_monitor_counts(monitor, *(const uint32_t *)a)->events;
+	uint64_t second = xr_monitor_counts(monitor, *(const uint32_t *)b)->events;
 
 	return first != second ? (first < second) - (first > second) : xr_compare_ids(a, b);
 }
 
-void xr_watch_rank(struct xr_watch *watch)
+void xr_monitor_rank(struct xr_monitor *monitor)
 {
-	g_array_sort_with_data(watch->active, by_events, watch);
+	g_array_sort_with_data(monitor->active, by_events, monitor);
 }

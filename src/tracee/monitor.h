@@ -8,63 +8,64 @@
 #include "tracee/module_table.h"
 #include "util/sparse.h"
 
-struct xr_tally {
-	uint64_t events; /* entries and exits, since the last xr_watch_restart() */
+struct xr_function_counts {
+	uint64_t events; /* entries and exits, since the last xr_monitor_restart() */
 	uint64_t calls;
 	uint64_t limit_ticks; /* 0 if calls are not timed */
 	bool is_known;
 };
 
-struct xr_slow_call {
+struct xr_overlong_call {
 	uint32_t id;
 	uint32_t tid;
 	uint64_t start_tsc;
 	uint64_t end_tsc;
 };
 
-struct xr_watch {
-	struct xr_catalog *catalog;
+struct xr_monitor {
+	struct xr_module_table *modules;
 
 	/* The caller may set these. `limit_of` is asked once for each function, and `on_slow` hears
 	 * of each call that takes longer than the answer. */
 	uint64_t (*limit_of)(void *user, uint32_t id);
-	void (*on_slow)(void *user, const struct xr_slow_call *call);
+	void (*on_slow)(void *user, const struct xr_overlong_call *call);
 	void *user;
 
-	/* Since the last xr_watch_restart(). */
+	/* Since the last xr_monitor_restart(). */
 	GArray *active;	       /* uint32_t ids with events */
 	uint64_t thread_ticks; /* that those events span, summed over threads */
 	uint64_t first_tsc;
 	uint64_t last_tsc;
 	bool missed_some;
 
-	uint64_t ticket; /* up to which the last pass looked */
+	uint64_t sequence; /* up to which the last pass looked */
 	struct xr_sparse tallies;
 	GHashTable *threads;
 	uint64_t *positions;
 	GArray *unread;
-	struct xr_span span;
+	struct xr_block_copy span;
 };
 
-void xr_watch_init(struct xr_watch *watch, struct xr_catalog *catalog);
-void xr_watch_fini(struct xr_watch *watch);
+void xr_monitor_init(struct xr_monitor *monitor, struct xr_module_table *modules);
+void xr_monitor_fini(struct xr_monitor *monitor);
 
 /* Passes over everything so far, unseen, and forgets the open calls. */
-void xr_watch_skip(struct xr_watch *watch);
+void xr_monitor_skip(struct xr_monitor *monitor);
 
 /* Takes in what is new: everywhere, or in one block whose thread's earlier ones it has had. */
-void xr_watch_pass(struct xr_watch *watch);
-void xr_watch_block(struct xr_watch *watch, const struct xr_unread *unread);
+void xr_monitor_poll(struct xr_monitor *monitor);
+void xr_monitor_block(struct xr_monitor *monitor, const struct xr_unread *unread);
 
-void xr_watch_restart(struct xr_watch *watch);
+void xr_monitor_restart(struct xr_monitor *monitor);
 
 /* For an id in `active`. */
-static inline struct xr_tally *xr_watch_tally(const struct xr_watch *watch, uint32_t id)
+static inline struct xr_function_counts *xr_monitor_counts(const struct xr_monitor *monitor,
+							   uint32_t id)
 {
-	return (struct xr_tally *)watch->tallies.items + id;
+	return (struct xr_function_counts *)monitor->tallies.items + id;
 }
 
 /* Sorts `active`, most events first. */
-void xr_watch_rank(struct xr_watch *watch);
+void xr_monitor_rank(struct xr_monitor *monitor);
 
 #endif

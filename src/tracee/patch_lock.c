@@ -13,14 +13,14 @@ static void set_robust_list(struct robust_list_head *list)
 	syscall(SYS_set_robust_list, list, sizeof(*list));
 }
 
-int xr_turn_take(struct xr_turn *turn, const struct xr_view *view, unsigned patience_ms,
-		 GError **error)
+int xr_patch_lock_take(struct xr_patch_lock *turn, const struct xr_view *view, unsigned patience_ms,
+		       GError **error)
 {
 	_Atomic uint32_t *word = &view->header->patcher;
 	size_t size;
 
-	*turn = (struct xr_turn){ .list = { .list = { &turn->list.list },
-					    .list_op_pending = (struct robust_list *)word } };
+	*turn = (struct xr_patch_lock){ .list = { .list = { &turn->list.list },
+						  .list_op_pending = (struct robust_list *)word } };
 	syscall(SYS_get_robust_list, 0, &turn->libc_list, &size);
 	set_robust_list(&turn->list);
 	for (unsigned waited_ms = 0; !xr_patcher_enter(word, (uint32_t)gettid()); waited_ms++) {
@@ -37,7 +37,7 @@ int xr_turn_take(struct xr_turn *turn, const struct xr_view *view, unsigned pati
 	return 0;
 }
 
-void xr_turn_release(struct xr_turn *turn)
+void xr_patch_lock_release(struct xr_patch_lock *turn)
 {
 	if (!turn->word)
 		return;

@@ -97,7 +97,7 @@ static bool is_mapped(const struct xr_remote *remote)
 	       maps_code_of(remote, target->bias + target->text_end - 1);
 }
 
-int xr_remote_choose(struct xr_remote *remote, const struct xr_entry *entry, GError **error)
+int xr_remote_choose(struct xr_remote *remote, const struct xr_module_file *entry, GError **error)
 {
 	remote->entry = entry;
 	remote->loads = atomic_load(&entry->shared->loads);

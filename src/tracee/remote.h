@@ -14,7 +14,7 @@ struct xr_remote {
 	GArray *mappings;
 
 	/* The module in hand. */
-	const struct xr_entry *entry;
+	const struct xr_module_file *entry;
 	uint32_t loads;
 	struct xr_target target;
 };
@@ -28,7 +28,7 @@ int xr_remote_begin(struct xr_remote *remote, GError **error);
 
 /* Takes a module in hand. This and the calls below return -ESTALE once it has been unloaded, which
  * is no fault, and never write to what has taken its place. */
-int xr_remote_choose(struct xr_remote *remote, const struct xr_entry *entry, GError **error);
+int xr_remote_choose(struct xr_remote *remote, const struct xr_module_file *entry, GError **error);
 
 int xr_remote_survey(struct xr_remote *remote, uint8_t *live);
 

@@ -18,8 +18,8 @@ enum {
 };
 
 struct job {
-	struct xr_switchboard *board;
-	struct xr_change *change;
+	struct xr_patch_state *patch_state;
+	struct xr_switch_result *change;
 	struct xr_stacks *stacks;
 	GError **error;
 	int result;
@@ -32,16 +32,16 @@ struct job {
 
 static void index_functions(struct job *job)
 {
-	const struct xr_catalog *catalog = job->board->catalog;
+	const struct xr_module_table *modules = job->patch_state->modules;
 
-	for (guint i = 0; i < catalog->entries->len; i++) {
-		struct xr_entry *entry = xr_catalog_at(catalog, i);
-		const GArray *functions = xr_entry_functions(entry);
-		g_autofree uint8_t *wanted = xr_switchboard_wanted(job->board, entry);
+	for (guint i = 0; i < modules->entries->len; i++) {
+		struct xr_module_file *entry = xr_module_table_at(modules, i);
+		const GArray *functions = xr_module_file_functions(entry);
+		g_autofree uint8_t *wanted = xr_patch_state_wanted(job->patch_state, entry);
 
 		for (guint k = 0; entry->shared->loads & 1 && k < functions->len; k++) {
-			const struct xr_candidate *function =
-				&g_array_index(functions, struct xr_candidate, k);
+			const struct xr_module_function *function =
+				&g_array_index(functions, struct xr_module_function, k);
 
 			if (xr_bit(wanted, function->index))
 				g_hash_table_insert(
@@ -147,7 +147,7 @@ static void switch_and_unwind(struct job *job)
 	void *tid;
 	void *signal;
 
-	job->result = xr_switchboard_catch_up(job->board, job->change, job->error);
+	job->result = xr_patch_state_catch_up(job->patch_state, job->change, job->error);
 	if (result) {
 		job->stacks->fault =
 			g_strdup_printf("the calls that were already open are not shown: ptrace: "
@@ -197,18 +197,18 @@ static void reap_dead(const GArray *tids)
 	}
 }
 
-int xr_stacks_catch_up(struct xr_switchboard *board, struct xr_change *change,
+int xr_stacks_catch_up(struct xr_patch_state *patch_state, struct xr_switch_result *change,
 		       struct xr_stacks *stacks, GError **error)
 {
 	g_autoptr(GHashTable) ids = g_hash_table_new(NULL, NULL);
 	g_autoptr(GHashTable) stopped = g_hash_table_new(NULL, NULL);
 	g_autoptr(GAsyncQueue) done = g_async_queue_new();
-	struct job job = { board, change, stacks, error, 0, ids, stopped, .done = done };
+	struct job job = { patch_state, change, stacks, error, 0, ids, stopped, .done = done };
 
 	*stacks = (struct xr_stacks){ 0 };
 	index_functions(&job);
-	board->remote.is_tracer = true;
-	job.tids = list_threads(board->catalog->view->identity.pid);
+	patch_state->remote.is_tracer = true;
+	job.tids = list_threads(patch_state->modules->view->identity.pid);
 
 	GThread *tracer = g_thread_new("stacks", run, &job);
 
@@ -216,6 +216,6 @@ int xr_stacks_catch_up(struct xr_switchboard *board, struct xr_change *change,
 		reap_dead(job.tids);
 	g_thread_join(tracer);
 	g_array_unref(job.tids);
-	board->remote.is_tracer = false;
+	patch_state->remote.is_tracer = false;
 	return job.result;
 }

@@ -10,9 +10,9 @@ struct xr_stacks {
 	char *fault;	    /* why some or all are missing, or NULL */
 };
 
-/* As xr_switchboard_catch_up(), but with every thread stopped and then unwound. If the threads
+/* As xr_patch_state_catch_up(), but with every thread stopped and then unwound. If the threads
  * cannot be stopped it still switches. The caller frees both members of `stacks`. */
-int xr_stacks_catch_up(struct xr_switchboard *board, struct xr_change *change,
+int xr_stacks_catch_up(struct xr_patch_state *patch_state, struct xr_switch_result *change,
 		       struct xr_stacks *stacks, GError **error);
 
 #endif

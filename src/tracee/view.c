@@ -124,10 +124,10 @@ static void wake_all(_Atomic uint32_t *word)
 	syscall(SYS_futex, word, FUTEX_WAKE, INT_MAX);
 }
 
-void xr_view_ring(const struct xr_view *view)
+void xr_view_wake_worker(const struct xr_view *view)
 {
-	atomic_fetch_add(&view->header->doorbell, 1);
-	wake_all(&view->header->doorbell);
+	atomic_fetch_add(&view->header->wakeup, 1);
+	wake_all(&view->header->wakeup);
 }
 
 void xr_futex_wait(_Atomic uint32_t *word, uint32_t expected, unsigned timeout_ms)

@@ -34,7 +34,7 @@ struct xr_commit xr_view_commit(const struct xr_view *view);
 #define xr_view_text(field) g_strndup(field, sizeof(field) - 1)
 
 /* Wakes the worker. Safe in a signal handler. */
-void xr_view_ring(const struct xr_view *view);
+void xr_view_wake_worker(const struct xr_view *view);
 
 void xr_futex_wait(_Atomic uint32_t *word, uint32_t expected, unsigned timeout_ms);
 

@@ -3,7 +3,7 @@
 . "$(dirname "$0")/../lib.sh"
 . "$(dirname "$0")/../linked.sh"
 
-# Only the puppet's TRACED functions call the hooks.
+# Only the scripted_tracee's TRACED functions call the hooks.
 build_hooked_puppet() {
 	local compiler=${1:-gcc} name
 
@@ -43,7 +43,7 @@ check hooks_obey 'mode=flight clock=monotonic' alpha 1000 beta 32
 
 hooks_are_switched_on_and_off() {
 	build_hooked_puppet
-	XRAYD_OPTIONS=start=off start traced ./puppet
+	XRAYD_OPTIONS=start=off start traced ./scripted_tracee
 	ask load 1 birch
 	ask alpha 1000
 	xrayctl on "$pid"
@@ -66,7 +66,7 @@ has_muted() {
 
 the_budget_mutes_hooks() {
 	build_hooked_puppet
-	XRAYD_OPTIONS=budget=5% start traced ./puppet
+	XRAYD_OPTIONS=budget=5% start traced ./scripted_tracee
 	ask nap 1
 	wait_for has_muted
 	ask alpha 50000000

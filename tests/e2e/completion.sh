@@ -34,9 +34,9 @@ values_are_offered() {
 check values_are_offered
 
 traced_processes_are_offered() {
-	build_puppet
+	build_scripted_tracee
 	start_xrayd
-	start traced ./puppet
+	start traced ./scripted_tracee
 	wait_for prints "$pid" offers off ''
 	finish
 	collected

@@ -3,8 +3,8 @@
 . "$(dirname "$0")/../lib.sh"
 
 start_dormant() {
-	build_puppet
-	XRAYD_OPTIONS=start=off start traced ./puppet
+	build_scripted_tracee
+	XRAYD_OPTIONS=start=off start traced ./scripted_tracee
 	ask pid
 }
 
@@ -31,7 +31,7 @@ check only_calls_between_on_and_off_are_recorded private
 check only_calls_between_on_and_off_are_recorded xrayd
 
 copied_text_kib() {
-	awk '/^[0-9a-f]+-/ { text = $2 ~ /x/ && $6 ~ /puppet$/ } text && $1 == "Anonymous:" { print $2 }' \
+	awk '/^[0-9a-f]+-/ { text = $2 ~ /x/ && $6 ~ /scripted_tracee$/ } text && $1 == "Anonymous:" { print $2 }' \
 		"/proc/$pid/smaps"
 }
 
@@ -72,8 +72,8 @@ check two_clients_patch_one_at_a_time
 a_request_whose_client_has_gone_is_dropped() {
 	local client
 
-	build_puppet
-	XRAYD_OPTIONS='start=off buffer=1M' start traced ./puppet
+	build_scripted_tracee
+	XRAYD_OPTIONS='start=off buffer=1M' start traced ./scripted_tracee
 	ask pid
 	xrayctl flush "$pid"
 	signal_collectors STOP
@@ -128,13 +128,13 @@ a_dormant_child_can_be_switched_on_alone() {
 }
 check a_dormant_child_can_be_switched_on_alone
 
-# run_with_choice startup|on OPTION VALUE: starts the puppet with that choice, and calls a bit of everything.
+# run_with_choice startup|on OPTION VALUE: starts the scripted_tracee with that choice, and calls a bit of everything.
 run_with_choice() {
 	build_plugin alpine
 	build_plugin birch
 	if [[ $1 == startup ]]; then
-		build_puppet
-		XRAYD_OPTIONS="$2=$3" start traced ./puppet
+		build_scripted_tracee
+		XRAYD_OPTIONS="$2=$3" start traced ./scripted_tracee
 	else
 		start_dormant
 		xrayctl on "$pid" "--$2" "$3"
@@ -277,9 +277,9 @@ check stacks_says_that_a_thread_did_not_stop
 flush_returns_when_the_calls_are_on_disk() {
 	local round
 
-	build_puppet
+	build_scripted_tracee
 	use_collector "$1"
-	XRAYD_OPTIONS=mode=$2 start "${tracer[@]}" ./puppet
+	XRAYD_OPTIONS=mode=$2 start "${tracer[@]}" ./scripted_tracee
 	ask park 7
 	for round in 1 2 3; do
 		ask alpha 3000
@@ -294,8 +294,8 @@ check flush_returns_when_the_calls_are_on_disk record flight
 check flush_returns_when_the_calls_are_on_disk xrayd flight
 
 flush_fails_if_a_segment_cannot_be_read() {
-	build_puppet
-	XRAYD_OPTIONS=collector=none start traced ./puppet
+	build_scripted_tracee
+	XRAYD_OPTIONS=collector=none start traced ./scripted_tracee
 	ask alpha 1
 	truncate -s 100 "$XRAYD_DIR"/*.seg
 	expect_status 1 xrayctl flush
@@ -327,10 +327,10 @@ check the_trace_says_that_a_killed_worker_had_not_written_a_switch unwritten
 check the_trace_says_that_a_killed_worker_had_not_written_a_switch written
 
 the_trace_counts_warnings_that_the_collector_missed() {
-	build_puppet
+	build_scripted_tracee
 	build_plugin alpine
 	build_plugin birch
-	XRAYD_OPTIONS=skip=beta start traced ./puppet
+	XRAYD_OPTIONS=skip=beta start traced ./scripted_tracee
 	ask alpha 1
 	signal_collectors STOP
 	ask load 1 alpine
@@ -344,9 +344,9 @@ check the_trace_counts_warnings_that_the_collector_missed
 
 flush_syncs_the_earlier_parts_too() {
 	need strace
-	build_puppet
+	build_scripted_tracee
 	start_xrayd --rotate-size 1M
-	start traced ./puppet
+	start traced ./scripted_tracee
 	ask alpha 200000
 	strace -y -e trace=fdatasync -o syncs xrayctl flush "$pid"
 	expect "$(trace_files | wc -l) > 1"
@@ -359,14 +359,14 @@ check flush_syncs_the_earlier_parts_too
 ps_shows_live_processes_and_dead_segments() {
 	local dead
 
-	build_puppet
+	build_scripted_tracee
 	export XRAYD_OPTIONS='collector=none mode=flight buffer=1M'
 	play pid 'alpha 10'
 	dead=$(head -n 1 stdout)
-	start traced ./puppet
+	start traced ./scripted_tracee
 	ask alpha 500000
 	expect_eq "$(status_of "$pid" '[.program, .mode, .functions, .events + .lost_events] | join(" ")')" \
-		'puppet flight 5 1000000'
+		'scripted_tracee flight 5 1000000'
 	expect "$(status_of "$pid" .lost_events) > 0"
 	expect_status 0 xrayctl ps
 	expect_match stdout "\b$dead\b.*(dead|ended|exited)"
@@ -382,8 +382,8 @@ check ps_shows_live_processes_and_dead_segments
 top_shows_the_busiest_functions_and_takes_no_events() {
 	local top
 
-	build_puppet
-	start traced ./puppet
+	build_scripted_tracee
+	start traced ./scripted_tracee
 	ask pid
 	xrayctl top "$pid" >top.log &
 	top=$!
@@ -402,8 +402,8 @@ a_wrong_pid_gets_the_cause_and_the_next_step() {
 	expect_status 1 xrayctl "$1" 4194303
 	expect_match stderr '4194303'
 	expect_match stderr '[Nn]o (such )?process'
-	build_puppet
-	start ./puppet
+	build_scripted_tracee
+	start ./scripted_tracee
 	ask pid
 	expect_status 1 xrayctl "$1" "$pid"
 	expect_match stderr LD_PRELOAD

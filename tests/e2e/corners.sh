@@ -24,11 +24,11 @@ the_library_never_asks_the_dynamic_linker_for_its_thread_state() {
 check the_library_never_asks_the_dynamic_linker_for_its_thread_state
 
 a_library_overwritten_in_place_keeps_its_names() {
-	build_puppet
+	build_scripted_tracee
 	build_plugin first
 	build_plugin other
 	start_xrayd --mode flight
-	start traced ./puppet
+	start traced ./scripted_tracee
 	ask borrow 3 first
 	xrayctl on "$pid"
 	cp libother.so libfirst.so
@@ -89,7 +89,7 @@ threads_that_end_inside_a_held_call_are_written_and_forgotten() {
 check threads_that_end_inside_a_held_call_are_written_and_forgotten
 
 a_pipe_is_no_list_of_functions() {
-	build_puppet
+	build_scripted_tracee
 	mkfifo list
 	XRAYD_OPTIONS=only=@list play 'alpha 1'
 	expect_match stderr 'list is not a plain file'
@@ -97,7 +97,7 @@ a_pipe_is_no_list_of_functions() {
 check a_pipe_is_no_list_of_functions
 
 holes_and_foreign_files_cost_no_trace() {
-	build_puppet
+	build_scripted_tracee
 	start_xrayd --max-total 1M
 	play 'alpha 10'
 	wait_for no_segments
@@ -113,14 +113,14 @@ holes_and_foreign_files_cost_no_trace() {
 check holes_and_foreign_files_cost_no_trace
 
 open_parts_leave_room_for_a_finished_trace() {
-	build_puppet
+	build_scripted_tracee
 	mkfifo hold
 	start_xrayd --max-total 4M
 	for _ in {1..6}; do
 		{
 			echo alpha 50000
 			cat hold
-		} | traced ./puppet >>answers &
+		} | traced ./scripted_tracee >>answers &
 		holders+=($!)
 	done
 	exec {hold}>hold
@@ -137,8 +137,8 @@ open_parts_leave_room_for_a_finished_trace() {
 check open_parts_leave_room_for_a_finished_trace
 
 record_says_why_it_waits_for_a_daemon() {
-	build_puppet
-	start xrayctl record -- ./puppet
+	build_scripted_tracee
+	start xrayctl record -- ./scripted_tracee
 	ask daemon
 	wait_for grep -q 'a traced child runs on' program.log
 	ask alpha 5
@@ -148,7 +148,7 @@ record_says_why_it_waits_for_a_daemon() {
 check record_says_why_it_waits_for_a_daemon
 
 an_empty_list_of_functions_is_reported() {
-	build_puppet
+	build_scripted_tracee
 	: >list
 	XRAYD_OPTIONS=only=@list play 'alpha 1'
 	expect_match stderr 'lists no function'
@@ -156,9 +156,9 @@ an_empty_list_of_functions_is_reported() {
 check an_empty_list_of_functions_is_reported
 
 on_waits_for_a_program_that_is_starting() {
-	build_puppet
+	build_scripted_tracee
 	start_xrayd
-	XRAYD_OPTIONS=start=off start sh -c 'sleep 0.1; exec traced ./puppet'
+	XRAYD_OPTIONS=start=off start sh -c 'sleep 0.1; exec traced ./scripted_tracee'
 	expect_status 0 xrayctl on "$pid"
 	expect_match stdout 'tracing ([1-9][0-9]*) of \1 '
 	ask alpha 5

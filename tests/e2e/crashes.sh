@@ -7,10 +7,10 @@ ulimit -c 0
 no_event_is_lost_to() {
 	local ending=$1 program status
 
-	build_puppet
+	build_scripted_tracee
 	use_collector "$2"
 	# A session of its own stands for a terminal's foreground group.
-	XRAYD_OPTIONS=mode=$3 start setsid "${tracer[@]}" ./puppet
+	XRAYD_OPTIONS=mode=$3 start setsid "${tracer[@]}" ./scripted_tracee
 	ask pid
 	program=$REPLY
 	ask park 7
@@ -36,8 +36,8 @@ for ending in SIGKILL segv abort _exit Ctrl-C; do
 done
 
 a_later_collector_finishes_a_dead_ones_work() {
-	build_puppet
-	start traced ./puppet
+	build_scripted_tracee
+	start traced ./scripted_tracee
 	ask alpha 50000
 	xrayctl flush "$pid"
 	signal_collectors KILL
@@ -50,9 +50,9 @@ a_later_collector_finishes_a_dead_ones_work() {
 check a_later_collector_finishes_a_dead_ones_work
 
 xrayd_replaces_a_worker_that_dies() {
-	build_puppet
+	build_scripted_tracee
 	start_xrayd
-	start traced ./puppet
+	start traced ./scripted_tracee
 	ask alpha 50000
 	xrayctl flush "$pid"
 	kill -KILL "$(children "$xrayd_pid")"

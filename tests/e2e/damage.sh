@@ -27,7 +27,7 @@ expect_others_are_collected() {
 dead_segments_are_cleared_after() {
 	local segment size i
 
-	build_puppet
+	build_scripted_tracee
 	build threads.c
 	RANDOM=${XR_SEED:-1}
 	for ((i = 0; i < 20; i++)); do
@@ -54,10 +54,10 @@ for damage in truncation damage_to_the_header damage_anywhere; do
 done
 
 a_segment_truncated_under_its_worker_spares_xrayd() {
-	build_puppet
+	build_scripted_tracee
 	build threads.c
 	start_xrayd
-	start traced ./puppet
+	start traced ./scripted_tracee
 	ask alpha 20000
 	xrayctl flush "$pid"
 	truncate -s "$1" "$XRAYD_DIR"/*.seg

@@ -69,15 +69,15 @@ a_basic_log_has_arguments_and_no_events() {
 }
 check a_basic_log_has_arguments_and_no_events
 
-# accounted FUNCTION COLUMN: from llvm-xray's account of the puppet.
+# accounted FUNCTION COLUMN: from llvm-xray's account of the scripted_tracee.
 accounted() {
-	llvm-xray account -f csv -m puppet "$(trace_files)" |
+	llvm-xray account -f csv -m scripted_tracee "$(trace_files)" |
 		awk -F , -v name="\"$1\"" -v column="$2" '$NF == name { found = $column } END { print found + 0 }'
 }
 
 a_basic_log_is_filtered() {
 	need llvm-xray
-	build_puppet
+	build_scripted_tracee
 	XRAYD_OPTIONS="mode=basic clock=$1 min_duration=200ms max_depth=2" \
 		play 'alpha 1000' inside 'nap 1' 'nap 300' inside 'nap 300' leave leave
 	expect_eq "$(accounted alpha 2) $(accounted nap 2) $(accounted inside 2)" '0 1 2'
@@ -93,8 +93,8 @@ has_grown() {
 
 a_basic_log_grows_as_blocks_fill() {
 	need llvm-xray
-	build_puppet
-	XRAYD_OPTIONS=mode=basic start traced ./puppet
+	build_scripted_tracee
+	XRAYD_OPTIONS=mode=basic start traced ./scripted_tracee
 	ask alpha 100000
 	wait_for has_grown
 	ask park 30

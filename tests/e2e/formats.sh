@@ -40,8 +40,8 @@ the_exact_CPU_follows_a_migration() {
 	((cpus[0] != cpus[1])) || skip "needs two CPUs"
 	taskset -c "${cpus[0]}" taskset -c "${cpus[1]}" true || skip "may not choose its CPU"
 	need llvm-xray
-	build_puppet
-	XRAYD_OPTIONS=cpu=exact start traced ./puppet
+	build_scripted_tracee
+	XRAYD_OPTIONS=cpu=exact start traced ./scripted_tracee
 	for cpu in "${cpus[@]}" "${cpus[@]}"; do
 		taskset -pc "$cpu" "$pid" >/dev/null
 		ask alpha 1

@@ -60,7 +60,7 @@ xrayctl_agrees_with_its_pages() {
 check xrayctl_agrees_with_its_pages
 
 every_option_is_in_the_librarys_page_and_a_flag_of_record() {
-	build_puppet
+	build_scripted_tracee
 	XRAYD_OPTIONS=help=1 play 'alpha 1'
 	grep -oP '^xrayd:\s+\K[a-z_]+(?==)' stderr | sort -u >keys
 	page_tags "$man"/libxraypreload.7 | grep -oP '[a-z_]+' | sort -u >defined

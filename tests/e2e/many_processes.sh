@@ -33,7 +33,7 @@ at_once() {
 	mkfifo gate
 	exec {gate}<>gate
 	for ((i = 0; i < $1; i++)); do
-		{ echo alpha 1000 && cat; } <gate {gate}>&- | traced ./puppet {gate}>&- >>answers &
+		{ echo alpha 1000 && cat; } <gate {gate}>&- | traced ./scripted_tracee {gate}>&- >>answers &
 		programs+=($!)
 	done
 	wait_for prints "$1" grep -c . answers
@@ -48,14 +48,14 @@ in_a_row() {
 	local i
 
 	for ((i = 0; i < $1; i++)); do
-		traced ./puppet <<<'alpha 1000' >/dev/null
+		traced ./scripted_tracee <<<'alpha 1000' >/dev/null
 	done
 }
 
 all_are_collected_and_xrayd_is_as_before() {
 	local descriptors kib
 
-	build_puppet
+	build_scripted_tracee
 	start_xrayd --metrics-file metrics.prom
 	in_a_row 1
 	wait_for quiet
@@ -77,9 +77,9 @@ TIMEOUT=600 check all_are_collected_and_xrayd_is_as_before in_a_row $in_a_row
 an_idle_xrayd_uses_under_one_percent_of_a_core() {
 	local before
 
-	build_puppet
+	build_scripted_tracee
 	start_xrayd --metrics-file metrics.prom
-	start traced ./puppet
+	start traced ./scripted_tracee
 	ask alpha 1000
 	xrayctl flush "$pid"
 	before=$(cpu_ns)

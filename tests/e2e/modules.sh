@@ -4,7 +4,7 @@
 
 an_executable_built_with() {
 	[[ $* != *lld* ]] || need ld.lld
-	build_puppet "$@"
+	build_scripted_tracee "$@"
 	play 'alpha 100' 'nest 5'
 	expect_empty stderr
 	expect_calls alpha 100 nest 5
@@ -16,8 +16,8 @@ check an_executable_built_with -fuse-ld=lld -flto -Wl,--gc-sections
 check an_executable_built_with -Wl,-z,now,-z,noseparate-code
 
 an_executable_without_LLVMs_runtime() {
-	CLANG=$1 build scripted_tracee.c -c -o puppet.o
-	"$1" puppet.o -o puppet
+	CLANG=$1 build scripted_tracee.c -c -o scripted_tracee.o
+	"$1" scripted_tracee.o -o scripted_tracee
 	play 'alpha 100'
 	expect_calls alpha 100
 }
@@ -37,7 +37,7 @@ a_reused_address_is_never_misnamed() {
 plugins_are_traced_from_constructor_to_destructor() {
 	local CLANG=$1
 
-	build_puppet "${@:2}"
+	build_scripted_tracee "${@:2}"
 	build_plugin one
 	build_plugin two
 	play 'borrow 10 one' 'borrow 20 two' 'borrow 30 one' 'load 40 two'
@@ -53,7 +53,7 @@ a_linked_library_is_traced() {
 	local CLANG=$1
 
 	build_plugin one
-	build_puppet -Wl,--no-as-needed -L. -lone
+	build_scripted_tracee -Wl,--no-as-needed -L. -lone
 	play 'load 10 one' 'alpha 20'
 	expect_calls one 10 alpha 20 plugin_loads 1 plugin_unloads 1
 }
@@ -94,7 +94,7 @@ an_xray_shared_library_is_traced() {
 	local CLANG=clang-22
 
 	build_plugin one -fxray-shared
-	build_puppet "$@"
+	build_scripted_tracee "$@"
 	play 'borrow 10 one' 'load 20 one'
 	expect_empty stderr
 	expect_calls one 30
@@ -103,7 +103,7 @@ check an_xray_shared_library_is_traced -rdynamic
 check an_xray_shared_library_is_traced -Wl,--no-as-needed -L. -lone
 
 deeply_bound_plugins_are_told_apart() {
-	build_puppet
+	build_scripted_tracee
 	build_plugin one
 	build_plugin two
 	play 'deepbind 10 one' 'deepbind 20 two' 'deepbind 30 one'
@@ -114,7 +114,7 @@ check deeply_bound_plugins_are_told_apart
 a_plugin_can_be_reloaded_without_end() {
 	local commands
 
-	build_puppet
+	build_scripted_tracee
 	build_plugin one
 	mapfile -t commands < <(yes 'borrow 1 one' | head -n 3000)
 	play "${commands[@]}"
@@ -123,9 +123,9 @@ a_plugin_can_be_reloaded_without_end() {
 check a_plugin_can_be_reloaded_without_end
 
 a_plugin_rebuilt_under_the_same_name_gets_its_new_names() {
-	build_puppet
+	build_scripted_tracee
 	build_plugin one
-	start traced ./puppet
+	start traced ./scripted_tracee
 	ask borrow 10 one
 	xrayctl flush "$pid"
 	rm libone.so

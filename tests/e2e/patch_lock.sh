@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # The program, its collector and xrayctl all patch the same code, one at a time.
-# strace holds one of them up in the middle, or set_turn stands in for it.
+# strace holds one of them up in the middle, or set_patch_lock stands in for it.
 . "$(dirname "$0")/../lib.sh"
 . "$(dirname "$0")/../linked.sh"
 
@@ -107,26 +107,26 @@ the_program_gives_way_to_a_stalled_collector_but_not_to_a_dead_one() {
 check the_program_gives_way_to_a_stalled_collector_but_not_to_a_dead_one membarrier
 check the_program_gives_way_to_a_stalled_collector_but_not_to_a_dead_one ptrace --stacks
 
-# set_turn held|free|orphaned: in the case's only segment.
-set_turn() {
-	[[ -e set_turn ]] || build set_patch_lock.c -I"$SOURCE_DIR/src"
-	./set_turn "$XRAYD_DIR"/*.seg "$1"
+# set_patch_lock held|free|orphaned: in the case's only segment.
+set_patch_lock() {
+	[[ -e set_patch_lock ]] || build set_patch_lock.c -I"$SOURCE_DIR/src"
+	./set_patch_lock "$XRAYD_DIR"/*.seg "$1"
 }
 
 the_program_waits_once_for_each_stall() {
 	build_client
 	XRAYD_OPTIONS=start=off start traced ./client max_id wait patch patch patch wait patch wait patch
 	answers 1
-	set_turn held
+	set_patch_lock held
 	tell
 	answers 4
 	expect_eq "$(grep -c '^patch: 2' stdout)" 3
 	expect_eq "$(grep -c 'could not switch' program.log)" 1
-	set_turn free
+	set_patch_lock free
 	tell
 	answers 2
 	expect_match stdout '^patch: 1'
-	set_turn held
+	set_patch_lock held
 	finish
 	expect_eq "$(grep -c 'could not switch' program.log)" 2
 }
@@ -138,7 +138,7 @@ cores_are_synced_after_a_patcher_that_died() {
 	XRAYD_OPTIONS=start=off start strace -qq -o strace.log -E "LD_PRELOAD=$PRELOAD" \
 		-e trace=membarrier ./client max_id wait patch
 	answers 1
-	set_turn "$1"
+	set_patch_lock "$1"
 	finish
 	expect_eq "$(awk '/^membarrier/ { n++ } END { print n + 0 }' strace.log)" "$2"
 }
@@ -148,17 +148,17 @@ check cores_are_synced_after_a_patcher_that_died free 0
 a_request_whose_client_goes_while_it_waits_is_dropped() {
 	local client
 
-	build_puppet
-	XRAYD_OPTIONS=start=off start traced ./puppet
+	build_scripted_tracee
+	XRAYD_OPTIONS=start=off start traced ./scripted_tracee
 	ask pid
 	xrayctl flush "$pid"
-	set_turn held
+	set_patch_lock held
 	xrayctl on "$pid" &
 	client=$!
 	wait_for a_collector_is_in clock_nanosleep
 	kill "$client" || true
 	wait "$client" || true
-	set_turn free
+	set_patch_lock free
 	xrayctl flush "$pid"
 	expect_eq "$(status_of "$pid" .patched)" 0
 	finish
@@ -168,18 +168,18 @@ check a_request_whose_client_goes_while_it_waits_is_dropped
 # Sets $client, which has found the turn taken at the end of its time.
 start_client_that_waits() {
 	start_shielded
-	set_turn free
+	set_patch_lock free
 	xrayctl on "$pid" --for 100s 2>client.log {to_program}>&- &
 	client=$!
 	wait_for grep -q staying client.log
-	set_turn held
+	set_patch_lock held
 	kill "$client"
 	wait_for grep -q 'waiting to switch' client.log
 }
 
 a_client_that_keeps_the_time_waits_for_its_turn() {
 	start_client_that_waits
-	set_turn free
+	set_patch_lock free
 	wait "$client"
 	expect_eq "$(status_of "$pid" .patched)" 0
 	finish
@@ -234,19 +234,19 @@ check a_slow_disk_does_not_keep_the_program_from_patching
 the_budget_does_not_pass_over_a_library_that_is_behind() {
 	local collectors
 
-	build_puppet
+	build_scripted_tracee
 	build_plugin alpine
-	XRAYD_OPTIONS='budget=5% skip=beta' start traced ./puppet
+	XRAYD_OPTIONS='budget=5% skip=beta' start traced ./scripted_tracee
 	ask pid
 	xrayctl flush "$pid"
 	mapfile -t collectors < <(collector_pids)
 	kill -STOP "${collectors[@]}"
 	ask load 1 alpine
 	ask alpha 20000
-	set_turn held
+	set_patch_lock held
 	kill -CONT "${collectors[@]}"
 	sleep 0.03
-	set_turn free
+	set_patch_lock free
 	xrayctl flush "$pid"
 	xrayctl flush "$pid"
 	ask load 7 alpine

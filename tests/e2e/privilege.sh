@@ -8,7 +8,7 @@ bob=61002
 # Copies the programs to where every user can run them, and opens the directories as /tmp is open.
 open_to_all() {
 	need_root
-	build_puppet
+	build_scripted_tracee
 	mkdir -p prefix/{bin,lib}
 	cp "$(command -v xrayd)" "$(command -v xrayctl)" "$(command -v traced)" prefix/bin
 	cp "$PRELOAD" prefix/lib
@@ -17,13 +17,13 @@ open_to_all() {
 	chmod 1777 . "$XRAYD_DIR"
 	as_alice=(setpriv --reuid "$alice" --regid "$alice" --clear-groups)
 	as_bob=(setpriv --reuid "$bob" --regid "$bob" --clear-groups)
-	"${as_alice[@]}" test -x "$PWD/puppet" || skip "cannot become another user here"
+	"${as_alice[@]}" test -x "$PWD/scripted_tracee" || skip "cannot become another user here"
 }
 
 traces_and_segments_are_for_their_owner_only() {
-	build_puppet
+	build_scripted_tracee
 	umask 0
-	start traced ./puppet
+	start traced ./scripted_tracee
 	ask alpha 1
 	expect_eq "$(stat -c %a "$XRAYD_DIR"/*.seg)" 600
 	finish
@@ -37,7 +37,7 @@ a_worker_becomes_the_owner_of_its_segment() {
 
 	open_to_all
 	start_xrayd
-	XRAYD_OPTIONS=start=off start "${as_alice[@]}" traced ./puppet
+	XRAYD_OPTIONS=start=off start "${as_alice[@]}" traced ./scripted_tracee
 	ask pid
 	"${as_alice[@]}" xrayctl on "$pid"
 	ask alpha 10
@@ -65,13 +65,13 @@ a_link_in_place_of_the_users_directory_is_not_followed() {
 
 	open_to_all
 	start_xrayd
-	echo alpha 1 | "${as_alice[@]}" traced ./puppet
+	echo alpha 1 | "${as_alice[@]}" traced ./scripted_tracee
 	wait_for no_segments
 	directory=$(dirname "$(trace_files)")
 	rm -r "$directory"
 	mkdir -m 700 secret
 	ln -s "$PWD/secret" "$directory"
-	echo alpha 1 | "${as_alice[@]}" traced ./puppet
+	echo alpha 1 | "${as_alice[@]}" traced ./scripted_tracee
 	wait_for grep -q "${directory##*/}" xrayd.log
 	stop_xrayd
 	expect_eq "$(stat -c '%u %a' secret) $(ls secret)" '0 700 '
@@ -85,7 +85,7 @@ another_users_lock_is_not_trusted() {
 	chown "$bob" "$XRAYD_DIR"/*.lock
 	ln "$XRAYD_DIR/xrayd.0.lock" "$XRAYD_DIR/xrayd.$bob.lock"
 	"${as_bob[@]}" xrayd --out bobs --daemon --pid-file bobs.pid
-	echo alpha 10 | "${as_alice[@]}" traced ./puppet
+	echo alpha 10 | "${as_alice[@]}" traced ./scripted_tracee
 	kill "$(<bobs.pid)"
 	expect_calls alpha 10
 	expect_eq "$(ls bobs)" ''
@@ -109,7 +109,7 @@ check tracing_goes_on_after_setuid private clang
 
 a_process_that_the_kernel_shields_is_patched_only_by_root() {
 	open_to_all
-	XRAYD_OPTIONS='start=off collector=none' start "${as_alice[@]}" traced ./puppet
+	XRAYD_OPTIONS='start=off collector=none' start "${as_alice[@]}" traced ./scripted_tracee
 	ask undumpable
 	start_xrayd
 	expect_status 1 "${as_alice[@]}" xrayctl on "$pid"
@@ -138,7 +138,7 @@ the_units_capabilities_are_enough() {
 	open_to_all
 	capabilities=$(sed -n '/^CapabilityBoundingSet=/{ s/.*=/ /; s/ CAP_/,+/g; p }' "$SOURCE_DIR/systemd/xrayd.service.in")
 	setpriv --no-new-privs --bounding-set "-all${capabilities,,}" xrayd --out "$OUT" --daemon --pid-file xrayd.pid
-	XRAYD_OPTIONS=start=off start "${as_alice[@]}" traced ./puppet
+	XRAYD_OPTIONS=start=off start "${as_alice[@]}" traced ./scripted_tracee
 	ask pid
 	"${as_alice[@]}" xrayctl on "$pid" --stacks
 	ask alpha 10

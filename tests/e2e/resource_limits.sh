@@ -22,10 +22,10 @@ fill() {
 collection_resumes_when_a_full_disk_has_room_again() {
 	local messages=program.log
 
-	build_puppet
+	build_scripted_tracee
 	small_disk "$OUT" 16M
 	use_collector "$1"
-	XRAYD_OPTIONS=buffer=1M start "${tracer[@]}" ./puppet
+	XRAYD_OPTIONS=buffer=1M start "${tracer[@]}" ./scripted_tracee
 	ask nest 5
 	xrayctl flush
 	fill "$OUT"
@@ -95,9 +95,9 @@ for collector in private xrayd; do
 done
 
 a_segment_directory_that_fills_later_harms_nothing() {
-	build_puppet
+	build_scripted_tracee
 	small_disk "$XRAYD_DIR" 8M
-	start traced ./puppet
+	start traced ./scripted_tracee
 	ask alpha 1
 	xrayctl flush
 	fill "$XRAYD_DIR"
@@ -144,9 +144,9 @@ an_output_that_is_removed_is_made_again() {
 check an_output_that_is_removed_is_made_again
 
 a_stopped_collector_costs_only_events() {
-	build_puppet
+	build_scripted_tracee
 	use_collector "$1"
-	XRAYD_OPTIONS="buffer=1M when_full=$2" start traced ./puppet
+	XRAYD_OPTIONS="buffer=1M when_full=$2" start traced ./scripted_tracee
 	ask nest 5
 	xrayctl flush "$pid"
 	signal_collectors STOP
@@ -166,8 +166,8 @@ check a_stopped_collector_costs_only_events xrayd wait
 check a_stopped_collector_costs_only_events private wait
 
 a_stopped_collector_does_not_hold_up_the_exit() {
-	build_puppet
-	start traced ./puppet
+	build_scripted_tracee
+	start traced ./scripted_tracee
 	ask alpha 10
 	xrayctl flush "$pid"
 	signal_collectors STOP

@@ -3,7 +3,7 @@
 . "$(dirname "$0")/../lib.sh"
 
 min_duration_keeps_long_calls_and_their_parents() {
-	build_puppet
+	build_scripted_tracee
 	XRAYD_OPTIONS=min_duration=500ms play inside 'alpha 100000' 'nap 1' 'nap 600' leave
 	expect_calls alpha 0 nap 1 inside 1
 	expect "$(stat -c %s "$(trace_files)") < 20000"
@@ -11,14 +11,14 @@ min_duration_keeps_long_calls_and_their_parents() {
 check min_duration_keeps_long_calls_and_their_parents
 
 min_duration_keeps_the_call_that_never_returned() {
-	build_puppet
-	printf '%s\n' inside '_exit 0' | xrayctl record --min-duration 10s -- ./puppet
+	build_scripted_tracee
+	printf '%s\n' inside '_exit 0' | xrayctl record --min-duration 10s -- ./scripted_tracee
 	expect_calls inside 1
 }
 check min_duration_keeps_the_call_that_never_returned
 
 max_depth_keeps_the_outer_calls() {
-	build_puppet
+	build_scripted_tracee
 	XRAYD_OPTIONS=max_depth=3 play 'nest 5000' 'nest 2' 'alpha 10'
 	expect_calls nest 5 alpha 10
 }
@@ -32,11 +32,11 @@ is_muted() {
 the_budget_mutes_hot_short_functions_and_keeps_the_rest_exact() {
 	local program
 
-	build_puppet
+	build_scripted_tracee
 	case $1 in
-	option) XRAYD_OPTIONS=budget=5% start traced ./puppet ;;
-	record) start xrayctl record --budget 5% -- ./puppet ;;
-	on) XRAYD_OPTIONS=start=off start traced ./puppet ;;
+	option) XRAYD_OPTIONS=budget=5% start traced ./scripted_tracee ;;
+	record) start xrayctl record --budget 5% -- ./scripted_tracee ;;
+	on) XRAYD_OPTIONS=start=off start traced ./scripted_tracee ;;
 	esac
 	ask pid
 	program=$REPLY
@@ -66,8 +66,8 @@ sleeps_or_has_ended() {
 a_short_lived_child_says_that_the_budget_had_muted_functions() {
 	local child
 
-	build_puppet
-	XRAYD_OPTIONS=budget=5% start traced ./puppet
+	build_scripted_tracee
+	XRAYD_OPTIONS=budget=5% start traced ./scripted_tracee
 	ask pid
 	wait_for is_muted "$pid"
 	signal_collectors STOP
@@ -87,8 +87,8 @@ check a_short_lived_child_says_that_the_budget_had_muted_functions
 a_child_that_skips_the_fork_handlers_says_so_too() {
 	local child_trace
 
-	build_puppet
-	XRAYD_OPTIONS=budget=5% start traced ./puppet
+	build_scripted_tracee
+	XRAYD_OPTIONS=budget=5% start traced ./scripted_tracee
 	ask pid
 	wait_for is_muted "$pid"
 	ask _Fork 1
@@ -106,9 +106,9 @@ has_patched_more_than() {
 mutings_outlast_a_library_that_is_patched_late() {
 	local patched
 
-	build_puppet
+	build_scripted_tracee
 	build_plugin alpine
-	XRAYD_OPTIONS='mode=flight budget=5%' start traced ./puppet
+	XRAYD_OPTIONS='mode=flight budget=5%' start traced ./scripted_tracee
 	ask pid
 	wait_for is_muted "$pid"
 	patched=$(status_of "$pid" .patched)
@@ -128,7 +128,7 @@ check mutings_outlast_a_library_that_is_patched_late
 the_budget_leaves_a_cheap_program_alone() {
 	local commands
 
-	build_puppet
+	build_scripted_tracee
 	mapfile -t commands < <(yes $'alpha 20\nnap 5' | head -n 200)
 	XRAYD_OPTIONS=budget=5% play "${commands[@]}"
 	expect_calls alpha 2000 nap 100
@@ -136,9 +136,9 @@ the_budget_leaves_a_cheap_program_alone() {
 check the_budget_leaves_a_cheap_program_alone
 
 start_with_trigger() {
-	build_puppet
+	build_scripted_tracee
 	use_collector "$1"
-	XRAYD_OPTIONS="mode=flight buffer=2M trigger=$2" start traced ./puppet
+	XRAYD_OPTIONS="mode=flight buffer=2M trigger=$2" start traced ./scripted_tracee
 }
 
 a_slow_call_writes_a_snapshot_of_all_threads() {
@@ -201,7 +201,7 @@ triggers_within_the_cooldown_are_counted() {
 check triggers_within_the_cooldown_are_counted
 
 a_trigger_that_matches_nothing_says_so() {
-	build_puppet
+	build_scripted_tracee
 	XRAYD_OPTIONS='mode=flight trigger=npa@1ms' play 'nap 1'
 	expect_match stderr 'npa'
 }

@@ -34,9 +34,9 @@ done
 SIGUSR2_writes_every_call_so_far() {
 	local receiver=$1 mode=$2 round
 
-	build_puppet
+	build_scripted_tracee
 	[[ $receiver == program_alone ]] || start_xrayd
-	XRAYD_OPTIONS=mode=$mode start traced ./puppet
+	XRAYD_OPTIONS=mode=$mode start traced ./scripted_tracee
 	ask park 7
 	for round in 1 2; do
 		ask alpha 5000
@@ -59,8 +59,8 @@ for mode in stream flight; do
 done
 
 a_program_keeps_its_own_SIGUSR2_handler() {
-	build_puppet
-	start traced ./puppet
+	build_scripted_tracee
+	start traced ./scripted_tracee
 	ask handle
 	kill -USR2 "$pid"
 	ask signals
@@ -85,11 +85,11 @@ one_file_is_enough_after_the_binary_is_gone() {
 check one_file_is_enough_after_the_binary_is_gone
 
 a_binary_replaced_while_it_runs_keeps_its_names() {
-	build_puppet
-	XRAYD_OPTIONS=mode=flight start traced ./puppet
+	build_scripted_tracee
+	XRAYD_OPTIONS=mode=flight start traced ./scripted_tracee
 	ask alpha 3
-	rm puppet
-	build threads.c -o puppet
+	rm scripted_tracee
+	build threads.c -o scripted_tracee
 	ask beta 4
 	finish
 	expect_calls alpha 3 beta 4
@@ -100,7 +100,7 @@ check a_binary_replaced_while_it_runs_keeps_its_names
 a_sleep_measures_within_one_percent_of_the_programs_clock() {
 	local own traced
 
-	build_puppet
+	build_scripted_tracee
 	XRAYD_OPTIONS=clock=$1 play 'nap 100' 'nap 100' 'nap 100' 'nap 100' 'nap 100'
 	own=$(sort -n stdout | sed -n 3p)
 	traced=$(fact nap p50_ns)
@@ -111,7 +111,7 @@ check a_sleep_measures_within_one_percent_of_the_programs_clock auto
 check a_sleep_measures_within_one_percent_of_the_programs_clock monotonic
 
 a_pause_longer_than_a_record_can_hold_is_measured() {
-	build_puppet
+	build_scripted_tracee
 	play 'nap 4400'
 	expect "$(fact nap total_ns) >= 4356000000 && $(fact nap total_ns) <= $(<stdout) * 101 / 100"
 }
@@ -153,10 +153,10 @@ a_reader_takes_the_newest_run_by_default() {
 check a_reader_takes_the_newest_run_by_default
 
 xrayd_finds_processes_that_started_before_it() {
-	build_puppet
+	build_scripted_tracee
 	export XRAYD_OPTIONS=collector=none
 	play 'beta 20'
-	start traced ./puppet
+	start traced ./scripted_tracee
 	ask alpha 1000
 	[[ ! -e $OUT ]]
 	start_xrayd
@@ -168,9 +168,9 @@ xrayd_finds_processes_that_started_before_it() {
 check xrayd_finds_processes_that_started_before_it
 
 xrayd_flushes_when_it_is_stopped() {
-	build_puppet
+	build_scripted_tracee
 	start_xrayd --mode flight
-	start traced ./puppet
+	start traced ./scripted_tracee
 	ask alpha 100
 	xrayctl flush "$pid"
 	ask alpha 23
@@ -202,8 +202,8 @@ the_daemon_is_ready_when_it_returns() {
 check the_daemon_is_ready_when_it_returns
 
 flight_mode_keeps_the_newest_calls_and_a_quiet_threads() {
-	build_puppet
-	XRAYD_OPTIONS='mode=flight buffer=1M' start traced ./puppet
+	build_scripted_tracee
+	XRAYD_OPTIONS='mode=flight buffer=1M' start traced ./scripted_tracee
 	ask park 7
 	ask alpha 1000000
 	ask nest 3
@@ -223,7 +223,7 @@ a_small_buffer_loses_nothing_while_the_program_may_wait() {
 check a_small_buffer_loses_nothing_while_the_program_may_wait
 
 a_bad_option_gets_one_line_and_the_program_runs() {
-	build_puppet
+	build_scripted_tracee
 	XRAYD_OPTIONS="$1 out='my traces'" play 'alpha 5'
 	expect_eq "$(wc -l <stderr)" 1
 	expect_match stderr "${1%=*}"

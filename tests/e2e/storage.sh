@@ -6,9 +6,9 @@ every_rotated_part_stands_alone() {
 	local file sum=0 parts=0
 
 	need llvm-xray
-	build_puppet
+	build_scripted_tracee
 	start_xrayd --rotate-size 1M "$@"
-	printf '%s\n' inside 'alpha 1000000' leave | XRAYD_OPTIONS=when_full=wait traced ./puppet >/dev/null
+	printf '%s\n' inside 'alpha 1000000' leave | XRAYD_OPTIONS=when_full=wait traced ./scripted_tracee >/dev/null
 	collected
 	expect_calls alpha 1000000 inside 1
 	for file in $(trace_files); do
@@ -42,12 +42,12 @@ total_size_is_at_most() {
 retention_deletes_the_oldest_closed_traces_and_nothing_else() {
 	local others=(notes.txt mine.xray copy.1.today.0.xray) oldest
 
-	build_puppet
+	build_scripted_tracee
 	build threads.c
 	mkdir "$OUT"
 	(cd "$OUT" && echo mine | tee "${others[@]}" >/dev/null && touch -d 2001-01-01 "${others[@]}")
 	start_xrayd --rotate-size 1M --max-total 4M
-	start traced ./puppet
+	start traced ./scripted_tracee
 	ask alpha 10
 	xrayctl flush "$pid"
 	traced ./threads 1 10
@@ -71,9 +71,9 @@ metric() {
 }
 
 metrics_agree_with_the_traces() {
-	build_puppet
+	build_scripted_tracee
 	start_xrayd --metrics-file metrics.prom
-	XRAYD_OPTIONS='mode=flight buffer=1M' start traced ./puppet
+	XRAYD_OPTIONS='mode=flight buffer=1M' start traced ./scripted_tracee
 	ask alpha 500000
 	wait_for prints 1 metric 'processes$'
 	finish

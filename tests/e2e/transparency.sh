@@ -15,7 +15,7 @@ the_library_links_only_libc() {
 check the_library_links_only_libc
 
 describe_puppet() {
-	start "$@" ./puppet
+	start "$@" ./scripted_tracee
 	ask park 10
 	ask fork 10
 	ask alpha 100000
@@ -27,7 +27,7 @@ describe_puppet() {
 }
 
 under_xrayd_the_threads_descriptors_and_children_are_the_programs_own() {
-	build_puppet
+	build_scripted_tracee
 	start_xrayd
 	describe_puppet >untraced
 	describe_puppet traced >preloaded
@@ -38,8 +38,8 @@ under_xrayd_the_threads_descriptors_and_children_are_the_programs_own() {
 check under_xrayd_the_threads_descriptors_and_children_are_the_programs_own
 
 the_private_collector_holds_no_pipe_open() {
-	build_puppet
-	start traced sh -c 'exec ./puppet 7>&1'
+	build_scripted_tracee
+	start traced sh -c 'exec ./scripted_tracee 7>&1'
 	ask alpha 1
 	xrayctl flush "$pid"
 	for collector in $(collector_pids); do
@@ -52,10 +52,10 @@ check the_private_collector_holds_no_pipe_open
 
 events_make_no_system_calls() {
 	need strace
-	build_puppet
+	build_scripted_tracee
 	start_xrayd
 	for calls in 1 500000; do
-		echo alpha $calls | strace -qq -o strace.$calls traced ./puppet >/dev/null
+		echo alpha $calls | strace -qq -o strace.$calls traced ./scripted_tracee >/dev/null
 	done
 	collected
 	expect_calls alpha 500001
@@ -82,9 +82,9 @@ more_threads_than_blocks_are_counted_or_lost() {
 check more_threads_than_blocks_are_counted_or_lost
 
 a_daemon_is_followed_after_its_parent_has_gone() {
-	CLANG=$2 build_puppet
+	CLANG=$2 build_scripted_tracee
 	use_collector "$1"
-	start "${tracer[@]}" ./puppet
+	start "${tracer[@]}" ./scripted_tracee
 	ask alpha 10
 	ask daemon
 	ask pause 300
@@ -114,10 +114,10 @@ MOUNTS=1 check the_first_process_of_a_container_waits_for_its_own_children
 
 a_debugger_can_stop_and_step() {
 	need gdb
-	CLANG=$1 build_puppet -g
+	CLANG=$1 build_scripted_tracee -g
 	printf 'alpha 100\nnest 3\nalpha 100\n' >commands
 	expect_status 0 gdb -q -nx -batch -ex 'set exec-wrapper traced' -ex 'break *nest' \
-		-ex 'run <commands' -ex 'stepi 12' -ex backtrace -ex delete -ex continue ./puppet
+		-ex 'run <commands' -ex 'stepi 12' -ex backtrace -ex delete -ex continue ./scripted_tracee
 	expect_match stdout 'in main '
 	expect_match stdout 'exited normally'
 	expect_calls alpha 200
@@ -126,8 +126,8 @@ a_debugger_can_stop_and_step() {
 a_debugger_can_attach() {
 	need gdb
 	need_root
-	CLANG=$1 build_puppet
-	start traced ./puppet
+	CLANG=$1 build_scripted_tracee
+	start traced ./scripted_tracee
 	ask alpha 1
 	gdb -q -nx -batch -ex 'break *nest' -ex 'shell touch attached' -ex continue -ex 'stepi 12' \
 		-ex detach -p "$pid" >gdb.log 2>&1 &
@@ -141,10 +141,10 @@ a_debugger_can_attach() {
 an_AddressSanitizer_build_is_counted() {
 	local CLANG=$1
 
-	build scripted_tracee.c -fsanitize=address -c -o puppet.o
-	"$CLANG" -fsanitize=address puppet.o -o puppet
+	build scripted_tracee.c -fsanitize=address -c -o scripted_tracee.o
+	"$CLANG" -fsanitize=address scripted_tracee.o -o scripted_tracee
 	# Older runtimes crash by themselves where the kernel randomises many address bits.
-	printf '%s\n' 'alpha 50000' 'park 10' 'fork 20' | expect_status 0 setarch -R traced ./puppet
+	printf '%s\n' 'alpha 50000' 'park 10' 'fork 20' | expect_status 0 setarch -R traced ./scripted_tracee
 	expect_empty stderr
 	expect_calls alpha 50000 beta 30
 }
@@ -156,7 +156,7 @@ without_rseq_calls_are_counted() {
 }
 
 sleds_that_LLVMs_runtime_has_patched_are_left_alone() {
-	CLANG=$1 build_puppet
+	CLANG=$1 build_scripted_tracee
 	XRAY_OPTIONS='patch_premain=true xray_mode=xray-basic' play 'nap 1'
 	grep -v '^==[0-9]*==' stderr >messages
 	expect_eq "$(wc -l <messages)" 1

@@ -35,7 +35,7 @@ static void edit(struct fake *fake, const uint8_t *bytes)
 		size_t size;
 	} areas[] = {
 		{ header, 128 },
-		{ &header->ticket, 32 },
+		{ &header->sequence, 32 },
 		{ &header->commits, 8 },
 		{ &header->commit[bytes[0] / 8 % 2], 96 },
 		{ segment->modules, 256 },
@@ -49,20 +49,20 @@ static void edit(struct fake *fake, const uint8_t *bytes)
 	       bytes + 3, 4);
 }
 
-static void collect(struct fake *fake, bool compress, enum xr_drain_reach reach)
+static void collect(struct fake *fake, bool compress, enum xr_drain_level reach)
 {
 	static struct fake_collector collector;
-	static struct xr_watch watch;
+	static struct xr_monitor monitor;
 
 	/* A program's own log could be anywhere, and this must write to its own folder only. */
 	fake->segment.header->identity.flags &= ~(uint32_t)XR_SEGMENT_LINKED;
 	fake->segment.header->identity.pid = 0;
 	if (!fake_collector_open(&collector, fake, compress))
 		return;
-	xr_watch_init(&watch, &collector.catalog);
-	xr_watch_pass(&watch);
-	xr_watch_fini(&watch);
-	xr_drain_pass(&collector.drain, reach, NULL);
+	xr_monitor_init(&monitor, &collector.modules);
+	xr_monitor_poll(&monitor);
+	xr_monitor_fini(&monitor);
+	xr_drain_run(&collector.drain, reach, NULL);
 	fake_collector_close(&collector);
 }
 

@@ -1,4 +1,5 @@
-/* set_turn SEGMENT held|free|orphaned: stands in for another patcher, for as long as a test likes.
+/* set_patch_lock SEGMENT held|free|orphaned: stands in for another patcher, for as long as a test
+ * likes.
  */
 #include "common/segment.h"
 #include "program.h"

@@ -91,7 +91,7 @@ static struct xr_counts collect(struct program *program, int most_events, int re
 	ck_assert(fake_collector_open(&collector, &program->fake, g_rand_boolean(program->random)));
 	for (int round = 0; round < ROUNDS; round++) {
 		run(program, most_events);
-		ck_assert_int_eq(xr_drain_pass(&collector.drain, XR_DRAIN_STREAM, NULL), 0);
+		ck_assert_int_eq(xr_drain_run(&collector.drain, XR_DRAIN_STREAM, NULL), 0);
 		if (g_rand_int_range(program->random, 0, 100) >= restart_percent)
 			continue;
 		/* It dies in the middle of a write. */
@@ -107,7 +107,7 @@ static struct xr_counts collect(struct program *program, int most_events, int re
 		while (program->depths[thread])
 			step(program, thread, false);
 	}
-	ck_assert_int_eq(xr_drain_pass(&collector.drain, XR_DRAIN_FINAL, NULL), 0);
+	ck_assert_int_eq(xr_drain_run(&collector.drain, XR_DRAIN_FINAL, NULL), 0);
 	fake_collector_close(&collector);
 
 	struct xr_counts counts =
@@ -179,10 +179,10 @@ START_TEST(a_block_that_was_being_claimed_at_death_is_counted)
 	for (int i = 0; i < 10; i++)
 		step(&program, 0, true);
 	program.threads[0].block->state =
-		xr_state(++program.fake.segment.header->ticket, XR_BLOCK_CLAIMED);
+		xr_state(++program.fake.segment.header->sequence, XR_BLOCK_CLAIMED);
 	program.fake.segment.header->dropped = 5;
 	ck_assert(fake_collector_open(&collector, &program.fake, false));
-	ck_assert_int_eq(xr_drain_pass(&collector.drain, XR_DRAIN_FINAL, NULL), 0);
+	ck_assert_int_eq(xr_drain_run(&collector.drain, XR_DRAIN_FINAL, NULL), 0);
 	fake_collector_close(&collector);
 	ck_assert_uint_eq(
 		fake_read_back(&program.fake, &(struct xr_call_visitor){ 0 }, NULL).lost_events,

@@ -32,7 +32,7 @@ struct fake_thread {
 
 struct fake_collector {
 	struct xr_view view;
-	struct xr_catalog catalog;
+	struct xr_module_table modules;
 	struct xr_clocks clocks;
 	struct xr_settings settings;
 	struct xr_worker_counts counts;
@@ -93,7 +93,7 @@ static inline void fake_next_block(struct fake *fake, struct fake_thread *thread
 
 	if (thread->block)
 		thread->block->state =
-			xr_state(xr_state_ticket(thread->block->state), XR_BLOCK_CLOSED);
+			xr_state(xr_state_sequence(thread->block->state), XR_BLOCK_CLOSED);
 	for (struct xr_block *block = blocks; block < blocks + fake->segment.block_count; block++) {
 		if (xr_state_phase(block->state) != XR_BLOCK_OPEN &&
 		    (!oldest || block->state < oldest->state))
@@ -105,7 +105,7 @@ static inline void fake_next_block(struct fake *fake, struct fake_thread *thread
 	thread->label.thread_events = thread->events;
 	oldest->label = thread->label;
 	oldest->cursor = thread->label.base * XR_CURSOR_EVENT;
-	oldest->state = xr_state(++fake->segment.header->ticket, XR_BLOCK_OPEN);
+	oldest->state = xr_state(++fake->segment.header->sequence, XR_BLOCK_OPEN);
 	thread->block = oldest;
 	thread->data = xr_block_data(&fake->segment, (uint32_t)(oldest - blocks));
 }
@@ -137,8 +137,8 @@ static inline bool fake_collector_open(struct fake_collector *collector, const s
 	collector->settings =
 		(struct xr_settings){ fake->out, .compress = compress, .rotate_bytes = 64 << 10 };
 	xr_clocks_init(&collector->clocks, XR_SEGMENT_MONOTONIC);
-	xr_catalog_init(&collector->catalog, &collector->view, true);
-	xr_drain_init(&collector->drain, &collector->catalog, &collector->clocks,
+	xr_module_table_init(&collector->modules, &collector->view, true);
+	xr_drain_init(&collector->drain, &collector->modules, &collector->clocks,
 		      &collector->settings, (struct xr_folder){ fake->out, -1 },
 		      &collector->counts);
 	return true;
@@ -148,7 +148,7 @@ static inline bool fake_collector_open(struct fake_collector *collector, const s
 static inline void fake_collector_close(struct fake_collector *collector)
 {
 	xr_drain_fini(&collector->drain);
-	xr_catalog_fini(&collector->catalog);
+	xr_module_table_fini(&collector->modules);
 	xr_view_close(&collector->view);
 }
 

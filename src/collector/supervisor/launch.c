@@ -41,8 +41,8 @@ static void close_all_but(int first, int second)
 	close_range(high + 1, ~0U, 0);
 }
 
-static enum xr_outcome become_worker(struct xr_assignment *assignment, uint32_t pid,
-				     pid_t supervisor)
+static enum xr_worker_exit become_worker(struct xr_worker_args *assignment, uint32_t pid,
+					 pid_t supervisor)
 {
 	g_autoptr(GError) error = NULL;
 
@@ -66,13 +66,13 @@ static enum xr_outcome become_worker(struct xr_assignment *assignment, uint32_t 
 	return xr_worker_run(assignment);
 }
 
-pid_t xr_launch_worker(const struct xr_settings *settings, const struct xr_listing *listing,
+pid_t xr_launch_worker(const struct xr_settings *settings, const struct xr_segment_name *listing,
 		       int segment_fd, uid_t owner, struct xr_worker_counts *counts, GError **error)
 {
 	g_autofree char *segment_path = g_build_filename(xr_rendezvous_dir(), listing->name, NULL);
 	g_autofree char *user_folder = g_strdup_printf("%s/%u", settings->out, owner);
-	struct xr_assignment assignment = { settings, segment_path,	     segment_fd,
-					    -1,	      { settings->out, -1 }, counts };
+	struct xr_worker_args assignment = { settings, segment_path,	      segment_fd,
+					     -1,       { settings->out, -1 }, counts };
 	pid_t supervisor = getpid();
 
 	if (owner != geteuid()) {

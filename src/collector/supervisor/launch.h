@@ -9,7 +9,7 @@
 
 /* `segment_fd` has XR_LOCK_COLLECTOR, and stays the caller's to close. `counts` is a shared page.
  * Returns the worker's pid, or -errno with a message. */
-pid_t xr_launch_worker(const struct xr_settings *settings, const struct xr_listing *listing,
+pid_t xr_launch_worker(const struct xr_settings *settings, const struct xr_segment_name *listing,
 		       int segment_fd, uid_t owner, struct xr_worker_counts *counts,
 		       GError **error);
 

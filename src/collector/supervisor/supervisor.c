@@ -70,7 +70,7 @@ static int take_lock(struct xr_supervisor *supervisor, GError **error)
 
 static bool publish_metrics(struct xr_supervisor *supervisor, GError **error)
 {
-	supervisor->published = xr_roster_metrics(&supervisor->roster);
+	supervisor->published = xr_worker_table_metrics(&supervisor->workers);
 	supervisor->published_ns = xr_clock_ns(CLOCK_MONOTONIC);
 	return !supervisor->settings->metrics_file ||
 	       xr_metrics_write(supervisor->settings->metrics_file, &supervisor->published, error);
@@ -85,7 +85,7 @@ int xr_supervisor_open(struct xr_supervisor *supervisor, const struct xr_setting
 	sigset_t signals;
 
 	*supervisor = (struct xr_supervisor){ settings, .dir_fd = dir_fd, .lock_fd = run_fd };
-	xr_roster_init(&supervisor->roster, settings, dir_fd);
+	xr_worker_table_init(&supervisor->workers, settings, dir_fd);
 	sigemptyset(&signals);
 	for (size_t i = 0; i < G_N_ELEMENTS(handled); i++)
 		sigaddset(&signals, handled[i]);
@@ -117,7 +117,7 @@ static void reap(struct xr_supervisor *supervisor)
 			supervisor->command_status = status;
 			supervisor->command_ended_ns = xr_clock_ns(CLOCK_MONOTONIC);
 		}
-		xr_roster_reap(&supervisor->roster, pid, status);
+		xr_worker_table_reap(&supervisor->workers, pid, status);
 	}
 }
 
@@ -131,8 +131,8 @@ static void on_stop_signal(struct xr_supervisor *supervisor, const struct signal
 		supervisor->is_stopping = true;
 		supervisor->active_ns = xr_clock_ns(CLOCK_MONOTONIC);
 		/* Processes that have started since the last look are flushed too. */
-		xr_roster_fill(&supervisor->roster);
-		xr_roster_signal(&supervisor->roster, SIGTERM);
+		xr_worker_table_fill(&supervisor->workers);
+		xr_worker_table_signal(&supervisor->workers, SIGTERM);
 	}
 }
 
@@ -145,8 +145,8 @@ static void handle_signals(struct xr_supervisor *supervisor)
 			reap(supervisor);
 		} else if (info.ssi_signo == SIGUSR2) {
 			if (!supervisor->is_stopping)
-				xr_roster_fill(&supervisor->roster);
-			xr_roster_signal(&supervisor->roster, SIGUSR2);
+				xr_worker_table_fill(&supervisor->workers);
+			xr_worker_table_signal(&supervisor->workers, SIGUSR2);
 		} else if (info.ssi_signo != SIGPIPE) {
 			on_stop_signal(supervisor, &info);
 		}
@@ -182,7 +182,7 @@ static void enforce_total(struct xr_supervisor *supervisor, uint64_t written_byt
 /* Returns whether traces are being written. */
 static bool keep_house(struct xr_supervisor *supervisor, bool is_last)
 {
-	struct xr_metrics metrics = xr_roster_metrics(&supervisor->roster);
+	struct xr_metrics metrics = xr_worker_table_metrics(&supervisor->workers);
 	bool has_changed = memcmp(&metrics, &supervisor->published, sizeof(metrics)) != 0;
 	uint64_t now_ns = xr_clock_ns(CLOCK_MONOTONIC);
 	g_autoptr(GError) error = NULL;
@@ -198,7 +198,7 @@ static bool keep_house(struct xr_supervisor *supervisor, bool is_last)
 	/* A worker that its user has stopped, or that hangs. Its successor loses nothing. */
 	if (supervisor->is_stopping &&
 	    now_ns - supervisor->active_ns > STOP_PATIENCE_S * XR_NS_PER_S)
-		xr_roster_signal(&supervisor->roster, SIGKILL);
+		xr_worker_table_signal(&supervisor->workers, SIGKILL);
 	return has_changed;
 }
 
@@ -231,7 +231,7 @@ static void explain_wait(struct xr_supervisor *supervisor)
 
 void xr_supervisor_run(struct xr_supervisor *supervisor)
 {
-	struct xr_roster *roster = &supervisor->roster;
+	struct xr_worker_table *workers = &supervisor->workers;
 	/* Nothing tells us when the last process of a run ends, if it never made a segment. */
 	int patience_ms = 1;
 
@@ -244,19 +244,19 @@ void xr_supervisor_run(struct xr_supervisor *supervisor)
 		if (more)
 			explain_wait(supervisor);
 		if (!supervisor->is_stopping)
-			xr_roster_fill(roster);
-		if (roster->workers == 0 &&
-		    (supervisor->is_stopping || (!more && !roster->has_waiting)))
+			xr_worker_table_fill(workers);
+		if (workers->workers == 0 &&
+		    (supervisor->is_stopping || (!more && !workers->has_waiting)))
 			break;
 
 		int timeout_ms = keep_house(supervisor, false) || supervisor->inotify_fd < 0
 					 ? BUSY_MS
 					 : IDLE_MS;
 
-		patience_ms = roster->workers ? 1 : MIN(2 * patience_ms, IDLE_MS);
-		if (supervisor->settings->collector && roster->workers == 0)
+		patience_ms = workers->workers ? 1 : MIN(2 * patience_ms, IDLE_MS);
+		if (supervisor->settings->collector && workers->workers == 0)
 			timeout_ms = MIN(timeout_ms, patience_ms);
-		wait_for_news(supervisor, roster->has_waiting ? SOON_MS : timeout_ms);
+		wait_for_news(supervisor, workers->has_waiting ? SOON_MS : timeout_ms);
 	}
 	keep_house(supervisor, true);
 }
@@ -277,5 +277,5 @@ void xr_supervisor_close(struct xr_supervisor *supervisor)
 		if (fds[i] >= 0)
 			close(fds[i]);
 	}
-	xr_roster_fini(&supervisor->roster);
+	xr_worker_table_fini(&supervisor->workers);
 }

@@ -10,7 +10,7 @@
 
 struct xr_supervisor {
 	const struct xr_settings *settings;
-	struct xr_roster roster;
+	struct xr_worker_table workers;
 	int dir_fd;
 	int lock_fd; /* xrayd's lock file, or the run file */
 	int signal_fd;

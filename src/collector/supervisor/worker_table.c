@@ -21,7 +21,7 @@ enum {
 #define NEVER UINT64_MAX
 
 struct post {
-	struct xr_listing listing;
+	struct xr_segment_name listing;
 	pid_t worker; /* 0 if it has none */
 	struct xr_worker_counts *counts;
 	uint64_t next_try_ns;
@@ -31,51 +31,52 @@ struct post {
 	bool has_complained;
 };
 
-void xr_roster_init(struct xr_roster *roster, const struct xr_settings *settings, int dir_fd)
+void xr_worker_table_init(struct xr_worker_table *workers, const struct xr_settings *settings,
+			  int dir_fd)
 {
-	*roster = (struct xr_roster){ settings, dir_fd,
-				      .posts = g_hash_table_new_full(g_str_hash, g_str_equal, NULL,
-								     g_free) };
+	*workers = (struct xr_worker_table){ settings, dir_fd,
+					     .posts = g_hash_table_new_full(g_str_hash, g_str_equal,
+									    NULL, g_free) };
 }
 
-void xr_roster_fini(struct xr_roster *roster)
+void xr_worker_table_fini(struct xr_worker_table *workers)
 {
-	g_clear_pointer(&roster->posts, g_hash_table_unref);
+	g_clear_pointer(&workers->posts, g_hash_table_unref);
 }
 
-static bool is_ours(const struct xr_roster *roster, const struct xr_listing *listing, int fd,
-		    uid_t owner)
+static bool is_ours(const struct xr_worker_table *workers, const struct xr_segment_name *listing,
+		    int fd, uid_t owner)
 {
-	uint64_t self = roster->settings->collector;
+	uint64_t self = workers->settings->collector;
 
 	/* A user's own xrayd comes before root's. */
-	if (!self && owner != geteuid() && xr_daemon_runs(roster->dir_fd, owner))
+	if (!self && owner != geteuid() && xr_daemon_runs(workers->dir_fd, owner))
 		return false;
 	if (listing->collector == self)
 		return true;
 	/* xrayd adopts every orphan, and a run those of its user that it finds dead when it starts.
 	 */
 	return (!self || (owner == geteuid() && !xr_owner_lives(fd))) &&
-	       !xr_directory_has_collector(roster->dir_fd, listing, owner);
+	       !xr_directory_has_collector(workers->dir_fd, listing, owner);
 }
 
-static void postpone(struct xr_roster *roster, struct post *post)
+static void postpone(struct xr_worker_table *workers, struct post *post)
 {
-	uint64_t self = roster->settings->collector;
+	uint64_t self = workers->settings->collector;
 
 	post->delay_ms = CLAMP(2 * post->delay_ms, RETRY_MS, LONGEST_RETRY_MS);
 	post->next_try_ns =
 		self ? NEVER : xr_clock_ns(CLOCK_MONOTONIC) + post->delay_ms * XR_NS_PER_MS;
-	roster->unfinished += self && post->listing.collector == self;
+	workers->unfinished += self && post->listing.collector == self;
 }
 
-static void start_worker(struct xr_roster *roster, struct post *post, int fd, uid_t owner)
+static void start_worker(struct xr_worker_table *workers, struct post *post, int fd, uid_t owner)
 {
 	g_autoptr(GError) error = NULL;
 	void *counts = mmap(NULL, sizeof(*post->counts), PROT_READ | PROT_WRITE,
 			    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	pid_t pid = counts == MAP_FAILED ? xr_fail_errno(&error, "cannot start a worker")
-					 : xr_launch_worker(roster->settings, &post->listing, fd,
+					 : xr_launch_worker(workers->settings, &post->listing, fd,
 							    owner, counts, &error);
 
 	if (pid > 0) {
@@ -83,63 +84,64 @@ static void start_worker(struct xr_roster *roster, struct post *post, int fd, ui
 		madvise(counts, sizeof(*post->counts), MADV_DONTFORK);
 		post->worker = pid;
 		post->counts = counts;
-		roster->workers++;
+		workers->workers++;
 		return;
 	}
 	if (counts != MAP_FAILED)
 		munmap(counts, sizeof(*post->counts));
 	if (!post->has_complained)
 		xr_log("process %u: %s", post->listing.pid, error->message);
-	roster->ended.errors += !post->has_complained;
+	workers->ended.errors += !post->has_complained;
 	post->has_complained = true;
-	postpone(roster, post);
+	postpone(workers, post);
 }
 
-static struct post *add_post(struct xr_roster *roster, const struct xr_listing *listing)
+static struct post *add_post(struct xr_worker_table *workers, const struct xr_segment_name *listing)
 {
 	struct post *post = g_new0(struct post, 1);
 
 	post->listing = *listing;
 	post->is_listed = true;
-	g_hash_table_insert(roster->posts, post->listing.name, post);
-	roster->ended.attached++;
-	roster->own_segments += listing->collector == roster->settings->collector;
+	g_hash_table_insert(workers->posts, post->listing.name, post);
+	workers->ended.attached++;
+	workers->own_segments += listing->collector == workers->settings->collector;
 	return post;
 }
 
-static void consider(struct xr_roster *roster, const struct xr_listing *listing)
+static void consider(struct xr_worker_table *workers, const struct xr_segment_name *listing)
 {
-	struct post *post = g_hash_table_lookup(roster->posts, listing->name);
-	uint64_t self = roster->settings->collector;
+	struct post *post = g_hash_table_lookup(workers->posts, listing->name);
+	uint64_t self = workers->settings->collector;
 	uid_t owner;
 
 	if (post)
 		post->is_listed = true;
 	if (post ? post->worker || xr_clock_ns(CLOCK_MONOTONIC) < post->next_try_ns
-		 : self && listing->collector != self && roster->has_looked)
+		 : self && listing->collector != self && workers->has_looked)
 		return;
 
-	int fd = xr_directory_open_segment(roster->dir_fd, listing->name, &owner);
+	int fd = xr_directory_open_segment(workers->dir_fd, listing->name, &owner);
 
 	if (fd < 0)
 		return;
-	if (is_ours(roster, listing, fd, owner)) {
+	if (is_ours(workers, listing, fd, owner)) {
 		if (xr_lock_take(fd, XR_LOCK_COLLECTOR, F_WRLCK) == 0)
-			start_worker(roster, post ? post : add_post(roster, listing), fd, owner);
+			start_worker(workers, post ? post : add_post(workers, listing), fd, owner);
 		else
-			roster->has_waiting |= listing->collector == self;
+			workers->has_waiting |= listing->collector == self;
 	}
 	close(fd);
 }
 
 static void give_share(void *name, void *pointer, void *user)
 {
-	const struct xr_roster *roster = user;
+	const struct xr_worker_table *workers = user;
 	struct post *post = pointer;
 
 	(void)name;
 	if (post->counts)
-		post->counts->part_bytes = roster->settings->max_total_bytes / 2 / roster->workers;
+		post->counts->part_bytes =
+			workers->settings->max_total_bytes / 2 / workers->workers;
 }
 
 static gboolean is_over(void *name, void *pointer, void *unused)
@@ -153,16 +155,16 @@ static gboolean is_over(void *name, void *pointer, void *unused)
 	return !was_listed && !post->worker;
 }
 
-void xr_roster_fill(struct xr_roster *roster)
+void xr_worker_table_fill(struct xr_worker_table *workers)
 {
-	g_autoptr(GArray) listings = xr_directory_list(roster->dir_fd);
+	g_autoptr(GArray) listings = xr_directory_list(workers->dir_fd);
 
-	roster->has_waiting = false;
+	workers->has_waiting = false;
 	for (guint i = 0; i < listings->len; i++)
-		consider(roster, &g_array_index(listings, struct xr_listing, i));
-	g_hash_table_foreach_remove(roster->posts, is_over, NULL);
-	g_hash_table_foreach(roster->posts, give_share, roster);
-	roster->has_looked = true;
+		consider(workers, &g_array_index(listings, struct xr_segment_name, i));
+	g_hash_table_foreach_remove(workers->posts, is_over, NULL);
+	g_hash_table_foreach(workers->posts, give_share, workers);
+	workers->has_looked = true;
 }
 
 static void add_counts(void *name, void *pointer, void *sum)
@@ -180,14 +182,14 @@ static void add_counts(void *name, void *pointer, void *sum)
 }
 
 /* A worker that was killed is replaced at once. One that keeps crashing has a segment to blame. */
-static void mourn_worker(struct xr_roster *roster, struct post *post, int signal)
+static void mourn_worker(struct xr_worker_table *workers, struct post *post, int signal)
 {
-	roster->ended.errors++;
+	workers->ended.errors++;
 	xr_log("process %u: its worker died (%s)", post->listing.pid, g_strsignal(signal));
 	if (signal == SIGKILL || ++post->crashes < MOST_CRASHES)
 		return;
 	xr_log("process %u: giving up on its segment, which must be damaged", post->listing.pid);
-	unlinkat(roster->dir_fd, post->listing.name, 0);
+	unlinkat(workers->dir_fd, post->listing.name, 0);
 	post->next_try_ns = NEVER;
 }
 
@@ -197,23 +199,23 @@ static gboolean has_worker(void *name, void *post, void *pid)
 	return ((const struct post *)post)->worker == *(const pid_t *)pid;
 }
 
-void xr_roster_reap(struct xr_roster *roster, pid_t pid, int status)
+void xr_worker_table_reap(struct xr_worker_table *workers, pid_t pid, int status)
 {
-	struct post *post = g_hash_table_find(roster->posts, has_worker, &pid);
+	struct post *post = g_hash_table_find(workers->posts, has_worker, &pid);
 
 	if (!post)
 		return;
-	add_counts(NULL, post, &roster->ended);
+	add_counts(NULL, post, &workers->ended);
 	munmap(post->counts, sizeof(*post->counts));
 	post->counts = NULL;
 	post->worker = 0;
-	roster->workers--;
+	workers->workers--;
 	if (WIFSIGNALED(status))
-		mourn_worker(roster, post, WTERMSIG(status));
+		mourn_worker(workers, post, WTERMSIG(status));
 	else if (WEXITSTATUS(status) == XR_WORKER_DONE || WEXITSTATUS(status) == XR_WORKER_REFUSED)
 		post->next_try_ns = NEVER;
 	else if (WEXITSTATUS(status) != XR_WORKER_LEFT)
-		postpone(roster, post);
+		postpone(workers, post);
 }
 
 static void signal_worker(void *name, void *pointer, void *signal)
@@ -225,16 +227,16 @@ static void signal_worker(void *name, void *pointer, void *signal)
 		kill(post->worker, *(const int *)signal);
 }
 
-void xr_roster_signal(const struct xr_roster *roster, int signal)
+void xr_worker_table_signal(const struct xr_worker_table *workers, int signal)
 {
-	g_hash_table_foreach(roster->posts, signal_worker, &signal);
+	g_hash_table_foreach(workers->posts, signal_worker, &signal);
 }
 
-struct xr_metrics xr_roster_metrics(const struct xr_roster *roster)
+struct xr_metrics xr_worker_table_metrics(const struct xr_worker_table *workers)
 {
-	struct xr_metrics metrics = roster->ended;
+	struct xr_metrics metrics = workers->ended;
 
-	metrics.processes = roster->workers;
-	g_hash_table_foreach(roster->posts, add_counts, &metrics);
+	metrics.processes = workers->workers;
+	g_hash_table_foreach(workers->posts, add_counts, &metrics);
 	return metrics;
 }

@@ -7,7 +7,7 @@
 
 #include <sys/types.h>
 
-struct xr_roster {
+struct xr_worker_table {
 	const struct xr_settings *settings;
 	int dir_fd;
 	GHashTable *posts;	 /* by segment name */
@@ -19,16 +19,17 @@ struct xr_roster {
 	bool has_waiting; /* a segment is ours, but has no worker yet */
 };
 
-void xr_roster_init(struct xr_roster *roster, const struct xr_settings *settings, int dir_fd);
-void xr_roster_fini(struct xr_roster *roster);
+void xr_worker_table_init(struct xr_worker_table *workers, const struct xr_settings *settings,
+			  int dir_fd);
+void xr_worker_table_fini(struct xr_worker_table *workers);
 
 /* Starts a worker for each segment that needs one. */
-void xr_roster_fill(struct xr_roster *roster);
+void xr_worker_table_fill(struct xr_worker_table *workers);
 
 /* For a child that has ended. */
-void xr_roster_reap(struct xr_roster *roster, pid_t pid, int status);
+void xr_worker_table_reap(struct xr_worker_table *workers, pid_t pid, int status);
 
-void xr_roster_signal(const struct xr_roster *roster, int signal);
-struct xr_metrics xr_roster_metrics(const struct xr_roster *roster);
+void xr_worker_table_signal(const struct xr_worker_table *workers, int signal);
+struct xr_metrics xr_worker_table_metrics(const struct xr_worker_table *workers);
 
 #endif

@@ -46,7 +46,7 @@ static size_t begin_block(struct xr_batch *batch, struct xr_bytes *bytes, uint32
 {
 	size_t start = bytes->size;
 
-	xr_fdr_begin_block(extend(bytes, XR_FDR_PREAMBLE_BYTES), batch->catalog->view->identity.pid,
+	xr_fdr_begin_block(extend(bytes, XR_FDR_PREAMBLE_BYTES), batch->modules->view->identity.pid,
 			   tid, ++batch->serial, (uint16_t)cpu, tsc);
 	return start;
 }
@@ -70,7 +70,7 @@ void xr_batch_fini(struct xr_batch *batch)
 
 static void start_part(struct xr_batch *batch, const uint64_t *process)
 {
-	const struct xr_identity *identity = &batch->catalog->view->identity;
+	const struct xr_identity *identity = &batch->modules->view->identity;
 	const struct xr_log_header header = {
 		.version = batch->is_basic ? XR_BASIC_VERSION : XR_FDR_VERSION,
 		.type = batch->is_basic ? XR_LOG_BASIC : XR_LOG_FDR,
@@ -97,8 +97,9 @@ static void start_part(struct xr_batch *batch, const uint64_t *process)
 
 static void note_modules(struct xr_batch *batch)
 {
-	for (; batch->modules_noted < batch->catalog->entries->len; batch->modules_noted++) {
-		const struct xr_entry *entry = xr_catalog_at(batch->catalog, batch->modules_noted);
+	for (; batch->modules_noted < batch->modules->entries->len; batch->modules_noted++) {
+		const struct xr_module_file *entry =
+			xr_module_table_at(batch->modules, batch->modules_noted);
 		const uint64_t numbers[XR_MODULE_NUMBERS] = {
 			[XR_MODULE_FIRST_ID] = entry->first_id,
 			[XR_MODULE_IDS] = entry->ids,
@@ -145,20 +146,20 @@ void xr_batch_name(struct xr_batch *batch, uint32_t id)
 	if (xr_batch_has_named(batch, id))
 		return;
 
-	const struct xr_entry *entry = xr_catalog_find(batch->catalog, id);
+	const struct xr_module_file *entry = xr_module_table_find(batch->modules, id);
 
 	if (!entry)
 		return;
-	xr_sparse_grow(&batch->named, batch->catalog->id_limit);
+	xr_sparse_grow(&batch->named, batch->modules->id_limit);
 	((uint8_t *)batch->named.items)[id] = 1;
 	if (batch->is_basic)
 		return;
 
-	const char *symbol = xr_entry_symbol(entry, id);
+	const char *symbol = xr_module_file_symbol(entry, id);
 	g_autofree char *name = xr_name_demangle(symbol ? symbol : "");
 	const uint64_t numbers[XR_FUNCTION_NUMBERS] = {
 		[XR_FUNCTION_ID] = id,
-		[XR_FUNCTION_ADDRESS] = xr_entry_address(entry, id),
+		[XR_FUNCTION_ADDRESS] = xr_module_file_address(entry, id),
 	};
 
 	note_modules(batch);
@@ -166,7 +167,7 @@ void xr_batch_name(struct xr_batch *batch, uint32_t id)
 			 (const char *[]){ name, symbol ? symbol : "", NULL });
 }
 
-void xr_batch_announce(struct xr_batch *batch, const struct xr_bytes *notes)
+void xr_batch_add_process_notes(struct xr_batch *batch, const struct xr_bytes *notes)
 {
 	if (!batch->is_basic && notes->size)
 		memcpy(extend(&batch->head, notes->size), notes->data, notes->size);
@@ -208,7 +209,7 @@ static int32_t delta_to(struct xr_batch *batch, uint64_t tsc)
 
 static void put_basic_call(struct xr_batch *batch, uint32_t word, uint64_t tsc, uint64_t value)
 {
-	uint32_t pid = batch->catalog->view->identity.pid;
+	uint32_t pid = batch->modules->view->identity.pid;
 	const struct xr_basic_function call = { .cpu = (uint8_t)batch->cpu,
 						.kind = xr_fdr_word_kind(word),
 						.id = xr_fdr_word_id(word),

@@ -17,7 +17,7 @@ struct xr_bytes {
 };
 
 struct xr_batch {
-	struct xr_catalog *catalog;
+	struct xr_module_table *modules;
 	const struct xr_clocks *clocks;
 	bool is_basic;
 	struct xr_bytes head;
@@ -57,14 +57,14 @@ static inline bool xr_batch_has_named(const struct xr_batch *batch, uint32_t id)
 /* Whether some module has that id. */
 static inline bool xr_batch_knows(struct xr_batch *batch, uint32_t id)
 {
-	return xr_batch_has_named(batch, id) || xr_catalog_find(batch->catalog, id);
+	return xr_batch_has_named(batch, id) || xr_module_table_find(batch->modules, id);
 }
 
 /* Puts the function's name in the head, once a part. */
 void xr_batch_name(struct xr_batch *batch, uint32_t id);
 
 /* Adds encoded notes about the process to the head. */
-void xr_batch_announce(struct xr_batch *batch, const struct xr_bytes *notes);
+void xr_batch_add_process_notes(struct xr_batch *batch, const struct xr_bytes *notes);
 
 /* A block of one thread. The records between take their times in any order. */
 void xr_batch_open_block(struct xr_batch *batch, uint32_t tid, uint32_t cpu, uint64_t tsc);

@@ -14,14 +14,14 @@ enum {
 	LEAST_EVENTS = 32,
 };
 
-static bool is_muted(struct xr_watch *watch, uint32_t id)
+static bool is_muted(struct xr_monitor *monitor, uint32_t id)
 {
-	const struct xr_entry *entry = xr_catalog_find(watch->catalog, id);
+	const struct xr_module_file *entry = xr_module_table_find(monitor->modules, id);
 
 	return entry->muted && xr_bit(entry->muted, id - entry->first_id);
 }
 
-void xr_budget_weigh(struct xr_budget *budget, uint64_t budget_ppm, struct xr_watch *watch,
+void xr_budget_weigh(struct xr_budget *budget, uint64_t budget_ppm, struct xr_monitor *monitor,
 		     const struct xr_clocks *clocks, GArray *ids)
 {
 	double event_ns = (double)clocks->event_ps / 1000;
@@ -30,18 +30,18 @@ void xr_budget_weigh(struct xr_budget *budget, uint64_t budget_ppm, struct xr_wa
 	uint64_t events = 0;
 
 	/* Some events of muted functions were under way. They took time, but need no remedy. */
-	for (guint i = 0; i < watch->active->len; i++) {
-		uint32_t id = g_array_index(watch->active, uint32_t, i);
+	for (guint i = 0; i < monitor->active->len; i++) {
+		uint32_t id = g_array_index(monitor->active, uint32_t, i);
 
-		all_events += xr_watch_tally(watch, id)->events;
-		events += is_muted(watch, id) ? 0 : xr_watch_tally(watch, id)->events;
+		all_events += xr_monitor_counts(monitor, id)->events;
+		events += is_muted(monitor, id) ? 0 : xr_monitor_counts(monitor, id)->events;
 	}
 	if (all_events < WINDOW_EVENTS)
 		return;
 
 	/* Threads that mostly sleep must not add up to more time than the processors have. */
-	uint64_t ticks = MIN(watch->thread_ticks,
-			     (watch->last_tsc - watch->first_tsc) * g_get_num_processors());
+	uint64_t ticks = MIN(monitor->thread_ticks,
+			     (monitor->last_tsc - monitor->first_tsc) * g_get_num_processors());
 	double span_ns = (double)ticks * (double)XR_NS_PER_S / (double)xr_clocks_rate(clocks);
 	double allowed_ns = share * MAX(span_ns - (double)all_events * event_ns, span_ns / 10);
 	double cost_ns = (double)events * event_ns;
@@ -49,21 +49,21 @@ void xr_budget_weigh(struct xr_budget *budget, uint64_t budget_ppm, struct xr_wa
 	budget->credit_ns =
 		MIN(budget->credit_ns + allowed_ns - cost_ns, share * CARRY_MS * XR_NS_PER_MS);
 	if (budget->credit_ns < 0) {
-		xr_watch_rank(watch);
+		xr_monitor_rank(monitor);
 		/* Half, so that the next small change in the program does not mute again. */
-		for (guint i = 0; i < watch->active->len && cost_ns > allowed_ns / 2; i++) {
-			uint32_t id = g_array_index(watch->active, uint32_t, i);
-			const struct xr_tally *tally = xr_watch_tally(watch, id);
+		for (guint i = 0; i < monitor->active->len && cost_ns > allowed_ns / 2; i++) {
+			uint32_t id = g_array_index(monitor->active, uint32_t, i);
+			const struct xr_function_counts *tally = xr_monitor_counts(monitor, id);
 			double own_ns = (double)tally->events * event_ns;
 
 			if (own_ns < allowed_ns / LEAST_SHARE || tally->events < LEAST_EVENTS)
 				break;
-			if (tally->limit_ticks || is_muted(watch, id))
+			if (tally->limit_ticks || is_muted(monitor, id))
 				continue;
 			g_array_append_val(ids, id);
 			cost_ns -= own_ns;
 		}
 		budget->credit_ns = 0;
 	}
-	xr_watch_restart(watch);
+	xr_monitor_restart(monitor);
 }

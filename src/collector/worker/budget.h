@@ -16,7 +16,7 @@ struct xr_budget {
 
 /* If the watch holds a whole window: appends the ids to mute, and restarts it. Functions that are
  * timed for a trigger are never chosen. */
-void xr_budget_weigh(struct xr_budget *budget, uint64_t budget_ppm, struct xr_watch *watch,
+void xr_budget_weigh(struct xr_budget *budget, uint64_t budget_ppm, struct xr_monitor *monitor,
 		     const struct xr_clocks *clocks, GArray *ids);
 
 #endif

@@ -26,7 +26,7 @@ static uint64_t now_tsc(const struct xr_control *control)
 
 static bool has_budget(const struct xr_control *control)
 {
-	return control->board.is_on && control->board.filter.budget_ppm &&
+	return control->patch_state.is_on && control->patch_state.filter.budget_ppm &&
 	       control->failed_epoch != header_of(control)->selection.epoch;
 }
 
@@ -39,44 +39,45 @@ static void give_up(struct xr_control *control, const char *what, const char *wh
 	/* A process that has just ended is no fault. */
 	if (!xr_owner_lives(control->drain->view->fd))
 		return;
-	xr_journal_warn(&control->drain->journal, message);
+	xr_pending_notes_warn(&control->drain->pending, message);
 	xr_log("%s (%u): %s", identity->program, identity->pid, message);
 	atomic_fetch_add_explicit(&control->drain->counts->errors, 1, memory_order_relaxed);
 }
 
 /* The encoder can forget the abandoned calls only when it has had their entries. That means a
  * write to disk, which the program must not wait for, so the turn ends here. */
-static void abandon_calls(struct xr_control *control, struct xr_turn *turn, const GArray *ids)
+static void abandon_calls(struct xr_control *control, struct xr_patch_lock *turn, const GArray *ids)
 {
-	xr_turn_release(turn);
+	xr_patch_lock_release(turn);
 	if (ids->len == 0 || header_of(control)->mode == XR_MODE_FLIGHT)
 		return;
 	/* The worker's own pass follows, and reports any failure. */
-	xr_drain_pass(control->drain, XR_DRAIN_STREAM, NULL);
+	xr_drain_run(control->drain, XR_DRAIN_STREAM, NULL);
 	xr_encoder_abandon(&control->drain->encoder, ids);
 }
 
-static void record_switch(struct xr_control *control, struct xr_turn *turn,
-			  const struct xr_change *change)
+static void record_switch(struct xr_control *control, struct xr_patch_lock *turn,
+			  const struct xr_switch_result *change)
 {
-	header_of(control)->owes_switch = true;
-	xr_journal_switch(&control->drain->journal, now_tsc(control), change->on_count,
-			  change->off);
+	header_of(control)->switch_note_pending = true;
+	xr_pending_notes_switch(&control->drain->pending, now_tsc(control), change->on_count,
+				change->off);
 	abandon_calls(control, turn, change->off);
 }
 
 static void inherit_mutings(struct xr_control *control)
 {
-	struct xr_change change;
+	struct xr_switch_result change;
 
-	xr_change_init(&change);
-	if (!xr_switchboard_inherit(&control->board, &change))
-		xr_journal_warn(&control->drain->journal,
-				"the budget may have muted functions before this process was "
-				"forked, or under an earlier collector, so calls may be missing");
-	xr_journal_mute(&control->drain->journal, control->drain->view->identity.start_tsc,
-			change.off);
-	xr_change_fini(&change);
+	xr_switch_result_init(&change);
+	if (!xr_patch_state_inherit(&control->patch_state, &change))
+		xr_pending_notes_warn(
+			&control->drain->pending,
+			"the budget may have muted functions before this process was "
+			"forked, or under an earlier collector, so calls may be missing");
+	xr_pending_notes_mute(&control->drain->pending, control->drain->view->identity.start_tsc,
+			      change.off);
+	xr_switch_result_fini(&change);
 }
 
 /* An @file may have gone since an earlier worker read it. The sleds then stay as they are. A
@@ -87,9 +88,9 @@ static void check_inherited_filter(struct xr_control *control)
 	bool is_inherited = control->drain->view->identity.flags & XR_SEGMENT_FORKED ||
 			    header->selection.epoch > 1 || header->choice.answered;
 
-	if (is_inherited && control->board.is_on && control->board.filter_fault)
+	if (is_inherited && control->patch_state.is_on && control->patch_state.filter_fault)
 		give_up(control, "cannot choose functions any more, so calls may be missing",
-			control->board.filter_fault);
+			control->patch_state.filter_fault);
 }
 
 /* What our parent's worker, or our predecessor, has muted shows only in the sleds. Muting makes a
@@ -106,20 +107,22 @@ static bool may_have_mutings(const struct xr_control *control)
 void xr_control_init(struct xr_control *control, struct xr_drain *drain, int memory_fd)
 {
 	*control = (struct xr_control){ .drain = drain };
-	xr_switchboard_init(&control->board, drain->batch.catalog, memory_fd);
-	xr_watch_init(&control->watch, drain->batch.catalog);
-	xr_triggers_init(&control->triggers, &control->watch, &drain->journal, drain->batch.clocks);
+	xr_patch_state_init(&control->patch_state, drain->batch.modules, memory_fd);
+	xr_monitor_init(&control->monitor, drain->batch.modules);
+	xr_triggers_init(&control->triggers, &control->monitor, &drain->pending,
+			 drain->batch.clocks);
 	if (control->triggers.rules->len)
-		drain->watch = &control->watch;
+		drain->monitor = &control->monitor;
 	control->doubts_fork = (drain->view->identity.flags &
 				(XR_SEGMENT_FORKED | XR_SEGMENT_LINKED)) == XR_SEGMENT_FORKED &&
-			       !control->board.is_on;
+			       !control->patch_state.is_on;
 	check_inherited_filter(control);
-	if (header_of(control)->owes_switch)
-		xr_journal_warn(&drain->journal, "an earlier collector ended before it wrote when "
-						 "tracing was switched, so calls may be missing");
+	if (header_of(control)->switch_note_pending)
+		xr_pending_notes_warn(&drain->pending,
+				      "an earlier collector ended before it wrote when "
+				      "tracing was switched, so calls may be missing");
 	if (may_have_mutings(control)) {
-		xr_switchboard_doubt(&control->board);
+		xr_patch_state_doubt(&control->patch_state);
 		inherit_mutings(control);
 	}
 }
@@ -127,8 +130,8 @@ void xr_control_init(struct xr_control *control, struct xr_drain *drain, int mem
 void xr_control_fini(struct xr_control *control)
 {
 	xr_triggers_fini(&control->triggers);
-	xr_watch_fini(&control->watch);
-	xr_switchboard_fini(&control->board);
+	xr_monitor_fini(&control->monitor);
+	xr_patch_state_fini(&control->patch_state);
 }
 
 static void relay_warning(struct xr_control *control)
@@ -147,23 +150,23 @@ static void relay_warning(struct xr_control *control)
 		g_string_append_printf(warning, " (%u more may be only on the program's stderr)",
 				       warnings - control->warnings_seen - 1);
 	control->warnings_seen = warnings;
-	xr_journal_warn(&control->drain->journal, warning->str);
+	xr_pending_notes_warn(&control->drain->pending, warning->str);
 }
 
 static void choose_for_program(struct xr_control *control, struct xr_choice *choice)
 {
-	const struct xr_catalog *catalog = control->board.catalog;
+	const struct xr_module_table *modules = control->patch_state.modules;
 	size_t first_byte = choice->first_index / 8;
 
 	memset(choice->wanted, 0, sizeof(choice->wanted));
-	for (guint i = 0; i < catalog->entries->len; i++) {
-		struct xr_entry *entry = xr_catalog_at(catalog, i);
+	for (guint i = 0; i < modules->entries->len; i++) {
+		struct xr_module_file *entry = xr_module_table_at(modules, i);
 		size_t size = xr_bitmap_bytes(entry->ids);
 
 		if (entry->offset != choice->module_offset || first_byte >= size)
 			continue;
 
-		g_autofree uint8_t *wanted = xr_switchboard_wanted(&control->board, entry);
+		g_autofree uint8_t *wanted = xr_patch_state_wanted(&control->patch_state, entry);
 
 		memcpy(choice->wanted, wanted + first_byte,
 		       MIN(size - first_byte, sizeof(choice->wanted)));
@@ -181,13 +184,14 @@ static void answer_program(struct xr_control *control)
 
 	g_autoptr(GString) report = g_string_new(NULL);
 
-	xr_catalog_refresh(control->board.catalog);
+	xr_module_table_refresh(control->patch_state.modules);
 	if (!choice->ends_startup) {
 		choose_for_program(control, choice);
-	} else if (control->board.filter_fault) {
-		g_string_printf(report, "no function is traced: %s", control->board.filter_fault);
+	} else if (control->patch_state.filter_fault) {
+		g_string_printf(report, "no function is traced: %s",
+				control->patch_state.filter_fault);
 	} else {
-		xr_filter_check(&control->board.filter, control->board.catalog, report);
+		xr_filter_check(&control->patch_state.filter, control->patch_state.modules, report);
 		xr_triggers_check(&control->triggers, report);
 	}
 	g_strlcpy(choice->message, report->str, sizeof(choice->message));
@@ -196,21 +200,22 @@ static void answer_program(struct xr_control *control)
 
 static void watch_events(struct xr_control *control)
 {
-	xr_watch_pass(&control->watch);
-	if (!control->triggers.rules->len || !control->watch.missed_some || control->said_missed)
+	xr_monitor_poll(&control->monitor);
+	if (!control->triggers.rules->len || !control->monitor.missed_some || control->said_missed)
 		return;
 	control->said_missed = true;
-	xr_journal_warn(&control->drain->journal,
-			"events were overwritten before the triggers saw them, so slow calls may "
-			"have been missed; a larger buffer helps");
+	xr_pending_notes_warn(
+		&control->drain->pending,
+		"events were overwritten before the triggers saw them, so slow calls may "
+		"have been missed; a larger buffer helps");
 }
 
-static int switch_with_stacks(struct xr_control *control, struct xr_change *change, GString *report,
-			      GError **error)
+static int switch_with_stacks(struct xr_control *control, struct xr_switch_result *change,
+			      GString *report, GError **error)
 {
 	uint64_t tsc = now_tsc(control);
 	struct xr_stacks stacks;
-	int result = xr_stacks_catch_up(&control->board, change, &stacks, error);
+	int result = xr_stacks_catch_up(&control->patch_state, change, &stacks, error);
 
 	if (stacks.by_tid)
 		xr_encoder_seed(&control->drain->encoder, stacks.by_tid, tsc);
@@ -220,42 +225,43 @@ static int switch_with_stacks(struct xr_control *control, struct xr_change *chan
 	return result;
 }
 
-static int change_selection(struct xr_control *control, struct xr_turn *turn, uint32_t flags,
+static int change_selection(struct xr_control *control, struct xr_patch_lock *turn, uint32_t flags,
 			    const char *words, uint64_t for_ns, GString *report, GError **error)
 {
-	struct xr_switchboard *board = &control->board;
-	bool was_on = board->is_on;
+	struct xr_patch_state *patch_state = &control->patch_state;
+	bool was_on = patch_state->is_on;
 	bool is_applied = flags & XR_REQUEST_APPLIED;
-	int result = is_applied ? 0 : xr_remote_begin(&board->remote, error);
-	struct xr_change change;
+	int result = is_applied ? 0 : xr_remote_begin(&patch_state->remote, error);
+	struct xr_switch_result change;
 
 	if (!result)
-		result = xr_switchboard_select(board, flags & XR_REQUEST_ON, words, for_ns, error);
+		result = xr_patch_state_select(patch_state, flags & XR_REQUEST_ON, words, for_ns,
+					       error);
 	if (result)
 		return result;
-	if (board->is_on)
-		xr_filter_check(&board->filter, board->catalog, report);
+	if (patch_state->is_on)
+		xr_filter_check(&patch_state->filter, patch_state->modules, report);
 	/* The watch would take a later exit for that of a call that is open now. */
 	if (control->triggers.rules->len)
 		watch_events(control);
-	xr_watch_skip(&control->watch);
+	xr_monitor_skip(&control->monitor);
 	control->budget = (struct xr_budget){ 0 };
 
-	xr_change_init(&change);
+	xr_switch_result_init(&change);
 	if (is_applied) {
-		xr_switchboard_assume(board, &change);
+		xr_patch_state_assume(patch_state, &change);
 	} else {
 		/* What fails here fails again below. */
-		xr_switchboard_prepare(board, NULL);
+		xr_patch_state_prepare(patch_state, NULL);
 		result = flags & XR_REQUEST_STACKS && !was_on
 				 ? switch_with_stacks(control, &change, report, error)
-				 : xr_switchboard_catch_up(board, &change, error);
+				 : xr_patch_state_catch_up(patch_state, &change, error);
 	}
 	if (result || is_applied)
 		control->failed_epoch = header_of(control)->selection.epoch;
-	xr_journal_end_mutings(&control->drain->journal);
+	xr_pending_notes_end_mutings(&control->drain->pending);
 	record_switch(control, turn, &change);
-	xr_change_fini(&change);
+	xr_switch_result_fini(&change);
 	return result;
 }
 
@@ -281,12 +287,13 @@ static void answer_xrayctl(struct xr_control *control)
 	g_autofree char *words = xr_view_text(mailbox->text);
 	g_autoptr(GString) report = g_string_new(NULL);
 	g_autoptr(GError) error = NULL;
-	g_auto(xr_scoped_turn) turn = { 0 };
+	g_auto(xr_scoped_patch_lock) turn = { 0 };
 	uint32_t flags = mailbox->flags;
 	/* An xrayctl that will do the patching has the turn already. */
-	int result = flags & XR_REQUEST_APPLIED ? 0
-						: xr_turn_take(&turn, control->drain->view,
-							       XR_PATCHER_PATIENCE_MS, &error);
+	int result = flags & XR_REQUEST_APPLIED
+			     ? 0
+			     : xr_patch_lock_take(&turn, control->drain->view,
+						  XR_PATCHER_PATIENCE_MS, &error);
 
 	if (!result && is_awaited(control))
 		result = change_selection(control, &turn, flags, words, mailbox->for_ns, report,
@@ -297,39 +304,39 @@ static void answer_xrayctl(struct xr_control *control)
 }
 
 /* For work that a later step comes back to. */
-static bool try_turn(const struct xr_control *control, struct xr_turn *turn)
+static bool try_turn(const struct xr_control *control, struct xr_patch_lock *turn)
 {
-	return xr_turn_take(turn, control->drain->view, RETRY_PATIENCE_MS, NULL) == 0;
+	return xr_patch_lock_take(turn, control->drain->view, RETRY_PATIENCE_MS, NULL) == 0;
 }
 
 static void end_timed_tracing(struct xr_control *control)
 {
 	g_autoptr(GString) report = g_string_new(NULL);
 	g_autoptr(GError) error = NULL;
-	g_auto(xr_scoped_turn) turn = { 0 };
+	g_auto(xr_scoped_patch_lock) turn = { 0 };
 
 	if (!try_turn(control, &turn))
 		return;
 	if (change_selection(control, &turn, 0, "", 0, report, &error))
 		give_up(control, "cannot switch tracing off", error->message);
-	control->board.until_ns = 0;
+	control->patch_state.until_ns = 0;
 }
 
 /* Returns false if it did not get the turn. */
 static bool catch_up(struct xr_control *control)
 {
 	g_autoptr(GError) error = NULL;
-	g_auto(xr_scoped_turn) turn = { 0 };
-	struct xr_change change;
+	g_auto(xr_scoped_patch_lock) turn = { 0 };
+	struct xr_switch_result change;
 
 	if (!try_turn(control, &turn))
 		return false;
-	xr_change_init(&change);
-	if (xr_switchboard_catch_up(&control->board, &change, &error))
+	xr_switch_result_init(&change);
+	if (xr_patch_state_catch_up(&control->patch_state, &change, &error))
 		give_up(control, "cannot apply the selection of functions", error->message);
 	if (change.on_count || change.off->len)
 		record_switch(control, &turn, &change);
-	xr_change_fini(&change);
+	xr_switch_result_fini(&change);
 	return true;
 }
 
@@ -337,19 +344,19 @@ static void hold_budget(struct xr_control *control)
 {
 	g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 	g_autoptr(GError) error = NULL;
-	g_auto(xr_scoped_turn) turn = { 0 };
-	struct xr_change change;
+	g_auto(xr_scoped_patch_lock) turn = { 0 };
+	struct xr_switch_result change;
 
-	xr_budget_weigh(&control->budget, control->board.filter.budget_ppm, &control->watch,
+	xr_budget_weigh(&control->budget, control->patch_state.filter.budget_ppm, &control->monitor,
 			control->drain->batch.clocks, ids);
 	if (ids->len == 0 || !try_turn(control, &turn))
 		return;
-	xr_change_init(&change);
-	if (xr_switchboard_mute(&control->board, ids, &change, &error))
+	xr_switch_result_init(&change);
+	if (xr_patch_state_mute(&control->patch_state, ids, &change, &error))
 		give_up(control, "cannot hold the budget", error->message);
-	xr_journal_mute(&control->drain->journal, now_tsc(control), change.off);
+	xr_pending_notes_mute(&control->drain->pending, now_tsc(control), change.off);
 	abandon_calls(control, &turn, change.off);
-	xr_change_fini(&change);
+	xr_switch_result_fini(&change);
 }
 
 void xr_control_step(struct xr_control *control, bool is_alive)
@@ -357,7 +364,7 @@ void xr_control_step(struct xr_control *control, bool is_alive)
 	struct xr_header *header = header_of(control);
 	uint32_t snapshot_tid = atomic_exchange(&header->snapshot_tid, 0);
 
-	xr_catalog_refresh(control->board.catalog);
+	xr_module_table_refresh(control->patch_state.modules);
 	relay_warning(control);
 	if (snapshot_tid)
 		xr_triggers_request(&control->triggers, snapshot_tid, now_tsc(control));
@@ -366,28 +373,29 @@ void xr_control_step(struct xr_control *control, bool is_alive)
 	if (!is_alive)
 		return;
 	answer_program(control);
-	if (control->board.until_ns && xr_clock_ns(CLOCK_MONOTONIC) >= control->board.until_ns)
+	if (control->patch_state.until_ns &&
+	    xr_clock_ns(CLOCK_MONOTONIC) >= control->patch_state.until_ns)
 		end_timed_tracing(control);
 	answer_xrayctl(control);
 	/* A child that skipped the atfork handlers may have sleds that its selection knows nothing
 	 * of. */
-	if (control->doubts_fork && header->ticket) {
+	if (control->doubts_fork && header->sequence) {
 		control->doubts_fork = false;
-		if (!control->board.is_on)
-			xr_switchboard_doubt(&control->board);
+		if (!control->patch_state.is_on)
+			xr_patch_state_doubt(&control->patch_state);
 	}
 	/* Muting would mark a module that is behind as up to date. */
 	if (control->failed_epoch != header->selection.epoch &&
-	    xr_switchboard_is_behind(&control->board) && !catch_up(control))
+	    xr_patch_state_is_behind(&control->patch_state) && !catch_up(control))
 		return;
 	if (has_budget(control))
 		hold_budget(control);
 }
 
-void xr_control_next(const struct xr_control *control, uint64_t *ticket, unsigned *timeout_ms)
+void xr_control_next(const struct xr_control *control, uint64_t *sequence, unsigned *timeout_ms)
 {
 	uint64_t now_ns = xr_clock_ns(CLOCK_MONOTONIC);
-	uint64_t until_ns = control->board.until_ns;
+	uint64_t until_ns = control->patch_state.until_ns;
 	uint32_t most_blocks = control->drain->view->segment.block_count / 4 + 1;
 
 	if (until_ns)
@@ -395,9 +403,11 @@ void xr_control_next(const struct xr_control *control, uint64_t *ticket, unsigne
 			*timeout_ms,
 			until_ns > now_ns ? (until_ns - now_ns) / XR_NS_PER_MS + 1 : 0);
 	if (has_budget(control))
-		*ticket = MIN(*ticket, control->watch.ticket + MIN(BUDGET_BLOCKS, most_blocks));
+		*sequence =
+			MIN(*sequence, control->monitor.sequence + MIN(BUDGET_BLOCKS, most_blocks));
 	if (control->triggers.rules->len) {
-		*ticket = MIN(*ticket, control->watch.ticket + MIN(TRIGGER_BLOCKS, most_blocks));
+		*sequence = MIN(*sequence,
+				control->monitor.sequence + MIN(TRIGGER_BLOCKS, most_blocks));
 		*timeout_ms = MIN(*timeout_ms, WATCH_MS);
 	}
 }

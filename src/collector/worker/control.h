@@ -10,8 +10,8 @@
 
 struct xr_control {
 	struct xr_drain *drain;
-	struct xr_switchboard board;
-	struct xr_watch watch;
+	struct xr_patch_state patch_state;
+	struct xr_monitor monitor;
 	struct xr_triggers triggers;
 	struct xr_budget budget;
 	uint32_t failed_epoch; /* we cannot patch to it, and the user knows */
@@ -28,6 +28,6 @@ void xr_control_fini(struct xr_control *control);
 void xr_control_step(struct xr_control *control, bool is_alive);
 
 /* Lowers the two to when it next needs to run. */
-void xr_control_next(const struct xr_control *control, uint64_t *ticket, unsigned *timeout_ms);
+void xr_control_next(const struct xr_control *control, uint64_t *sequence, unsigned *timeout_ms);
 
 #endif

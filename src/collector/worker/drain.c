@@ -141,11 +141,11 @@ void xr_drain_start_log(struct xr_drain *drain, uint32_t epoch)
 	read_log_request(drain);
 }
 
-void xr_drain_init(struct xr_drain *drain, struct xr_catalog *catalog,
+void xr_drain_init(struct xr_drain *drain, struct xr_module_table *modules,
 		   const struct xr_clocks *clocks, const struct xr_settings *settings,
 		   struct xr_folder folder, struct xr_worker_counts *counts)
 {
-	const struct xr_view *view = catalog->view;
+	const struct xr_view *view = modules->view;
 	g_autofree char *open_path = xr_view_text(view->header->path);
 
 	*drain = (struct xr_drain){
@@ -153,13 +153,13 @@ void xr_drain_init(struct xr_drain *drain, struct xr_catalog *catalog,
 		.settings = settings,
 		.folder = folder,
 		.counts = counts,
-		.batch = { catalog, clocks, .is_basic = view->header->mode == XR_MODE_BASIC },
+		.batch = { modules, clocks, .is_basic = view->header->mode == XR_MODE_BASIC },
 		.committed = xr_view_commit(view),
 		.positions = g_new0(uint64_t, view->segment.block_count),
 		.unread = g_array_new(FALSE, FALSE, sizeof(struct xr_unread)),
 	};
 	xr_encoder_init(&drain->encoder, &drain->batch);
-	xr_journal_init(&drain->journal);
+	xr_pending_notes_init(&drain->pending);
 	xr_part_init(&drain->part, settings->compress);
 	for (uint32_t index = xr_view_blocks(view); index--;)
 		drain->positions[index] = view->segment.blocks[index].released;
@@ -173,7 +173,7 @@ void xr_drain_init(struct xr_drain *drain, struct xr_catalog *catalog,
 void xr_drain_fini(struct xr_drain *drain)
 {
 	xr_part_fini(&drain->part);
-	xr_journal_fini(&drain->journal);
+	xr_pending_notes_fini(&drain->pending);
 	xr_encoder_fini(&drain->encoder);
 	xr_batch_fini(&drain->batch);
 	g_array_unref(drain->unread);
@@ -214,7 +214,7 @@ static void start_batch(struct xr_drain *drain)
 		start_part(drain);
 	else
 		xr_batch_start(&drain->batch, NULL);
-	xr_journal_tell(&drain->journal, &drain->batch, drain->part.fd < 0);
+	xr_pending_notes_append_to(&drain->pending, &drain->batch, drain->part.fd < 0);
 	drain->next = drain->committed;
 	drain->next.releases = 0;
 }
@@ -252,7 +252,7 @@ static int write_batch(struct xr_drain *drain, enum xr_part_state state, enum xr
 		[XR_TOTALS_LOST] = totals->lost - drain->before_part.lost,
 		[XR_TOTALS_FILTERED] = totals->filtered - drain->before_part.filtered,
 		[XR_TOTALS_SUPPRESSED_TRIGGERS] =
-			drain->journal.suppressed_triggers - drain->suppressed_before_part,
+			drain->pending.suppressed_triggers - drain->suppressed_before_part,
 		[XR_TOTALS_STATE] = state,
 	};
 	struct xr_commit *next = &drain->next;
@@ -282,11 +282,11 @@ static int write_batch(struct xr_drain *drain, enum xr_part_state state, enum xr
 	next->length = next->is_open ? drain->part.length : 0;
 	next->part += !next->is_open;
 	publish(drain, next);
-	xr_journal_clear(&drain->journal);
-	drain->view->header->owes_switch = false;
+	xr_pending_notes_clear(&drain->pending);
+	drain->view->header->switch_note_pending = false;
 	if (state != XR_PART_OPEN) {
 		xr_part_close(&drain->part);
-		drain->suppressed_before_part = drain->journal.suppressed_triggers;
+		drain->suppressed_before_part = drain->pending.suppressed_triggers;
 	}
 	return 0;
 }
@@ -334,8 +334,8 @@ static void fill_batch(struct xr_drain *drain, guint *at)
 		}
 		xr_encoder_add(&drain->encoder, &drain->span);
 		plan_release(drain, unread->index, drain->span.end);
-		if (drain->watch)
-			xr_watch_block(drain->watch, unread);
+		if (drain->monitor)
+			xr_monitor_block(drain->monitor, unread);
 	}
 }
 
@@ -375,7 +375,7 @@ static enum xr_backlog backlog_of(const struct xr_drain *drain, guint at)
 {
 	const struct xr_view *view = drain->view;
 	uint64_t behind =
-		drain->unread->len - at + (atomic_load(&view->header->ticket) - drain->ticket);
+		drain->unread->len - at + (atomic_load(&view->header->sequence) - drain->sequence);
 	bool may_lose = view->options.when_full ? view->options.when_full == XR_FULL_OVERWRITE
 						: drain->settings->collector == 0;
 
@@ -400,7 +400,7 @@ static bool is_worth_writing(const struct xr_drain *drain)
 		       0;
 }
 
-int xr_drain_pass(struct xr_drain *drain, enum xr_drain_reach reach, GError **error)
+int xr_drain_run(struct xr_drain *drain, enum xr_drain_level reach, GError **error)
 {
 	static const enum xr_part_state end_states[] = {
 		[XR_DRAIN_CLOSE] = XR_PART_CLOSED,
@@ -412,14 +412,14 @@ int xr_drain_pass(struct xr_drain *drain, enum xr_drain_reach reach, GError **er
 	bool is_last = false;
 	int result = 0;
 
-	drain->ticket = xr_blocks_scan(drain->view, drain->positions, drain->unread);
+	drain->sequence = xr_blocks_scan(drain->view, drain->positions, drain->unread);
 	look_around(drain, dropped);
 	/* Its share has shrunk. A part that is merely full waits, since it may be the last. */
 	if (drain->part.fd >= 0 && drain->part.length > rotate_bytes(drain) + PART_MARGIN_BYTES)
 		result = close_part(drain, XR_PART_CLOSED, error);
 	if (reach == XR_DRAIN_STREAM && drain->unread->len == 0 &&
 	    dropped <= drain->committed.dropped &&
-	    (drain->part.fd < 0 || !xr_journal_has_news(&drain->journal)))
+	    (drain->part.fd < 0 || !xr_pending_notes_any(&drain->pending)))
 		return result;
 	for (guint at = 0; !result && !is_last;) {
 		if (at < drain->unread->len && part_is_full(drain)) {
@@ -435,7 +435,7 @@ int xr_drain_pass(struct xr_drain *drain, enum xr_drain_reach reach, GError **er
 		}
 		is_last = at == drain->unread->len && claimed_at >= xr_view_blocks(drain->view);
 		if (is_last)
-			xr_encoder_tidy(&drain->encoder);
+			xr_encoder_forget_dead_threads(&drain->encoder);
 		if (is_last && reach >= XR_DRAIN_FLUSH)
 			xr_encoder_release(&drain->encoder);
 		if (is_worth_writing(drain))
@@ -445,7 +445,7 @@ int xr_drain_pass(struct xr_drain *drain, enum xr_drain_reach reach, GError **er
 	return result;
 }
 
-void xr_drain_abandon(struct xr_drain *drain)
+void xr_drain_close_damaged(struct xr_drain *drain)
 {
 	if (drain->part.fd >= 0)
 		close_part(drain, XR_PART_CLOSED, NULL);

@@ -20,10 +20,10 @@ struct xr_drain {
 	struct xr_worker_counts *counts;
 	struct xr_batch batch;
 	struct xr_encoder encoder;
-	struct xr_journal journal;
+	struct xr_pending_notes pending;
 	struct xr_part part;
-	struct xr_watch
-		*watch; /* the caller may set it: it sees each block before that is released */
+	struct xr_monitor
+		*monitor; /* the caller may set it: it sees each block before that is released */
 
 	struct xr_commit committed;
 	struct xr_commit next;	      /* of the batch being built */
@@ -31,12 +31,12 @@ struct xr_drain {
 	uint64_t suppressed_before_part;
 	uint64_t *positions;
 	GArray *unread;
-	uint64_t ticket; /* up to which the last pass looked */
-	struct xr_span span;
+	uint64_t sequence; /* up to which the last pass looked */
+	struct xr_block_copy span;
 };
 
 /* Each goes further than the one before. */
-enum xr_drain_reach {
+enum xr_drain_level {
 	XR_DRAIN_STREAM, /* every event so far, but those that min_duration holds back */
 	XR_DRAIN_FLUSH,	 /* those too */
 	XR_DRAIN_CLOSE,	 /* and close the part */
@@ -44,7 +44,7 @@ enum xr_drain_reach {
 };
 
 /* The header's mode must be set. */
-void xr_drain_init(struct xr_drain *drain, struct xr_catalog *catalog,
+void xr_drain_init(struct xr_drain *drain, struct xr_module_table *modules,
 		   const struct xr_clocks *clocks, const struct xr_settings *settings,
 		   struct xr_folder folder, struct xr_worker_counts *counts);
 void xr_drain_fini(struct xr_drain *drain);
@@ -52,9 +52,9 @@ void xr_drain_fini(struct xr_drain *drain);
 /* What follows goes to the log that the program has opened, as a trace of its own. */
 void xr_drain_start_log(struct xr_drain *drain, uint32_t epoch);
 
-int xr_drain_pass(struct xr_drain *drain, enum xr_drain_reach reach, GError **error);
+int xr_drain_run(struct xr_drain *drain, enum xr_drain_level reach, GError **error);
 
 /* Writes the journal and closes the part, without reading the segment, which is damaged. */
-void xr_drain_abandon(struct xr_drain *drain);
+void xr_drain_close_damaged(struct xr_drain *drain);
 
 #endif

@@ -51,7 +51,7 @@ static void free_thread(void *pointer)
 
 void xr_encoder_init(struct xr_encoder *encoder, struct xr_batch *batch)
 {
-	const struct xr_options *options = &batch->catalog->view->options;
+	const struct xr_options *options = &batch->modules->view->options;
 
 	*encoder = (struct xr_encoder){
 		.batch = batch, .threads = g_hash_table_new_full(NULL, NULL, NULL, free_thread)
@@ -226,7 +226,7 @@ static void add_exit(struct xr_encoder *encoder, struct thread *thread, const st
 
 /* Returns false for a record that cannot be real. */
 static bool add_record(struct xr_encoder *encoder, struct thread *thread,
-		       const struct xr_span *span, const struct xr_record *record)
+		       const struct xr_block_copy *span, const struct xr_record *record)
 {
 	const struct entry call = { record->word, span->cpu, span->tsc, record->value };
 	enum xr_fdr_function_kind kind = xr_fdr_word_kind(record->word);
@@ -253,7 +253,8 @@ static bool add_record(struct xr_encoder *encoder, struct thread *thread,
 /* Nearly all of the collector's time is spent here: it copies the run of plain entries and matching
  * exits of named functions. Whether a record enters or exits is unpredictable, so no branch asks.
  */
-static void copy_calls(struct xr_encoder *encoder, struct thread *thread, struct xr_span *span)
+static void copy_calls(struct xr_encoder *encoder, struct thread *thread,
+		       struct xr_block_copy *span)
 {
 	struct xr_batch *batch = encoder->batch;
 	const uint8_t *named = batch->named.items;
@@ -300,7 +301,7 @@ static void rename_thread(struct thread *thread, const char *name)
 
 /* A label has the name that the thread had when it last looked, which a quiet one seldom does. */
 static void update_name(const struct xr_encoder *encoder, struct thread *thread,
-			const struct xr_span *span)
+			const struct xr_block_copy *span)
 {
 	g_autofree char *path = NULL;
 	g_autofree char *name = NULL;
@@ -313,7 +314,7 @@ static void update_name(const struct xr_encoder *encoder, struct thread *thread,
 	    xr_clock_ns(CLOCK_MONOTONIC) - thread->name_read_ns < XR_NS_PER_S)
 		return;
 	thread->name_read_ns = xr_clock_ns(CLOCK_MONOTONIC);
-	path = g_strdup_printf("/proc/%u/task/%u/comm", encoder->batch->catalog->view->identity.pid,
+	path = g_strdup_printf("/proc/%u/task/%u/comm", encoder->batch->modules->view->identity.pid,
 			       thread->tid);
 	if (g_file_get_contents(path, &name, NULL, NULL) && g_str_has_suffix(name, "\n")) {
 		name[strlen(name) - 1] = '\0';
@@ -322,9 +323,10 @@ static void update_name(const struct xr_encoder *encoder, struct thread *thread,
 }
 
 /* Returns whether events are missing before the span. */
-static bool mark_gap(struct xr_encoder *encoder, struct thread *thread, const struct xr_span *span)
+static bool mark_gap(struct xr_encoder *encoder, struct thread *thread,
+		     const struct xr_block_copy *span)
 {
-	uint64_t next = xr_span_thread_events(span);
+	uint64_t next = xr_block_copy_thread_events(span);
 	bool is_known = thread->seen_at_span || !encoder->resumed;
 	const uint64_t gap[XR_GAP_NUMBERS] = {
 		[XR_GAP_EVENTS] =
@@ -342,7 +344,7 @@ static bool mark_gap(struct xr_encoder *encoder, struct thread *thread, const st
 }
 
 static void seed_stack(struct xr_encoder *encoder, struct thread *thread,
-		       const struct xr_span *span, bool after_gap)
+		       const struct xr_block_copy *span, bool after_gap)
 {
 	void *tid = GUINT_TO_POINTER(thread->tid);
 	const GArray *ids = g_hash_table_lookup(encoder->unwound, tid);
@@ -360,15 +362,15 @@ static void seed_stack(struct xr_encoder *encoder, struct thread *thread,
 }
 
 /* Whether the span's next event came after the stacks were unwound. */
-static bool follows_unwinding(const struct xr_encoder *encoder, const struct xr_span *span)
+static bool follows_unwinding(const struct xr_encoder *encoder, const struct xr_block_copy *span)
 {
 	if (!encoder->unwound || g_hash_table_size(encoder->unwound) == 0)
 		return false;
 
-	struct xr_span ahead = *span;
+	struct xr_block_copy ahead = *span;
 	struct xr_record record;
 
-	return xr_span_next(&ahead, &record) && ahead.tsc >= encoder->unwound_tsc;
+	return xr_block_copy_next(&ahead, &record) && ahead.tsc >= encoder->unwound_tsc;
 }
 
 static struct thread *thread_of(struct xr_encoder *encoder, const struct xr_block_label *label)
@@ -386,7 +388,7 @@ static struct thread *thread_of(struct xr_encoder *encoder, const struct xr_bloc
 	return thread;
 }
 
-void xr_encoder_add(struct xr_encoder *encoder, struct xr_span *span)
+void xr_encoder_add(struct xr_encoder *encoder, struct xr_block_copy *span)
 {
 	struct thread *thread = thread_of(encoder, &span->label);
 	bool copies = !filters(encoder) && !encoder->batch->is_basic;
@@ -404,7 +406,7 @@ void xr_encoder_add(struct xr_encoder *encoder, struct xr_span *span)
 		cut_stack(thread, MOST_DEPTH / 2);
 	}
 	make_room(encoder, thread, (uint32_t)MIN(span->left, SPAN_RECORDS) + 1);
-	while (xr_span_next(span, &record)) {
+	while (xr_block_copy_next(span, &record)) {
 		if (!add_record(encoder, thread, span, &record)) {
 			span->left++;
 			break;
@@ -416,7 +418,7 @@ void xr_encoder_add(struct xr_encoder *encoder, struct xr_span *span)
 	leave_block(encoder, thread);
 	encoder->totals.lost += span->left;
 	encoder->saw_damage |= span->left != 0;
-	thread->next_event = xr_span_thread_events(span);
+	thread->next_event = xr_block_copy_thread_events(span);
 	thread->seen_at_span = ++encoder->spans;
 }
 
@@ -483,9 +485,9 @@ static gboolean is_forgettable(void *number, void *pointer, void *user)
 }
 
 /* A live thread has a block, except when it is starved of them; then it seems to have a gap. */
-void xr_encoder_tidy(struct xr_encoder *encoder)
+void xr_encoder_forget_dead_threads(struct xr_encoder *encoder)
 {
-	const struct xr_view *view = encoder->batch->catalog->view;
+	const struct xr_view *view = encoder->batch->modules->view;
 	uint32_t used = xr_view_blocks(view);
 
 	if (g_hash_table_size(encoder->threads) < 2 * used + SPARE_THREADS)

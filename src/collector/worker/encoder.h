@@ -36,7 +36,7 @@ void xr_encoder_reset(struct xr_encoder *encoder);
 void xr_encoder_filter(struct xr_encoder *encoder, uint64_t min_duration_ns, uint64_t max_depth);
 
 void xr_encoder_start_part(struct xr_encoder *encoder);
-void xr_encoder_add(struct xr_encoder *encoder, struct xr_span *span);
+void xr_encoder_add(struct xr_encoder *encoder, struct xr_block_copy *span);
 
 /* Writes the entries that are held. */
 void xr_encoder_release(struct xr_encoder *encoder);
@@ -50,6 +50,6 @@ void xr_encoder_seed(struct xr_encoder *encoder, GHashTable *stacks, uint64_t ts
 
 /* Call at the end of a pass: forgets dead threads, once there are many, and writes what they held.
  */
-void xr_encoder_tidy(struct xr_encoder *encoder);
+void xr_encoder_forget_dead_threads(struct xr_encoder *encoder);
 
 #endif

@@ -6,7 +6,7 @@
 
 #include "collector/worker/batch.h"
 
-struct xr_journal {
+struct xr_pending_notes {
 	struct xr_bytes notes;
 	size_t told_bytes;
 	GArray *mentioned; /* ids that the notes use */
@@ -18,22 +18,24 @@ struct xr_journal {
 	guint mutings_ended;
 };
 
-void xr_journal_init(struct xr_journal *journal);
-void xr_journal_fini(struct xr_journal *journal);
+void xr_pending_notes_init(struct xr_pending_notes *pending);
+void xr_pending_notes_fini(struct xr_pending_notes *pending);
 
-void xr_journal_warn(struct xr_journal *journal, const char *message);
+void xr_pending_notes_warn(struct xr_pending_notes *pending, const char *message);
 
 /* `off` is a GArray of uint32_t ids. */
-void xr_journal_switch(struct xr_journal *journal, uint64_t tsc, uint32_t on_count,
-		       const GArray *off);
-void xr_journal_mute(struct xr_journal *journal, uint64_t tsc, const GArray *ids);
-void xr_journal_end_mutings(struct xr_journal *journal);
-void xr_journal_trigger(struct xr_journal *journal, const uint64_t numbers[XR_TRIGGER_NUMBERS]);
+void xr_pending_notes_switch(struct xr_pending_notes *pending, uint64_t tsc, uint32_t on_count,
+			     const GArray *off);
+void xr_pending_notes_mute(struct xr_pending_notes *pending, uint64_t tsc, const GArray *ids);
+void xr_pending_notes_end_mutings(struct xr_pending_notes *pending);
+void xr_pending_notes_trigger(struct xr_pending_notes *pending,
+			      const uint64_t numbers[XR_TRIGGER_NUMBERS]);
 
-bool xr_journal_has_news(const struct xr_journal *journal);
+bool xr_pending_notes_any(const struct xr_pending_notes *pending);
 
 /* Copies the news into a batch; and drops it, once that has been written. */
-void xr_journal_tell(struct xr_journal *journal, struct xr_batch *batch, bool is_new_part);
-void xr_journal_clear(struct xr_journal *journal);
+void xr_pending_notes_append_to(struct xr_pending_notes *pending, struct xr_batch *batch,
+				bool is_new_part);
+void xr_pending_notes_clear(struct xr_pending_notes *pending);
 
 #endif

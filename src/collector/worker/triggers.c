@@ -17,7 +17,7 @@ static void free_rule(void *rule)
 static uint64_t limit_of(void *user, uint32_t id)
 {
 	const struct xr_triggers *triggers = user;
-	const char *symbol = xr_entry_symbol(xr_catalog_find(triggers->catalog, id), id);
+	const char *symbol = xr_module_file_symbol(xr_module_table_find(triggers->modules, id), id);
 	g_autofree char *name = symbol ? xr_name_short(symbol) : NULL;
 	uint64_t limit_ticks = 0;
 
@@ -31,7 +31,7 @@ static uint64_t limit_of(void *user, uint32_t id)
 	return limit_ticks;
 }
 
-static void fire(struct xr_triggers *triggers, const struct xr_slow_call *call)
+static void fire(struct xr_triggers *triggers, const struct xr_overlong_call *call)
 {
 	const uint64_t numbers[XR_TRIGGER_NUMBERS] = {
 		[XR_TRIGGER_FUNCTION] = call->id,
@@ -40,16 +40,16 @@ static void fire(struct xr_triggers *triggers, const struct xr_slow_call *call)
 		[XR_TRIGGER_END_TSC] = call->end_tsc,
 	};
 
-	xr_journal_trigger(triggers->journal, numbers);
+	xr_pending_notes_trigger(triggers->pending, numbers);
 	triggers->fired = true;
 }
 
-static void on_slow(void *user, const struct xr_slow_call *call)
+static void on_slow(void *user, const struct xr_overlong_call *call)
 {
 	struct xr_triggers *triggers = user;
 
 	if (call->end_tsc < triggers->quiet_until_tsc) {
-		triggers->journal->suppressed_triggers++;
+		triggers->pending->suppressed_triggers++;
 		return;
 	}
 	triggers->quiet_until_tsc = call->end_tsc + triggers->cooldown_ticks;
@@ -58,16 +58,16 @@ static void on_slow(void *user, const struct xr_slow_call *call)
 
 void xr_triggers_request(struct xr_triggers *triggers, uint32_t tid, uint64_t tsc)
 {
-	fire(triggers, &(struct xr_slow_call){ 0, tid, tsc, tsc });
+	fire(triggers, &(struct xr_overlong_call){ 0, tid, tsc, tsc });
 }
 
-void xr_triggers_init(struct xr_triggers *triggers, struct xr_watch *watch,
-		      struct xr_journal *journal, const struct xr_clocks *clocks)
+void xr_triggers_init(struct xr_triggers *triggers, struct xr_monitor *monitor,
+		      struct xr_pending_notes *pending, const struct xr_clocks *clocks)
 {
-	const char *words = watch->catalog->view->identity.options;
+	const char *words = monitor->modules->view->identity.options;
 	struct xr_option_word word;
 
-	*triggers = (struct xr_triggers){ watch->catalog, journal,
+	*triggers = (struct xr_triggers){ monitor->modules, pending,
 					  .rules = g_array_new(FALSE, FALSE, sizeof(struct rule)) };
 	g_array_set_clear_func(triggers->rules, free_rule);
 	while (xr_options_next(&words, &word)) {
@@ -87,9 +87,9 @@ void xr_triggers_init(struct xr_triggers *triggers, struct xr_watch *watch,
 		return;
 	triggers->cooldown_ticks =
 		xr_clocks_ticks_in(clocks, XR_TRIGGER_COOLDOWN_MS * XR_NS_PER_MS);
-	watch->limit_of = limit_of;
-	watch->on_slow = on_slow;
-	watch->user = triggers;
+	monitor->limit_of = limit_of;
+	monitor->on_slow = on_slow;
+	monitor->user = triggers;
 }
 
 void xr_triggers_fini(struct xr_triggers *triggers)
@@ -101,5 +101,5 @@ void xr_triggers_check(const struct xr_triggers *triggers, GString *report)
 {
 	for (guint i = 0; i < triggers->rules->len; i++)
 		xr_glob_check("trigger", g_array_index(triggers->rules, struct rule, i).glob,
-			      triggers->catalog, report);
+			      triggers->modules, report);
 }

@@ -10,8 +10,8 @@ enum {
 };
 
 struct xr_triggers {
-	struct xr_catalog *catalog;
-	struct xr_journal *journal;
+	struct xr_module_table *modules;
+	struct xr_pending_notes *pending;
 	GArray *rules;
 	uint64_t cooldown_ticks;
 	uint64_t quiet_until_tsc;
@@ -19,8 +19,8 @@ struct xr_triggers {
 };
 
 /* Reads the process's options, and hooks itself into the watch. */
-void xr_triggers_init(struct xr_triggers *triggers, struct xr_watch *watch,
-		      struct xr_journal *journal, const struct xr_clocks *clocks);
+void xr_triggers_init(struct xr_triggers *triggers, struct xr_monitor *monitor,
+		      struct xr_pending_notes *pending, const struct xr_clocks *clocks);
 void xr_triggers_fini(struct xr_triggers *triggers);
 
 /* The program has asked for a snapshot, which no cooldown holds back. */

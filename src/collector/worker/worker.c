@@ -18,9 +18,9 @@ enum {
 };
 
 struct worker {
-	const struct xr_assignment *assignment;
+	const struct xr_worker_args *assignment;
 	struct xr_clocks clocks;
-	struct xr_catalog catalog;
+	struct xr_module_table modules;
 	struct xr_drain drain;
 	struct xr_control control;
 	bool owes_snapshot; /* a write that was asked for has failed */
@@ -41,7 +41,7 @@ static void on_signal(int number)
 		atomic_store(&must_leave, true);
 	else
 		atomic_fetch_add(&view.header->flushes_asked, 1);
-	xr_view_ring(&view);
+	xr_view_wake_worker(&view);
 	errno = saved_errno;
 }
 
@@ -54,7 +54,7 @@ static void *mourn(void *unused)
 	while (fcntl(view.fd, F_OFD_SETLKW, &lock) && xr_owner_lives(view.fd))
 		g_usleep(RETRY_MS * G_TIME_SPAN_MILLISECOND);
 	atomic_store(&owner_has_ended, true);
-	xr_view_ring(&view);
+	xr_view_wake_worker(&view);
 	return unused;
 }
 
@@ -88,7 +88,7 @@ static void note_outcome(struct worker *worker, const GError *error)
 
 	if (error && !header->failing) {
 		g_strlcpy(header->failure, error->message, sizeof(header->failure));
-		xr_journal_warn(&worker->drain.journal, error->message);
+		xr_pending_notes_warn(&worker->drain.pending, error->message);
 		complain(worker, error->message);
 	} else if (!error && header->failing) {
 		xr_log("%s (%u): writing again", view.identity.program, view.identity.pid);
@@ -99,7 +99,7 @@ static void note_outcome(struct worker *worker, const GError *error)
 			"the segment is damaged; events that cannot be read are counted as lost";
 
 		worker->said_damage = true;
-		xr_journal_warn(&worker->drain.journal, message);
+		xr_pending_notes_warn(&worker->drain.pending, message);
 		complain(worker, message);
 	}
 }
@@ -123,7 +123,7 @@ static int write_what_is_due(struct worker *worker, bool has_ended, bool leaves,
 	 */
 	bool flush_closes = log_epoch ? !(log_epoch & 1) : is_flight && !view.header->exiting;
 	g_autoptr(GError) error = NULL;
-	enum xr_drain_reach reach = XR_DRAIN_STREAM;
+	enum xr_drain_level reach = XR_DRAIN_STREAM;
 
 	flushes |= worker->control.triggers.fired || worker->owes_snapshot;
 	worker->control.triggers.fired = false;
@@ -136,7 +136,7 @@ static int write_what_is_due(struct worker *worker, bool has_ended, bool leaves,
 	else if (is_flight)
 		return 0;
 
-	int result = xr_drain_pass(&worker->drain, reach, &error);
+	int result = xr_drain_run(&worker->drain, reach, &error);
 
 	worker->owes_snapshot = result && flushes;
 	worker->log_is_complete = log_epoch && flush_closes && flushes && !result;
@@ -144,39 +144,39 @@ static int write_what_is_due(struct worker *worker, bool has_ended, bool leaves,
 	return result;
 }
 
-static void sleep_until_needed(const struct worker *worker, uint32_t bell)
+static void sleep_until_needed(const struct worker *worker, uint32_t wakeup_seen)
 {
 	const struct xr_drain *drain = &worker->drain;
-	uint64_t ticket = UINT64_MAX;
+	uint64_t sequence = UINT64_MAX;
 	unsigned timeout_ms = IDLE_MS;
 
 	if (view.header->failing) {
 		timeout_ms = RETRY_MS;
 	} else if (view.header->mode != XR_MODE_FLIGHT && !worker->log_is_complete) {
-		ticket = drain->ticket + CLAMP(view.segment.block_count / 4, 1, WAKE_BLOCKS);
+		sequence = drain->sequence + CLAMP(view.segment.block_count / 4, 1, WAKE_BLOCKS);
 		timeout_ms = drain->unread->len ? BUSY_MS : IDLE_MS;
 	}
-	xr_control_next(&worker->control, &ticket, &timeout_ms);
-	xr_blocks_sleep(&view, bell, ticket, timeout_ms);
+	xr_control_next(&worker->control, &sequence, &timeout_ms);
+	xr_blocks_sleep(&view, wakeup_seen, sequence, timeout_ms);
 }
 
-static enum xr_outcome discard(const struct xr_assignment *assignment)
+static enum xr_worker_exit discard(const struct xr_worker_args *assignment)
 {
 	unlink(assignment->segment_path);
 	return XR_WORKER_DONE;
 }
 
-static enum xr_outcome give_up_damaged(struct worker *worker)
+static enum xr_worker_exit give_up_damaged(struct worker *worker)
 {
 	const char *message = "the segment is damaged or truncated, so the trace ends here";
 
 	complain(worker, message);
-	xr_journal_warn(&worker->drain.journal, message);
-	xr_drain_abandon(&worker->drain);
+	xr_pending_notes_warn(&worker->drain.pending, message);
+	xr_drain_close_damaged(&worker->drain);
 	return discard(worker->assignment);
 }
 
-static enum xr_outcome finish(const struct worker *worker)
+static enum xr_worker_exit finish(const struct worker *worker)
 {
 	uint64_t lost = worker->drain.committed.totals.lost;
 
@@ -188,13 +188,13 @@ static enum xr_outcome finish(const struct worker *worker)
 	return discard(worker->assignment);
 }
 
-static enum xr_outcome serve(struct worker *worker)
+static enum xr_worker_exit serve(struct worker *worker)
 {
 	struct xr_header *header = view.header;
 
 	for (;;) {
 		/* Read first: whatever happens after this cuts the next sleep short. */
-		uint32_t bell = atomic_load(&header->doorbell);
+		uint32_t wakeup_seen = atomic_load(&header->wakeup);
 		uint32_t flushes = atomic_load(&header->flushes_asked);
 		bool has_ended = atomic_load(&owner_has_ended);
 		bool leaves = atomic_load(&must_leave);
@@ -218,7 +218,7 @@ static enum xr_outcome serve(struct worker *worker)
 			return XR_WORKER_STUCK;
 		if (leaves)
 			return XR_WORKER_LEFT;
-		sleep_until_needed(worker, bell);
+		sleep_until_needed(worker, wakeup_seen);
 	}
 }
 
@@ -233,7 +233,7 @@ static void take_post(const struct xr_settings *settings)
 	xr_futex_post(&header->patching, 0);
 }
 
-enum xr_outcome xr_worker_run(const struct xr_assignment *assignment)
+enum xr_worker_exit xr_worker_run(const struct xr_worker_args *assignment)
 {
 	static struct worker worker;
 	g_autoptr(GError) error = NULL;
@@ -248,19 +248,19 @@ enum xr_outcome xr_worker_run(const struct xr_assignment *assignment)
 	}
 	worker.assignment = assignment;
 	xr_clocks_init(&worker.clocks, view.identity.flags);
-	xr_catalog_init(&worker.catalog, &view, true);
+	xr_module_table_init(&worker.modules, &view, true);
 	take_post(assignment->settings);
-	xr_drain_init(&worker.drain, &worker.catalog, &worker.clocks, assignment->settings,
+	xr_drain_init(&worker.drain, &worker.modules, &worker.clocks, assignment->settings,
 		      assignment->folder, assignment->counts);
 	worker.drain.encoder.reads_names = xr_process_maps_segment(view.identity.pid, view.fd) == 0;
 	xr_control_init(&worker.control, &worker.drain, assignment->memory_fd);
 	listen_for_news();
 
-	enum xr_outcome outcome = serve(&worker);
+	enum xr_worker_exit outcome = serve(&worker);
 
 	/* The view stays, since the mourner may still ring. */
 	xr_control_fini(&worker.control);
 	xr_drain_fini(&worker.drain);
-	xr_catalog_fini(&worker.catalog);
+	xr_module_table_fini(&worker.modules);
 	return outcome;
 }

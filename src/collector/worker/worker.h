@@ -6,7 +6,7 @@
 #include "collector/worker/part.h"
 #include "collector/worker/settings.h"
 
-struct xr_assignment {
+struct xr_worker_args {
 	const struct xr_settings *settings;
 	const char *segment_path;
 	int segment_fd; /* with XR_LOCK_COLLECTOR held */
@@ -16,7 +16,7 @@ struct xr_assignment {
 };
 
 /* As exit statuses. */
-enum xr_outcome {
+enum xr_worker_exit {
 	XR_WORKER_DONE = 0,	/* the segment is gone */
 	XR_WORKER_LEFT = 10,	/* as it was told to */
 	XR_WORKER_STUCK = 11,	/* it cannot write; a later worker may */
@@ -24,6 +24,6 @@ enum xr_outcome {
 };
 
 /* Call it with the two signals blocked. */
-enum xr_outcome xr_worker_run(const struct xr_assignment *assignment);
+enum xr_worker_exit xr_worker_run(const struct xr_worker_args *assignment);
 
 #endif

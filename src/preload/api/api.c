@@ -149,5 +149,5 @@ void xrayd_v1_snapshot(void)
 	if (!header || !atomic_load(&xr_config.records))
 		return;
 	atomic_store(&header->snapshot_tid, (uint32_t)xr_sys(gettid));
-	xr_session_ring();
+	xr_session_wake_worker();
 }

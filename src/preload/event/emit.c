@@ -22,8 +22,8 @@ enum {
 };
 
 struct xr_config xr_config;
-struct xr_process xr_process;
-XR_THREAD_LOCAL struct xr_thread xr_thread = { .fast_pass = XR_NO_PASS, .pass = XR_NO_PASS };
+struct xr_process_state xr_process;
+XR_THREAD_LOCAL struct xr_thread_state xr_thread = { .fast_pass = XR_NO_PASS, .pass = XR_NO_PASS };
 
 uint64_t xr_now(void)
 {
@@ -41,7 +41,7 @@ static int32_t rseq_cpu(void)
 				     RSEQ_CPU_ID);
 }
 
-static uint32_t current_cpu(const struct xr_thread *thread)
+static uint32_t current_cpu(const struct xr_thread_state *thread)
 {
 	unsigned cpu = 0;
 
@@ -65,7 +65,7 @@ static uint32_t own_tid(void)
 	return (uint32_t) ~(clock >> 3);
 }
 
-static void adopt(struct xr_thread *thread, uint64_t generation)
+static void adopt(struct xr_thread_state *thread, uint64_t generation)
 {
 	thread->generation = generation;
 	thread->block = NULL;
@@ -82,7 +82,7 @@ static void adopt(struct xr_thread *thread, uint64_t generation)
 	atomic_store_explicit(&thread->drops, 0, memory_order_relaxed);
 }
 
-static uint32_t used_bytes(const struct xr_thread *thread)
+static uint32_t used_bytes(const struct xr_thread_state *thread)
 {
 	uint32_t used =
 		xr_cursor_bytes(atomic_load_explicit(&thread->block->cursor, memory_order_relaxed));
@@ -91,12 +91,12 @@ static uint32_t used_bytes(const struct xr_thread *thread)
 }
 
 /* Where the time of the thread's last record is. */
-static uint64_t *last_time(const struct xr_thread *thread)
+static uint64_t *last_time(const struct xr_thread_state *thread)
 {
 	return (uint64_t *)(thread->data + used_bytes(thread) + 8);
 }
 
-static void drop(struct xr_thread *thread)
+static void drop(struct xr_thread_state *thread)
 {
 	struct xr_header *header = xr_header();
 
@@ -105,7 +105,7 @@ static void drop(struct xr_thread *thread)
 				  memory_order_relaxed);
 }
 
-static bool make_room(struct xr_thread *thread, uint32_t size)
+static bool make_room(struct xr_thread_state *thread, uint32_t size)
 {
 	/* A time record and a CPU record may have to go first. */
 	size += 2 * XR_LONG_HEAD_BYTES;
@@ -132,7 +132,7 @@ static bool make_room(struct xr_thread *thread, uint32_t size)
 	return true;
 }
 
-static bool append_in_order(struct xr_thread *thread, uint32_t word, uint64_t value,
+static bool append_in_order(struct xr_thread_state *thread, uint32_t word, uint64_t value,
 			    const void *payload)
 {
 	uint64_t *last = last_time(thread);
@@ -153,7 +153,7 @@ static bool append_in_order(struct xr_thread *thread, uint32_t word, uint64_t va
 	return xr_append_masked(now, word, value, payload);
 }
 
-static void grant_passes(struct xr_thread *thread, uint64_t pass)
+static void grant_passes(struct xr_thread_state *thread, uint64_t pass)
 {
 	uint32_t used = used_bytes(thread);
 	bool is_plain = !xr_config.clock_gettime && !xr_config.exact_cpu;
@@ -173,7 +173,7 @@ static void grant_passes(struct xr_thread *thread, uint64_t pass)
 static __attribute__((noinline)) void emit_carefully(uint32_t word, uint64_t value,
 						     const void *payload)
 {
-	struct xr_thread *thread = &xr_thread;
+	struct xr_thread_state *thread = &xr_thread;
 
 	/* If the stack is to overflow, let it do so while the program can handle that. */
 	xr_probe_stack(CAREFUL_STACK_BYTES);
@@ -204,7 +204,7 @@ static __attribute__((noinline)) void emit_carefully(uint32_t word, uint64_t val
 }
 
 /* Looking for a block costs system calls, so a thread that found none does not look every time. */
-static bool is_starved(struct xr_thread *thread)
+static bool is_starved(struct xr_thread_state *thread)
 {
 	return atomic_load_explicit(&thread->drops, memory_order_relaxed) > 0 &&
 	       thread->generation ==
@@ -214,7 +214,7 @@ static bool is_starved(struct xr_thread *thread)
 
 void xr_emit(uint32_t word, uint64_t value, const void *payload)
 {
-	struct xr_thread *thread = &xr_thread;
+	struct xr_thread_state *thread = &xr_thread;
 
 	if (thread->pass != XR_NO_PASS) {
 		bool moved = xr_config.exact_cpu && (uint32_t)rseq_cpu() != thread->label.cpu;
@@ -241,7 +241,7 @@ void xr_emit_bytes(enum xr_long_kind kind, uint16_t type, const void *bytes, siz
 
 void xr_emit_pause(bool pauses)
 {
-	struct xr_thread *thread = &xr_thread;
+	struct xr_thread_state *thread = &xr_thread;
 	uint64_t mask = xr_sys_block_signals();
 
 	if (thread->paused != pauses) {

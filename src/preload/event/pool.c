@@ -39,16 +39,16 @@ static uint64_t state_of(uint32_t index)
 	return atomic_load_explicit(&segment->blocks[index].state, memory_order_acquire);
 }
 
-static bool claim(struct xr_thread *thread, uint32_t index, uint64_t state)
+static bool claim(struct xr_thread_state *thread, uint32_t index, uint64_t state)
 {
 	struct xr_block *block = &segment->blocks[index];
-	/* Sequentially consistent: a collector that has seen this ticket also sees the thread's
+	/* Sequentially consistent: a collector that has seen this sequence also sees the thread's
 	 * earlier blocks closed, and one that copied any of our bytes sees the state change.
 	 * Both pair with xr_blocks_scan() and xr_blocks_read(). */
-	uint64_t ticket = atomic_fetch_add(&segment->header->ticket, 1) + 1;
+	uint64_t sequence = atomic_fetch_add(&segment->header->sequence, 1) + 1;
 
 	if (!atomic_compare_exchange_strong(&block->state, &state,
-					    xr_state(ticket, XR_BLOCK_CLAIMED)))
+					    xr_state(sequence, XR_BLOCK_CLAIMED)))
 		return false;
 	bump(&xr_process.blocks_open, 1);
 	poke(&block->previous, thread->index);
@@ -63,7 +63,7 @@ static bool claim(struct xr_thread *thread, uint32_t index, uint64_t state)
 	return true;
 }
 
-static bool take_drained(struct xr_thread *thread)
+static bool take_drained(struct xr_thread_state *thread)
 {
 	uint32_t used = blocks_used();
 
@@ -87,7 +87,7 @@ static bool take_drained(struct xr_thread *thread)
 	return false;
 }
 
-static bool take_new(struct xr_thread *thread)
+static bool take_new(struct xr_thread_state *thread)
 {
 	for (uint32_t index; (index = blocks_used()) < segment->block_count;) {
 		uint64_t full_until_ns = peek(&xr_process.full_until_ns);
@@ -130,7 +130,7 @@ static uint32_t depth_of(const struct xr_block *block)
 }
 
 /* All dead threads together count as one holder. */
-static struct victim choose_victim(struct xr_thread *thread)
+static struct victim choose_victim(struct xr_thread_state *thread)
 {
 	struct victim own = { XR_NO_BLOCK, 0, 0 };
 	struct victim other = own;
@@ -167,7 +167,7 @@ static struct victim choose_victim(struct xr_thread *thread)
 	return own;
 }
 
-static bool take_oldest(struct xr_thread *thread)
+static bool take_oldest(struct xr_thread_state *thread)
 {
 	for (;;) {
 		struct victim victim = { thread->oldest, 0, 0 };
@@ -214,7 +214,7 @@ static void sweep(void)
 			survivors++;
 		} else if (atomic_compare_exchange_strong(
 				   &block->state, &state,
-				   xr_state(xr_state_ticket(state), XR_BLOCK_CLOSED))) {
+				   xr_state(xr_state_sequence(state), XR_BLOCK_CLOSED))) {
 			bump(&xr_process.blocks_open, (uint32_t)-1);
 			orphan(index, thread);
 		}
@@ -223,7 +223,7 @@ static void sweep(void)
 }
 
 /* Spaced so that a sweep's cost is shared by about as many new threads as it probes. */
-static bool sweep_is_due(const struct xr_thread *thread)
+static bool sweep_is_due(const struct xr_thread_state *thread)
 {
 	uint32_t newcomers = peek(&xr_process.threads) - peek(&xr_process.swept_at_thread);
 
@@ -262,7 +262,7 @@ static bool wait_for_collector(uint32_t progress)
 	/* Sequentially consistent: either the worker sees a waiter, or the futex sees its progress.
 	 * Pairs with announce_progress() in the collector. */
 	atomic_fetch_add(&header->waiters, 1);
-	xr_session_ring();
+	xr_session_wake_worker();
 	while (atomic_load(&header->progress) == progress) {
 		if (xr_sys_clock_ns(CLOCK_MONOTONIC) >= deadline_ns) {
 			poke(&xr_process.stalled, progress + UINT64_C(1));
@@ -274,7 +274,7 @@ static bool wait_for_collector(uint32_t progress)
 	return true;
 }
 
-bool xr_pool_take(struct xr_thread *thread)
+bool xr_pool_take(struct xr_thread_state *thread)
 {
 	if (sweep_is_due(thread))
 		sweep();
@@ -293,12 +293,12 @@ bool xr_pool_take(struct xr_thread *thread)
 	return false;
 }
 
-void xr_pool_open(struct xr_thread *thread)
+void xr_pool_open(struct xr_thread_state *thread)
 {
 	struct xr_header *header = segment->header;
 	struct xr_block *block = thread->block;
 	struct xr_block_label *label = &thread->label;
-	uint64_t ticket = xr_state_ticket(peek(&block->state));
+	uint64_t sequence = xr_state_sequence(peek(&block->state));
 
 	label->base = xr_cursor_events(peek(&block->cursor));
 	label->thread_events = peek(&thread->events);
@@ -307,23 +307,24 @@ void xr_pool_open(struct xr_thread *thread)
 	poke(&block->cursor, label->base * XR_CURSOR_EVENT);
 	poke(&latest[label->thread % HOLDERS], (uint64_t)label->thread << 32 | label->number);
 	/* Release: the label and the cursor. Pairs with xr_blocks_scan(). */
-	atomic_store_explicit(&block->state, xr_state(ticket, XR_BLOCK_OPEN), memory_order_release);
+	atomic_store_explicit(&block->state, xr_state(sequence, XR_BLOCK_OPEN),
+			      memory_order_release);
 
-	/* Sequentially consistent: either we see the worker's wish, or it sees our ticket before it
-	 * sleeps. Pairs with xr_blocks_sleep(). */
-	if (ticket >= atomic_load(&header->wake_ticket) &&
-	    atomic_exchange(&header->wake_ticket, UINT64_MAX) != UINT64_MAX)
-		xr_session_ring();
+	/* Sequentially consistent: either we see the worker's wish, or it sees our sequence before
+	 * it sleeps. Pairs with xr_blocks_sleep(). */
+	if (sequence >= atomic_load(&header->wake_at_sequence) &&
+	    atomic_exchange(&header->wake_at_sequence, UINT64_MAX) != UINT64_MAX)
+		xr_session_wake_worker();
 }
 
-void xr_pool_close(struct xr_thread *thread)
+void xr_pool_close(struct xr_thread_state *thread)
 {
 	struct xr_block *block = thread->block;
-	uint64_t ticket = xr_state_ticket(peek(&block->state));
+	uint64_t sequence = xr_state_sequence(peek(&block->state));
 
 	bump(&thread->events, xr_cursor_events(peek(&block->cursor)) - thread->label.base);
 	/* Release: we are done with its bytes. Pairs with state_of() and xr_blocks_scan(). */
-	atomic_store_explicit(&block->state, xr_state(ticket, XR_BLOCK_CLOSED),
+	atomic_store_explicit(&block->state, xr_state(sequence, XR_BLOCK_CLOSED),
 			      memory_order_release);
 	bump(&xr_process.blocks_open, (uint32_t)-1);
 	thread->block = NULL;

@@ -8,11 +8,11 @@
 
 /* Claims a drained block, else a new one, else (after waiting, if so configured) the oldest closed
  * block of the thread that holds most. False if every block is open. */
-bool xr_pool_take(struct xr_thread *thread);
+bool xr_pool_take(struct xr_thread_state *thread);
 
 /* Publishes the claimed block under thread->label. */
-void xr_pool_open(struct xr_thread *thread);
+void xr_pool_open(struct xr_thread_state *thread);
 
-void xr_pool_close(struct xr_thread *thread);
+void xr_pool_close(struct xr_thread_state *thread);
 
 #endif

@@ -18,7 +18,7 @@ enum {
 
 /* Static, since the stack may be tiny. Only the attaching thread uses them. */
 static char final_path[PATH_MAX + XR_NAME_BYTES];
-static char unborn_path[sizeof(final_path) + sizeof(XR_UNBORN_SUFFIX)];
+static char temporary_path[sizeof(final_path) + sizeof(XR_TEMPORARY_SUFFIX)];
 
 static uint64_t new_pass(void)
 {
@@ -74,7 +74,7 @@ static void name_segment(uint64_t key)
 	out = put_text(put_number(out, xr_process.pid, 10, 1), ".");
 	out = put_text(put_number(out, xr_config.collector, 16, 16), ".");
 	put_text(put_number(out, key, 16, 16), XR_SEGMENT_SUFFIX);
-	put_text(put_text(unborn_path, final_path), XR_UNBORN_SUFFIX);
+	put_text(put_text(temporary_path, final_path), XR_TEMPORARY_SUFFIX);
 }
 
 int xr_session_reserve(void *start, size_t size)
@@ -96,7 +96,7 @@ static bool may_create(uint64_t size)
 static int fill(struct xr_segment *segment, uint64_t key)
 {
 	struct xr_header *header = segment->header;
-	/* Acquire: whole entries. Pairs with the store in xr_table_add(). */
+	/* Acquire: whole entries. Pairs with the store in xr_module_entry_add(). */
 	uint32_t module_bytes = atomic_load_explicit(&xr_config.module_bytes, memory_order_acquire);
 	int error = xr_session_reserve(header, XR_HEADER_BYTES + module_bytes);
 
@@ -120,7 +120,7 @@ static int fill(struct xr_segment *segment, uint64_t key)
 	/* Relaxed: nobody else sees the file until it is renamed. */
 	atomic_store_explicit(&header->module_bytes, module_bytes, memory_order_relaxed);
 	atomic_store_explicit(&header->log_epoch, xr_config.log_epoch, memory_order_relaxed);
-	atomic_store_explicit(&header->wake_ticket, UINT64_MAX, memory_order_relaxed);
+	atomic_store_explicit(&header->wake_at_sequence, UINT64_MAX, memory_order_relaxed);
 	return 0;
 }
 
@@ -148,7 +148,7 @@ static int map_and_publish(long fd, uint64_t key)
 	if (!error)
 		error = fill(&xr_process.segment, key);
 	if (!error)
-		error = xr_sys(rename, unborn_path, final_path);
+		error = xr_sys(rename, temporary_path, final_path);
 	if (error) {
 		xr_sys(munmap, base, size);
 		xr_process.segment.size_bytes = 0;
@@ -167,14 +167,14 @@ static int create(void)
 		xr_sys(prctl, PR_SET_PTRACER, xr_config.collector_pid);
 	name_segment(key);
 
-	long fd =
-		xr_sys(openat, AT_FDCWD, unborn_path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	long fd = xr_sys(openat, AT_FDCWD, temporary_path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC,
+			 0600);
 
 	if (fd < 0)
 		return (int)fd;
 	error = map_and_publish(fd, key);
 	if (error)
-		xr_sys(unlink, unborn_path);
+		xr_sys(unlink, temporary_path);
 	xr_sys(close, fd);
 	return (int)error;
 }
@@ -245,7 +245,7 @@ void xr_session_warn(const char *message)
 	header->warning[length] = '\0';
 	/* Release: the text. Pairs with relay_warning() in the collector. */
 	atomic_fetch_add_explicit(&header->warnings, 1, memory_order_release);
-	xr_session_ring();
+	xr_session_wake_worker();
 }
 
 void xr_session_note_full(void)
@@ -254,19 +254,19 @@ void xr_session_note_full(void)
 		xr_session_warn("the buffer cannot grow: No space left on device in XRAYD_DIR");
 }
 
-void xr_session_ring(void)
+void xr_session_wake_worker(void)
 {
 	struct xr_header *header = xr_process.segment.header;
 
 	/* Release, at least: whatever we are ringing about. Pairs with the load in the worker. */
-	atomic_fetch_add(&header->doorbell, 1);
-	xr_sys_wake(&header->doorbell);
+	atomic_fetch_add(&header->wakeup, 1);
+	xr_sys_wake(&header->wakeup);
 }
 
 uint32_t xr_session_ask_flush(void)
 {
 	uint32_t number = atomic_fetch_add(&xr_process.segment.header->flushes_asked, 1) + 1;
 
-	xr_session_ring();
+	xr_session_wake_worker();
 	return number;
 }

@@ -25,7 +25,7 @@ void xr_session_warn(const char *message);
 void xr_session_note_full(void);
 
 /* Wakes the worker. The segment must be attached. */
-void xr_session_ring(void);
+void xr_session_wake_worker(void);
 
 /* Likewise. The flush is done when the header's `flushes_done` reaches the number returned. */
 uint32_t xr_session_ask_flush(void);

@@ -37,7 +37,7 @@ enum {
 	XR_OBJECT_SHIFT = 24
 }; /* in LLVM's packed function ids */
 
-struct xr_thread {
+struct xr_thread_state {
 	uint64_t fast_pass;	/* for the trampolines */
 	uint64_t pass;		/* for xr_append() */
 	struct xr_block *block; /* its first field is the cursor */
@@ -64,7 +64,7 @@ enum xr_attachment {
 	XR_FAILED
 };
 
-struct xr_process {
+struct xr_process_state {
 	_Atomic uint64_t pass;
 	_Atomic uint64_t generation;
 	_Atomic uint32_t attachment; /* `segment` is valid once this is XR_ATTACHED */
@@ -113,16 +113,16 @@ struct xr_config {
 };
 
 extern XR_HIDDEN struct xr_config xr_config;
-extern XR_HIDDEN struct xr_process xr_process;
-extern XR_HIDDEN XR_THREAD_LOCAL struct xr_thread xr_thread;
+extern XR_HIDDEN struct xr_process_state xr_process;
+extern XR_HIDDEN XR_THREAD_LOCAL struct xr_thread_state xr_thread;
 
-_Static_assert(offsetof(struct xr_thread, fast_pass) == XR_THREAD_FAST_PASS, "");
-_Static_assert(offsetof(struct xr_thread, pass) == XR_THREAD_PASS, "");
-_Static_assert(offsetof(struct xr_thread, block) == XR_THREAD_BLOCK, "");
-_Static_assert(offsetof(struct xr_thread, data) == XR_THREAD_DATA, "");
-_Static_assert(offsetof(struct xr_thread, limit) == XR_THREAD_LIMIT, "");
-_Static_assert(offsetof(struct xr_thread, fast_events) == XR_THREAD_FAST_EVENTS, "");
-_Static_assert(offsetof(struct xr_process, pass) == XR_PROCESS_PASS, "");
+_Static_assert(offsetof(struct xr_thread_state, fast_pass) == XR_THREAD_FAST_PASS, "");
+_Static_assert(offsetof(struct xr_thread_state, pass) == XR_THREAD_PASS, "");
+_Static_assert(offsetof(struct xr_thread_state, block) == XR_THREAD_BLOCK, "");
+_Static_assert(offsetof(struct xr_thread_state, data) == XR_THREAD_DATA, "");
+_Static_assert(offsetof(struct xr_thread_state, limit) == XR_THREAD_LIMIT, "");
+_Static_assert(offsetof(struct xr_thread_state, fast_events) == XR_THREAD_FAST_EVENTS, "");
+_Static_assert(offsetof(struct xr_process_state, pass) == XR_PROCESS_PASS, "");
 _Static_assert(offsetof(struct xr_config, rseq_offset) == XR_CONFIG_RSEQ_OFFSET, "");
 _Static_assert(offsetof(struct xr_block, cursor) == 0, "");
 

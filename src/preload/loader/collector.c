@@ -51,7 +51,7 @@ static int start_private(int dir_fd, const char *out)
 	long result = join_run(dir_fd, collector, true);
 
 	if (result == 0)
-		result = xr_keeper_start(fd, collector, out);
+		result = xr_spawn_helper_start(fd, collector, out);
 	if (result > 0) {
 		xr_config.collector_pid = result;
 	} else {
@@ -70,7 +70,7 @@ static bool finds_running(int dir_fd)
 	       xr_daemon_runs(dir_fd, geteuid()) || xr_daemon_runs(dir_fd, 0);
 }
 
-bool xr_collector_meet(const char *out, bool only_private)
+bool xr_collector_find_or_start(const char *out, bool only_private)
 {
 	int dir_fd = (int)xr_sys(openat, AT_FDCWD, xr_config.dir, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	int error = dir_fd < 0 ? dir_fd : 0;
@@ -91,7 +91,7 @@ bool xr_collector_meet(const char *out, bool only_private)
 	return !error;
 }
 
-void xr_collector_dismiss(void)
+void xr_collector_release(void)
 {
 	if (xr_config.run_mapping)
 		xr_sys(munmap, xr_config.run_mapping, XR_PAGE_BYTES);

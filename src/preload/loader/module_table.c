@@ -47,7 +47,7 @@ static int append(const struct xr_module_entry *found, uint32_t used,
 	return 0;
 }
 
-int xr_table_add(const struct xr_module_entry *found, struct xr_module_entry **module)
+int xr_module_entry_add(const struct xr_module_entry *found, struct xr_module_entry **module)
 {
 	uint32_t used = atomic_load_explicit(&xr_config.module_bytes, memory_order_relaxed);
 
@@ -72,7 +72,7 @@ int xr_table_add(const struct xr_module_entry *found, struct xr_module_entry **m
 	return append(found, used, *module);
 }
 
-uint32_t xr_table_offset(const struct xr_module_entry *module)
+uint32_t xr_module_entry_offset(const struct xr_module_entry *module)
 {
 	return (uint32_t)((const uint8_t *)module - xr_config.modules);
 }
@@ -86,10 +86,11 @@ static struct xr_module_entry *shared_entry(const struct xr_module_entry *module
 	atomic_thread_fence(memory_order_seq_cst);
 	while (atomic_load(&xr_process.attachment) == XR_ATTACHING)
 		xr_sys_wait(&xr_process.attachment, XR_ATTACHING, ATTACH_POLL_MS);
-	return xr_header() ? (void *)(xr_process.segment.modules + xr_table_offset(module)) : NULL;
+	return xr_header() ? (void *)(xr_process.segment.modules + xr_module_entry_offset(module))
+			   : NULL;
 }
 
-int xr_table_publish(struct xr_module_entry *module)
+int xr_module_entry_publish(struct xr_module_entry *module)
 {
 	struct xr_module_entry *shared = shared_entry(module);
 
@@ -98,7 +99,7 @@ int xr_table_publish(struct xr_module_entry *module)
 
 	struct xr_header *header = xr_process.segment.header;
 	uint32_t shown = atomic_load_explicit(&header->module_bytes, memory_order_relaxed);
-	uint32_t end = xr_table_offset(module) + module->entry_bytes;
+	uint32_t end = xr_module_entry_offset(module) + module->entry_bytes;
 
 	/* An earlier entry may have found no room, so this copies from the last one shown. */
 	if (shown < end) {
@@ -107,10 +108,10 @@ int xr_table_publish(struct xr_module_entry *module)
 		if (error)
 			return error;
 		memcpy(xr_process.segment.modules + shown, xr_config.modules + shown, end - shown);
-		/* Release: whole entries. Pairs with xr_catalog_refresh(). */
+		/* Release: whole entries. Pairs with xr_module_table_refresh(). */
 		atomic_store_explicit(&header->module_bytes, end, memory_order_release);
 		/* The worker should open the file now, in case it is deleted soon. */
-		xr_session_ring();
+		xr_session_wake_worker();
 	}
 	shared->bias = module->bias;
 	shared->island = module->island;
@@ -118,7 +119,7 @@ int xr_table_publish(struct xr_module_entry *module)
 }
 
 /* Sequentially consistent: either the worker sees this store, or we see its store to `patching`
- * or to the selection's epoch. Pairs with enter_module() and xr_switchboard_select(). */
+ * or to the selection's epoch. Pairs with enter_module() and xr_patch_state_select(). */
 static void count_load(struct xr_module_entry *module)
 {
 	module->loads++;
@@ -134,19 +135,19 @@ static void count_load(struct xr_module_entry *module)
 	atomic_store(&shared->loads, module->loads);
 }
 
-void xr_table_set_loaded(struct xr_module_entry *module)
+void xr_module_entry_set_loaded(struct xr_module_entry *module)
 {
 	count_load(module);
 }
 
-void xr_table_set_unloaded(struct xr_module_entry *module)
+void xr_module_entry_set_unloaded(struct xr_module_entry *module)
 {
 	if (!(module->loads & 1))
 		return;
 	count_load(module);
 
 	struct xr_header *header = xr_header();
-	uint32_t busy = xr_table_offset(module) + 1;
+	uint32_t busy = xr_module_entry_offset(module) + 1;
 
 	/* The worker is there for one short write, unless it has been killed or stopped. */
 	for (int waited_ms = 0; header && atomic_load(&header->patching) == busy; waited_ms++) {

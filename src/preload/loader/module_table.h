@@ -10,18 +10,18 @@
 
 /* The entry of the file that `found` describes: the one that it had before, or a new one with the
  * next `found->ids` ids. Returns 0, -ENOBUFS if the table is full, or -ERANGE if the ids are. */
-int xr_table_add(const struct xr_module_entry *found, struct xr_module_entry **module);
+int xr_module_entry_add(const struct xr_module_entry *found, struct xr_module_entry **module);
 
-uint32_t xr_table_offset(const struct xr_module_entry *module);
+uint32_t xr_module_entry_offset(const struct xr_module_entry *module);
 
 /* Repeats an unloaded module's entry in the segment, so that the collector can name it.
  * Returns 0 or -ENOSPC. */
-int xr_table_publish(struct xr_module_entry *module);
+int xr_module_entry_publish(struct xr_module_entry *module);
 
 /* From here on the collector may write to the module's code. */
-void xr_table_set_loaded(struct xr_module_entry *module);
+void xr_module_entry_set_loaded(struct xr_module_entry *module);
 
 /* Returns when the collector no longer does. */
-void xr_table_set_unloaded(struct xr_module_entry *module);
+void xr_module_entry_set_unloaded(struct xr_module_entry *module);
 
 #endif

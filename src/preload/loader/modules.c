@@ -82,7 +82,7 @@ static struct xr_survey sample(struct xr_target target)
 static int add_module(struct object *object, const struct xr_module_entry *found)
 {
 	struct xr_module_entry *module;
-	int error = xr_table_add(found, &module);
+	int error = xr_module_entry_add(found, &module);
 
 	if (error)
 		return error;
@@ -97,7 +97,7 @@ static int add_module(struct object *object, const struct xr_module_entry *found
 	if (error)
 		return error;
 	xr_startup_attach();
-	error = xr_table_publish(module);
+	error = xr_module_entry_publish(module);
 	if (error && module->flags & XR_MODULE_HOOKED)
 		xr_hooks_remove(module);
 	if (error || !xr_config.started)
@@ -170,7 +170,7 @@ static void inspect(struct object *object)
 static void forget(struct object *object)
 {
 	if (object->module)
-		xr_table_set_unloaded(object->module);
+		xr_module_entry_set_unloaded(object->module);
 	if (object->module && object->module->flags & XR_MODULE_HOOKED)
 		xr_hooks_remove(object->module);
 	if (object->island_bytes)
@@ -343,7 +343,7 @@ void __cxa_finalize(void *handle)
 		return;
 	for (struct object *object = objects; object < objects + object_count; object++) {
 		if (object->module && (uintptr_t)handle - object->start < object->size)
-			xr_table_set_unloaded(object->module);
+			xr_module_entry_set_unloaded(object->module);
 	}
 	unlock_loader();
 }

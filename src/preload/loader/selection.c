@@ -42,7 +42,7 @@ static int ask(uint32_t module_offset, uint32_t first_index, bool ends_startup)
 	choice->ends_startup = ends_startup;
 	/* Release the question and acquire the answer. Both pair with answer_program(). */
 	atomic_store(&choice->asked, last + 1);
-	xr_session_ring();
+	xr_session_wake_worker();
 	while (atomic_load(&choice->answered) == last) {
 		if (xr_sys_clock_ns(CLOCK_MONOTONIC) >= deadline_ns)
 			return -ETIMEDOUT;
@@ -59,7 +59,7 @@ static int choose(const struct xr_module_entry *module, uint32_t policy, uint8_t
 
 	memset(wanted, policy == XR_POLICY_ALL ? 0xff : 0, size);
 	for (size_t at = 0; policy == XR_POLICY_ASK && at < size; at += XR_CHOICE_IDS / 8) {
-		int error = ask(xr_table_offset(module), (uint32_t)at * 8, false);
+		int error = ask(xr_module_entry_offset(module), (uint32_t)at * 8, false);
 
 		if (error) {
 			memset(wanted, 0, size);
@@ -129,7 +129,7 @@ static void apply(struct xr_module_entry *module, const struct xr_target *target
 		mute_hooks(module, wanted);
 	else if (policy != XR_POLICY_OFF || again)
 		patch(module, target, wanted, again);
-	xr_table_set_loaded(module);
+	xr_module_entry_set_loaded(module);
 }
 
 void xr_selection_apply(struct xr_module_entry *module, const struct xr_target *target)
@@ -148,11 +148,11 @@ void xr_selection_apply(struct xr_module_entry *module, const struct xr_target *
 	for (int tries = 0; tries < 3; tries++) {
 		if (!module->epoch || module->epoch == atomic_load(&current_selection()->epoch))
 			break;
-		xr_table_set_unloaded(module);
+		xr_module_entry_set_unloaded(module);
 		apply(module, target, (uint8_t *)wanted, true);
 	}
 	if (xr_header() && module->epoch != atomic_load(&current_selection()->epoch))
-		xr_session_ring();
+		xr_session_wake_worker();
 	xr_sys(munmap, wanted, size);
 }
 

@@ -113,7 +113,7 @@ static long spawn(struct launch *launch)
 	return launch->collector_pid ? launch->collector_pid : -EAGAIN;
 }
 
-long xr_keeper_start(int run_fd, uint64_t collector, const char *out)
+long xr_spawn_helper_start(int run_fd, uint64_t collector, const char *out)
 {
 	long shared = xr_sys(mmap, 0, sizeof(struct launch), PROT_READ | PROT_WRITE,
 			     MAP_SHARED | MAP_ANONYMOUS, -1, 0);

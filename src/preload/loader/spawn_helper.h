@@ -7,6 +7,6 @@
 
 /* Starts `xrayd` for the run whose file `run_fd` is, writing to `out`. Returns the pid of a process
  * that the collector descends from, or -errno. */
-long xr_keeper_start(int run_fd, uint64_t collector, const char *out);
+long xr_spawn_helper_start(int run_fd, uint64_t collector, const char *out);
 
 #endif

@@ -148,8 +148,8 @@ static bool meet_collector(void)
 		       "long");
 		return false;
 	}
-	return xr_collector_meet(options.no_collector && !xr_config.linked ? NULL : out,
-				 xr_config.linked);
+	return xr_collector_find_or_start(options.no_collector && !xr_config.linked ? NULL : out,
+					  xr_config.linked);
 }
 
 void xr_startup_begin(bool is_needed)
@@ -197,7 +197,7 @@ static bool attach_first(void)
 		       xr_process.retry_ns ? "events are lost until this passes" : "not tracing",
 		       xr_config.dir, xr_error_text(xr_process.error));
 		if (!xr_process.retry_ns) {
-			xr_collector_dismiss();
+			xr_collector_release();
 			return false;
 		}
 	}

@@ -35,7 +35,8 @@ void xr_live_close(struct xr_client *client)
 
 static int by_pid(const void *a, const void *b)
 {
-	return (int)((const struct xr_listing *)a)->pid - (int)((const struct xr_listing *)b)->pid;
+	return (int)((const struct xr_segment_name *)a)->pid -
+	       (int)((const struct xr_segment_name *)b)->pid;
 }
 
 int xr_live_each(int (*visit)(struct xr_client *client, void *user), void *user, int damage_status)
@@ -52,8 +53,8 @@ int xr_live_each(int (*visit)(struct xr_client *client, void *user), void *user,
 
 	g_array_sort(listings, by_pid);
 	for (guint i = 0; i < listings->len; i++) {
-		if (xr_client_open(&client, dir_fd, &g_array_index(listings, struct xr_listing, i),
-				   &error)) {
+		if (xr_client_open(&client, dir_fd,
+				   &g_array_index(listings, struct xr_segment_name, i), &error)) {
 			if (error) {
 				xr_cli_say("%s", error->message);
 				status = MAX(status, damage_status);

@@ -139,7 +139,7 @@ static int describe(struct xr_client *client, void *user)
 		view->header->failing ? xr_view_text(view->header->failure) : NULL;
 	struct row row = { client, take_sample(view), .mode = mode_of(view),
 			   .collector = collector_of(client), .failure = failure };
-	struct xr_catalog catalog;
+	struct xr_module_table modules;
 
 	row.state = !xr_owner_lives(view->fd)			      ? "dead"
 		    : view->header->selection.policy == XR_POLICY_OFF ? "off"
@@ -147,9 +147,9 @@ static int describe(struct xr_client *client, void *user)
 	if (first && row.now.emitted > first->emitted)
 		row.rate = (uint64_t)((double)(row.now.emitted - first->emitted) * XR_NS_PER_S /
 				      (double)(row.now.at_ns - first->at_ns));
-	xr_catalog_init(&catalog, view, false);
-	xr_switchboard_count(&catalog, &row.functions, &row.patched);
-	xr_catalog_fini(&catalog);
+	xr_module_table_init(&modules, view, false);
+	xr_patch_state_count(&modules, &row.functions, &row.patched);
+	xr_module_table_fini(&modules);
 	if (listing->processes)
 		add_json(listing->processes, &row);
 	else

@@ -192,7 +192,7 @@ int xr_reading_open(struct xr_reading *reading, char *const *inputs)
 		status = xr_reading_open_map(reading);
 	if (status != XR_EXIT_OK)
 		return status;
-	xr_settle();
+	xr_wait_for_collectors();
 	if (newest && !g_file_test(DEFAULT_FOLDER, G_FILE_TEST_IS_DIR))
 		return xr_cli_fail("there is no " DEFAULT_FOLDER " here: name a trace, or make one "
 				   "with 'xrayctl record -- COMMAND'");

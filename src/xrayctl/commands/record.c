@@ -99,17 +99,17 @@ static int start_command(struct xr_supervisor *supervisor, char **command)
 
 static void summarise(const struct xr_supervisor *supervisor, const char *program)
 {
-	const struct xr_roster *roster = &supervisor->roster;
-	struct xr_metrics metrics = xr_roster_metrics(roster);
+	const struct xr_worker_table *workers = &supervisor->workers;
+	struct xr_metrics metrics = xr_worker_table_metrics(workers);
 
-	if (roster->own_segments == 0)
+	if (workers->own_segments == 0)
 		xr_cli_say("nothing was traced: %s needs sleds. Build it with clang "
 			   "-fxray-instrument (and "
 			   "-fxray-instruction-threshold=1 for small functions too), or with gcc "
 			   "-finstrument-functions; "
 			   "it must be dynamically linked",
 			   program);
-	else if (roster->unfinished)
+	else if (workers->unfinished)
 		xr_cli_say("the trace is incomplete: the next collector will finish it from %s",
 			   xr_rendezvous_dir());
 	else if (metrics.events == 0 && metrics.lost == 0)

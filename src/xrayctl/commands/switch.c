@@ -30,13 +30,13 @@ struct request {
 /* Unlocks first, since printing can block. */
 static int print_state(struct xr_client *client, const char *remarks)
 {
-	struct xr_catalog catalog;
+	struct xr_module_table modules;
 	uint64_t functions;
 	uint64_t patched;
 
-	xr_catalog_init(&catalog, &client->view, false);
-	xr_switchboard_count(&catalog, &functions, &patched);
-	xr_catalog_fini(&catalog);
+	xr_module_table_init(&modules, &client->view, false);
+	xr_patch_state_count(&modules, &functions, &patched);
+	xr_module_table_fini(&modules);
 	xr_client_unlock(client);
 	if (*remarks)
 		xr_cli_say("%s", remarks);
@@ -45,17 +45,17 @@ static int print_state(struct xr_client *client, const char *remarks)
 	return fflush(stdout) ? XR_EXIT_FAILED : XR_EXIT_OK;
 }
 
-static int take_turn(struct xr_turn *turn, const struct xr_client *client, const sigset_t *endings,
-		     GError **error)
+static int take_turn(struct xr_patch_lock *turn, const struct xr_client *client,
+		     const sigset_t *endings, GError **error)
 {
 	uint32_t pid = client->listing.pid;
 
 	if (!endings)
-		return xr_turn_take(turn, &client->view, XR_PATCHER_PATIENCE_MS, error);
-	if (xr_turn_take(turn, &client->view, XR_PATCHER_PATIENCE_MS, NULL) == 0)
+		return xr_patch_lock_take(turn, &client->view, XR_PATCHER_PATIENCE_MS, error);
+	if (xr_patch_lock_take(turn, &client->view, XR_PATCHER_PATIENCE_MS, NULL) == 0)
 		return 0;
 	xr_cli_say("waiting to switch it off: process %u is patching itself", pid);
-	while (xr_turn_take(turn, &client->view, POLL_MS, NULL)) {
+	while (xr_patch_lock_take(turn, &client->view, POLL_MS, NULL)) {
 		if (!xr_owner_lives(client->view.fd))
 			return xr_fail(error, ESRCH, "process %u has ended", pid);
 		if (sigtimedwait(endings, NULL, &(struct timespec){ 0 }) > 0)
@@ -70,23 +70,23 @@ static int patch_here(struct xr_client *client, int memory_fd, const struct requ
 {
 	g_autoptr(GError) error = NULL;
 	g_autofree char *remarks = NULL;
-	g_auto(xr_scoped_turn) turn = { 0 };
-	struct xr_switchboard board;
-	struct xr_catalog catalog;
-	struct xr_change change;
+	g_auto(xr_scoped_patch_lock) turn = { 0 };
+	struct xr_patch_state patch_state;
+	struct xr_module_table modules;
+	struct xr_switch_result change;
 
 	if (take_turn(&turn, client, request->waits_until, &error) ||
 	    xr_client_request(client, request->flags | XR_REQUEST_APPLIED, request->words, 0,
 			      &remarks, &error))
 		return xr_cli_fail("%s", error->message);
-	xr_catalog_init(&catalog, &client->view, false);
-	xr_switchboard_init(&board, &catalog, dup(memory_fd));
-	xr_change_init(&change);
-	xr_switchboard_catch_up(&board, &change, &error);
-	xr_turn_release(&turn);
-	xr_change_fini(&change);
-	xr_switchboard_fini(&board);
-	xr_catalog_fini(&catalog);
+	xr_module_table_init(&modules, &client->view, false);
+	xr_patch_state_init(&patch_state, &modules, dup(memory_fd));
+	xr_switch_result_init(&change);
+	xr_patch_state_catch_up(&patch_state, &change, &error);
+	xr_patch_lock_release(&turn);
+	xr_switch_result_fini(&change);
+	xr_patch_state_fini(&patch_state);
+	xr_module_table_fini(&modules);
 	return error ? xr_cli_fail("%s", error->message) : print_state(client, remarks);
 }
 

@@ -19,8 +19,8 @@ enum {
 
 struct screen {
 	struct xr_client client;
-	struct xr_catalog catalog;
-	struct xr_watch watch;
+	struct xr_module_table modules;
+	struct xr_monitor monitor;
 	uint64_t rows;
 	bool as_json;
 };
@@ -36,7 +36,7 @@ static uint64_t emitted_events(const struct xr_view *view)
 
 static char *name_of(struct screen *screen, uint32_t id)
 {
-	const char *symbol = xr_entry_symbol(xr_catalog_find(&screen->catalog, id), id);
+	const char *symbol = xr_module_file_symbol(xr_module_table_find(&screen->modules, id), id);
 
 	return symbol ? xr_name_demangle(symbol) : g_strdup_printf("#%u", id);
 }
@@ -44,7 +44,7 @@ static char *name_of(struct screen *screen, uint32_t id)
 /* Drained blocks are soon reused, so we may see only a sample. It is scaled to the true total. */
 static void show(struct screen *screen, uint64_t events, double seconds)
 {
-	struct xr_watch *watch = &screen->watch;
+	struct xr_monitor *monitor = &screen->monitor;
 	g_autofree char *program = xr_text_safe(screen->client.view.identity.program);
 	json_object *root = screen->as_json ? json_object_new_object() : NULL;
 	json_object *functions = root ? xr_json_array(root, "functions") : NULL;
@@ -52,13 +52,14 @@ static void show(struct screen *screen, uint64_t events, double seconds)
 	double rate = (double)events / seconds;
 	double seen = 0;
 
-	xr_watch_rank(watch);
-	for (guint i = 0; i < watch->active->len; i++)
-		seen += (double)xr_watch_tally(watch, g_array_index(watch->active, uint32_t, i))
+	xr_monitor_rank(monitor);
+	for (guint i = 0; i < monitor->active->len; i++)
+		seen += (double)xr_monitor_counts(monitor,
+						  g_array_index(monitor->active, uint32_t, i))
 				->events;
-	for (guint i = 0; i < MIN(watch->active->len, screen->rows); i++) {
-		uint32_t id = g_array_index(watch->active, uint32_t, i);
-		const struct xr_tally *tally = xr_watch_tally(watch, id);
+	for (guint i = 0; i < MIN(monitor->active->len, screen->rows); i++) {
+		uint32_t id = g_array_index(monitor->active, uint32_t, i);
+		const struct xr_function_counts *tally = xr_monitor_counts(monitor, id);
 		uint64_t call_rate = (uint64_t)((double)tally->calls / seen * rate + 0.5);
 		g_autofree char *name = name_of(screen, id);
 
@@ -76,13 +77,13 @@ static void show(struct screen *screen, uint64_t events, double seconds)
 	}
 	if (root) {
 		xr_json_number(root, "events_per_second", (uint64_t)rate);
-		xr_json_bool(root, "sampled", watch->missed_some);
+		xr_json_bool(root, "sampled", monitor->missed_some);
 		xr_json_finish(root);
 		return;
 	}
 	printf("%s%s (%u): %s events/s%s%s\n", xr_cli_columns() ? "\033[H\033[2J" : "", program,
 	       screen->client.listing.pid, xr_format_count((uint64_t)rate).text,
-	       watch->missed_some ? ", of which this is a sample" : "",
+	       monitor->missed_some ? ", of which this is a sample" : "",
 	       screen->client.view.header->selection.policy == XR_POLICY_OFF
 		       ? "; tracing is off, and xrayctl on starts it"
 		       : "");
@@ -96,10 +97,10 @@ static void refresh(struct screen *screen, uint64_t interval_ns)
 	uint64_t before = emitted_events(view);
 	uint64_t elapsed_ns;
 
-	xr_watch_skip(&screen->watch);
+	xr_monitor_skip(&screen->monitor);
 	do {
 		g_usleep(PASS_MS * G_TIME_SPAN_MILLISECOND);
-		xr_watch_pass(&screen->watch);
+		xr_monitor_poll(&screen->monitor);
 		elapsed_ns = xr_clock_ns(CLOCK_MONOTONIC) - start_ns;
 	} while (elapsed_ns < interval_ns && xr_owner_lives(view->fd));
 
@@ -144,14 +145,14 @@ int xr_cmd_top(int argc, char **argv)
 	if (status != XR_EXIT_OK)
 		return status;
 	screen.as_json = as_json;
-	xr_catalog_init(&screen.catalog, &screen.client.view, false);
-	xr_watch_init(&screen.watch, &screen.catalog);
+	xr_module_table_init(&screen.modules, &screen.client.view, false);
+	xr_monitor_init(&screen.monitor, &screen.modules);
 	for (; left && xr_owner_lives(screen.client.view.fd) && fflush(stdout) == 0; left--)
 		refresh(&screen, interval_ns);
 	if (left)
 		xr_cli_say("process %u has ended", screen.client.listing.pid);
-	xr_watch_fini(&screen.watch);
-	xr_catalog_fini(&screen.catalog);
+	xr_monitor_fini(&screen.monitor);
+	xr_module_table_fini(&screen.modules);
 	xr_live_close(&screen.client);
 	return XR_EXIT_OK;
 }
