@@ -10,17 +10,18 @@ AM_CFLAGS = -std=gnu11 -fvisibility=hidden $(WARNINGS)
 TOOL_CFLAGS = $(AM_CFLAGS) -pthread $(GLIB_CFLAGS) $(JSON_CFLAGS) $(ELF_CFLAGS) $(DW_CFLAGS) \
 	$(ZSTD_CFLAGS) $(YAML_CFLAGS) $(UNWIND_CFLAGS)
 TOOL_LIBS = $(GLIB_LIBS) $(JSON_LIBS) $(ELF_LIBS) $(DW_LIBS) $(ZSTD_LIBS) $(YAML_LIBS) \
-	$(IBERTY_LIBS) -lm
+	$(UNWIND_LIBS) $(IBERTY_LIBS) -lm
 
 # Our own libraries, one for each folder. Each comes before those that it uses.
-READER_LIBS = libllvm_compat.la libexport.la libanalysis.la libtrace.la
-COLLECTOR_LIBS = libsupervisor.la libworker.la libtracee.la libformat.la libsymbols.la \
-	libxrutil.la libpatcher.la libcommon.la
+READER_LIBS = libllvm_compat.a libexport.a libanalysis.a libtrace.a
+COLLECTOR_LIBS = libsupervisor.a libworker.a libtracee.a libformat.a libsymbols.a \
+	libxrutil.a libpatcher.la libcommon.la
 
 bin_PROGRAMS =
 check_PROGRAMS =
 EXTRA_PROGRAMS =
 lib_LTLIBRARIES =
+noinst_LIBRARIES =
 noinst_LTLIBRARIES =
 dist_man_MANS =
 BUILT_SOURCES =

@@ -1,6 +1,6 @@
-noinst_LTLIBRARIES += libanalysis.la
-libanalysis_la_CFLAGS = $(TOOL_CFLAGS)
-libanalysis_la_SOURCES = \
+noinst_LIBRARIES += libanalysis.a
+libanalysis_a_CFLAGS = $(TOOL_CFLAGS)
+libanalysis_a_SOURCES = \
 	src/analysis/compare.c src/analysis/compare.h \
 	src/analysis/frames.c src/analysis/frames.h \
 	src/analysis/mark.c src/analysis/mark.h \

@@ -1,7 +1,7 @@
-noinst_LTLIBRARIES += libexport.la
-libexport_la_CFLAGS = $(TOOL_CFLAGS)
-libexport_la_CPPFLAGS = $(AM_CPPFLAGS) -DXR_PAGE_DIR='"$(srcdir)/src/export"'
-libexport_la_SOURCES = \
+noinst_LIBRARIES += libexport.a
+libexport_a_CFLAGS = $(TOOL_CFLAGS)
+libexport_a_CPPFLAGS = $(AM_CPPFLAGS) -DXR_PAGE_DIR='"$(srcdir)/src/export"'
+libexport_a_SOURCES = \
 	src/export/chrome.c \
 	src/export/csv.c \
 	src/export/export.c src/export/export.h \
@@ -15,5 +15,5 @@ libexport_la_SOURCES = \
 
 # html.c embeds these.
 page_files = src/export/page.html src/export/page.css src/export/page.js
-$(libexport_la_OBJECTS): $(page_files)
+$(libexport_a_OBJECTS): $(page_files)
 EXTRA_DIST += $(page_files)

@@ -1,6 +1,6 @@
-noinst_LTLIBRARIES += libformat.la
-libformat_la_CFLAGS = $(TOOL_CFLAGS)
-libformat_la_SOURCES = \
+noinst_LIBRARIES += libformat.a
+libformat_a_CFLAGS = $(TOOL_CFLAGS)
+libformat_a_SOURCES = \
 	src/format/basic_reader.c \
 	src/format/basic_record.h \
 	src/format/event.h \

@@ -1,6 +1,6 @@
-noinst_LTLIBRARIES += libllvm_compat.la
-libllvm_compat_la_CFLAGS = $(TOOL_CFLAGS)
-libllvm_compat_la_SOURCES = \
+noinst_LIBRARIES += libllvm_compat.a
+libllvm_compat_a_CFLAGS = $(TOOL_CFLAGS)
+libllvm_compat_a_SOURCES = \
 	src/llvm_compat/binary_writer.c \
 	src/llvm_compat/convert.c src/llvm_compat/convert.h \
 	src/llvm_compat/fdr_dump.c src/llvm_compat/fdr_dump.h \

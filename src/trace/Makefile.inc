@@ -1,6 +1,6 @@
-noinst_LTLIBRARIES += libtrace.la
-libtrace_la_CFLAGS = $(TOOL_CFLAGS)
-libtrace_la_SOURCES = \
+noinst_LIBRARIES += libtrace.a
+libtrace_a_CFLAGS = $(TOOL_CFLAGS)
+libtrace_a_SOURCES = \
 	src/trace/calls.c src/trace/calls.h \
 	src/trace/events.c src/trace/events.h \
 	src/trace/notes.c src/trace/notes.h \

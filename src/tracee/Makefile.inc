@@ -1,7 +1,6 @@
-noinst_LTLIBRARIES += libtracee.la
-libtracee_la_CFLAGS = $(TOOL_CFLAGS)
-libtracee_la_LIBADD = $(UNWIND_LIBS)
-libtracee_la_SOURCES = \
+noinst_LIBRARIES += libtracee.a
+libtracee_a_CFLAGS = $(TOOL_CFLAGS)
+libtracee_a_SOURCES = \
 	src/tracee/blocks.c src/tracee/blocks.h \
 	src/tracee/client.c src/tracee/client.h \
 	src/tracee/clock.c src/tracee/clock.h \

@@ -1,6 +1,6 @@
-noinst_LTLIBRARIES += libxrutil.la
-libxrutil_la_CFLAGS = $(TOOL_CFLAGS)
-libxrutil_la_SOURCES = \
+noinst_LIBRARIES += libxrutil.a
+libxrutil_a_CFLAGS = $(TOOL_CFLAGS)
+libxrutil_a_SOURCES = \
 	src/util/error.h \
 	src/util/errors.c src/util/errors.h \
 	src/util/histogram.c src/util/histogram.h \

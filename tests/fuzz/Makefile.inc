@@ -22,7 +22,7 @@ fuzz/product.a: $(fuzz_objects)
 
 .PRECIOUS: fuzz/%.fuzzer
 fuzz/%.fuzzer: tests/fuzz/%.c fuzz/product.a
-	$(AM_V_CCLD)$(fuzz_compile) -o $@ $^ $(TOOL_LIBS) $(UNWIND_LIBS)
+	$(AM_V_CCLD)$(fuzz_compile) -o $@ $^ $(TOOL_LIBS)
 
 fuzz-%: fuzz/%.fuzzer
 	@$(MKDIR_P) fuzz/$*.corpus

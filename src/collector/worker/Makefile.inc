@@ -1,6 +1,6 @@
-noinst_LTLIBRARIES += libworker.la
-libworker_la_CFLAGS = $(TOOL_CFLAGS)
-libworker_la_SOURCES = \
+noinst_LIBRARIES += libworker.a
+libworker_a_CFLAGS = $(TOOL_CFLAGS)
+libworker_a_SOURCES = \
 	src/collector/worker/batch.c src/collector/worker/batch.h \
 	src/collector/worker/budget.c src/collector/worker/budget.h \
 	src/collector/worker/control.c src/collector/worker/control.h \
