@@ -33,6 +33,10 @@ SH_LOG_DRIVER = $(LOG_DRIVER) --ignore-exit
 SH_LOG_COMPILER = bash
 EXTRA_DIST += tests/lib.sh tests/bin tests/data tests/e2e tests/programs
 
+# The test programs that tests/bin/compile-once has kept.
+mostlyclean-local:
+	rm -rf tests/compiled
+
 INSTALLCHECK_TESTS = $(E2E_TESTS)
 installcheck-local:
 	XR_BINDIR='$(bindir)' XR_LIBDIR='$(libdir)' XR_INCLUDEDIR='$(includedir)' \

@@ -216,6 +216,11 @@ prints() {
 
 # --- Programs
 
+# compile COMPILER ARGUMENT...: runs it, unless the build directory has the result from an earlier case.
+compile() {
+	"$SOURCE_DIR/tests/bin/compile-once" "$BUILD_DIR/tests/compiled" "$@"
+}
+
 # [CLANG=clang-19] build SOURCE [FLAG...]: makes ./NAME from NAME.c or NAME.cpp, with sleds in every
 # function. SOURCE is looked for here, then in tests/programs. The flags may include -o.
 build() {
@@ -224,7 +229,7 @@ build() {
 	[[ -e $source ]] || source=$SOURCE_DIR/tests/programs/$source
 	[[ $source != *.cpp ]] || compiler=${CLANG/clang/clang++}
 	need "$compiler"
-	"$compiler" -O2 -pthread -D_GNU_SOURCE -fxray-instrument -fxray-instruction-threshold=1 \
+	compile "$compiler" -O2 -pthread -D_GNU_SOURCE -fxray-instrument -fxray-instruction-threshold=1 \
 		-o "${name%.*}" "$source" "${@:2}"
 }
 

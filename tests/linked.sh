@@ -20,7 +20,7 @@ build_hooked() {
 
 	need "$1"
 	[[ -e $source ]] || source=$SOURCE_DIR/tests/programs/$source
-	"$1" -O2 -pthread -D_GNU_SOURCE -Wno-attributes -finstrument-functions -I"$INCLUDE" \
+	compile "$1" -O2 -pthread -D_GNU_SOURCE -Wno-attributes -finstrument-functions -I"$INCLUDE" \
 		-o "${name%.*}" "$source" "${@:3}"
 }
 

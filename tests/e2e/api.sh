@@ -40,11 +40,11 @@ the_header_needs_no_link_flag() {
 		for linker in bfd gold lld; do
 			command -v ld.$linker >/dev/null || continue
 			# shellcheck disable=SC2086 # two flags
-			"$compiler" "${STRICT[@]}" $code -fuse-ld=$linker main.o "${flags[@]}" "$source" -o program
+			compile "$compiler" "${STRICT[@]}" $code -fuse-ld=$linker main.o "${flags[@]}" "$source" -o program
 			expect_early_frame
 		done
 	done
-	"$compiler" "${STRICT[@]}" -fPIC -shared -Wl,-z,defs "${flags[@]}" "$source" -o libearly.so
+	compile "$compiler" "${STRICT[@]}" -fPIC -shared -Wl,-z,defs "${flags[@]}" "$source" -o libearly.so
 	cc main.o -Wl,--no-as-needed "$PWD/libearly.so" -o program
 	expect_early_frame
 }

@@ -4,7 +4,7 @@
 
 a_pending_cancel_does_not_unwind_out_of_dlopen() {
 	build_plugin plugin
-	cc -O2 -pthread -D_GNU_SOURCE -w -o host "$SOURCE_DIR/tests/programs/unusual.c"
+	compile cc -O2 -pthread -D_GNU_SOURCE -w -o host "$SOURCE_DIR/tests/programs/unusual.c"
 	traced ./host cancelled ./libplugin.so
 	expect_calls plugin_loads 1
 }

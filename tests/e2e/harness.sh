@@ -38,3 +38,55 @@ a_skip_gives_its_reason() {
 	expect_match stdout '^ok 1 - inner # SKIP no-such-program is not installed$'
 }
 check a_skip_gives_its_reason
+
+# Makes ./counting-cc, a compiler that adds a line to ../compilations each time that it compiles.
+write_counting_compiler() {
+	printf '#!/bin/sh\n[ "$%d" = -MM ] || echo >>%q\nexec cc "$@"\n' 1 "$PWD/../compilations" >counting-cc
+	chmod +x counting-cc
+}
+
+# expect_compiled STATUS COMPILATIONS [FLAG...]: the program's status, and the compiler's runs so far.
+expect_compiled() {
+	compile-once ../cache ./counting-cc -o program program.c "${@:3}"
+	expect_status "$1" ./program
+	expect_eq "$(wc -l <../compilations)" "$2"
+}
+
+a_program_is_compiled_again_only_when_an_input_changes() {
+	write_counting_compiler
+	printf '#include "status.h"\nint main(void) { return STATUS + EXTRA; }\n' >program.c
+	echo '#define STATUS 1' >status.h
+	expect_compiled 1 1 -DEXTRA=0
+	echo damage >program
+	expect_compiled 1 1 -DEXTRA=0
+	rm program
+	expect_compiled 1 1 -DEXTRA=0
+	expect_compiled 3 2 -DEXTRA=2
+	echo '#define STATUS 2' >status.h
+	expect_compiled 4 3 -DEXTRA=2
+	sed -i 's/+/-/' program.c
+	expect_compiled 0 4 -DEXTRA=2
+	expect_compiled 0 5 -DEXTRA=2 -Wl,-Map=map
+	rm map
+	expect_compiled 0 6 -DEXTRA=2 -Wl,-Map=map
+	[[ -s map ]]
+}
+check a_program_is_compiled_again_only_when_an_input_changes
+
+cases_that_run_at_once_share_one_compilation() {
+	local i jobs=()
+
+	write_counting_compiler
+	echo 'int main(void) { return 7; }' >program.c
+	for i in 1 2 3 4; do
+		mkdir $i
+		env -C $i compile-once ../../cache ../counting-cc -o program ../program.c &
+		jobs+=($!)
+	done
+	for i in 1 2 3 4; do
+		wait "${jobs[i - 1]}"
+		expect_status 7 $i/program
+	done
+	expect_eq "$(wc -l <../compilations)" 1
+}
+check cases_that_run_at_once_share_one_compilation

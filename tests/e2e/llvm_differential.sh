@@ -86,7 +86,7 @@ same_in_one_thread() {
 
 random_logs_give_the_same_results() {
 	need $LLVM cc
-	cc -O1 -o random_log "$SOURCE_DIR/tests/programs/random_log.c"
+	compile cc -O1 -o random_log "$SOURCE_DIR/tests/programs/random_log.c"
 	for threads in 1 2 3; do
 		./random_log $threads "$1" $threads >log$threads
 		same records convert -f yaml log$threads

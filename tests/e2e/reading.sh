@@ -11,7 +11,7 @@ trace() {
 }
 
 random_log() {
-	[[ -e random_log ]] || cc -O1 -o random_log "$SOURCE_DIR/tests/programs/random_log.c"
+	[[ -e random_log ]] || compile cc -O1 -o random_log "$SOURCE_DIR/tests/programs/random_log.c"
 	./random_log "$@"
 }
 
