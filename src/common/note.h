@@ -1,11 +1,15 @@
-/* note.h: what makes a trace file self-contained. A note is an FDR custom event with this payload:
+/* note.h: notes, the metadata records that xrayd adds to a trace file: function and thread names,
+ * clock readings, counts of lost events and so on. XRay's log format (FDR) has no records for
+ * these, so each note is stored as an FDR custom event with this payload:
  *
  *	signature (6 bytes), version (u8), type (u8), n (u32), n numbers (u64 each), tail
  *
  * The tail is NUL-terminated strings, unless the type says otherwise. A later release may append
  * numbers, strings and types: readers take a missing number as 0 and a missing string as "", and
  * skip unknown types. The version changes only when that is not enough. xray-trace(5) has the
- * rules on order. Only a log whose header names xrayd as its writer holds notes. */
+ * rules on order. Only a log whose header names xrayd as its writer holds notes.
+ *
+ * A process's trace is split into files called parts, and each part can be read alone. */
 #ifndef XR_COMMON_NOTE_H
 #define XR_COMMON_NOTE_H
 
@@ -29,10 +33,10 @@ enum xr_note_type {
 	XR_NOTE_CLOCK = 2,    /* before the first event, then about once a second */
 	XR_NOTE_MODULE = 3,   /* before its functions. Strings: path, build id in hex */
 	XR_NOTE_FUNCTION = 4, /* before the id's first use. Strings: demangled name, symbol */
-	XR_NOTE_TOTALS = 5,   /* ends each write; the last one holds for the file */
-	XR_NOTE_PATCH = 6,    /* before any later event. Tail: u32 function ids */
+	XR_NOTE_TOTALS = 5,   /* ends each write; the last one has the file's totals */
+	XR_NOTE_PATCH = 6,    /* sleds were switched on or off. Tail: u32 function ids */
 	XR_NOTE_TRIGGER = 7,  /* a slow call, or the program, asked for this snapshot */
-	XR_NOTE_WARNING = 8,  /* the trace is less than it seems. String: the message */
+	XR_NOTE_WARNING = 8,  /* the trace is incomplete or inexact. String: the message */
 
 	/* About one thread, among its records. They are not events. */
 	XR_NOTE_BEGIN = 16,  /* first in each thread of each file, at XR_NOTE_BEGIN_TSC */
@@ -40,8 +44,8 @@ enum xr_note_type {
 	XR_NOTE_GAP = 18,    /* events are missing here, so the open calls may have ended */
 	XR_NOTE_REOPEN = 19, /* the next entries stand for calls that were open already */
 
-	/* The program's own. Each counts as one event. */
-	XR_NOTE_EVENT = 32,	  /* is empty, cut, or starts with the signature. Tail: its bytes */
+	/* Emitted by the traced program. Each counts as one event. */
+	XR_NOTE_EVENT = 32,	  /* wraps an event that is empty, truncated or looks like a note */
 	XR_NOTE_FRAME_BEGIN = 33, /* Tail: the label's bytes */
 	XR_NOTE_FRAME_END = 34,
 	XR_NOTE_ANNOTATION = 35, /* on the running call. Tail: the text's bytes */
@@ -49,7 +53,7 @@ enum xr_note_type {
 	XR_NOTE_RESUME = 37,
 };
 
-/* The numbers of each type, by position. */
+/* The enums below give the position of each number in a note of each type. */
 enum {
 	XR_PROCESS_KEY, /* random; shared by the parts of one process image, and by nothing else */
 	XR_PROCESS_RUN, /* shared by the processes that one command started */
@@ -106,15 +110,15 @@ enum xr_part_state {
 
 enum {
 	XR_PATCH_ACTION,    /* enum xr_patch_action */
-	XR_PATCH_TSC,	    /* by when it was done. A new part repeats the mutings in force. */
+	XR_PATCH_TSC,	    /* when the change was complete */
 	XR_PATCH_FUNCTIONS, /* how many changed; XR_PATCH_ON lists no ids */
 	XR_PATCH_NUMBERS,
 };
 
 enum xr_patch_action {
 	XR_PATCH_ON = 0,
-	XR_PATCH_OFF = 1,   /* their open calls will show no exit */
-	XR_PATCH_MUTED = 2, /* switched off by the budget: the same, and their counts are partial */
+	XR_PATCH_OFF = 1,   /* the open calls of these functions will show no exit */
+	XR_PATCH_MUTED = 2, /* switched off by `budget`; repeated in each later part */
 };
 
 enum {
@@ -126,16 +130,17 @@ enum {
 };
 
 enum {
-	XR_BEGIN_THREAD, /* numbers the process's threads: it tells apart two that had one tid */
+	XR_BEGIN_THREAD, /* the thread's number in its process; unlike a tid, never reused */
 	XR_BEGIN_NUMBERS,
 };
 
 enum {
-	XR_GAP_EVENTS, /* 0 when unknown. XR_TOTALS_LOST has them, maybe in another part. */
+	XR_GAP_EVENTS, /* 0 if unknown. Also in XR_TOTALS_LOST, maybe of another part. */
 	XR_GAP_NUMBERS,
 };
 
-/* The entries, outermost first, are neither calls nor events, and their times mean nothing. */
+/* The entry records after the note list the open calls, outermost first. Readers count them neither
+ * as calls nor as events, and ignore their times. */
 enum {
 	XR_REOPEN_ENTRIES,
 	XR_REOPEN_CAUSE, /* enum xr_reopen_cause */
@@ -143,23 +148,23 @@ enum {
 };
 
 enum xr_reopen_cause {
-	XR_REOPEN_PART = 0,    /* a reader that has the part before keeps its own stack */
+	XR_REOPEN_PART = 0,    /* a new part began; a reader of the previous part ignores them */
 	XR_REOPEN_UNWOUND = 1, /* found on the stack when tracing began */
 };
 
 enum {
 	XR_EVENT_IS_TYPED,
 	XR_EVENT_TYPE,
-	XR_EVENT_FULL_BYTES, /* more than the tail if the payload was cut */
+	XR_EVENT_FULL_BYTES, /* more than the tail if the payload was truncated */
 	XR_EVENT_NUMBERS,
 };
 
 enum {
-	XR_TEXT_FULL_BYTES, /* of a label or an annotation: more than the tail if it was cut */
+	XR_TEXT_FULL_BYTES, /* of a label or an annotation: more than the tail if truncated */
 	XR_TEXT_NUMBERS,
 };
 
-/* Points into bytes that the caller owns. */
+/* A decoded note. It points into bytes that the caller owns. */
 struct xr_note {
 	uint8_t type;
 	uint32_t count;
@@ -170,16 +175,21 @@ struct xr_note {
 
 bool xr_note_has_signature(const void *payload, size_t size_bytes);
 
-/* Returns 0, -ENOMSG for a payload that is no note, -EPROTO for another version, or -EBADMSG. */
+/* Decodes a custom event's payload. Returns 0, -ENOMSG if the payload is not a note, -EPROTO if the
+ * note has another version, or -EBADMSG if it is damaged. */
 int xr_note_parse(const void *payload, size_t size_bytes, struct xr_note *note);
 
+/* Returns 0 if the number is absent. */
 uint64_t xr_note_number(const struct xr_note *note, uint32_t index);
 
-/* "" if the string is absent or not terminated. */
+/* Returns "" if the string is absent or not terminated. */
 const char *xr_note_string(const struct xr_note *note, unsigned index);
 
-/* The size of the whole FDR record, and its encoder, which returns the byte after it. */
+/* Returns the size of the FDR record that xr_note_put() writes. */
 size_t xr_note_record_bytes(const struct xr_note *note);
+
+/* Writes the note at `out` as an FDR custom event, `delta` ticks after the thread's previous
+ * record. Returns the address after it. */
 uint8_t *xr_note_put(uint8_t *out, const struct xr_note *note, int32_t delta);
 
 #endif

@@ -25,7 +25,8 @@ enum key {
 	KEYS,
 };
 
-/* For a key that takes one of several words, `value` is also the list that is parsed. */
+/* One row for each option: name, syntax, help text. options.h says how to add one.
+ * A syntax such as "on|off" is also the list that find_choice() searches, so its order matters. */
 const struct xr_option_key xr_option_keys[KEYS + 1] = {
 	[MODE] = { "mode", "stream|flight|basic",
 		   "write always, on demand, or as a basic log (stream)" },
@@ -54,7 +55,7 @@ static bool is_space(char c)
 	return c == ' ' || (c >= '\t' && c <= '\r');
 }
 
-/* Within double quotes, a backslash protects a double quote or a backslash. */
+/* Within double quotes, a backslash escapes a double quote or a backslash. */
 static const char *read_value(const char *at, struct xr_option_word *word)
 {
 	size_t length = 0;
@@ -112,7 +113,7 @@ int xr_options_trigger(const char *value, size_t *glob_bytes, uint64_t *duration
 	return 0;
 }
 
-/* The position of `value` in "a|b|c", or -1. */
+/* Returns the position of `value` in a list such as "a|b|c", or -1. */
 static int find_choice(const char *choices, const char *value)
 {
 	for (int index = 0; *choices; index++) {
@@ -147,16 +148,17 @@ static bool set_choice(struct xr_options *options, enum key key, int choice)
 }
 
 static bool set_number(uint64_t *field, int (*parse)(const char *, uint64_t *), const char *value,
-		       uint64_t least, uint64_t most)
+		       uint64_t minimum, uint64_t maximum)
 {
 	uint64_t number;
 
-	if (parse(value, &number) || number < least || number > most)
+	if (parse(value, &number) || number < minimum || number > maximum)
 		return false;
 	*field = number;
 	return true;
 }
 
+/* Parses `value` and stores it in the key's field. Returns false if the value is invalid. */
 static bool set(struct xr_options *options, enum key key, const char *value)
 {
 	uint64_t duration_ns;

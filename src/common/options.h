@@ -1,5 +1,18 @@
-/* options.h: XRAYD_OPTIONS, which is key=value words. The library, the collector and xrayctl all
- * read the same text, so they cannot disagree. Nothing here allocates. */
+/* options.h: the parser of XRAYD_OPTIONS, the environment variable that configures the tracing of
+ * one process with words such as "mode=flight buffer=8M". The library copies the text into the
+ * process's shared memory segment, where the collector and xrayctl parse it with this same code.
+ * Nothing here allocates, so the library can use it while the program starts.
+ *
+ * To add an option:
+ *   1. Add a field to struct xr_options. If its default is not 0, set it in xr_options_init().
+ *   2. In options.c, add a name to enum key, a row to xr_option_keys and a case to set() (or to
+ *      set_choice(), if the value is one of a list of words). `help=1`, the flag of
+ *      `xrayctl record` and its shell completion all come from that row.
+ *   3. Use the field: in the library from preload/loader/startup.c, and in the collector as
+ *      view->options (tracee/view.h).
+ *   4. Describe it in man/libxraypreload.7 and man/xrayctl-record.1. A test checks for both.
+ *
+ * A flag that configures a collector, such as --compress, goes in collector/worker/settings.c. */
 #ifndef XR_COMMON_OPTIONS_H
 #define XR_COMMON_OPTIONS_H
 
@@ -16,7 +29,7 @@ enum {
 	XR_MAX_BUFFER_BYTES = 1 << 30,
 };
 
-/* In each of these, 0 leaves the choice to the collector or the machine. */
+/* In these three enums, 0 means that the option was not given, or is "auto". */
 enum xr_mode {
 	XR_MODE_STREAM = 1,
 	XR_MODE_FLIGHT,
@@ -39,8 +52,10 @@ struct xr_options {
 	bool exact_cpu;
 	bool no_collector;
 	bool help;
-	bool selects;  /* there is an `only` or a `skip`: walk the words for them */
-	bool triggers; /* likewise */
+	/* The values of repeatable options are not stored here. Read them with xr_options_next().
+	 */
+	bool selects;  /* the text has an `only` or a `skip` */
+	bool triggers; /* the text has a `trigger` */
 	uint64_t buffer_bytes;
 	uint64_t min_duration_ns;
 	uint64_t max_depth;
@@ -50,11 +65,11 @@ struct xr_options {
 
 struct xr_option_key {
 	const char *name;
-	const char *value; /* its form, for help and for errors */
+	const char *value; /* the syntax of the value, as help and error messages show it */
 	const char *help;
 };
 
-/* Ends with a NULL name. */
+/* Every option. The last row has a NULL name. */
 extern const struct xr_option_key xr_option_keys[];
 
 struct xr_option_word {
@@ -63,20 +78,24 @@ struct xr_option_word {
 	const char *fault;	      /* NULL, or what is wrong with the word's syntax */
 };
 
-/* Reads the word at *text and steps past it. False at the end. */
+/* Reads the key=value word at *text, and advances *text past it. Returns false if there is none. */
 bool xr_options_next(const char **text, struct xr_option_word *word);
 
+/* Sets every option to its default. */
 void xr_options_init(struct xr_options *options);
 
-/* Returns 0, -ENOENT for an unknown key, or -EINVAL with the form it takes in *expected. */
+/* Sets one option. Returns 0, -ENOENT for an unknown key, or -EINVAL for a bad value. In the last
+ * case, *expected is the syntax that the key accepts. */
 int xr_options_set(struct xr_options *options, const char *key, const char *value,
 		   const char **expected);
 
-/* Applies every good word, and passes one line about each bad one to `complain`, if not NULL. */
+/* Applies every valid word of `text`. For each invalid word it calls `complain`, unless that is
+ * NULL, with a one-line message. */
 void xr_options_parse(struct xr_options *options, const char *text,
 		      void (*complain)(const char *message));
 
-/* Splits FUNCTION@DURATION. Returns 0 or -EINVAL. */
+/* Splits a trigger's value, FUNCTION@DURATION, into the length of FUNCTION and the duration.
+ * Returns 0 or -EINVAL. */
 int xr_options_trigger(const char *value, size_t *glob_bytes, uint64_t *duration_ns);
 
 #endif
