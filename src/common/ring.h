@@ -1,4 +1,5 @@
-/* ring.h: the records in a segment's blocks. The trampolines include it too.
+/* ring.h: the format of the records that a thread writes to its block in the segment. The assembly
+ * trampolines include it too.
  *
  * Every record starts with a 32-bit word and a 32-bit tick delta, and is a multiple of 8 bytes.
  * With bit 0 of the word clear, that is all: an FDR function record. Otherwise it is a long
@@ -6,9 +7,9 @@
  *
  *	word (payload size << 8 | kind << 1 | 1), delta, 8 unused bytes, value (u64), payload
  *
- * The writer keeps the time of its last record 8 bytes past the cursor, and leaves the next one
- * 8 bytes past the new cursor. No record writes its own bytes 8 to 15, so one that is abandoned
- * half-way has destroyed nothing, and the store that moves the cursor commits all of it. */
+ * The writer keeps the time of its last record 8 bytes past the cursor, and stores the new time
+ * 8 bytes past the new cursor. No record writes its own bytes 8 to 15. So a record that a signal
+ * interrupts half-way has destroyed nothing, and the store that moves the cursor commits it all. */
 #ifndef XR_COMMON_RING_H
 #define XR_COMMON_RING_H
 

@@ -125,7 +125,7 @@ static void set_paused(bool paused)
 	}
 	xr_thread.paused = paused;
 	atomic_signal_fence(memory_order_seq_cst);
-	xr_thread.fast_pass = xr_thread.pass = XR_NO_PASS;
+	xr_thread.fast_generation = xr_thread.generation = XR_NO_GENERATION;
 }
 
 void xrayd_v1_pause(void)

@@ -1,4 +1,4 @@
-# The event path: see sys.h for what it must not do.
+# The code that runs inside an event. sys.h says what it must not do.
 noinst_LTLIBRARIES += libeventpath.la
 libeventpath_la_CFLAGS = $(AM_CFLAGS) -mgeneral-regs-only -ffreestanding -fasynchronous-unwind-tables
 libeventpath_la_SOURCES = \
@@ -7,7 +7,7 @@ libeventpath_la_SOURCES = \
 	src/preload/event/hooks.c src/preload/event/hooks.h \
 	src/preload/event/pool.c src/preload/event/pool.h \
 	src/preload/event/session.c src/preload/event/session.h \
-	src/preload/event/state.h \
+	src/preload/event/state.c src/preload/event/state.h \
 	src/preload/event/sys.h \
 	src/preload/event/trampolines.h \
 	src/preload/event/x86_64/cpu.h \

@@ -4,43 +4,21 @@
 #include "patcher/map.h"
 #include "preload/event/emit.h"
 #include "preload/event/session.h"
-#include "preload/event/state.h"
 #include "preload/event/trampolines.h"
 #include "preload/event/x86_64/cpu.h"
 
 #include <errno.h>
 
-/* Stands for the ring while calls go there, and otherwise for none. It is never called. */
-static void with_calls(void)
-{
-}
-
-static _Atomic xr_handler handlers[XR_HANDLER_KINDS] = {
-	[XR_HANDLE_CALL] = xr_handler_ring,
-	[XR_HANDLE_ARGUMENT] = with_calls,
-	[XR_HANDLE_CUSTOM_EVENT] = xr_handler_ring,
-	[XR_HANDLE_TYPED_EVENT] = xr_handler_ring,
-};
-
-void xr_handler_ring(void)
-{
-}
-
 void xr_dispatch_set(enum xr_handler_kind kind, xr_handler handler)
 {
-	atomic_store(&handlers[kind], handler);
-	xr_session_revoke_passes();
+	atomic_store(&xr_handlers[kind], handler);
+	xr_session_next_generation();
 }
 
 void xr_dispatch_record(bool records)
 {
 	atomic_store(&xr_config.records, records);
-	xr_session_revoke_passes();
-}
-
-bool xr_dispatch_is_direct(enum xr_handler_kind kind)
-{
-	return atomic_load(&handlers[kind]) == xr_handler_ring;
+	xr_session_next_generation();
 }
 
 static __attribute__((noinline)) void call_handler(xr_handler handler, uint64_t a, uint64_t b,
@@ -57,17 +35,17 @@ static __attribute__((noinline)) void call_handler(xr_handler handler, uint64_t 
 	xr_vectors_restore(&state, xr_config.has_xsave);
 }
 
-/* A walk over the modules with sleds. It starts from all zeroes. */
-struct walk {
+/* An iterator over the modules that have sleds. Initialise it to zeroes. */
+struct module_walk {
 	uint32_t at;
 	uint32_t libraries;
 	uint32_t object;
 	const struct xr_module_entry *module;
 };
 
-static bool next_module(struct walk *walk)
+static bool next_module(struct module_walk *walk)
 {
-	/* Acquire: whole entries. Pairs with append() in table.c. */
+	/* Acquire: whole entries. Pairs with the store in xr_module_entry_add(). */
 	while (walk->at < atomic_load_explicit(&xr_config.module_bytes, memory_order_acquire)) {
 		walk->module = (const void *)(xr_config.modules + walk->at);
 		walk->at += walk->module->entry_bytes;
@@ -81,7 +59,7 @@ static bool next_module(struct walk *walk)
 
 uint64_t xr_dispatch_packed_id(uint32_t id)
 {
-	for (struct walk walk = { 0 }; next_module(&walk);) {
+	for (struct module_walk walk = { 0 }; next_module(&walk);) {
 		if (id - walk.module->first_id < walk.module->ids)
 			return (uint64_t)walk.object << XR_OBJECT_SHIFT |
 			       (id - walk.module->first_id + 1);
@@ -91,7 +69,7 @@ uint64_t xr_dispatch_packed_id(uint32_t id)
 
 const struct xr_module_entry *xr_dispatch_module(uint32_t object)
 {
-	for (struct walk walk = { 0 }; next_module(&walk);) {
+	for (struct module_walk walk = { 0 }; next_module(&walk);) {
 		if (walk.object == object)
 			return walk.module;
 	}
@@ -107,20 +85,20 @@ static uint32_t id_for_handler(uint32_t id)
 
 void xr_on_call(uint32_t word, uint64_t argument)
 {
-	/* A record's kinds are numbered as the sleds' are. */
+	/* FDR records and sleds number their kinds alike, so the handler gets this as it is. */
 	uint32_t kind = xr_fdr_word_kind(word);
 	uint32_t id = xr_fdr_word_id(word);
 	xr_handler handler =
-		kind == XR_FDR_ENTER_ARG ? atomic_load(&handlers[XR_HANDLE_ARGUMENT]) : NULL;
+		kind == XR_FDR_ENTER_ARG ? atomic_load(&xr_handlers[XR_HANDLE_ARGUMENT]) : NULL;
 
-	if (handler == with_calls)
-		handler = xr_dispatch_is_direct(XR_HANDLE_CALL) ? xr_handler_ring : NULL;
+	if (handler == xr_handler_like_calls)
+		handler = xr_goes_to_ring(XR_HANDLE_CALL) ? xr_handler_ring : NULL;
 	if (handler == xr_handler_ring) {
 		xr_emit(xr_long_word(XR_LONG_ENTRY_ARG, sizeof(id)), argument, &id);
 		return;
 	}
 	if (!handler)
-		handler = atomic_load(&handlers[XR_HANDLE_CALL]);
+		handler = atomic_load(&xr_handlers[XR_HANDLE_CALL]);
 	if (handler == xr_handler_ring)
 		xr_emit(kind == XR_FDR_ENTER_ARG ? xr_fdr_word(id, XR_FDR_ENTER) : word, 0, NULL);
 	else if (handler)
@@ -130,7 +108,7 @@ void xr_on_call(uint32_t word, uint64_t argument)
 void xr_on_event(const void *data, uint32_t size, uint64_t type, bool typed)
 {
 	xr_handler handler =
-		atomic_load(&handlers[typed ? XR_HANDLE_TYPED_EVENT : XR_HANDLE_CUSTOM_EVENT]);
+		atomic_load(&xr_handlers[typed ? XR_HANDLE_TYPED_EVENT : XR_HANDLE_CUSTOM_EVENT]);
 
 	if (handler == xr_handler_ring && typed)
 		xr_emit_bytes(XR_LONG_TYPED_EVENT, (uint16_t)type, data, size);

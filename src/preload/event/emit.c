@@ -1,7 +1,5 @@
 #include "preload/event/emit.h"
 
-#include "common/ticks.h"
-#include "preload/event/dispatch.h"
 #include "preload/event/pool.h"
 #include "preload/event/session.h"
 #include "preload/event/state.h"
@@ -13,27 +11,14 @@
 
 enum {
 	RSEQ_CPU_ID = 4, /* the offset of cpu_id in struct rseq; negative unless it is registered */
-	CAREFUL_STACK_BYTES = 768,
+	SLOW_PATH_STACK_BYTES = 768,
 	DROPS_BETWEEN_TRIES = 64,
-	/* Threads name themselves soon after they start, so a first block pauses to look again. */
+	/* Threads name themselves soon after they start. So at these two offsets in its first
+	 * block, a thread takes the slow path, which reads its name again. */
 	FIRST_LIMIT = 8,
 	SECOND_LIMIT = 256,
-	NAMED_BLOCKS = 8, /* later it looks only once in this many */
+	NAMED_BLOCKS = 8, /* after this many blocks, the name is read once in this many */
 };
-
-struct xr_config xr_config;
-struct xr_process_state xr_process;
-XR_THREAD_LOCAL struct xr_thread_state xr_thread = { .fast_pass = XR_NO_PASS, .pass = XR_NO_PASS };
-
-uint64_t xr_now(void)
-{
-	struct timespec now;
-
-	if (!xr_config.clock_gettime)
-		return xr_tsc();
-	xr_config.clock_gettime(CLOCK_MONOTONIC, &now);
-	return (uint64_t)now.tv_sec * XR_NS_PER_S + (uint64_t)now.tv_nsec;
-}
 
 static int32_t rseq_cpu(void)
 {
@@ -51,8 +36,8 @@ static uint32_t current_cpu(const struct xr_thread_state *thread)
 	return cpu;
 }
 
-/* A vfork child runs on its parent thread's state, and must not lend it its own tid: the block
- * would be closed as a dead thread's. glibc still knows the parent's. */
+/* A vfork child uses its parent thread's variables. If it labelled the block with its own tid, the
+ * block would later be closed as a dead thread's. So it asks glibc for the parent's tid. */
 static uint32_t own_tid(void)
 {
 	if ((uint32_t)xr_sys(getpid) == xr_process.pid)
@@ -65,13 +50,14 @@ static uint32_t own_tid(void)
 	return (uint32_t) ~(clock >> 3);
 }
 
-static void adopt(struct xr_thread_state *thread, uint64_t generation)
+/* For a thread's first event in this process: it is new, or the process was forked. */
+static void init_thread(struct xr_thread_state *thread, uint64_t first_generation)
 {
-	thread->generation = generation;
+	thread->first_generation = first_generation;
 	thread->block = NULL;
 	thread->index = XR_NO_BLOCK;
 	thread->last_tsc = 0;
-	thread->credit = 0;
+	thread->own_reuses = 0;
 	thread->has_rseq = rseq_cpu() >= 0;
 	thread->label.number = 0;
 	thread->label.tid = own_tid();
@@ -79,7 +65,7 @@ static void adopt(struct xr_thread_state *thread, uint64_t generation)
 	thread->label.thread =
 		atomic_fetch_add_explicit(&xr_process.threads, 1, memory_order_relaxed) + 1;
 	atomic_store_explicit(&thread->events, 0, memory_order_relaxed);
-	atomic_store_explicit(&thread->drops, 0, memory_order_relaxed);
+	atomic_store_explicit(&thread->drops_left, 0, memory_order_relaxed);
 }
 
 static uint32_t used_bytes(const struct xr_thread_state *thread)
@@ -90,7 +76,7 @@ static uint32_t used_bytes(const struct xr_thread_state *thread)
 	return used < XR_BLOCK_ROOM ? used & ~7U : XR_BLOCK_ROOM;
 }
 
-/* Where the time of the thread's last record is. */
+/* Points to the time of the thread's last record, which is kept past the cursor. */
 static uint64_t *last_time(const struct xr_thread_state *thread)
 {
 	return (uint64_t *)(thread->data + used_bytes(thread) + 8);
@@ -153,7 +139,7 @@ static bool append_in_order(struct xr_thread_state *thread, uint32_t word, uint6
 	return xr_append_masked(now, word, value, payload);
 }
 
-static void grant_passes(struct xr_thread_state *thread, uint64_t pass)
+static void enable_fast_path(struct xr_thread_state *thread, uint64_t generation)
 {
 	uint32_t used = used_bytes(thread);
 	bool is_plain = !xr_config.clock_gettime && !xr_config.exact_cpu;
@@ -162,61 +148,62 @@ static void grant_passes(struct xr_thread_state *thread, uint64_t pass)
 		thread->limit = used <= FIRST_LIMIT ? FIRST_LIMIT : SECOND_LIMIT;
 	if (!thread->has_rseq || !atomic_load(&xr_config.records))
 		return;
-	thread->pass = pass;
-	if (is_plain && xr_dispatch_is_direct(XR_HANDLE_CALL))
-		thread->fast_pass = pass;
-	thread->fast_events = is_plain && xr_dispatch_is_direct(XR_HANDLE_CUSTOM_EVENT) &&
-			      xr_dispatch_is_direct(XR_HANDLE_TYPED_EVENT);
+	thread->generation = generation;
+	if (is_plain && xr_goes_to_ring(XR_HANDLE_CALL))
+		thread->fast_generation = generation;
+	thread->fast_events = is_plain && xr_goes_to_ring(XR_HANDLE_CUSTOM_EVENT) &&
+			      xr_goes_to_ring(XR_HANDLE_TYPED_EVENT);
 }
 
-/* Whatever the restartable paths leave is done here, with signals blocked. */
-static __attribute__((noinline)) void emit_carefully(uint32_t word, uint64_t value,
+/* Writes an event that the restartable sequences could not, with signals blocked. */
+static __attribute__((noinline)) void emit_slow_path(uint32_t word, uint64_t value,
 						     const void *payload)
 {
 	struct xr_thread_state *thread = &xr_thread;
 
 	/* If the stack is to overflow, let it do so while the program can handle that. */
-	xr_probe_stack(CAREFUL_STACK_BYTES);
+	xr_probe_stack(SLOW_PATH_STACK_BYTES);
 
 	uint64_t mask = xr_sys_block_signals();
-	uint64_t generation = xr_session_generation();
-	/* Before what it vouches for. Pairs with xr_session_revoke_passes(). */
-	uint64_t pass = atomic_load(&xr_process.pass);
+	uint64_t first_generation = xr_session_init_process();
+	/* Load it before the handlers, so that a later change of handler invalidates it. Pairs with
+	 * xr_session_next_generation(). */
+	uint64_t generation = atomic_load(&xr_process.generation);
 	bool written = false;
 
-	thread->fast_pass = thread->pass = XR_NO_PASS;
-	if (thread->generation != generation)
-		adopt(thread, generation);
+	thread->fast_generation = thread->generation = XR_NO_GENERATION;
+	if (thread->first_generation != first_generation)
+		init_thread(thread, first_generation);
 	if (make_room(thread, xr_record_bytes(word))) {
-		/* Less 7, for a cursor that damage has left unaligned. */
+		/* Subtract 7 in case the cursor is corrupt, and so unaligned. */
 		thread->limit = XR_BLOCK_ROOM - 7;
 		written = append_in_order(thread, word, value, payload);
 	}
 	if (written) {
-		grant_passes(thread, pass);
+		enable_fast_path(thread, generation);
 	} else {
 		drop(thread);
 		if (!thread->block)
-			atomic_store_explicit(&thread->drops, DROPS_BETWEEN_TRIES,
+			atomic_store_explicit(&thread->drops_left, DROPS_BETWEEN_TRIES,
 					      memory_order_relaxed);
 	}
 	xr_sys_restore_signals(mask);
 }
 
 /* Looking for a block costs system calls, so a thread that found none does not look every time. */
-static bool is_starved(struct xr_thread_state *thread)
+static bool skips_search(struct xr_thread_state *thread)
 {
-	return atomic_load_explicit(&thread->drops, memory_order_relaxed) > 0 &&
-	       thread->generation ==
-		       atomic_load_explicit(&xr_process.generation, memory_order_relaxed) &&
-	       atomic_fetch_sub_explicit(&thread->drops, 1, memory_order_relaxed) > 0;
+	return atomic_load_explicit(&thread->drops_left, memory_order_relaxed) > 0 &&
+	       thread->first_generation ==
+		       atomic_load_explicit(&xr_process.first_generation, memory_order_relaxed) &&
+	       atomic_fetch_sub_explicit(&thread->drops_left, 1, memory_order_relaxed) > 0;
 }
 
 void xr_emit(uint32_t word, uint64_t value, const void *payload)
 {
 	struct xr_thread_state *thread = &xr_thread;
 
-	if (thread->pass != XR_NO_PASS) {
+	if (thread->generation != XR_NO_GENERATION) {
 		bool moved = xr_config.exact_cpu && (uint32_t)rseq_cpu() != thread->label.cpu;
 
 		if (!moved && xr_append(xr_now(), word, value, payload))
@@ -224,10 +211,10 @@ void xr_emit(uint32_t word, uint64_t value, const void *payload)
 	}
 	if (thread->paused || !atomic_load(&xr_config.records))
 		return;
-	if (is_starved(thread))
+	if (skips_search(thread))
 		drop(thread);
 	else
-		emit_carefully(word, value, payload);
+		emit_slow_path(word, value, payload);
 }
 
 void xr_emit_bytes(enum xr_long_kind kind, uint16_t type, const void *bytes, size_t size)
@@ -248,7 +235,7 @@ void xr_emit_pause(bool pauses)
 		thread->paused = false;
 		xr_emit(xr_long_word(pauses ? XR_LONG_PAUSE : XR_LONG_RESUME, 0), 0, NULL);
 		thread->paused = pauses;
-		thread->fast_pass = thread->pass = XR_NO_PASS;
+		thread->fast_generation = thread->generation = XR_NO_GENERATION;
 	}
 	xr_sys_restore_signals(mask);
 }

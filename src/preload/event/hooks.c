@@ -12,8 +12,9 @@ enum {
 	MOST_MODULES = 256
 };
 
-/* A range belongs to one table entry for good, and so does its bitmap: only `start` changes. */
-struct range {
+/* One module's text. It and its bitmap belong to one entry of the module table for ever: when the
+ * module is loaded again, only `start` changes. */
+struct text_range {
 	_Atomic uint64_t start; /* UNLOADED matches no address */
 	uint32_t size;
 	uint32_t first_id;
@@ -22,12 +23,12 @@ struct range {
 
 #define UNLOADED (UINT64_C(1) << 63)
 
-static struct range ranges[MOST_MODULES];
+static struct text_range ranges[MOST_MODULES];
 static _Atomic uint32_t range_count;
 
-static struct range *range_of(const struct xr_module_entry *module)
+static struct text_range *range_of(const struct xr_module_entry *module)
 {
-	struct range *range = ranges;
+	struct text_range *range = ranges;
 
 	while (range < ranges + range_count && range->first_id != module->first_id)
 		range++;
@@ -36,7 +37,7 @@ static struct range *range_of(const struct xr_module_entry *module)
 
 int xr_hooks_add(struct xr_module_entry *module)
 {
-	struct range *range = range_of(module);
+	struct text_range *range = range_of(module);
 
 	if (range == ranges + MOST_MODULES)
 		return -ENOBUFS;
@@ -46,8 +47,8 @@ int xr_hooks_add(struct xr_module_entry *module)
 
 		if (muted < 0)
 			return (int)muted;
-		*range =
-			(struct range){ UNLOADED, module->ids, module->first_id, (uint8_t *)muted };
+		*range = (struct text_range){ UNLOADED, module->ids, module->first_id,
+					      (uint8_t *)muted };
 		/* Release: the range. Pairs with the load in record(). */
 		atomic_fetch_add_explicit(&range_count, 1, memory_order_release);
 	}
@@ -67,7 +68,7 @@ static inline void record(const void *function, enum xr_fdr_function_kind kind)
 {
 	uint32_t count = atomic_load_explicit(&range_count, memory_order_acquire);
 
-	for (struct range *range = ranges; range < ranges + count; range++) {
+	for (struct text_range *range = ranges; range < ranges + count; range++) {
 		uint64_t offset = (uintptr_t)function -
 				  atomic_load_explicit(&range->start, memory_order_relaxed);
 

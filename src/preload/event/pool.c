@@ -6,26 +6,27 @@
 
 #include <errno.h>
 
-#define peek(word) atomic_load_explicit(word, memory_order_relaxed)
-#define poke(word, value) atomic_store_explicit(word, value, memory_order_relaxed)
-#define bump(word, amount) atomic_fetch_add_explicit(word, amount, memory_order_relaxed)
+#define load_relaxed(word) atomic_load_explicit(word, memory_order_relaxed)
+#define store_relaxed(word, value) atomic_store_explicit(word, value, memory_order_relaxed)
+#define add_relaxed(word, amount) atomic_fetch_add_explicit(word, amount, memory_order_relaxed)
 
 enum {
-	PATIENCE_MS = 1000,
+	WAIT_MS = 1000,
 	REGROW_MS = 100,
 	SWEEP_MS = 10,
 	SWEEP_THREADS = 32,
 	SWEEP_BLOCKS = 4096,
-	CHEAP_SWEEP = 64,
-	MOST_CREDIT = 64,
-	HOLDERS = 8192,
+	CHEAP_SWEEP_BLOCKS = 64,
+	MAX_OWN_REUSES = 64,
+	LATEST_SLOTS = 8192,
 };
 
 static const struct xr_segment *const segment = &xr_process.segment;
 
-/* Each thread's latest block: thread << 32 | number. A block's distance from it says how many its
- * thread holds. Where two threads collide, the quieter one seems to hold none. */
-static _Atomic uint64_t latest[HOLDERS];
+/* A hash table of each thread's latest block, as thread << 32 | block number. The difference from
+ * an older block's number tells how many blocks the thread has. If two threads share a slot, the
+ * one that opened a block less recently seems to have none. */
+static _Atomic uint64_t latest[LATEST_SLOTS];
 
 static uint32_t blocks_used(void)
 {
@@ -42,21 +43,21 @@ static uint64_t state_of(uint32_t index)
 static bool claim(struct xr_thread_state *thread, uint32_t index, uint64_t state)
 {
 	struct xr_block *block = &segment->blocks[index];
-	/* Sequentially consistent: a collector that has seen this sequence also sees the thread's
-	 * earlier blocks closed, and one that copied any of our bytes sees the state change.
-	 * Both pair with xr_blocks_scan() and xr_blocks_read(). */
+	/* Sequentially consistent: a collector that has seen this sequence number also sees the
+	 * thread's earlier blocks closed, and one that copied any of our bytes sees the state
+	 * change. Both pair with xr_blocks_scan() and xr_blocks_read(). */
 	uint64_t sequence = atomic_fetch_add(&segment->header->sequence, 1) + 1;
 
 	if (!atomic_compare_exchange_strong(&block->state, &state,
 					    xr_state(sequence, XR_BLOCK_CLAIMED)))
 		return false;
-	bump(&xr_process.blocks_open, 1);
-	poke(&block->previous, thread->index);
-	poke(&block->next, XR_NO_BLOCK);
-	poke(&block->orphaned, 0);
+	add_relaxed(&xr_process.blocks_open, 1);
+	store_relaxed(&block->previous, thread->index);
+	store_relaxed(&block->next, XR_NO_BLOCK);
+	store_relaxed(&block->orphaned, 0);
 	if (thread->index != XR_NO_BLOCK &&
 	    segment->blocks[thread->index].label.thread == thread->label.thread)
-		poke(&segment->blocks[thread->index].next, index);
+		store_relaxed(&segment->blocks[thread->index].next, index);
 	thread->index = index;
 	thread->block = block;
 	thread->data = xr_block_data(segment, index);
@@ -68,7 +69,7 @@ static bool take_drained(struct xr_thread_state *thread)
 	uint32_t used = blocks_used();
 
 	for (uint32_t word = 0; word * 64 < used; word++) {
-		for (uint64_t bits; (bits = peek(&segment->drained[word]));) {
+		for (uint64_t bits; (bits = load_relaxed(&segment->drained[word]));) {
 			uint32_t index = word * 64 + (uint32_t)__builtin_ctzll(bits);
 			uint64_t bit = bits & -bits;
 
@@ -90,21 +91,22 @@ static bool take_drained(struct xr_thread_state *thread)
 static bool take_new(struct xr_thread_state *thread)
 {
 	for (uint32_t index; (index = blocks_used()) < segment->block_count;) {
-		uint64_t full_until_ns = peek(&xr_process.full_until_ns);
+		uint64_t full_until_ns = load_relaxed(&xr_process.full_until_ns);
 
 		if (full_until_ns && xr_sys_clock_ns(CLOCK_MONOTONIC) < full_until_ns)
 			return false;
 		if (xr_session_reserve(&segment->blocks[index], sizeof(struct xr_block)) ||
 		    xr_session_reserve(xr_block_data(segment, index), XR_BLOCK_BYTES)) {
-			xr_session_note_full();
-			poke(&xr_process.full_until_ns,
-			     xr_sys_clock_ns(CLOCK_MONOTONIC) + REGROW_MS * XR_NS_PER_MS);
+			xr_session_warn_no_space();
+			store_relaxed(&xr_process.full_until_ns,
+				      xr_sys_clock_ns(CLOCK_MONOTONIC) + REGROW_MS * XR_NS_PER_MS);
 			return false;
 		}
 		if (!atomic_compare_exchange_strong(&xr_process.blocks_used, &index, index + 1))
 			continue;
-		for (uint32_t shown = peek(&segment->header->blocks_used); shown <= index;) {
-			if (atomic_compare_exchange_weak(&segment->header->blocks_used, &shown,
+		for (uint32_t published = load_relaxed(&segment->header->blocks_used);
+		     published <= index;) {
+			if (atomic_compare_exchange_weak(&segment->header->blocks_used, &published,
 							 index + 1))
 				break;
 		}
@@ -114,22 +116,22 @@ static bool take_new(struct xr_thread_state *thread)
 	return false;
 }
 
-/* What may be overwritten: of one holder, its oldest block and how many come after that. */
+/* A candidate for overwriting: one thread's oldest block, and how many newer ones it has. */
 struct victim {
 	uint32_t index;
-	uint32_t depth;
+	uint32_t newer;
 	uint64_t state;
 };
 
-static uint32_t depth_of(const struct xr_block *block)
+static uint32_t newer_blocks_of(const struct xr_block *block)
 {
 	uint32_t thread = block->label.thread;
-	uint64_t newest = peek(&latest[thread % HOLDERS]);
+	uint64_t newest = load_relaxed(&latest[thread % LATEST_SLOTS]);
 
 	return newest >> 32 == thread ? (uint32_t)newest - block->label.number : 0;
 }
 
-/* All dead threads together count as one holder. */
+/* Prefers the thread with the most blocks. All dead threads together count as one. */
 static struct victim choose_victim(struct xr_thread_state *thread)
 {
 	struct victim own = { XR_NO_BLOCK, 0, 0 };
@@ -145,8 +147,8 @@ static struct victim choose_victim(struct xr_thread_state *thread)
 			continue;
 		if (xr_block_is_drained(block))
 			return this;
-		if (peek(&block->orphaned)) {
-			this.depth = ++dead.depth;
+		if (load_relaxed(&block->orphaned)) {
+			this.newer = ++dead.newer;
 			if (dead.index == XR_NO_BLOCK || this.state < dead.state)
 				dead = this;
 			continue;
@@ -154,16 +156,16 @@ static struct victim choose_victim(struct xr_thread_state *thread)
 
 		struct victim *best = block->label.thread == thread->label.thread ? &own : &other;
 
-		this.depth = depth_of(block);
-		if (best->index == XR_NO_BLOCK || this.depth > best->depth)
+		this.newer = newer_blocks_of(block);
+		if (best->index == XR_NO_BLOCK || this.newer > best->newer)
 			*best = this;
 	}
-	if (other.index == XR_NO_BLOCK || dead.depth > other.depth)
+	if (other.index == XR_NO_BLOCK || dead.newer > other.newer)
 		other = dead;
-	if (own.index == XR_NO_BLOCK || (other.index != XR_NO_BLOCK && other.depth > own.depth + 2))
+	if (own.index == XR_NO_BLOCK || (other.index != XR_NO_BLOCK && other.newer > own.newer + 2))
 		return other;
-	/* The largest holder turns its own ring for a while without looking around. */
-	thread->credit = own.depth / 2 < MOST_CREDIT ? own.depth / 2 : MOST_CREDIT;
+	/* This thread has the most blocks, so it may reuse several of its own without a search. */
+	thread->own_reuses = own.newer / 2 < MAX_OWN_REUSES ? own.newer / 2 : MAX_OWN_REUSES;
 	return own;
 }
 
@@ -172,37 +174,38 @@ static bool take_oldest(struct xr_thread_state *thread)
 	for (;;) {
 		struct victim victim = { thread->oldest, 0, 0 };
 
-		if (thread->credit && victim.index < blocks_used()) {
-			thread->credit--;
+		if (thread->own_reuses && victim.index < blocks_used()) {
+			thread->own_reuses--;
 			victim.state = state_of(victim.index);
 		}
 		if (xr_state_phase(victim.state) != XR_BLOCK_CLOSED ||
 		    segment->blocks[victim.index].label.thread != thread->label.thread) {
-			thread->credit = 0;
+			thread->own_reuses = 0;
 			victim = choose_victim(thread);
 		}
 		if (victim.index == XR_NO_BLOCK)
 			return false;
-		thread->oldest = peek(&segment->blocks[victim.index].next);
+		thread->oldest = load_relaxed(&segment->blocks[victim.index].next);
 		if (claim(thread, victim.index, victim.state))
 			return true;
 	}
 }
 
-static void orphan(uint32_t index, uint32_t thread)
+static void mark_orphaned(uint32_t index, uint32_t thread)
 {
 	while (index < blocks_used() && segment->blocks[index].label.thread == thread &&
 	       !atomic_exchange_explicit(&segment->blocks[index].orphaned, 1, memory_order_relaxed))
-		index = peek(&segment->blocks[index].previous);
+		index = load_relaxed(&segment->blocks[index].previous);
 }
 
-/* No hook runs last in a dying thread, so its block stays open until the kernel says it is gone. */
+/* Closes the blocks of threads that have ended. No hook is sure to run last in a dying thread, so
+ * its block stays open until the kernel says that the thread is gone. */
 static void sweep(void)
 {
 	uint32_t used = blocks_used();
-	uint32_t survivors = 0;
+	uint32_t live_threads = 0;
 
-	poke(&xr_process.swept_at_thread, peek(&xr_process.threads));
+	store_relaxed(&xr_process.threads_at_sweep, load_relaxed(&xr_process.threads));
 	for (uint32_t index = 0; index < used; index++) {
 		struct xr_block *block = &segment->blocks[index];
 		uint64_t state = state_of(index);
@@ -211,39 +214,41 @@ static void sweep(void)
 		if (xr_state_phase(state) != XR_BLOCK_OPEN)
 			continue;
 		if (xr_sys(tgkill, xr_process.pid, block->label.tid, 0) != -ESRCH) {
-			survivors++;
+			live_threads++;
 		} else if (atomic_compare_exchange_strong(
 				   &block->state, &state,
 				   xr_state(xr_state_sequence(state), XR_BLOCK_CLOSED))) {
-			bump(&xr_process.blocks_open, (uint32_t)-1);
-			orphan(index, thread);
+			add_relaxed(&xr_process.blocks_open, (uint32_t)-1);
+			mark_orphaned(index, thread);
 		}
 	}
-	poke(&xr_process.survivors, survivors);
+	store_relaxed(&xr_process.live_threads, live_threads);
 }
 
-/* Spaced so that a sweep's cost is shared by about as many new threads as it probes. */
+/* A sweep makes a system call for each live thread, so sweeps are about that many new threads
+ * apart. */
 static bool sweep_is_due(const struct xr_thread_state *thread)
 {
-	uint32_t newcomers = peek(&xr_process.threads) - peek(&xr_process.swept_at_thread);
+	uint32_t new_threads =
+		load_relaxed(&xr_process.threads) - load_relaxed(&xr_process.threads_at_sweep);
 
-	return newcomers >= SWEEP_THREADS + peek(&xr_process.survivors) / 2 ||
+	return new_threads >= SWEEP_THREADS + load_relaxed(&xr_process.live_threads) / 2 ||
 	       thread->label.number % SWEEP_BLOCKS == SWEEP_BLOCKS - 1;
 }
 
 static bool any_closed(void)
 {
-	return peek(&xr_process.blocks_open) < blocks_used();
+	return load_relaxed(&xr_process.blocks_open) < blocks_used();
 }
 
-static bool sweep_in_need(void)
+static bool sweep_when_full(void)
 {
 	uint64_t now_ns = xr_sys_clock_ns(CLOCK_MONOTONIC);
 
-	if (blocks_used() > CHEAP_SWEEP &&
-	    now_ns - peek(&xr_process.swept_ns) < SWEEP_MS * XR_NS_PER_MS)
+	if (blocks_used() > CHEAP_SWEEP_BLOCKS &&
+	    now_ns - load_relaxed(&xr_process.swept_ns) < SWEEP_MS * XR_NS_PER_MS)
 		return false;
-	poke(&xr_process.swept_ns, now_ns);
+	store_relaxed(&xr_process.swept_ns, now_ns);
 	sweep();
 	return any_closed();
 }
@@ -253,11 +258,11 @@ static bool wait_for_collector(uint32_t progress)
 {
 	struct xr_header *header = segment->header;
 
-	if (!xr_config.waits || peek(&header->mode) == XR_MODE_FLIGHT ||
-	    peek(&xr_process.stalled) == progress + UINT64_C(1))
+	if (!xr_config.waits || load_relaxed(&header->mode) == XR_MODE_FLIGHT ||
+	    load_relaxed(&xr_process.stalled_at) == progress + UINT64_C(1))
 		return false;
 
-	uint64_t deadline_ns = xr_sys_clock_ns(CLOCK_MONOTONIC) + PATIENCE_MS * XR_NS_PER_MS;
+	uint64_t deadline_ns = xr_sys_clock_ns(CLOCK_MONOTONIC) + WAIT_MS * XR_NS_PER_MS;
 
 	/* Sequentially consistent: either the worker sees a waiter, or the futex sees its progress.
 	 * Pairs with announce_progress() in the collector. */
@@ -265,10 +270,10 @@ static bool wait_for_collector(uint32_t progress)
 	xr_session_wake_worker();
 	while (atomic_load(&header->progress) == progress) {
 		if (xr_sys_clock_ns(CLOCK_MONOTONIC) >= deadline_ns) {
-			poke(&xr_process.stalled, progress + UINT64_C(1));
+			store_relaxed(&xr_process.stalled_at, progress + UINT64_C(1));
 			break;
 		}
-		xr_sys_wait(&header->progress, progress, PATIENCE_MS / 10);
+		xr_sys_wait(&header->progress, progress, WAIT_MS / 10);
 	}
 	atomic_fetch_sub(&header->waiters, 1);
 	return true;
@@ -278,14 +283,14 @@ bool xr_pool_take(struct xr_thread_state *thread)
 {
 	if (sweep_is_due(thread))
 		sweep();
-	while (!peek(&xr_process.truncated)) {
+	while (!load_relaxed(&xr_process.truncated)) {
 		/* Acquire: the drained bits of that progress. Pairs with announce_progress(). */
 		uint32_t progress =
 			atomic_load_explicit(&segment->header->progress, memory_order_acquire);
 
 		if (take_drained(thread) || take_new(thread))
 			return true;
-		if (!any_closed() && !sweep_in_need())
+		if (!any_closed() && !sweep_when_full())
 			return false;
 		if (!wait_for_collector(progress))
 			return take_oldest(thread);
@@ -298,20 +303,21 @@ void xr_pool_open(struct xr_thread_state *thread)
 	struct xr_header *header = segment->header;
 	struct xr_block *block = thread->block;
 	struct xr_block_label *label = &thread->label;
-	uint64_t sequence = xr_state_sequence(peek(&block->state));
+	uint64_t sequence = xr_state_sequence(load_relaxed(&block->state));
 
-	label->base = xr_cursor_events(peek(&block->cursor));
-	label->thread_events = peek(&thread->events);
+	label->base = xr_cursor_events(load_relaxed(&block->cursor));
+	label->thread_events = load_relaxed(&thread->events);
 	label->number++;
 	xr_copy(&block->label, label, sizeof(*label));
-	poke(&block->cursor, label->base * XR_CURSOR_EVENT);
-	poke(&latest[label->thread % HOLDERS], (uint64_t)label->thread << 32 | label->number);
+	store_relaxed(&block->cursor, label->base * XR_CURSOR_EVENT);
+	store_relaxed(&latest[label->thread % LATEST_SLOTS],
+		      (uint64_t)label->thread << 32 | label->number);
 	/* Release: the label and the cursor. Pairs with xr_blocks_scan(). */
 	atomic_store_explicit(&block->state, xr_state(sequence, XR_BLOCK_OPEN),
 			      memory_order_release);
 
-	/* Sequentially consistent: either we see the worker's wish, or it sees our sequence before
-	 * it sleeps. Pairs with xr_blocks_sleep(). */
+	/* Sequentially consistent: either we see the worker's wake_at_sequence, or it sees our
+	 * sequence number before it sleeps. Pairs with xr_blocks_sleep(). */
 	if (sequence >= atomic_load(&header->wake_at_sequence) &&
 	    atomic_exchange(&header->wake_at_sequence, UINT64_MAX) != UINT64_MAX)
 		xr_session_wake_worker();
@@ -320,12 +326,13 @@ void xr_pool_open(struct xr_thread_state *thread)
 void xr_pool_close(struct xr_thread_state *thread)
 {
 	struct xr_block *block = thread->block;
-	uint64_t sequence = xr_state_sequence(peek(&block->state));
+	uint64_t sequence = xr_state_sequence(load_relaxed(&block->state));
 
-	bump(&thread->events, xr_cursor_events(peek(&block->cursor)) - thread->label.base);
+	add_relaxed(&thread->events,
+		    xr_cursor_events(load_relaxed(&block->cursor)) - thread->label.base);
 	/* Release: we are done with its bytes. Pairs with state_of() and xr_blocks_scan(). */
 	atomic_store_explicit(&block->state, xr_state(sequence, XR_BLOCK_CLOSED),
 			      memory_order_release);
-	bump(&xr_process.blocks_open, (uint32_t)-1);
+	add_relaxed(&xr_process.blocks_open, (uint32_t)-1);
 	thread->block = NULL;
 }

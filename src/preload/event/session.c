@@ -16,37 +16,36 @@ enum {
 	RETRY_MS = 200
 };
 
-/* Static, since the stack may be tiny. Only the attaching thread uses them. */
+/* Static, because the stack may be tiny. Only the attaching thread uses them. */
 static char final_path[PATH_MAX + XR_NAME_BYTES];
 static char temporary_path[sizeof(final_path) + sizeof(XR_TEMPORARY_SUFFIX)];
 
-static uint64_t new_pass(void)
+static uint64_t new_generation(void)
 {
-	return atomic_fetch_add_explicit(&xr_config.passes, 1, memory_order_relaxed) + 1;
+	return atomic_fetch_add_explicit(&xr_config.last_generation, 1, memory_order_relaxed) + 1;
 }
 
-uint64_t xr_session_generation(void)
+uint64_t xr_session_init_process(void)
 {
-	uint64_t generation = atomic_load(&xr_process.generation);
+	uint64_t first = atomic_load(&xr_process.first_generation);
 
-	if (generation)
-		return generation;
+	if (first)
+		return first;
 
-	/* Threads that race here all store the same pid, and agree on the first pass. */
-	uint64_t fresh = new_pass();
-	uint64_t pass = 0;
+	/* Threads that race here all store the same pid, and agree on the first generation. */
+	uint64_t fresh = new_generation();
+	uint64_t unset = 0;
 
 	if (!xr_process.pid)
 		xr_process.pid = (uint32_t)xr_sys(getpid);
-	atomic_compare_exchange_strong(&xr_process.pass, &pass, fresh);
-	return atomic_compare_exchange_strong(&xr_process.generation, &generation, fresh)
-		       ? fresh
-		       : generation;
+	atomic_compare_exchange_strong(&xr_process.generation, &unset, fresh);
+	return atomic_compare_exchange_strong(&xr_process.first_generation, &first, fresh) ? fresh
+											   : first;
 }
 
-void xr_session_revoke_passes(void)
+void xr_session_next_generation(void)
 {
-	atomic_store(&xr_process.pass, new_pass());
+	atomic_store(&xr_process.generation, new_generation());
 }
 
 static char *put_text(char *out, const char *text)
@@ -93,7 +92,7 @@ static bool may_create(uint64_t size)
 	return xr_sys(getrlimit, RLIMIT_FSIZE, &limit) || size <= limit.rlim_cur;
 }
 
-static int fill(struct xr_segment *segment, uint64_t key)
+static int init_header(struct xr_segment *segment, uint64_t key)
 {
 	struct xr_header *header = segment->header;
 	/* Acquire: whole entries. Pairs with the store in xr_module_entry_add(). */
@@ -143,10 +142,10 @@ static int map_and_publish(long fd, uint64_t key)
 		return (int)base;
 	xr_segment_lay_out(&xr_process.segment, (void *)base, size);
 	error = xr_sys(madvise, base, size, MADV_DONTFORK);
-	/* A core dump would give pages to every hole. */
+	/* A core dump would allocate a page for every hole in the file. */
 	xr_sys(madvise, base, size, MADV_DONTDUMP);
 	if (!error)
-		error = fill(&xr_process.segment, key);
+		error = init_header(&xr_process.segment, key);
 	if (!error)
 		error = xr_sys(rename, temporary_path, final_path);
 	if (error) {
@@ -179,7 +178,7 @@ static int create(void)
 	return (int)error;
 }
 
-static bool may_pass(int error)
+static bool is_temporary(int error)
 {
 	return error == -ENOSPC || error == -EDQUOT || error == -ENOMEM || error == -EMFILE ||
 	       error == -ENFILE;
@@ -191,9 +190,9 @@ static bool attach_once(void)
 
 	if (error) {
 		xr_process.error = error;
-		xr_process.retry_ns =
-			may_pass(error) ? xr_sys_clock_ns(CLOCK_MONOTONIC) + RETRY_MS * XR_NS_PER_MS
-					: 0;
+		xr_process.retry_ns = is_temporary(error) ? xr_sys_clock_ns(CLOCK_MONOTONIC) +
+								    RETRY_MS * XR_NS_PER_MS
+							  : 0;
 	}
 	/* Release, at least: the segment, or the error. Pairs with xr_header() and the load below.
 	 */
@@ -248,7 +247,7 @@ void xr_session_warn(const char *message)
 	xr_session_wake_worker();
 }
 
-void xr_session_note_full(void)
+void xr_session_warn_no_space(void)
 {
 	if (!atomic_load_explicit(&xr_process.full_until_ns, memory_order_relaxed))
 		xr_session_warn("the buffer cannot grow: No space left on device in XRAYD_DIR");
@@ -258,7 +257,8 @@ void xr_session_wake_worker(void)
 {
 	struct xr_header *header = xr_process.segment.header;
 
-	/* Release, at least: whatever we are ringing about. Pairs with the load in the worker. */
+	/* Release, at least: the request that the worker is woken for. Pairs with the load in the
+	 * worker. */
 	atomic_fetch_add(&header->wakeup, 1);
 	xr_sys_wake(&header->wakeup);
 }

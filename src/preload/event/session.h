@@ -1,5 +1,6 @@
-/* session.h: this process's segment. A forked child makes its own from inside an event, so all of
- * this is as safe as the event path: see sys.h. */
+/* session.h: creates the segment, the shared file through which this process's events reach the
+ * collector, and signals the collector through it. A forked child creates its own segment during
+ * its first event, so these functions use only raw system calls: see sys.h. */
 #ifndef XR_PRELOAD_EVENT_SESSION_H
 #define XR_PRELOAD_EVENT_SESSION_H
 
@@ -7,27 +8,33 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Never 0, and different in a forked child. */
-uint64_t xr_session_generation(void);
+/* Gives the process its pid and its first generation number, unless it has them. Returns that
+ * number, which is never 0, and which differs in a forked child. */
+uint64_t xr_session_init_process(void);
 
-/* Sends each thread through the careful path once, where it sees what was stored before this. */
-void xr_session_revoke_passes(void);
+/* Raises the generation number. Each thread then takes the slow path once, where it sees whatever
+ * was stored before this call. */
+void xr_session_next_generation(void);
 
-/* Makes the segment if there is none. Signals must be blocked. On failure xr_process.error says
+/* Creates the segment if there is none. Signals must be blocked. On failure xr_process.error says
  * why; after a lack of space or descriptors, a later call tries again. */
 bool xr_session_attach(void);
 
-/* Gives pages to a part of the segment, so that touching it cannot raise SIGBUS. 0 or -ENOSPC. */
+/* Allocates the pages of a part of the segment, so that touching it cannot raise SIGBUS. Returns 0
+ * or -ENOSPC. */
 int xr_session_reserve(void *start, size_t size);
 
-/* Leaves a message for the trace, in place of any that the collector has not read yet. */
+/* Leaves a warning for the collector to put in the trace. It replaces one that is still unread. */
 void xr_session_warn(const char *message);
-void xr_session_note_full(void);
+
+/* Warns, once, that the file system has no room for another block. */
+void xr_session_warn_no_space(void);
 
 /* Wakes the worker. The segment must be attached. */
 void xr_session_wake_worker(void);
 
-/* Likewise. The flush is done when the header's `flushes_done` reaches the number returned. */
+/* Asks the worker to write out all events. The segment must be attached. The flush is done when
+ * the header's `flushes_done` reaches the number returned. */
 uint32_t xr_session_ask_flush(void);
 
 #endif

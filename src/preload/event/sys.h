@@ -1,6 +1,7 @@
-/* sys.h: system calls for the event path, which runs inside malloc, in signal handlers, on tiny
- * stacks and with every vector register live. It cannot call libc: the program may have replaced
- * or instrumented any function there. Each call returns its result or -errno. */
+/* sys.h: raw system calls for the code that records events. That code runs inside malloc, in signal
+ * handlers, on tiny stacks and while the program has values in every vector register. It cannot
+ * call libc, because the program may have replaced or instrumented any function there. Each call
+ * returns its result or -errno, and leaves errno alone. */
 #ifndef XR_PRELOAD_EVENT_SYS_H
 #define XR_PRELOAD_EVENT_SYS_H
 
@@ -42,7 +43,8 @@ static inline void xr_sys_wake(_Atomic uint32_t *word)
 
 #define XR_SIGNAL_BIT(number) (UINT64_C(1) << ((number)-1))
 
-/* Never blocks SIGBUS, which is how a truncated segment shows. Returns the mask to restore. */
+/* Never blocks SIGBUS, by which the library learns that the segment was truncated. Returns the mask
+ * to restore. */
 static inline uint64_t xr_sys_block_signals_but(uint64_t spared)
 {
 	uint64_t blocked = ~(spared | XR_SIGNAL_BIT(SIGBUS));

@@ -120,7 +120,7 @@ static bool attach(void)
 {
 	uint64_t mask = xr_sys_block_signals();
 
-	xr_session_generation();
+	xr_session_init_process();
 
 	bool attached = xr_session_attach();
 
@@ -133,7 +133,7 @@ static bool attach(void)
 static void after_fork_in_child(void)
 {
 	xr_process.ran_fork_handlers = true;
-	xr_session_generation();
+	xr_session_init_process();
 	if (xr_config.started && !xr_config.linked && xr_config.selection.policy == XR_POLICY_OFF)
 		attach();
 }

@@ -1,4 +1,5 @@
-/* cpu.h: the instructions that the library needs and C lacks. None touches errno or a vector. */
+/* cpu.h: inline assembly for the x86-64 instructions that the library needs and C lacks. Only the
+ * xr_vectors functions touch vector registers, and none touches errno. */
 #ifndef XR_PRELOAD_EVENT_X86_64_CPU_H
 #define XR_PRELOAD_EVENT_X86_64_CPU_H
 

@@ -1,4 +1,4 @@
-/* What a live sled calls. Every register is live here, and so are the flags at a conditional tail
+/* The routines that a patched sled calls. Every register is live here, and so are the flags at a conditional tail
  * call and at an event.
  *
  * A record is written inside a restartable sequence, whose one commit is the add to the cursor.
@@ -139,8 +139,8 @@ BEGIN xr_trampoline_\kind
 	SAVE rax, rdx, rcx
 	RSEQ_BEGIN \kind, %rcx
 	mov xr_thread@gottpoff(%rip), %rcx
-	mov xr_process + XR_PROCESS_PASS(%rip), %rax
-	cmp %rax, %fs:XR_THREAD_FAST_PASS(%rcx)
+	mov xr_process + XR_PROCESS_GENERATION(%rip), %rax
+	cmp %rax, %fs:XR_THREAD_FAST_GENERATION(%rcx)
 	jne .L\kind\()_abort
 	rdtsc
 	shl $32, %rdx
@@ -237,8 +237,8 @@ BEGIN xr_trampoline_\kind
 	cmp $XR_MAX_PAYLOAD_BYTES, %esi
 	ja 1f
 	rdtsc
-	/* A signal handler may have renewed the pass. One that does so from here on leaves a later
-	 * record, which xr_append() will not follow. */
+	/* A signal handler may have run the slow path and changed this flag. One that does so
+	 * from here on leaves a record with a later time, after which xr_append() refuses ours. */
 	cmpb $0, %fs:XR_THREAD_FAST_EVENTS(%r9)
 	je 1f
 	shl $32, %rdx
@@ -278,8 +278,8 @@ BEGIN \name
 	.endif
 	mov xr_thread@gottpoff(%rip), %rcx
 	.if \restartable
-	mov xr_process + XR_PROCESS_PASS(%rip), %rax
-	cmp %rax, %fs:XR_THREAD_PASS(%rcx)
+	mov xr_process + XR_PROCESS_GENERATION(%rip), %rax
+	cmp %rax, %fs:XR_THREAD_GENERATION(%rcx)
 	jne .L\name\()_abort
 	.endif
 	mov $8, %r9d		/* the record's size */
