@@ -1,5 +1,6 @@
-/* binary.h: an ELF file's sleds, function names and build id, through libelf.
- * The file is not trusted. One thread at a time; what is returned lives until xr_binary_close(). */
+/* binary.h: reads an ELF executable or shared library: its instrumentation map, function symbols,
+ * source lines and build id. The file is not trusted. Use one binary from one thread at a time.
+ * Returned pointers stay valid until xr_binary_close(). */
 #ifndef XR_SYMBOLS_BINARY_H
 #define XR_SYMBOLS_BINARY_H
 
@@ -9,22 +10,23 @@
 
 struct xr_binary;
 
-/* Takes over `fd`, also on failure. Quick: symbols are read when first asked for.
- * Returns 0, or -ENOEXEC for a file that is no 64-bit little-endian ELF file. */
+/* Takes ownership of `fd`, also on failure. Symbols are not read until they are first asked for.
+ * Returns 0, or -ENOEXEC if the file is not 64-bit little-endian ELF. */
 int xr_binary_open(int fd, struct xr_binary **binary);
 void xr_binary_close(struct xr_binary *binary);
 
-/* In hex; "" if the file has none. */
+/* The build id in hex, or "" if the file has none. */
 const char *xr_binary_build_id(struct xr_binary *binary);
 
-/* False if the file has no section of that name. */
+/* Finds a section's address and size. Returns false if the file has no section of that name. */
 bool xr_binary_section(struct xr_binary *binary, const char *name, uint64_t *address,
 		       uint64_t *size_bytes);
 
-/* At link-time addresses, relocations applied. Its size is 0 if the file has no sleds. */
+/* The instrumentation map, with link-time addresses and its relocations applied. Its size is 0 if
+ * the file has no sleds. */
 const struct xr_map *xr_binary_map(struct xr_binary *binary);
 
-/* Ids count from 1. One that the map lacks has the address 0. */
+/* The link-time address of a function id, or 0 if the map lacks that id. Ids count from 1. */
 uint64_t xr_binary_function_address(struct xr_binary *binary, uint32_t id);
 
 /* The symbol of the function at `address`, from .symtab, a separate debug file or .dynsym.

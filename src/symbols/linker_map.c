@@ -9,7 +9,7 @@ enum {
 	LIMIT_BYTES = 1 << 30,
 };
 
-struct scan {
+struct map_parser {
 	GHashTable *names;
 	const char *section; /* whose address may be on the next line */
 	bool is_output;
@@ -19,7 +19,7 @@ struct scan {
 	const char *misplaced; /* an output section that the binary has elsewhere */
 };
 
-static bool take_hex(char **text, uint64_t *number)
+static bool parse_hex(char **text, uint64_t *number)
 {
 	*text += strspn(*text, " \t");
 	if (!g_str_has_prefix(*text, "0x"))
@@ -45,56 +45,56 @@ static const char *function_in(const char *section)
 	return *section ? section : NULL;
 }
 
-static void add_name(struct scan *scan, uint64_t address, const char *name)
+static void add_name(struct map_parser *parser, uint64_t address, const char *name)
 {
-	if (scan->in_text && name && !g_hash_table_contains(scan->names, (void *)address))
-		g_hash_table_insert(scan->names, (void *)address, g_strdup(name));
+	if (parser->in_text && name && !g_hash_table_contains(parser->names, (void *)address))
+		g_hash_table_insert(parser->names, (void *)address, g_strdup(name));
 }
 
-static void check_section(struct scan *scan, uint64_t address, uint64_t size_bytes)
+static void check_section(struct map_parser *parser, uint64_t address, uint64_t size_bytes)
 {
 	uint64_t true_address, true_bytes;
 
-	scan->has_sleds |= strcmp(scan->section, XR_MAP_SECTION) == 0;
-	if (scan->binary && address && size_bytes &&
-	    xr_binary_section(scan->binary, scan->section, &true_address, &true_bytes) &&
+	parser->has_sleds |= strcmp(parser->section, XR_MAP_SECTION) == 0;
+	if (parser->binary && address && size_bytes &&
+	    xr_binary_section(parser->binary, parser->section, &true_address, &true_bytes) &&
 	    (address != true_address || size_bytes != true_bytes))
-		scan->misplaced = scan->section;
+		parser->misplaced = parser->section;
 }
 
 /* An output section starts in column 0, an input section in column 1, and a symbol further in. */
-static void take_line(struct scan *scan, char *line)
+static void parse_line(struct map_parser *parser, char *line)
 {
 	size_t indent = strspn(line, " \t");
 	char *rest = g_strchomp(line + indent);
 	uint64_t address, size_bytes;
 
 	if (*rest && !g_str_has_prefix(rest, "0x")) {
-		scan->section = strsep(&rest, " \t");
-		scan->is_output = indent == 0;
-		if (scan->is_output)
-			scan->in_text = strstr(scan->section, "text") != NULL;
+		parser->section = strsep(&rest, " \t");
+		parser->is_output = indent == 0;
+		if (parser->is_output)
+			parser->in_text = strstr(parser->section, "text") != NULL;
 	}
-	if (!rest || !take_hex(&rest, &address))
+	if (!rest || !parse_hex(&rest, &address))
 		return;
-	if (!take_hex(&rest, &size_bytes)) {
+	if (!parse_hex(&rest, &size_bytes)) {
 		if (*rest && *rest != '(' && !strstr(rest, " = "))
-			add_name(scan, address, rest);
-	} else if (scan->section && scan->is_output) {
-		check_section(scan, address, size_bytes);
+			add_name(parser, address, rest);
+	} else if (parser->section && parser->is_output) {
+		check_section(parser, address, size_bytes);
 	} else if (size_bytes) {
-		add_name(scan, address, function_in(scan->section));
+		add_name(parser, address, function_in(parser->section));
 	}
-	scan->section = NULL;
+	parser->section = NULL;
 }
 
-static bool check(const struct scan *scan, const char *path, GError **error)
+static bool check(const struct map_parser *parser, const char *path, GError **error)
 {
-	if (!scan->has_sleds || g_hash_table_size(scan->names) == 0)
+	if (!parser->has_sleds || g_hash_table_size(parser->names) == 0)
 		return XR_FAIL(error, "%s is not GNU ld's map of a program with sleds", path);
-	return !scan->misplaced ||
+	return !parser->misplaced ||
 	       XR_FAIL(error, "%s is the map of another link: its %s differs from the binary's",
-		       path, scan->misplaced);
+		       path, parser->misplaced);
 }
 
 GHashTable *xr_linker_map_read(const char *path, struct xr_binary *binary, GError **error)
@@ -104,12 +104,12 @@ GHashTable *xr_linker_map_read(const char *path, struct xr_binary *binary, GErro
 	if (!lines)
 		return NULL;
 
-	struct scan scan = { .names = g_hash_table_new_full(NULL, NULL, NULL, g_free),
-			     .binary = binary };
+	struct map_parser parser = { .names = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+				     .binary = binary };
 
 	for (char **line = lines; *line; line++)
-		take_line(&scan, *line);
-	if (!check(&scan, path, error))
-		g_clear_pointer(&scan.names, g_hash_table_unref);
-	return scan.names;
+		parse_line(&parser, *line);
+	if (!check(&parser, path, error))
+		g_clear_pointer(&parser.names, g_hash_table_unref);
+	return parser.names;
 }

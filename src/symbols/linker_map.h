@@ -6,9 +6,9 @@
 
 #include <glib.h>
 
-/* A table of names by address (a pointer-sized key). It holds the global symbols, and the static
- * functions too if they were compiled with -ffunction-sections. Given `binary`, a map file that
- * lays out its sections otherwise is refused, since it is of another link. */
+/* Returns a table from address (a pointer-sized key) to name. It holds the global symbols, and the
+ * static functions too if they were compiled with -ffunction-sections. If `binary` is given and its
+ * sections lie elsewhere than the map file says, the map is from another link, and is refused. */
 GHashTable *xr_linker_map_read(const char *path, struct xr_binary *binary, GError **error);
 
 #endif

@@ -1,4 +1,6 @@
-/* symbols.h: names for the function ids of a log that carries none, from an instrumentation map. */
+/* symbols.h: names function ids from an instrumentation map that the user supplies (--instr-map):
+ * a binary with sleds, or the YAML that `extract` prints. Logs from LLVM's runtime hold only ids.
+ */
 #ifndef XR_SYMBOLS_SYMBOLS_H
 #define XR_SYMBOLS_SYMBOLS_H
 
@@ -17,21 +19,21 @@ struct xr_symbols {
 	GArray *sleds;		  /* struct xr_sled, in the map's order */
 	struct xr_binary *binary; /* NULL for a YAML map */
 
-	GHashTable *first_sleds; /* by id: its position, from 1 */
-	GHashTable *names;	 /* by id, from a YAML map or a linker's */
+	GHashTable *first_sleds; /* id to the position of its first sled in `sleds`, from 1 */
+	GHashTable *names;	 /* id to name, from a YAML map or a linker map */
 };
 
 /* `path` is a binary with sleds, or the YAML that `extract` prints. */
 struct xr_symbols *xr_symbols_open(const char *path, enum xr_map_format format, GError **error);
 void xr_symbols_close(struct xr_symbols *symbols);
 
-/* Names what has no name yet from GNU ld's map file, for a stripped binary. */
+/* Adds names from GNU ld's map file for the functions that have none, as in a stripped binary. */
 bool xr_symbols_add_linker_map(struct xr_symbols *symbols, const char *path, GError **error);
 
-/* False for an id that the map lacks. */
+/* Finds a function's link-time address. Returns false if the map lacks the id. */
 bool xr_symbols_address(const struct xr_symbols *symbols, uint32_t id, uint64_t *address);
 
-/* As the binary or the map spells it; NULL if it has none. */
+/* The function's symbol as the binary or the map spells it, or NULL if it has none. */
 const char *xr_symbols_symbol(const struct xr_symbols *symbols, uint32_t id);
 
 #endif

@@ -3,6 +3,7 @@ libtrace_a_CFLAGS = $(TOOL_CFLAGS)
 libtrace_a_SOURCES = \
 	src/trace/calls.c src/trace/calls.h \
 	src/trace/events.c src/trace/events.h \
+	src/trace/function.h \
 	src/trace/notes.c src/trace/notes.h \
 	src/trace/pipeline.c src/trace/pipeline.h \
 	src/trace/selection.c src/trace/selection.h \

@@ -3,18 +3,28 @@
 #include "trace/notes.h"
 #include "trace/pipeline.h"
 #include "trace/series.h"
+#include "util/slots.h"
 
 #include <errno.h>
 
 enum {
-	EVENTS_TO_A_PROGRESS_CALL = 64,
+	EVENTS_PER_PROGRESS_CALL = 64,
 };
 
-struct pass {
+/* What one pass knows about a thread. */
+struct thread_state {
+	bool damaged;	    /* a gap must be reported before its next event */
+	bool continued;	    /* its open calls are known: it has had events since the last gap */
+	bool keeps_stack;   /* the entries after XR_NOTE_REOPEN repeat calls that are known */
+	uint64_t reopening; /* how many of those entries are still to come */
+};
+
+struct event_pass {
 	struct xr_decoder decoder;
 	struct xr_trace *trace;
 	const struct xr_event_visitor *visitor;
 	void *data;
+	GArray *thread_states; /* by thread index */
 	GError *error;
 	bool stopped;
 	uint64_t done_bytes;
@@ -30,14 +40,19 @@ struct pass {
 	uint64_t gap_events;
 };
 
-static void deliver(struct pass *pass, struct xr_thread *thread, const struct xr_event *event)
+static struct thread_state *state_of(const struct event_pass *pass, const struct xr_thread *thread)
+{
+	return XR_SLOT(pass->thread_states, struct thread_state, thread->index);
+}
+
+static void deliver(struct event_pass *pass, struct xr_thread *thread, const struct xr_event *event)
 {
 	if (thread->selected && pass->visitor && !pass->stopped)
 		pass->stopped = !pass->visitor->event(pass->data, thread, event);
 }
 
-/* Before version 3, a binary log's pids are not pids. */
-static uint32_t pid_of(const struct pass *pass, const struct xr_event *event)
+/* Before version 3, the pid field of a binary log holds no pid. */
+static uint32_t pid_of(const struct event_pass *pass, const struct xr_event *event)
 {
 	const struct xr_log *log = pass->decoder.log;
 
@@ -46,7 +61,7 @@ static uint32_t pid_of(const struct pass *pass, const struct xr_event *event)
 	return log->format == XR_FORMAT_YAML || log->header.version >= 3 ? event->pid : 0;
 }
 
-static struct xr_process *process_of(struct pass *pass, const struct xr_event *event)
+static struct xr_process *process_of(struct event_pass *pass, const struct xr_event *event)
 {
 	uint32_t pid = pid_of(pass, event);
 	struct xr_process *process =
@@ -59,13 +74,13 @@ static struct xr_process *process_of(struct pass *pass, const struct xr_event *e
 	return process;
 }
 
-static struct xr_thread *use_thread(struct pass *pass, struct xr_thread *thread)
+static struct xr_thread *use_thread(struct event_pass *pass, struct xr_thread *thread)
 {
 	g_hash_table_insert(thread->process->threads_by_tid, GUINT_TO_POINTER(thread->tid), thread);
 	return pass->thread = thread;
 }
 
-static struct xr_thread *thread_of(struct pass *pass, const struct xr_event *event)
+static struct xr_thread *thread_of(struct event_pass *pass, const struct xr_event *event)
 {
 	if (pass->thread && pass->thread->tid == event->tid && pass->pid == event->pid)
 		return pass->thread;
@@ -78,8 +93,9 @@ static struct xr_thread *thread_of(struct pass *pass, const struct xr_event *eve
 			    : use_thread(pass, xr_process_add_thread(process, event->tid));
 }
 
-/* The kernel gives a tid out again; the note's serial number tells its threads apart. */
-static void begin_thread(struct pass *pass, struct xr_thread *thread, const struct xr_note *note)
+/* The kernel reuses tids. The serial number in the note tells apart two threads with one tid. */
+static void begin_thread(struct event_pass *pass, struct xr_thread *thread,
+			 const struct xr_note *note)
 {
 	uint64_t serial = xr_note_number(note, XR_BEGIN_THREAD) + 1;
 	const GPtrArray *threads = thread->process->threads;
@@ -99,47 +115,49 @@ static void begin_thread(struct pass *pass, struct xr_thread *thread, const stru
 	thread->serial = serial;
 }
 
-static void name_thread(struct pass *pass, struct xr_thread *thread, const char *name)
+static void name_thread(struct xr_thread *thread, const char *name)
 {
 	if (strcmp(name, thread->name) == 0)
 		return;
 	g_free(thread->name);
 	thread->name = g_strdup(name);
-	thread->selected = xr_selection_takes_thread(&pass->trace->options.selection, thread);
+	xr_trace_select_thread(thread);
 }
 
-static void deliver_gap(struct pass *pass, struct xr_thread *thread, const struct xr_event *place,
-			uint64_t events)
+static void deliver_gap(struct event_pass *pass, struct xr_thread *thread,
+			const struct xr_event *place, uint64_t events)
 {
 	struct xr_event gap = { XR_EV_GAP, .pid = place->pid, .tid = place->tid, .tsc = place->tsc,
 				.count = events };
 
 	thread->lost_events += events;
-	thread->damaged = thread->continued = false;
-	thread->reopening = 0;
+	*state_of(pass, thread) = (struct thread_state){ 0 };
 	pass->gap_events += events;
 	deliver(pass, thread, &gap);
 }
 
-static void begin_reopening(struct pass *pass, struct xr_thread *thread,
+static void begin_reopening(struct event_pass *pass, struct xr_thread *thread,
 			    const struct xr_event *event, const struct xr_note *note)
 {
-	if (thread->damaged)
+	struct thread_state *state = state_of(pass, thread);
+
+	if (state->damaged)
 		deliver_gap(pass, thread, event, 0);
-	thread->reopening = xr_note_number(note, XR_REOPEN_ENTRIES);
-	thread->keeps_stack =
-		thread->continued && xr_note_number(note, XR_REOPEN_CAUSE) == XR_REOPEN_PART;
-	thread->continued = true;
-	if (!thread->keeps_stack)
+	state->reopening = xr_note_number(note, XR_REOPEN_ENTRIES);
+	state->keeps_stack =
+		state->continued && xr_note_number(note, XR_REOPEN_CAUSE) == XR_REOPEN_PART;
+	state->continued = true;
+	if (!state->keeps_stack)
 		deliver(pass, thread, &(struct xr_event){ .kind = XR_EV_REOPEN });
 }
 
-static void take_event(struct pass *pass, struct xr_thread *thread, const struct xr_event *event)
+static void take_event(struct event_pass *pass, struct xr_thread *thread,
+		       const struct xr_event *event)
 {
 	struct xr_event last = *event;
 	uint64_t first_tsc = event->tsc, count = 1;
 
-	if (thread->damaged)
+	if (state_of(pass, thread)->damaged)
 		deliver_gap(pass, thread, event, 0);
 	if (event->kind == XR_EV_RUN) {
 		count = event->count;
@@ -154,28 +172,30 @@ static void take_event(struct pass *pass, struct xr_thread *thread, const struct
 		thread->first_ns = thread->last_ns = xr_process_ns(thread->process, first_tsc);
 	thread->last_ns = MAX(thread->last_ns, last_ns);
 	thread->events += count;
-	thread->continued = true;
+	state_of(pass, thread)->continued = true;
 	deliver(pass, thread, event);
 }
 
-static void take_reopened(struct pass *pass, struct xr_thread *thread, struct xr_event entry)
+static void take_reopened(struct event_pass *pass, struct xr_thread *thread, struct xr_event entry)
 {
-	thread->reopening--;
+	state_of(pass, thread)->reopening--;
 	entry.kind = XR_EV_REOPEN;
-	if (!thread->keeps_stack)
+	if (!state_of(pass, thread)->keeps_stack)
 		deliver(pass, thread, &entry);
 }
 
-static void take_records(struct pass *pass, struct xr_thread *thread, const struct xr_event *event)
+static void take_records(struct event_pass *pass, struct xr_thread *thread,
+			 const struct xr_event *event)
 {
-	if (!thread->reopening || (event->kind != XR_EV_RUN && event->kind > XR_EV_ENTER_ARG)) {
+	if (!state_of(pass, thread)->reopening ||
+	    (event->kind != XR_EV_RUN && event->kind > XR_EV_ENTER_ARG)) {
 		take_event(pass, thread, event);
 	} else if (event->kind != XR_EV_RUN) {
 		take_reopened(pass, thread, *event);
 	} else {
 		struct xr_event rest = *event;
 
-		for (; rest.count && thread->reopening; rest.count--) {
+		for (; rest.count && state_of(pass, thread)->reopening; rest.count--) {
 			xr_run_next(&rest);
 			take_reopened(pass, thread, rest);
 		}
@@ -185,8 +205,8 @@ static void take_records(struct pass *pass, struct xr_thread *thread, const stru
 	}
 }
 
-static void take_noted_event(struct pass *pass, struct xr_thread *thread, struct xr_event event,
-			     const struct xr_note *note)
+static void take_noted_event(struct event_pass *pass, struct xr_thread *thread,
+			     struct xr_event event, const struct xr_note *note)
 {
 	static const enum xr_event_kind kinds[] = { XR_EV_CUSTOM,    XR_EV_FRAME_BEGIN,
 						    XR_EV_FRAME_END, XR_EV_ANNOTATION,
@@ -205,7 +225,8 @@ static void take_noted_event(struct pass *pass, struct xr_thread *thread, struct
 	take_event(pass, thread, &event);
 }
 
-static void take_note(struct pass *pass, const struct xr_event *event, const struct xr_note *note)
+static void take_note(struct event_pass *pass, const struct xr_event *event,
+		      const struct xr_note *note)
 {
 	if (note->type == XR_NOTE_TOTALS) {
 		pass->has_totals = true;
@@ -220,7 +241,7 @@ static void take_note(struct pass *pass, const struct xr_event *event, const str
 	} else if (note->type == XR_NOTE_BEGIN) {
 		begin_thread(pass, thread_of(pass, event), note);
 	} else if (note->type == XR_NOTE_NAME) {
-		name_thread(pass, thread_of(pass, event), xr_note_string(note, 0));
+		name_thread(thread_of(pass, event), xr_note_string(note, 0));
 	} else if (note->type == XR_NOTE_GAP) {
 		deliver_gap(pass, thread_of(pass, event), event,
 			    xr_note_number(note, XR_GAP_EVENTS));
@@ -229,29 +250,30 @@ static void take_note(struct pass *pass, const struct xr_event *event, const str
 	}
 }
 
-static void suspect_all_threads(struct pass *pass)
+static void mark_threads_damaged(struct event_pass *pass)
 {
 	for (unsigned i = 0; i < pass->processes->len; i++) {
 		const struct xr_process *process = pass->processes->pdata[i];
 
 		for (unsigned j = 0; j < process->threads->len; j++) {
-			struct xr_thread *thread = process->threads->pdata[j];
+			struct thread_state *state = state_of(pass, process->threads->pdata[j]);
 
-			thread->damaged |= thread->continued;
+			state->damaged |= state->continued;
 		}
 	}
 }
 
-/* Only in our files does the order of blocks tell that the skipped bytes were anyone's next. */
-static void take_damage(struct pass *pass, const struct xr_event *event)
+/* xrayd interleaves all threads' blocks, so damaged bytes may have held any thread's next events.
+ * In other logs, only the thread whose block is damaged is affected. */
+static void take_damage(struct event_pass *pass, const struct xr_event *event)
 {
 	if (pass->decoder.log->ours)
-		suspect_all_threads(pass);
+		mark_threads_damaged(pass);
 	else if (event->count)
-		thread_of(pass, event)->damaged = true;
+		state_of(pass, thread_of(pass, event))->damaged = true;
 }
 
-static void report_progress(const struct pass *pass, uint64_t done_bytes)
+static void report_progress(const struct event_pass *pass, uint64_t done_bytes)
 {
 	if (pass->trace->options.progress)
 		pass->trace->options.progress(done_bytes, pass->total_bytes);
@@ -259,11 +281,11 @@ static void report_progress(const struct pass *pass, uint64_t done_bytes)
 
 static bool emit(struct xr_decoder *decoder, const struct xr_event *event)
 {
-	struct pass *pass = (struct pass *)decoder;
+	struct event_pass *pass = (struct event_pass *)decoder;
 	struct xr_note note;
 	int status;
 
-	if (++pass->emitted % EVENTS_TO_A_PROGRESS_CALL == 0)
+	if (++pass->emitted % EVENTS_PER_PROGRESS_CALL == 0)
 		report_progress(pass, MIN(pass->done_bytes + decoder->stream.position,
 					  pass->total_bytes - 1));
 	if (event->kind == XR_EV_DAMAGE)
@@ -281,7 +303,7 @@ static bool emit(struct xr_decoder *decoder, const struct xr_event *event)
 	return !pass->stopped;
 }
 
-static bool read_log(struct pass *pass, struct xr_log *log, GError **error)
+static bool read_log(struct event_pass *pass, struct xr_log *log, GError **error)
 {
 	memset(pass->totals, 0, sizeof(pass->totals));
 	pass->has_totals = false;
@@ -315,23 +337,21 @@ static bool read_log(struct pass *pass, struct xr_log *log, GError **error)
 
 static void start_process(struct xr_process *process)
 {
-	const struct xr_selection *selection = &process->trace->options.selection;
-
-	process->selected = xr_selection_takes_process(selection, process);
+	process->selected = xr_selection_accepts(process->trace->options.selection.processes,
+						 process->pid, process->program);
 	process->counts = (struct xr_counts){ 0 };
 	xr_notes_reset(process);
 	/* Backwards, so that each tid starts with its first thread. */
 	for (unsigned i = process->threads->len; i-- > 0;) {
 		struct xr_thread *thread = process->threads->pdata[i];
 
-		thread->selected = xr_selection_takes_thread(selection, thread);
-		thread->events = thread->lost_events = thread->reopening = 0;
-		thread->damaged = thread->continued = false;
+		xr_trace_select_thread(thread);
+		thread->events = thread->lost_events = 0;
 		g_hash_table_insert(process->threads_by_tid, GUINT_TO_POINTER(thread->tid), thread);
 	}
 }
 
-static void finish_process(struct pass *pass, struct xr_process *process)
+static void finish_process(struct event_pass *pass, struct xr_process *process)
 {
 	struct xr_counts *counts = &process->counts, *sums = &pass->trace->counts;
 
@@ -364,14 +384,14 @@ static void finish_process(struct pass *pass, struct xr_process *process)
 	sums->calls_without_entry += counts->calls_without_entry;
 }
 
-struct scan {
+struct origin_scan {
 	struct xr_decoder decoder;
 	uint64_t first_tsc;
 };
 
 static bool note_first_tsc(struct xr_decoder *decoder, const struct xr_event *event)
 {
-	struct scan *scan = (struct scan *)decoder;
+	struct origin_scan *scan = (struct origin_scan *)decoder;
 	struct xr_event first = *event;
 
 	if (event->kind == XR_EV_RUN)
@@ -384,7 +404,7 @@ static bool note_first_tsc(struct xr_decoder *decoder, const struct xr_event *ev
 
 static bool find_origin(struct xr_series *series, GError **error)
 {
-	struct scan scan = { { .emit = note_first_tsc }, UINT64_MAX };
+	struct origin_scan scan = { { .emit = note_first_tsc }, UINT64_MAX };
 
 	series->scanned = true;
 	if (!xr_log_decode(series->logs->pdata[0], &scan.decoder, error))
@@ -400,7 +420,7 @@ static int compare_processes(const void *left, const void *right)
 	return (a->index > b->index) - (a->index < b->index);
 }
 
-static bool read_series(struct pass *pass, struct xr_series *series, GError **error)
+static bool read_series(struct event_pass *pass, struct xr_series *series, GError **error)
 {
 	const struct xr_trace_options *options = &pass->trace->options;
 	const uint64_t *parts = (const uint64_t *)series->parts->data;
@@ -419,7 +439,8 @@ static bool read_series(struct pass *pass, struct xr_series *series, GError **er
 	if (series->has_notes) {
 		struct xr_process *only = pass->processes->pdata[0];
 
-		only->selected = xr_selection_takes_process(&options->selection, only);
+		only->selected = xr_selection_accepts(options->selection.processes, only->pid,
+						      only->program);
 		if (!only->selected ||
 		    (options->selection.thread && options->selection.thread->process != only))
 			return true;
@@ -428,7 +449,7 @@ static bool read_series(struct pass *pass, struct xr_series *series, GError **er
 		start_process(pass->processes->pdata[i]);
 	for (unsigned i = 0; i < series->logs->len && !pass->stopped; i++) {
 		if (i > 0 && parts[i] != parts[i - 1] + 1)
-			suspect_all_threads(pass);
+			mark_threads_damaged(pass);
 		if (!read_log(pass, series->logs->pdata[i], error))
 			return false;
 	}
@@ -441,7 +462,9 @@ static bool read_once(struct xr_trace *trace, const struct xr_event_visitor *vis
 		      GError **error)
 {
 	g_autoptr(GPtrArray) processes = g_ptr_array_new();
-	struct pass pass = { { .emit = emit }, trace, visitor, data, .processes = processes };
+	g_autoptr(GArray) states = xr_slots_new(sizeof(struct thread_state), NULL);
+	struct event_pass pass = { { .emit = emit },	  trace, visitor, data, states,
+				   .processes = processes };
 	bool good = true;
 
 	trace->passes++;
@@ -461,7 +484,7 @@ static bool read_once(struct xr_trace *trace, const struct xr_event_visitor *vis
 bool xr_events_read(struct xr_trace *trace, const struct xr_event_visitor *visitor, void *data,
 		    GError **error)
 {
-	/* A thread may get its name late, or go by several. */
+	/* A thread may be named late or renamed, so choosing threads by name needs a pass first. */
 	if (!trace->passes && visitor && xr_selection_names_threads(&trace->options.selection) &&
 	    !read_once(trace, NULL, NULL, error))
 		return false;

@@ -1,21 +1,26 @@
-/* events.h: the one iterator over a trace. A pass goes through the processes one after another.
- * Within one, each thread's events come in the order in which they happened, and threads take
- * turns block by block. Notes go into the trace's processes, threads and functions, and are not
- * seen here. Of the selection, only processes and threads apply. Most readers want calls.h. */
+/* events.h: reads a trace from start to end, and calls a visitor for each event. One such reading
+ * is called a pass. Most commands want whole calls instead, from calls.h.
+ *
+ * A pass reads one process after another. Each thread's events come in the order in which they
+ * happened, but the threads of a process are interleaved block by block, not by time. Notes (the
+ * metadata records of common/note.h) update the trace's processes, threads and functions, and are
+ * not passed to the visitor. Only the selection's process and thread filters apply. */
 #ifndef XR_TRACE_EVENTS_H
 #define XR_TRACE_EVENTS_H
 
 #include "trace/trace.h"
 
 struct xr_event_visitor {
-	/* Any kind but XR_EV_DAMAGE, which comes as a gap. Returns false to end the pass early. */
+	/* Gets every kind of event but XR_EV_DAMAGE, which arrives as XR_EV_GAP. Returns false to
+	 * end the pass early. */
 	bool (*event)(void *data, struct xr_thread *thread, const struct xr_event *event);
 
-	/* Optional: for each selected thread, after its process's last event. */
+	/* Optional. Called for each selected thread, after the last event of its process. */
 	void (*thread_end)(void *data, struct xr_thread *thread);
 };
 
-/* With no visitor, it only fills in the trace. A pass that was ended early succeeds. */
+/* Makes one pass. With a NULL visitor, it only fills in the trace's threads, functions and counts.
+ * A pass that the visitor ends early counts as a success. */
 bool xr_events_read(struct xr_trace *trace, const struct xr_event_visitor *visitor, void *data,
 		    GError **error);
 

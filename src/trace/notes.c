@@ -68,7 +68,7 @@ static void add_function(struct xr_process *process, const struct xr_note *note)
 	const struct xr_module *module = module_of(process, id);
 
 	if (module && module->is_executable && symbols && xr_symbols_symbol(symbols, id))
-		return; /* its first use takes that name */
+		return; /* it is named from the map when first used */
 
 	g_autofree char *file = module ? g_path_get_basename(module->path) : g_strdup("?");
 	g_autofree char *place =
@@ -97,7 +97,8 @@ static int compare_ids(const void *left, const void *right)
 	return (a > b) - (a < b);
 }
 
-/* Switching on and off again and again repeats one list, which is kept once. */
+/* Returns the note's ids, sorted. Repeated switching repeats one list, so equal lists are shared.
+ */
 static GBytes *intern_ids(struct xr_trace *trace, const struct xr_note *note)
 {
 	size_t count = note->tail_bytes / sizeof(uint32_t);
@@ -125,7 +126,7 @@ static void add_patch(struct xr_process *process, const struct xr_note *note)
 
 	if (action > XR_PATCH_MUTED)
 		return;
-	/* A new part repeats the mutings in force. */
+	/* Each part of a trace repeats the mutings that still hold, so skip duplicates. */
 	for (unsigned i = process->patches->len; i-- > 0;) {
 		const struct xr_patch *known = &g_array_index(process->patches, struct xr_patch, i);
 
@@ -183,7 +184,7 @@ bool xr_notes_apply(struct xr_process *process, const struct xr_note *note, GErr
 	return true;
 }
 
-/* These notes may come before the ones that name their functions. */
+/* Trigger and patch notes may come before the notes that name their functions. */
 void xr_notes_finish(struct xr_process *process)
 {
 	for (unsigned i = 0; i < process->triggers->len; i++) {

@@ -1,16 +1,18 @@
-/* notes.h: applies a trace file's notes about its process. For events.c. */
+/* notes.h: stores what a trace file's notes (common/note.h) say about a process: its modules,
+ * function names, clock readings, patch changes, triggers and warnings. Only events.c calls this.
+ */
 #ifndef XR_TRACE_NOTES_H
 #define XR_TRACE_NOTES_H
 
 #include "trace/trace.h"
 
-/* Forgets what a pass finds again. */
+/* Before a pass: clears the patch changes and triggers, which the pass will add again. */
 void xr_notes_reset(struct xr_process *process);
 
-/* Fails only if the trace's symbols are of another build. */
+/* Stores one note. Fails only if the user's instrumentation map is from another build. */
 bool xr_notes_apply(struct xr_process *process, const struct xr_note *note, GError **error);
 
-/* After the process's last note. */
+/* After the process's last note: finds the functions that triggers and mutings refer to. */
 void xr_notes_finish(struct xr_process *process);
 
 #endif

@@ -4,12 +4,12 @@
 #include <stdatomic.h>
 
 enum {
-	WORTHWHILE_BYTES = 1 << 20,
+	MIN_THREADED_BYTES = 1 << 20,
 	CHUNK_BYTES = 512 << 10,
 	CHUNKS = 8,
 };
 
-/* Each event, then its data. */
+/* A batch of decoded events. In `bytes`, each struct xr_event is followed by its data. */
 struct chunk {
 	GByteArray *bytes;
 	uint64_t position;
@@ -80,7 +80,7 @@ static void consume(struct pipeline *self, struct xr_decoder *decoder)
 		wanted = wanted && replay(chunk, decoder);
 		if (!wanted)
 			atomic_store_explicit(&self->stop, true, memory_order_relaxed);
-		/* Gives back what a huge event took. */
+		/* Release the memory that a huge event made the chunk grow by. */
 		if (chunk->bytes->len > 2 * CHUNK_BYTES)
 			g_free(g_byte_array_steal(chunk->bytes, NULL));
 		g_byte_array_set_size(chunk->bytes, 0);
@@ -98,7 +98,7 @@ static bool has_second_cpu(void)
 
 bool xr_pipeline_decode(struct xr_log *log, struct xr_decoder *decoder, GError **error)
 {
-	if (log->size_bytes < WORTHWHILE_BYTES || !has_second_cpu())
+	if (log->size_bytes < MIN_THREADED_BYTES || !has_second_cpu())
 		return xr_log_decode(log, decoder, error);
 
 	g_autoptr(GAsyncQueue) full = g_async_queue_new();

@@ -2,7 +2,6 @@
 
 #include "common/units.h"
 #include "symbols/names.h"
-#include "trace/trace.h"
 
 bool xr_selection_narrows_calls(const struct xr_selection *selection)
 {
@@ -21,7 +20,7 @@ bool xr_selection_names_threads(const struct xr_selection *selection)
 	return false;
 }
 
-static bool takes(const GPtrArray *patterns, uint32_t id, const char *name)
+bool xr_selection_accepts(const GPtrArray *patterns, uint32_t id, const char *name)
 {
 	uint64_t number;
 
@@ -33,17 +32,11 @@ static bool takes(const GPtrArray *patterns, uint32_t id, const char *name)
 	return !xr_selection_has(patterns);
 }
 
-bool xr_selection_takes_process(const struct xr_selection *selection,
-				const struct xr_process *process)
+bool xr_function_matches(const struct xr_function *function, const char *glob)
 {
-	return takes(selection->processes, process->pid, process->program);
-}
-
-bool xr_selection_takes_thread(const struct xr_selection *selection, struct xr_thread *thread)
-{
-	thread->name_matched |= takes(selection->threads, thread->tid, thread->name);
-	return thread->name_matched && thread->process->selected &&
-	       (!selection->thread || selection->thread == thread);
+	return xr_glob_matches(glob, function->short_name) ||
+	       (strchr(glob, '(') && xr_glob_matches(glob, function->name)) ||
+	       strcmp(glob, function->symbol) == 0;
 }
 
 static bool any_matches(const GPtrArray *globs, const struct xr_function *function)

@@ -1,14 +1,13 @@
-/* selection.h: which part of a trace a reader wants. All zeroes selects everything, and so does a
- * NULL or empty array. All but `threads` may change between passes. */
+/* selection.h: the filters that choose which part of a trace a command reads: processes, threads,
+ * a time window, functions and call depth. A zero field, or a NULL or empty array, filters nothing.
+ * Every field but `threads` may be changed between passes. */
 #ifndef XR_TRACE_SELECTION_H
 #define XR_TRACE_SELECTION_H
 
-#include <glib.h>
-#include <stdbool.h>
-#include <stdint.h>
+#include "trace/function.h"
 
-struct xr_function;
-struct xr_process;
+#include <glib.h>
+
 struct xr_thread;
 
 struct xr_selection {
@@ -16,7 +15,7 @@ struct xr_selection {
 	GPtrArray *threads;   /* strings: a tid, or a glob on any name that the thread had */
 	const struct xr_thread *thread; /* only this one, from an earlier pass */
 
-	/* The rest choose among calls, for xr_calls_read(). */
+	/* The remaining fields filter calls, and only xr_calls_read() applies them. */
 	uint64_t from_ns;     /* calls are clipped to this window */
 	uint64_t to_ns;	      /* 0: no end */
 	GPtrArray *functions; /* globs: only calls of these */
@@ -27,8 +26,8 @@ struct xr_selection {
 };
 
 enum xr_function_match {
-	XR_MATCH_SHOWN = 1, /* by `functions` and `skipped` */
-	XR_MATCH_UNDER = 2,
+	XR_MATCH_SHOWN = 1, /* it passes `functions` and `skipped` */
+	XR_MATCH_UNDER = 2, /* it passes `under` */
 };
 
 static inline bool xr_selection_has(const GPtrArray *patterns)
@@ -36,11 +35,16 @@ static inline bool xr_selection_has(const GPtrArray *patterns)
 	return patterns && patterns->len;
 }
 
+/* Whether any filter on calls is set. */
 bool xr_selection_narrows_calls(const struct xr_selection *selection);
+
+/* Whether any thread is chosen by name, and not by tid. */
 bool xr_selection_names_threads(const struct xr_selection *selection);
-bool xr_selection_takes_process(const struct xr_selection *selection,
-				const struct xr_process *process);
-bool xr_selection_takes_thread(const struct xr_selection *selection, struct xr_thread *thread);
+
+/* Whether a process or thread passes `patterns`, which is one of the first two fields. */
+bool xr_selection_accepts(const GPtrArray *patterns, uint32_t id, const char *name);
+
+/* Returns bits of enum xr_function_match. */
 uint8_t xr_selection_match_function(const struct xr_selection *selection,
 				    const struct xr_function *function);
 

@@ -4,8 +4,8 @@
 
 #include <inttypes.h>
 
-/* Between a process's last write, and the start of a child or of the image that replaced it. */
-#define HANDOVER_NS XR_NS_PER_S
+/* The longest time from a process's last write to the start of its child or of its next image. */
+#define MAX_START_DELAY_NS XR_NS_PER_S
 
 enum {
 	RATE_ERROR_ONE_IN = 10000,
@@ -41,10 +41,10 @@ bool xr_series_list(const char *folder, GPtrArray *paths, GPtrArray *warnings, G
 	if (!list_one(folder, paths, folders, error))
 		return false;
 	for (unsigned i = 0; i < folders->len; i++) {
-		g_autoptr(GError) refusal = NULL;
+		g_autoptr(GError) failure = NULL;
 
-		if (!list_one(folders->pdata[i], paths, NULL, &refusal))
-			g_ptr_array_add(warnings, g_strdup(refusal->message));
+		if (!list_one(folders->pdata[i], paths, NULL, &failure))
+			g_ptr_array_add(warnings, g_strdup(failure->message));
 	}
 	return true;
 }
@@ -69,7 +69,7 @@ struct probe {
 	struct xr_series *series;
 };
 
-static bool take_process_note(struct xr_decoder *decoder, const struct xr_event *event)
+static bool read_process_note(struct xr_decoder *decoder, const struct xr_event *event)
 {
 	struct xr_series *series = ((struct probe *)decoder)->series;
 	char **strings[] = { &series->program, &series->host, &series->command_line,
@@ -91,7 +91,7 @@ static bool take_process_note(struct xr_decoder *decoder, const struct xr_event 
 }
 
 /* A basic log has no notes, so its name is all that ties it to the other parts. */
-static void take_file_name(struct xr_series *series, const struct xr_log *log)
+static void parse_file_name(struct xr_series *series, const struct xr_log *log)
 {
 	g_autofree char *name = g_path_get_basename(log->path);
 	g_auto(GStrv) fields = g_regex_split_simple(
@@ -113,12 +113,12 @@ static void take_file_name(struct xr_series *series, const struct xr_log *log)
 static struct xr_series *series_of(struct xr_log *log)
 {
 	struct xr_series *series = g_new0(struct xr_series, 1);
-	struct probe probe = { { .emit = take_process_note }, series };
+	struct probe probe = { { .emit = read_process_note }, series };
 
 	if (log->ours && log->format == XR_FORMAT_FDR)
-		xr_log_decode(log, &probe.decoder, NULL); /* the first pass meets any error again */
+		xr_log_decode(log, &probe.decoder, NULL); /* the first pass reports any error */
 	if (!series->has_notes)
-		take_file_name(series, log);
+		parse_file_name(series, log);
 	series->logs = g_ptr_array_new_with_free_func((GDestroyNotify)xr_log_close);
 	series->parts = g_array_new(FALSE, FALSE, sizeof(uint64_t));
 	series->processes = g_hash_table_new(NULL, NULL);
@@ -197,34 +197,33 @@ bool xr_series_share_rate(const GPtrArray *series)
 	return true;
 }
 
-static bool started(const struct xr_series *elder, const struct xr_series *younger)
+static bool was_started_by(const struct xr_series *child, const struct xr_series *parent)
 {
-	uint64_t pid = elder->numbers[XR_PROCESS_PID];
+	uint64_t pid = parent->numbers[XR_PROCESS_PID];
 
-	return (pid == younger->numbers[XR_PROCESS_PPID] ||
-		pid == younger->numbers[XR_PROCESS_PID]) &&
-	       start_ns(elder) <= start_ns(younger) &&
-	       start_ns(younger) <= last_log(elder)->modified_ns + HANDOVER_NS;
+	return (pid == child->numbers[XR_PROCESS_PPID] || pid == child->numbers[XR_PROCESS_PID]) &&
+	       start_ns(parent) <= start_ns(child) &&
+	       start_ns(child) <= last_log(parent)->modified_ns + MAX_START_DELAY_NS;
 }
 
 static bool belong_together(const struct xr_series *a, const struct xr_series *b)
 {
 	return a->has_notes && b->has_notes &&
-	       (a->numbers[XR_PROCESS_RUN] == b->numbers[XR_PROCESS_RUN] || started(a, b) ||
-		started(b, a));
+	       (a->numbers[XR_PROCESS_RUN] == b->numbers[XR_PROCESS_RUN] || was_started_by(a, b) ||
+		was_started_by(b, a));
 }
 
 void xr_series_keep_newest_run(GPtrArray *series)
 {
 	unsigned first_kept = series->len - (series->len > 0);
 
-	/* The kept ones gather at the end, and each in its turn draws in those that belong to it.
-	 */
-	for (unsigned turn = series->len; turn-- > first_kept;)
+	/* The series to keep gather at the end of the array. For each of them, move those that
+	 * belong with it there too. */
+	for (unsigned kept = series->len; kept-- > first_kept;)
 		for (unsigned i = first_kept; i-- > 0;) {
 			struct xr_series *other = series->pdata[i];
 
-			if (belong_together(series->pdata[turn], other)) {
+			if (belong_together(series->pdata[kept], other)) {
 				series->pdata[i] = series->pdata[--first_kept];
 				series->pdata[first_kept] = other;
 			}

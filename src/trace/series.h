@@ -1,5 +1,6 @@
-/* series.h: finds log files, and groups them into series: the parts of one process image in order,
- * or one log that xrayd did not write. Arrays own their elements. */
+/* series.h: finds log files, and groups them by process. xrayd may split the trace of one process
+ * image (a process between two execs) over several files, called parts; a series is those parts in
+ * order. A log that xrayd did not write is a series by itself. Arrays own their elements. */
 #ifndef XR_TRACE_SERIES_H
 #define XR_TRACE_SERIES_H
 
@@ -8,17 +9,17 @@
 
 struct xr_series {
 	GPtrArray *logs;		      /* struct xr_log */
-	GArray *parts;			      /* uint64_t: the number of each */
-	uint64_t numbers[XR_PROCESS_NUMBERS]; /* of the first log's process note */
+	GArray *parts;			      /* uint64_t: the part number of each log */
+	uint64_t numbers[XR_PROCESS_NUMBERS]; /* from the first log's process note */
 	char *program;
 	char *host;
 	char *command_line;
 	char *options;
 	bool has_notes;
 
-	char *key;
-	GHashTable *processes; /* the reader's own: by pid */
-	uint64_t first_tsc;
+	char *key;	       /* equal for the parts of one process image */
+	GHashTable *processes; /* pid to struct xr_process; for events.c */
+	uint64_t first_tsc;    /* of a log without notes, once `scanned` */
 	bool scanned;
 };
 
@@ -26,13 +27,15 @@ struct xr_series {
  * What cannot be listed below `folder` itself goes to `warnings`. */
 bool xr_series_list(const char *folder, GPtrArray *paths, GPtrArray *warnings, GError **error);
 
-/* Takes over `logs`, an array of struct xr_log with no free function. The result is by start. */
+/* Groups logs into series, sorted by start time. Takes ownership of `logs`, an array of
+ * struct xr_log with no free function. */
 GPtrArray *xr_series_group(GPtrArray *logs);
 
-/* Whether all the logs have one clock rate, to within what measuring it can miss by. */
+/* Whether all the logs have the same clock rate, within the error of measuring it. */
 bool xr_series_share_rate(const GPtrArray *series);
 
-/* Keeps the run that started last, and the runs of its processes' parents and children. */
+/* Removes every series but those of the run that started last, and of the runs of its processes'
+ * parents and children. A run is the processes that one command started. */
 void xr_series_keep_newest_run(GPtrArray *series);
 
 #endif

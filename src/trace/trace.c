@@ -61,7 +61,8 @@ static void set_time_base(struct xr_process *process, const struct xr_series *se
 	process->scale = MAX(((XR_NS_PER_S << 32) + rate / 2) / rate, 1);
 	process->base_tsc = series->first_tsc;
 	if (series->has_notes) {
-		/* Back to the origin, or as near to it as the counter goes. */
+		/* Find the counter's value at the trace's origin. If the counter started after
+		 * that, use 0, and make up the difference in base_ns. */
 		uint64_t start_tsc = series->numbers[XR_PROCESS_START_TSC];
 		uint64_t start_ns = series->numbers[XR_PROCESS_START_NS] - trace->origin_ns;
 		unsigned __int128 ticks = (unsigned __int128)start_ns * rate / XR_NS_PER_S;
@@ -103,11 +104,21 @@ struct xr_process *xr_trace_add_process(struct xr_trace *trace, struct xr_series
 		.threads_by_tid = g_hash_table_new(NULL, NULL),
 	};
 	memcpy(process->numbers, series->numbers, sizeof(process->numbers));
-	process->selected = xr_selection_takes_process(&trace->options.selection, process);
+	process->selected =
+		xr_selection_accepts(trace->options.selection.processes, pid, process->program);
 	set_time_base(process, series);
 	g_ptr_array_add(trace->processes, process);
 	g_hash_table_insert(series->processes, GUINT_TO_POINTER(pid), process);
 	return process;
+}
+
+void xr_trace_select_thread(struct xr_thread *thread)
+{
+	const struct xr_selection *selection = &thread->process->trace->options.selection;
+
+	thread->name_matched |= xr_selection_accepts(selection->threads, thread->tid, thread->name);
+	thread->selected = thread->name_matched && thread->process->selected &&
+			   (!selection->thread || selection->thread == thread);
 }
 
 struct xr_thread *xr_process_add_thread(struct xr_process *process, uint32_t tid)
@@ -119,7 +130,7 @@ struct xr_thread *xr_process_add_thread(struct xr_process *process, uint32_t tid
 	thread->index = trace->threads->len;
 	thread->tid = tid;
 	thread->name = g_strdup("");
-	thread->selected = xr_selection_takes_thread(&trace->options.selection, thread);
+	xr_trace_select_thread(thread);
 	g_ptr_array_add(trace->threads, thread);
 	g_ptr_array_add(process->threads, thread);
 	return thread;
@@ -188,13 +199,6 @@ void xr_trace_warn(struct xr_trace *trace, char *warning)
 		g_ptr_array_add(trace->warnings, warning);
 	else
 		g_free(warning);
-}
-
-bool xr_function_matches(const struct xr_function *function, const char *glob)
-{
-	return xr_glob_matches(glob, function->short_name) ||
-	       (strchr(glob, '(') && xr_glob_matches(glob, function->name)) ||
-	       strcmp(glob, function->symbol) == 0;
 }
 
 struct xr_function *xr_process_find_function(const struct xr_process *process, uint32_t id)

@@ -1,13 +1,14 @@
-/* trace.h: a set of logs, read as processes, threads and named functions.
+/* trace.h: one or more log files, opened for reading as processes, threads and named functions.
  *
- *	trace = xr_trace_open(logs, &options, &error);
+ *	trace = xr_trace_open(series, &options);
  *	xr_calls_read(trace, &visitor, data, &error);	(calls.h; or events.h; as often as needed)
  *	xr_trace_close(trace);
  *
- * Opening reads little. Threads, functions and counts are found while reading, so they are whole
- * only after one pass. Each pass starts the counts again, and sees the same events. Processes,
- * threads and functions keep their addresses and indexes until the trace is closed, so per-thread
- * or per-function state can live in an array. One thread at a time.
+ * Opening reads only the start of each file. Threads, functions and counts are discovered during a
+ * pass over the events, so they are complete only after the first one. Every pass sees the same
+ * events, and counts from zero. Processes, threads and functions keep their addresses and indexes
+ * until the trace is closed, so a caller can keep state for each in an array (util/slots.h).
+ * Use one trace from one thread at a time.
  *
  * Times are nanoseconds since the trace's origin: the start of its earliest process, or for a log
  * that xrayd did not write, its earliest record. */
@@ -20,28 +21,16 @@
 
 struct xr_symbols;
 
-/* Every function of one name, in every process. Names are users' text: any bytes but NUL. */
-struct xr_function {
-	uint32_t index;
-	uint32_t id;	  /* the first that had this name */
-	char *name;	  /* demangled; with no symbol "module+0x1a20", or "#17" */
-	char *short_name; /* without parameters */
-	char *symbol;	  /* "" if there is none */
-	bool muted;	  /* the budget switched it off, so its counts are partial */
-
-	uint8_t matches; /* the reader's own */
-	uint32_t open_calls;
-};
-
 struct xr_counts {
 	uint64_t events;
 	uint64_t lost_events;
 	uint64_t filtered_events; /* left out by min_duration or max_depth when recording */
 	uint64_t suppressed_triggers;
-	uint64_t unfinished_calls; /* these two are of the selection, by xr_calls_read() */
+	uint64_t unfinished_calls; /* this and the next: selected calls, from xr_calls_read() */
 	uint64_t calls_without_entry;
 };
 
+/* An executable or shared library. Its functions have `ids` consecutive ids from `first_id`. */
 struct xr_module {
 	char *path;
 	char *build_id;
@@ -50,13 +39,15 @@ struct xr_module {
 	bool is_executable;
 };
 
+/* A moment at which functions were switched on or off. */
 struct xr_patch {
 	enum xr_patch_action action;
 	uint64_t tsc;
 	uint64_t functions;
-	GBytes *ids; /* u32, rising */
+	GBytes *ids; /* uint32_t, sorted */
 };
 
+/* The slow call, or the request from the program, that caused a snapshot. */
 struct xr_trigger {
 	const struct xr_function *function; /* NULL when the program asked */
 	uint32_t id;
@@ -65,6 +56,7 @@ struct xr_trigger {
 	uint64_t end_ns;
 };
 
+/* The timestamp counter and the system's clocks, read at one moment. */
 struct xr_clock {
 	uint64_t readings[XR_CLOCK_NUMBERS];
 };
@@ -76,35 +68,31 @@ struct xr_thread {
 	char *name; /* the latest so far; "" if unknown */
 	bool selected;
 	uint64_t events;
-	uint64_t lost_events; /* as far as its gaps tell */
+	uint64_t lost_events; /* the sum of its gaps whose size is known */
 	uint64_t first_ns;    /* of its events, if it has any */
 	uint64_t last_ns;
 
-	/* The reader's own. */
-	uint64_t serial;
-	bool name_matched;
-	bool damaged;	/* a gap is due before its next event */
-	bool continued; /* its open calls are known */
-	bool keeps_stack;
-	uint64_t reopening;
+	/* Private to this folder. */
+	uint64_t serial;   /* from its XR_NOTE_BEGIN, plus 1; 0 if it has none */
+	bool name_matched; /* some name that it had passes the selection */
 	struct xr_stack *stack;
 };
 
-/* The process note's numbers, and what follows from the rest of its files. */
+/* One process image: a process from its start or exec, to its end or next exec. */
 struct xr_process {
 	struct xr_trace *trace;
 	uint32_t index;
 	uint32_t pid;
-	uint64_t
-		numbers[XR_PROCESS_NUMBERS]; /* of its first part here; zeroes if it has no notes */
-	char *program;			     /* never NULL, like the next three */
+	/* From the process note of its first part; zeroes if the log has no notes. */
+	uint64_t numbers[XR_PROCESS_NUMBERS];
+	char *program; /* never NULL, like the next three */
 	char *host;
 	char *command_line;
 	char *options;
 	bool selected;
 	uint64_t ticks_per_second; /* 0 if unknown: a tick then counts as a nanosecond */
 	GPtrArray *logs;	   /* struct xr_log, in order */
-	uint64_t missing_parts;	   /* before or between those */
+	uint64_t missing_parts;	   /* parts before or between those that were not given */
 
 	struct xr_counts counts;
 	enum xr_part_state state; /* of its last part; XR_PART_FINAL if it has no notes */
@@ -112,12 +100,12 @@ struct xr_process {
 	uint64_t last_ns;
 	GPtrArray *threads;  /* struct xr_thread */
 	GPtrArray *modules;  /* struct xr_module */
-	GPtrArray *warnings; /* strings that the recorder left */
+	GPtrArray *warnings; /* strings, from warning notes */
 	GArray *patches;     /* struct xr_patch */
 	GArray *triggers;    /* struct xr_trigger */
-	GArray *clocks;	     /* struct xr_clock, rising */
+	GArray *clocks;	     /* struct xr_clock, in time order */
 
-	/* The reader's own. */
+	/* Private to this folder. */
 	uint64_t base_tsc;
 	uint64_t base_ns;
 	uint64_t scale; /* nanoseconds to a tick, times 2^32 */
@@ -139,7 +127,8 @@ enum {
 	XR_RECENT_ID_BITS = 13,
 };
 
-/* A cache in front of every process's table: ids may be dense or spread over a whole program. */
+/* An entry of the cache from (process, function id) to function. An array by id would not do: with
+ * -finstrument-functions, ids are spread over the whole program. */
 struct xr_recent_id {
 	uint64_t key;
 	struct xr_function *function;
@@ -155,7 +144,7 @@ struct xr_trace {
 	uint64_t units_per_second;	 /* of its times; 0 for ticks of an unknown rate */
 	struct xr_counts counts;	 /* of the selected processes */
 
-	/* The reader's own. */
+	/* Private to this folder. */
 	GPtrArray *series; /* struct xr_series */
 	GHashTable *functions_by_key;
 	GHashTable *id_lists;
@@ -163,16 +152,15 @@ struct xr_trace {
 	struct xr_recent_id recent_ids[1 << XR_RECENT_ID_BITS];
 };
 
-/* Takes over `series`, from xr_series_group(). */
+/* Takes ownership of `series`, which comes from xr_series_group(). */
 struct xr_trace *xr_trace_open(GPtrArray *series, const struct xr_trace_options *options);
 void xr_trace_close(struct xr_trace *trace);
 
-/* Adds to trace->warnings, unless it is there. Takes over the string. */
+/* Adds a warning to trace->warnings, unless it is NULL or already there. Frees or keeps the string.
+ */
 void xr_trace_warn(struct xr_trace *trace, char *warning);
 
-/* Whether `glob` matches the function's name, with or without parameters, or is its symbol. */
-bool xr_function_matches(const struct xr_function *function, const char *glob);
-
+/* Converts one of the process's timestamps to nanoseconds since the trace's origin. */
 static inline uint64_t xr_process_ns(const struct xr_process *process, uint64_t tsc)
 {
 	uint64_t ticks = tsc > process->base_tsc ? tsc - process->base_tsc : 0;
@@ -180,14 +168,15 @@ static inline uint64_t xr_process_ns(const struct xr_process *process, uint64_t 
 	return process->base_ns + (uint64_t)((unsigned __int128)ticks * process->scale >> 32);
 }
 
-/* NULL for an id that has neither been named nor used. */
+/* The function with this id, or NULL if the id has been neither named nor used so far. */
 struct xr_function *xr_process_find_function(const struct xr_process *process, uint32_t id);
 
-/* The rest is for the reader itself. */
+/* The rest is private to this folder. */
 struct xr_series;
 struct xr_process *xr_trace_add_process(struct xr_trace *trace, struct xr_series *series,
 					uint32_t pid);
 struct xr_thread *xr_process_add_thread(struct xr_process *process, uint32_t tid);
+void xr_trace_select_thread(struct xr_thread *thread);
 struct xr_function *xr_process_name_function(struct xr_process *process, uint32_t id,
 					     const char *name, const char *symbol);
 struct xr_function *xr_process_resolve_function(struct xr_process *process, uint32_t id);
@@ -202,6 +191,7 @@ static inline struct xr_recent_id *xr_recent_slot(struct xr_trace *trace, uint32
 	return &trace->recent_ids[id * UINT32_C(0x9e3779b9) >> (32 - XR_RECENT_ID_BITS)];
 }
 
+/* The function with this id. One that no note has named is created. */
 static inline struct xr_function *xr_process_function(struct xr_process *process, uint32_t id)
 {
 	struct xr_recent_id *recent = xr_recent_slot(process->trace, id);

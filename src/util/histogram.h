@@ -1,7 +1,7 @@
 /* histogram.h: the distribution of one function's durations, in bounded memory.
- * It keeps each value, and is exact, while a budget that many histograms share lasts. After that a
- * large one counts in buckets, and its percentiles are within 1%. The count, sum, minimum and
- * maximum are always exact. Start from all zeroes. */
+ * A histogram stores every value, and is exact, until a memory budget that many histograms share
+ * runs out. After that, a large one counts values in buckets, and its percentiles are within 1%.
+ * The count, sum, minimum and maximum are always exact. An empty histogram is all zeroes. */
 #ifndef XR_UTIL_HISTOGRAM_H
 #define XR_UTIL_HISTOGRAM_H
 
@@ -10,7 +10,7 @@
 #include <stdint.h>
 
 enum {
-	XR_HISTOGRAM_BUDGET = 1 << 20, /* values: what to start a budget at */
+	XR_HISTOGRAM_BUDGET = 1 << 20, /* the usual initial budget, in values */
 	XR_HISTOGRAM_STEP_BITS = 6,    /* 64 buckets to each power of two */
 };
 
@@ -23,7 +23,7 @@ struct xr_histogram {
 	uint64_t *cells; /* the values, or the counts of `buckets` buckets from `first_bucket` on */
 	uint32_t first_bucket;
 	uint32_t buckets;
-	uint32_t room; /* for values */
+	uint32_t room; /* how many values `cells` can hold */
 	bool sorted;
 };
 
@@ -35,9 +35,11 @@ static inline uint32_t xr_histogram_bucket(uint64_t value)
 	return (shift << XR_HISTOGRAM_STEP_BITS) + (uint32_t)(value >> shift);
 }
 
+/* The slow path of xr_histogram_add(). */
 void xr_histogram_store(struct xr_histogram *histogram, uint64_t value, size_t *budget);
 
-/* In place of xr_histogram_add(), where no percentile is wanted: they will be 0. */
+/* Updates only the count, sum, minimum and maximum. Use it instead of xr_histogram_add() when no
+ * percentile is needed: they will all be 0. */
 static inline void xr_histogram_tally(struct xr_histogram *histogram, uint64_t value)
 {
 	histogram->min = value < histogram->min || !histogram->count ? value : histogram->min;
@@ -67,7 +69,8 @@ static inline bool xr_histogram_is_exact(const struct xr_histogram *histogram)
 /* Element floor(count * percent / 100) of the sorted values, as llvm-xray has it; 0 if empty. */
 uint64_t xr_histogram_percentile(struct xr_histogram *histogram, unsigned percent);
 
-/* Gives values in rising order, each with how often it occurred. Start *position at 0. */
+/* Iterates over the values in ascending order, with how often each occurred. Start *position at 0.
+ */
 bool xr_histogram_next(struct xr_histogram *histogram, size_t *position, uint64_t *value,
 		       uint64_t *count);
 

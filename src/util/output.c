@@ -65,7 +65,7 @@ static void give_name(struct xr_output *out)
 {
 	g_autofree char *self = g_strdup_printf("/proc/self/fd/%d", out->fd);
 
-	/* A link cannot replace a file. */
+	/* linkat() cannot replace an existing file. */
 	if ((unlink(out->path) != 0 && errno != ENOENT) ||
 	    linkat(AT_FDCWD, self, AT_FDCWD, out->path, AT_SYMLINK_FOLLOW) != 0)
 		note_error(out);

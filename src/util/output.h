@@ -1,5 +1,6 @@
-/* output.h: a fast buffered writer for large results. A regular file appears only when it is
- * whole, so a failure or Ctrl-C leaves what was there before. The first error sticks. */
+/* output.h: a fast buffered writer for large results. A regular file gets its name only once it is
+ * complete, so a failure or Ctrl-C leaves the old file in place. After a write error, later writes
+ * are ignored, and xr_output_close() reports the error. */
 #ifndef XR_UTIL_OUTPUT_H
 #define XR_UTIL_OUTPUT_H
 
@@ -25,10 +26,10 @@ struct xr_output {
 	char buffer[];
 };
 
-/* NULL or "-" is stdout. */
+/* Opens `path` for writing. NULL or "-" means stdout. */
 struct xr_output *xr_output_open(const char *path, GError **error);
 
-/* Frees it. Unless `keep`, the result is dropped where that is possible. */
+/* Flushes and frees the writer. Unless `keep` is set, a regular file is discarded. */
 bool xr_output_close(struct xr_output *out, bool keep, GError **error);
 
 void xr_output_flush(struct xr_output *out);
@@ -40,7 +41,8 @@ static inline void xr_output_text(struct xr_output *out, const char *text)
 	xr_output_write(out, text, strlen(text));
 }
 
-/* Room for up to XR_OUTPUT_BYTES. Fill some, and set out->at to the byte after. */
+/* Returns room for `size_bytes`, at most XR_OUTPUT_BYTES. After writing there, set out->at to the
+ * byte after the last one written. */
 static inline char *xr_output_reserve(struct xr_output *out, size_t size_bytes)
 {
 	if ((size_t)(out->end - out->at) < size_bytes)

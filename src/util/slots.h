@@ -1,10 +1,11 @@
-/* slots.h: state for each thread or function, kept in an array by its index. */
+/* slots.h: an array that grows when it is indexed, to keep state for each thread or function. */
 #ifndef XR_UTIL_SLOTS_H
 #define XR_UTIL_SLOTS_H
 
 #include <glib.h>
 
-/* A slot starts as zeroes. `clear`, if there is one, is given every slot when the array goes. */
+/* New slots are all zeroes. `clear`, unless NULL, is called on each slot when the array is freed.
+ */
 static inline GArray *xr_slots_new(size_t slot_bytes, GDestroyNotify clear)
 {
 	GArray *slots = g_array_new(FALSE, TRUE, (guint)slot_bytes);
@@ -20,7 +21,7 @@ static inline void *xr_slots_at(GArray *slots, size_t slot_bytes, guint index)
 	return slots->data + slot_bytes * index;
 }
 
-/* Makes the slot if need be, which may move the others. */
+/* Returns the slot at `index`. Growing the array to reach it may move the other slots. */
 #define XR_SLOT(slots, type, index) ((type *)xr_slots_at(slots, sizeof(type), index))
 
 #endif

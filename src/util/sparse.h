@@ -1,5 +1,5 @@
-/* sparse.h: an array indexed by function id. Ids can run to 2^28, of which few occur, so it is
- * backed by pages that the kernel supplies as they are written. Start from all zeroes. */
+/* sparse.h: a large array of which little is used, such as one indexed by function id (up to 2^28).
+ * It is an anonymous mapping, so only written pages take memory. An empty array is all zeroes. */
 #ifndef XR_UTIL_SPARSE_H
 #define XR_UTIL_SPARSE_H
 
@@ -13,7 +13,7 @@ struct xr_sparse {
 /* New bytes are zero. `items` may move. Like g_malloc(), it aborts when out of memory. */
 void xr_sparse_grow(struct xr_sparse *sparse, size_t size_bytes);
 
-/* Back to no items. */
+/* Frees the items, and leaves the array empty. */
 void xr_sparse_clear(struct xr_sparse *sparse);
 
 #endif

@@ -1,5 +1,6 @@
-/* stream.h: a window that slides over a file's bytes, through zstd if need be. It reads rather than
- * maps, so memory stays bounded and a file that shrinks is only a short file. */
+/* stream.h: buffered sequential reading of a file, which may be compressed with zstd; and temporary
+ * files. It uses read, not mmap, so memory stays bounded and a file that shrinks causes no SIGBUS.
+ */
 #ifndef XR_UTIL_STREAM_H
 #define XR_UTIL_STREAM_H
 
@@ -10,13 +11,13 @@
 struct xr_stream {
 	const uint8_t *at; /* the next byte; move it forward up to `end` to consume */
 	const uint8_t *end;
-	uint64_t end_offset; /* of `end`, in the plain bytes */
+	uint64_t end_offset; /* offset of `end` in the decompressed data */
 	uint64_t position;   /* how far the file itself has been read */
 	uint64_t bad_bytes;  /* compressed bytes that could not be decoded */
 	bool cut;	     /* the compressed data ends inside a frame */
 	int error;	     /* the errno of a failed read, which ends the stream */
 
-	size_t read_bytes; /* at a time; may be lowered */
+	size_t read_bytes; /* how much to read at a time; the caller may lower it */
 
 	int fd;
 	uint64_t limit;
@@ -25,13 +26,15 @@ struct xr_stream {
 	struct xr_unzstd *unzstd;
 };
 
-/* Reads the first `size_bytes` of `fd`, which stays the caller's. */
+/* Sets up to read the first `size_bytes` of `fd`. The caller still owns `fd`. */
 void xr_stream_init(struct xr_stream *stream, int fd, uint64_t size_bytes, bool compressed);
 void xr_stream_fini(struct xr_stream *stream);
 
+/* The slow path of xr_stream_peek(). */
 size_t xr_stream_fill(struct xr_stream *stream, size_t want_bytes);
 
-/* Returns how many bytes are at stream->at: fewer than wanted only at the end. It may move them. */
+/* Returns how many bytes are available at stream->at, which is fewer than wanted only at the end of
+ * the file. It may move the buffer. */
 static inline size_t xr_stream_peek(struct xr_stream *stream, size_t want_bytes)
 {
 	size_t have = (size_t)(stream->end - stream->at);
@@ -44,13 +47,14 @@ static inline uint64_t xr_stream_offset(const struct xr_stream *stream)
 	return stream->end_offset - (uint64_t)(stream->end - stream->at);
 }
 
-/* Returns how many bytes there were to skip. */
+/* Skips forward. Returns how many bytes were skipped: fewer than asked at the end of the file. */
 uint64_t xr_stream_skip(struct xr_stream *stream, uint64_t size_bytes);
 
-/* Goes on from `start`, and ends at `end`. Not for a compressed file. */
+/* Restricts the stream to the bytes from `start` to `end`. The file must not be compressed. */
 void xr_stream_seek(struct xr_stream *stream, uint64_t start, uint64_t end);
 
-/* A file with no name in $TMPDIR, or else in /var/tmp, which is a disk. -1 on failure. */
+/* Creates an unlinked temporary file in $TMPDIR, or else in /var/tmp, since /tmp may be in memory.
+ * Returns its descriptor, or -1. */
 int xr_spool_open(GError **error);
 bool xr_spool_write(int fd, const void *bytes, size_t size_bytes, GError **error);
 

@@ -1,7 +1,5 @@
 #include "util/text.h"
 
-#include "common/units.h"
-
 #include <errno.h>
 #include <inttypes.h>
 #include <stdbool.h>
@@ -181,11 +179,11 @@ struct xr_formatted xr_format_percent(double part, double whole)
 struct xr_formatted xr_format_utc(uint64_t realtime_ns)
 {
 	struct xr_formatted out;
-	time_t seconds = (time_t)(realtime_ns / XR_NS_PER_S);
+	time_t seconds = (time_t)(realtime_ns / 1000 / G_USEC_PER_SEC);
 	struct tm parts;
 	size_t length = strftime(out.text, sizeof(out.text), "%FT%T", gmtime_r(&seconds, &parts));
 
 	snprintf(out.text + length, sizeof(out.text) - length, ".%06" PRIu64 "Z",
-		 realtime_ns % XR_NS_PER_S / XR_NS_PER_US);
+		 realtime_ns / 1000 % G_USEC_PER_SEC);
 	return out;
 }

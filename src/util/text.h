@@ -1,4 +1,5 @@
-/* text.h: users' text on its way in and out, and numbers as people read them. */
+/* text.h: reads text files, escapes untrusted text for a terminal, and formats numbers for people.
+ */
 #ifndef XR_UTIL_TEXT_H
 #define XR_UTIL_TEXT_H
 
@@ -17,7 +18,7 @@ void xr_text_append_safe(GString *out, const char *text, ssize_t size_bytes);
 /* The same as a new string, for g_free(). */
 char *xr_text_safe(const char *text);
 
-/* How many terminal columns safe text takes. */
+/* How many terminal columns the text takes. `safe` comes from xr_text_safe(). */
 size_t xr_text_columns(const char *safe);
 
 /* Cuts safe text in place to at most `columns` (4 or more), ending it with "..." if it was cut. */

@@ -1,6 +1,6 @@
-/* trie.h: a tree of distinct stacks, fast enough to step through at every call. A node is the first
- * member of a struct of the caller's, which starts as zeroes and never moves. The key is what
- * tells siblings apart, such as a struct xr_function's address. */
+/* trie.h: a prefix tree of call stacks, with a child lookup that is fast enough for every call.
+ * struct xr_node is the first member of the caller's own node struct, which starts as zeroes and
+ * never moves. A node's key tells it from its siblings: the address of a function, for example. */
 #ifndef XR_UTIL_TRIE_H
 #define XR_UTIL_TRIE_H
 
@@ -37,9 +37,10 @@ static inline uint64_t xr_trie_hash(const struct xr_node *parent, const void *ke
 	return ((uintptr_t)parent * 31 + (uintptr_t)key) * UINT64_C(0x9e3779b97f4a7c15);
 }
 
+/* The slow path of xr_trie_child(). */
 struct xr_node *xr_trie_find_or_add(struct xr_trie *trie, struct xr_node *parent, const void *key);
 
-/* Makes it if need be. */
+/* Returns the child of `parent` with this key, and creates it if there is none. */
 static inline void *xr_trie_child(struct xr_trie *trie, struct xr_node *parent, const void *key)
 {
 	struct xr_node **recent =
@@ -50,8 +51,8 @@ static inline void *xr_trie_child(struct xr_trie *trie, struct xr_node *parent, 
 	return *recent;
 }
 
-/* Walks all that is below `top`, parents first and with no recursion: start from `top` itself.
- * NULL at the end. */
+/* Iterates over the descendants of `top`, parents first, without recursion. Pass `top` as the first
+ * `node`. Returns NULL at the end. */
 void *xr_trie_next(const struct xr_node *top, const struct xr_node *node);
 
 #endif

@@ -36,7 +36,7 @@ bool xr_yaml_fail(struct xr_yaml *yaml, const char *format, ...)
 	return false;
 }
 
-/* A line at a time: libyaml refuses all that it is given at once for one bad byte in it. */
+/* Feeds libyaml one line at a time, because one bad byte makes it reject the whole buffer. */
 static int read_line(void *data, unsigned char *out, size_t room_bytes, size_t *size_bytes)
 {
 	struct xr_yaml *yaml = data;
@@ -125,7 +125,8 @@ bool xr_yaml_skip(struct xr_yaml *yaml)
 	return true;
 }
 
-/* A node of the wrong shape is skipped first, so that past the nesting limit, that is the cause. */
+/* Fails unless the node has this type. It skips the node first, so that if the node is nested too
+ * deeply, that is the error reported. */
 static bool need_shape(struct xr_yaml *yaml, yaml_event_type_t type, const char *what,
 		       const char *shape)
 {

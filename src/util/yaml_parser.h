@@ -1,4 +1,5 @@
-/* yaml_parser.h: libyaml over a stream, for documents that are lists of flat mappings. */
+/* yaml_parser.h: parses YAML documents that are lists of flat mappings, from a stream, with
+ * libyaml. */
 #ifndef XR_UTIL_YAML_PARSER_H
 #define XR_UTIL_YAML_PARSER_H
 
@@ -14,9 +15,9 @@ enum {
 
 struct xr_yaml {
 	yaml_parser_t parser;
-	yaml_event_t event; /* the one at hand */
+	yaml_event_t event; /* the current event */
 	struct xr_stream *stream;
-	size_t first_line; /* where the stream stood at the start, from 1 */
+	size_t first_line; /* the line number at which parsing began, from 1 */
 	size_t token_bytes;
 	unsigned nesting;
 	char problem[160]; /* "line N: ..."; once set, everything fails */
@@ -41,27 +42,30 @@ struct xr_yaml_field {
 	const char *const *choices;
 };
 
-/* What is absent is 0 or empty. `bytes` is the caller's, for the two types that need it. */
+/* One field's value; 0 or empty if its key is absent. The caller supplies `bytes` for the types
+ * XR_YAML_BYTES and XR_YAML_NUMBERS. */
 struct xr_yaml_value {
 	uint64_t number;
 	GString *bytes;
 };
 
-/* Stops at the document's top node. */
+/* Starts parsing, and advances to the document's top node. */
 bool xr_yaml_init(struct xr_yaml *yaml, struct xr_stream *stream, size_t first_line);
 void xr_yaml_fini(struct xr_yaml *yaml);
 
+/* Advances to the next event. Returns false on an error. */
 bool xr_yaml_next(struct xr_yaml *yaml);
 
-/* From a node's first event to its last. `fields` ends with a NULL key, and has at most 32. */
+/* These two consume the node that starts at the current event, and stop on its last event.
+ * `fields` has at most 32 entries, and ends with a NULL key. */
 bool xr_yaml_read_mapping(struct xr_yaml *yaml, const struct xr_yaml_field *fields,
 			  struct xr_yaml_value *values);
 bool xr_yaml_skip(struct xr_yaml *yaml);
 
-/* Whether the event at hand is this scalar. */
+/* Whether the current event is a scalar with this text. */
 bool xr_yaml_is(const struct xr_yaml *yaml, const char *text);
 
-/* Where the event at hand ends. */
+/* The line on which the current event ends. */
 size_t xr_yaml_line(const struct xr_yaml *yaml);
 
 /* Sets `problem`, and returns false. */
