@@ -18,12 +18,12 @@ libxraypreload_la_SOURCES += \
 	src/preload/api/llvm/flags.c src/preload/api/llvm/flags.h \
 	src/preload/api/llvm/functions.c src/preload/api/llvm/functions.h \
 	src/preload/api/llvm/handlers.c \
+	src/preload/api/llvm/linked.c src/preload/api/llvm/linked.h \
 	src/preload/api/llvm/modes.c \
 	src/preload/api/llvm/patching.c \
 	src/preload/api/llvm/premain.c \
 	src/preload/api/llvm/recorder.c src/preload/api/llvm/recorder.h \
-	src/preload/api/llvm/shared.c \
-	src/preload/api/log.c src/preload/api/log.h
+	src/preload/api/llvm/shared.c
 libxraypreload_la_LIBADD = libeventpath.la libpatcher.la libcommon.la
 # Bound at load: lazy binding would run the dynamic linker inside an event.
 libxraypreload_la_LDFLAGS = -avoid-version -Wl,-z,now -Wl,-z,nodelete \

@@ -3,7 +3,7 @@
 #include "common/fdr.h"
 #include "common/rendezvous.h"
 #include "preload/api/llvm/flags.h"
-#include "preload/api/log.h"
+#include "preload/api/llvm/linked.h"
 #include "preload/event/state.h"
 #include "preload/loader/message.h"
 

@@ -1,4 +1,4 @@
-#include "preload/api/log.h"
+#include "preload/api/llvm/linked.h"
 
 #include "preload/event/dispatch.h"
 #include "preload/event/state.h"

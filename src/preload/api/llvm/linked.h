@@ -1,8 +1,8 @@
 /* log.h: a log that the program opens and closes itself, through LLVM's interface. Where the
  * library is preloaded, the trace is already being recorded, and these only flush it.
  * One thread at a time. */
-#ifndef XR_PRELOAD_API_LOG_H
-#define XR_PRELOAD_API_LOG_H
+#ifndef XR_PRELOAD_API_LLVM_LINKED_H
+#define XR_PRELOAD_API_LLVM_LINKED_H
 
 #include "common/segment.h"
 
