@@ -1,4 +1,5 @@
-/* xrayd.h: frames, annotations, pauses and snapshots, for C99 and C++11 on. See xrayd(3).
+/* xrayd.h: lets a program that xrayd traces mark frames, annotate calls, pause tracing and ask for
+ * snapshots. For C99, C++11 and later. See xrayd(3).
  *
  * There is nothing to link. Each call goes to libxraypreload.so if the process has loaded it, and
  * is otherwise one predictable branch. With XRAYD_DISABLE defined, and on systems other than x86-64
@@ -9,7 +10,7 @@
 #include <stdarg.h>
 #include <stdint.h>
 
-/* Names that end in an underscore are this header's own. */
+/* Names that end in an underscore are private to this header. */
 #ifdef __clang__
 #define XRAYD_UNTRACED_                                                                            \
 	__attribute__((always_inline, no_instrument_function, xray_never_instrument))
@@ -18,7 +19,7 @@
 #endif
 
 /* Declares xrayd_call_, the library's function or null. It reads the GOT by hand, because outside a
- * PIE the compiler would let the linker settle a weak symbol as null for good. */
+ * PIE the compiler would let the linker resolve a weak symbol to null at link time. */
 #if defined(__x86_64__) && defined(__LP64__) && defined(__linux__) && !defined(XRAYD_DISABLE)
 #define XRAYD_FIND_(type, name)                                                                    \
 	type xrayd_call_;                                                                          \
@@ -71,13 +72,13 @@ xrayd_vannotate(uint32_t mask, const char *format, va_list arguments)
 	XRAYD_CALL_(xrayd_vprint_, vannotate, (mask, format, arguments));
 }
 
-/* For all threads. It starts with every bit set. */
+/* Sets the annotation filter of all threads. It starts with every bit set. */
 XRAYD_UNTRACED_ static inline void xrayd_set_annotation_filter(uint32_t filter)
 {
 	XRAYD_CALL_(xrayd_mask_, set_annotation_filter, (filter));
 }
 
-/* Nothing of the calling thread is recorded until each pause has had its resume. */
+/* Nothing of the calling thread is recorded until each pause has a matching resume. */
 XRAYD_UNTRACED_ static inline void xrayd_pause(void)
 {
 	XRAYD_CALL_(xrayd_action_, pause, ());
@@ -88,7 +89,7 @@ XRAYD_UNTRACED_ static inline void xrayd_resume(void)
 	XRAYD_CALL_(xrayd_action_, resume, ());
 }
 
-/* Asks the collector to write out what it has of this process. It does not wait. */
+/* Asks the collector to write this process's buffered events. It does not wait. */
 XRAYD_UNTRACED_ static inline void xrayd_snapshot(void)
 {
 	XRAYD_CALL_(xrayd_action_, snapshot, ());
@@ -105,7 +106,7 @@ XRAYD_UNTRACED_ static inline int xrayd_is_recording(void)
 namespace xrayd
 {
 
-/* A frame that ends with its scope, also when an exception leaves that. */
+/* A frame that ends with its scope, also when an exception leaves the scope. */
 struct scoped_frame {
 	XRAYD_UNTRACED_ explicit scoped_frame(const char *label = nullptr)
 	{

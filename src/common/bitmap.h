@@ -1,4 +1,4 @@
-/* bitmap.h: sets of small numbers, one bit each, for one thread at a time. */
+/* bitmap.h: sets of small numbers, stored as one bit each. Not thread-safe. */
 #ifndef XR_COMMON_BITMAP_H
 #define XR_COMMON_BITMAP_H
 

@@ -6,7 +6,8 @@
 #include <string.h>
 #include <unistd.h>
 
-/* `places` ends with NULL. Those that are relative start from the folder that `known` is in. */
+/* Looks for `name` in each folder of `places`, which ends with NULL. A relative folder starts from
+ * the one that contains the file `known`. */
 static int find(const char *known, const char *const *places, const char *name, int access_mode,
 		char path[PATH_MAX])
 {

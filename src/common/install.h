@@ -1,5 +1,6 @@
-/* install.h: finds one of our files from the path of another, in the build tree and in an installed
- * tree that may have been moved. Each writes an absolute path, and returns 0 or -ENOENT. */
+/* install.h: finds the xrayd program from the library's path, and the library from a program's.
+ * It works in the build tree, and in an installed tree that may have been moved. Each function
+ * stores an absolute path, and returns 0 or -ENOENT. */
 #ifndef XR_COMMON_INSTALL_H
 #define XR_COMMON_INSTALL_H
 

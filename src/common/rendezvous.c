@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* Anyone may plant a link or a FIFO in the folder. */
+/* Any user may create a symbolic link or a FIFO in the folder. */
 #define OPEN_UNTRUSTED (O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC)
 
 const char *xr_rendezvous_dir(void)
@@ -74,27 +74,27 @@ bool xr_daemon_runs(int dir_fd, uid_t uid)
 
 int xr_run_create(int dir_fd, uint64_t *collector)
 {
-	char unborn[XR_NAME_BYTES + sizeof(XR_TEMPORARY_SUFFIX)];
+	char temporary[XR_NAME_BYTES + sizeof(XR_TEMPORARY_SUFFIX)];
 	char name[XR_NAME_BYTES];
 
 	if (getrandom(collector, sizeof(*collector), GRND_INSECURE) < 0)
 		return -errno;
 	xr_run_name(name, *collector);
-	snprintf(unborn, sizeof(unborn), "%s" XR_TEMPORARY_SUFFIX, name);
+	snprintf(temporary, sizeof(temporary), "%s" XR_TEMPORARY_SUFFIX, name);
 
-	int fd = openat(dir_fd, unborn, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	int fd = openat(dir_fd, temporary, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 
 	if (fd < 0)
 		return -errno;
 
-	/* Locked before it has its name: an unlocked run file is swept away as stale. */
+	/* Lock it before renaming it, because collectors delete an unlocked run file as stale. */
 	int error = xr_lock_take(fd, XR_LOCK_COLLECTOR, F_WRLCK);
 
-	if (!error && (fchmod(fd, 0600) || renameat(dir_fd, unborn, dir_fd, name)))
+	if (!error && (fchmod(fd, 0600) || renameat(dir_fd, temporary, dir_fd, name)))
 		error = -errno;
 	if (!error)
 		return fd;
-	unlinkat(dir_fd, unborn, 0);
+	unlinkat(dir_fd, temporary, 0);
 	close(fd);
 	return error;
 }

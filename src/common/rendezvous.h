@@ -1,12 +1,16 @@
-/* rendezvous.h: the files through which programs and collectors find each other in $XRAYD_DIR.
- * Their locks are open-file-description locks on single bytes. A mapping keeps such a lock, so a
- * program holds one without a descriptor, and loses it at exactly its exit, death or exec.
+/* rendezvous.h: the files in $XRAYD_DIR through which traced programs and collectors find each
+ * other. A collector is the process that writes a program's trace: the xrayd daemon, `xrayctl
+ * record`, or a private collector that the library has started.
  *
- *	xrayd.UID.lock			that user's xrayd runs
- *	xrayd.COLLECTOR.run		a private collector or `xrayctl record`, and its processes
- *	xrayd.PID.COLLECTOR.KEY.seg	a segment; COLLECTOR is 0 if it is meant for an xrayd
+ *	xrayd.UID.lock			locked while that user's xrayd runs
+ *	xrayd.COLLECTOR.run		a run file, locked by a private collector or `xrayctl
+ *record` and by the processes that it traces (together, a run) xrayd.PID.COLLECTOR.KEY.seg	a
+ *segment: one process's shared memory. COLLECTOR is 0 if an xrayd should collect it
  *
- * COLLECTOR and KEY are random, in 16 hex digits. */
+ * COLLECTOR and KEY are random, in 16 hex digits.
+ *
+ * The locks are open file description locks on single bytes. A mapping of the file keeps such a
+ * lock, so a program holds one without a descriptor, and loses it when it ends or calls exec. */
 #ifndef XR_COMMON_RENDEZVOUS_H
 #define XR_COMMON_RENDEZVOUS_H
 
@@ -24,6 +28,7 @@ enum {
 	XR_NAME_BYTES = 64,
 	XR_RUN_FD = 3, /* the run file, as a private collector inherits it */
 
+	/* The byte that each lock covers, and who holds it. */
 	XR_LOCK_OWNER = 0,     /* a segment's process, a run's processes (shared), or xrayd */
 	XR_LOCK_COLLECTOR = 1, /* a segment's worker, or a run's collector */
 	XR_LOCK_CONTROL = 2,   /* the one xrayctl that is switching a segment's process */
@@ -36,7 +41,7 @@ const char *xr_rendezvous_dir(void);
 void xr_daemon_lock_name(char name[XR_NAME_BYTES], uid_t uid);
 void xr_run_name(char name[XR_NAME_BYTES], uint64_t collector);
 
-/* `type` is F_RDLCK or F_WRLCK. Never waits. Returns 0, or -EAGAIN if it is taken, or -errno. */
+/* `type` is F_RDLCK or F_WRLCK. Never waits. Returns 0, or -EAGAIN if it is held, or -errno. */
 int xr_lock_take(int fd, int byte, short type);
 
 /* Whether another open description has the byte locked. */
@@ -45,13 +50,13 @@ bool xr_lock_is_held(int fd, int byte);
 /* Whether the owner of a segment, or of xrayd's lock file, has its write lock. */
 bool xr_owner_lives(int fd);
 
-/* Whether that user's xrayd runs. A lock file that someone else planted does not count. */
+/* Whether that user's xrayd runs. A lock file that another user created does not count. */
 bool xr_daemon_runs(int dir_fd, uid_t uid);
 
 /* Makes a run file, with XR_LOCK_COLLECTOR held. Returns its descriptor or -errno. */
 int xr_run_create(int dir_fd, uint64_t *collector);
 
-/* Opens the file of a run whose collector lives. Returns its descriptor or -errno. */
+/* Opens the file of a run whose collector is alive. Returns its descriptor or -errno. */
 int xr_run_open(int dir_fd, uint64_t collector);
 
 #endif

@@ -7,10 +7,10 @@
 #include <unistd.h>
 
 enum {
-	PATIENCE_S = 3
+	TIMEOUT_S = 3
 };
 
-static void settle(const struct xr_client *client, uint64_t *deadline_ns)
+static void wait_for_segment(const struct xr_client *client, uint64_t *deadline_ns)
 {
 	const struct xr_header *header = client->view.header;
 	uint64_t commits = header->commits;
@@ -21,27 +21,27 @@ static void settle(const struct xr_client *client, uint64_t *deadline_ns)
 	       xr_client_has_collector(client) && xr_clock_ns(CLOCK_MONOTONIC) < *deadline_ns) {
 		g_usleep(G_TIME_SPAN_MILLISECOND / 2);
 		if (commits != header->commits)
-			*deadline_ns = xr_clock_ns(CLOCK_MONOTONIC) + PATIENCE_S * XR_NS_PER_S;
+			*deadline_ns = xr_clock_ns(CLOCK_MONOTONIC) + TIMEOUT_S * XR_NS_PER_S;
 		commits = header->commits;
 	}
 }
 
 void xr_wait_for_collectors(void)
 {
-	uint64_t deadline_ns = xr_clock_ns(CLOCK_MONOTONIC) + PATIENCE_S * XR_NS_PER_S;
+	uint64_t deadline_ns = xr_clock_ns(CLOCK_MONOTONIC) + TIMEOUT_S * XR_NS_PER_S;
 	int dir_fd = xr_directory_open(NULL);
 	struct xr_client client;
 
 	if (dir_fd < 0)
 		return;
 
-	g_autoptr(GArray) listings = xr_directory_list(dir_fd);
+	g_autoptr(GArray) segments = xr_directory_list(dir_fd);
 
-	for (guint i = 0; i < listings->len; i++) {
+	for (guint i = 0; i < segments->len; i++) {
 		if (xr_client_open(&client, dir_fd,
-				   &g_array_index(listings, struct xr_segment_name, i), NULL))
+				   &g_array_index(segments, struct xr_segment_name, i), NULL))
 			continue;
-		settle(&client, &deadline_ns);
+		wait_for_segment(&client, &deadline_ns);
 		xr_client_close(&client);
 	}
 	close(dir_fd);

@@ -1,4 +1,5 @@
-/* main.c: xrayd's command line. The work is in collector/supervisor/supervisor.c. */
+/* main.c: the xrayd daemon's flags and startup. Its main loop is collector/supervisor/supervisor.c.
+ * Flags that `xrayctl record` shares are in collector/worker/settings.c. */
 #include "collector/supervisor/supervisor.h"
 #include "tracee/directory.h"
 #include "util/errors.h"
@@ -26,7 +27,7 @@ static const GOptionEntry flags[] = {
 	{ "out", 'o', 0, G_OPTION_ARG_FILENAME, &out, "Write traces to this folder (required)",
 	  "DIR" },
 	{ "mode", 0, 0, G_OPTION_ARG_FILENAME, &mode,
-	  "stream, flight or basic, for processes that name none (stream)", "MODE" },
+	  "stream, flight or basic, for processes that set none (stream)", "MODE" },
 	{ "daemon", 0, 0, G_OPTION_ARG_NONE, &as_daemon, "Go to the background once ready", NULL },
 	{ "pid-file", 0, 0, G_OPTION_ARG_FILENAME, &pid_file, "Keep the process id in this file",
 	  "FILE" },
@@ -76,8 +77,8 @@ static int read_flags(int argc, char **argv, struct xr_settings *settings, GErro
 	return xr_settings_from_flags(settings, error);
 }
 
-/* The parent stays until the child is ready or has failed, and exits accordingly. The child gets
- * the descriptor to report on. */
+/* The parent stays until the child is ready or has failed, and exits accordingly. In the child,
+ * returns the pipe on which to report that it is ready. */
 static int fork_daemon(GError **error)
 {
 	int ready[2];
@@ -99,7 +100,8 @@ static int fork_daemon(GError **error)
 	exit(read(ready[0], &byte, 1) == 1 ? EXIT_SUCCESS : EXIT_FAILURE);
 }
 
-/* A terminal or a pipe is let go, or its reader would wait for us. A log file is kept. */
+/* Closes the standard streams, so that the reader of a pipe does not wait for the daemon, and tells
+ * the parent to exit. Standard error stays open if it is a file. */
 static void detach(int ready_fd)
 {
 	int null = open("/dev/null", O_RDWR | O_CLOEXEC);
@@ -112,11 +114,11 @@ static void detach(int ready_fd)
 	}
 	close(null);
 	if (write(ready_fd, "", 1) != 1)
-		xr_log("the process that started us has gone");
+		xr_log("the parent process ended before xrayd was ready");
 	close(ready_fd);
 }
 
-static int announce(int ready_fd, GError **error)
+static int report_ready(int ready_fd, GError **error)
 {
 	g_autofree char *pid = g_strdup_printf("%d\n", getpid());
 
@@ -141,7 +143,7 @@ static int collect(const struct xr_settings *settings, GError **error)
 	result = xr_supervisor_open(&supervisor, settings, dir_fd, private_run ? XR_RUN_FD : -1,
 				    error);
 	if (!result)
-		result = announce(ready_fd, error);
+		result = report_ready(ready_fd, error);
 	if (!result)
 		xr_supervisor_run(&supervisor);
 	xr_supervisor_close(&supervisor);

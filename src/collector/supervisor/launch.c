@@ -21,7 +21,7 @@ static int open_user_folder(const char *out, const char *path, uid_t owner, GErr
 
 	if (fd < 0)
 		return xr_fail_errno(error, "cannot open the folder %s", path);
-	/* One that we have just made is root's, private and empty. */
+	/* Give the folder to the user only if it looks newly made: root's, private and empty. */
 	if (fstat(fd, &status) == 0 &&
 	    (status.st_uid == owner || (status.st_uid == 0 && (status.st_mode & 0777) == 0700 &&
 					status.st_nlink <= 2 && fchown(fd, owner, (gid_t)-1) == 0)))
@@ -30,7 +30,8 @@ static int open_user_folder(const char *out, const char *path, uid_t owner, GErr
 	return xr_fail(error, EPERM, "the folder %s does not belong to user %u", path, owner);
 }
 
-/* The supervisor's locks must not outlive it. `second` may be negative. */
+/* Closes the inherited descriptors, so that a worker does not keep a dead supervisor's locks.
+ * `second` may be negative. */
 static void close_all_but(int first, int second)
 {
 	unsigned low = (unsigned)(second < 0 ? first : MIN(first, second));
@@ -41,55 +42,56 @@ static void close_all_but(int first, int second)
 	close_range(high + 1, ~0U, 0);
 }
 
-static enum xr_worker_exit become_worker(struct xr_worker_args *assignment, uint32_t pid,
+static enum xr_worker_exit become_worker(struct xr_worker_args *args, uint32_t pid,
 					 pid_t supervisor)
 {
 	g_autoptr(GError) error = NULL;
 
-	close_all_but(assignment->segment_fd, assignment->folder.fd);
+	close_all_but(args->segment_fd, args->folder.fd);
 	/* The terminal's signals are for the program, whose last events we have yet to write. */
 	signal(SIGINT, SIG_IGN);
 	signal(SIGQUIT, SIG_IGN);
 	signal(SIGHUP, SIG_IGN);
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
-	if (xr_process_become_owner(pid, assignment->segment_fd, &assignment->memory_fd, &error)) {
-		xr_log("%s: %s", assignment->segment_path, error->message);
+	if (xr_process_become_owner(pid, args->segment_fd, &args->memory_fd, &error)) {
+		xr_log("%s: %s", args->segment_path, error->message);
 		return XR_WORKER_REFUSED;
 	}
-	/* The next xrayd must be able to take over. A run has no next, so its workers carry on. */
-	if (!assignment->settings->collector) {
+	/* xrayd's workers end with it, so that the next xrayd can take over. Nothing replaces a
+	 * private collector or `xrayctl record`, so their workers keep running. */
+	if (!args->settings->collector) {
 		prctl(PR_SET_PDEATHSIG, SIGTERM);
 		if (getppid() != supervisor)
 			return XR_WORKER_LEFT;
 	}
-	return xr_worker_run(assignment);
+	return xr_worker_run(args);
 }
 
-pid_t xr_launch_worker(const struct xr_settings *settings, const struct xr_segment_name *listing,
+pid_t xr_launch_worker(const struct xr_settings *settings, const struct xr_segment_name *segment,
 		       int segment_fd, uid_t owner, struct xr_worker_counts *counts, GError **error)
 {
-	g_autofree char *segment_path = g_build_filename(xr_rendezvous_dir(), listing->name, NULL);
+	g_autofree char *segment_path = g_build_filename(xr_rendezvous_dir(), segment->name, NULL);
 	g_autofree char *user_folder = g_strdup_printf("%s/%u", settings->out, owner);
-	struct xr_worker_args assignment = { settings, segment_path,	      segment_fd,
-					     -1,       { settings->out, -1 }, counts };
+	struct xr_worker_args args = { settings, segment_path,		segment_fd,
+				       -1,	 { settings->out, -1 }, counts };
 	pid_t supervisor = getpid();
 
 	if (owner != geteuid()) {
-		assignment.folder = (struct xr_folder){
+		args.folder = (struct xr_folder){
 			user_folder, open_user_folder(settings->out, user_folder, owner, error)
 		};
-		if (assignment.folder.fd < 0)
-			return assignment.folder.fd;
+		if (args.folder.fd < 0)
+			return args.folder.fd;
 	}
 
 	pid_t pid = fork();
 
 	if (pid == 0)
-		_exit((int)become_worker(&assignment, listing->pid, supervisor));
+		_exit((int)become_worker(&args, segment->pid, supervisor));
 	if (pid < 0)
 		pid = xr_fail_errno(error, "cannot start a worker");
-	if (assignment.folder.fd >= 0)
-		close(assignment.folder.fd);
+	if (args.folder.fd >= 0)
+		close(args.folder.fd);
 	return pid;
 }

@@ -14,7 +14,8 @@ bool xr_metrics_write(const char *path, const struct xr_metrics *metrics, GError
 	g_autoptr(GString) text = g_string_new(NULL);
 
 	add(text, "processes", metrics->processes, "Processes being traced.");
-	add(text, "attached_processes_total", metrics->attached, "Processes taken on.");
+	add(text, "attached_processes_total", metrics->attached,
+	    "Processes traced since the start.");
 	add(text, "events_total", metrics->events, "Events written to traces.");
 	add(text, "lost_events_total", metrics->lost,
 	    "Events lost, or overwritten in flight mode.");

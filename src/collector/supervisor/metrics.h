@@ -1,4 +1,5 @@
-/* metrics.h: --metrics-file, in Prometheus's text format. */
+/* metrics.h: writes the collector's counters to xrayd's --metrics-file, in Prometheus's text
+ * format. */
 #ifndef XR_COLLECTOR_SUPERVISOR_METRICS_H
 #define XR_COLLECTOR_SUPERVISOR_METRICS_H
 
@@ -15,7 +16,7 @@ struct xr_metrics {
 	uint64_t errors;
 };
 
-/* Replaces the file in one step. */
+/* Replaces the file atomically. */
 bool xr_metrics_write(const char *path, const struct xr_metrics *metrics, GError **error);
 
 #endif

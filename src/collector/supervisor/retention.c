@@ -13,8 +13,8 @@
 
 #define OPEN_FOLDER (O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
 
-struct trace {
-	char *folder; /* "." or a user's */
+struct trace_file {
+	char *folder; /* "." or a user's subfolder */
 	char *name;
 	uint64_t size_bytes;
 	struct timespec modified;
@@ -23,8 +23,8 @@ struct trace {
 
 static void free_trace(void *trace)
 {
-	g_free(((struct trace *)trace)->folder);
-	g_free(((struct trace *)trace)->name);
+	g_free(((struct trace_file *)trace)->folder);
+	g_free(((struct trace_file *)trace)->name);
 }
 
 static bool is_number(const char *text)
@@ -33,7 +33,7 @@ static bool is_number(const char *text)
 }
 
 /* Root must not decompress a user's file, so for a compressed one the magic number has to do. */
-static bool starts_as_ours(int fd, const char *name)
+static bool has_trace_header(int fd, const char *name)
 {
 	struct xr_log_header header;
 	uint32_t magic;
@@ -46,8 +46,8 @@ static bool starts_as_ours(int fd, const char *name)
 		       : memcmp(header.writer, XR_LOG_WRITER, sizeof(header.writer)) == 0;
 }
 
-/* Returns false for a file that is no trace of ours. */
-static bool examine(int folder_fd, const char *name, struct trace *trace)
+/* Returns false for a file that is not an xrayd trace. */
+static bool examine(int folder_fd, const char *name, struct trace_file *trace)
 {
 	int fd = openat(folder_fd, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
 	struct stat status;
@@ -55,34 +55,34 @@ static bool examine(int folder_fd, const char *name, struct trace *trace)
 	if (fd < 0)
 		return false;
 
-	bool is_ours =
-		fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && starts_as_ours(fd, name);
+	bool is_trace =
+		fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && has_trace_header(fd, name);
 
-	if (is_ours) {
-		/* Holes take no room. */
+	if (is_trace) {
+		/* The holes of a sparse file take no disk space. */
 		trace->size_bytes = (uint64_t)MIN(status.st_size, status.st_blocks * S_BLKSIZE);
 		trace->modified = status.st_mtim;
 		trace->is_open = flock(fd, LOCK_SH | LOCK_NB) != 0;
 	}
 	close(fd);
-	return is_ours;
+	return is_trace;
 }
 
 /* Appends the folder's traces, and the names of the users' folders in it. */
 static void list(int out_fd, const char *folder, GArray *traces, GPtrArray *folders)
 {
-	g_autoptr(GRegex) ours = g_regex_new(
+	g_autoptr(GRegex) trace_name = g_regex_new(
 		"\\.\\d+\\.\\d{8}T\\d{6}_\\d{6}Z\\.\\d+\\.xray(\\.zst)?$", G_REGEX_RAW, 0, NULL);
 	int fd = openat(out_fd, folder, OPEN_FOLDER);
 	DIR *dir = fd < 0 ? NULL : fdopendir(fd);
-	struct trace trace;
+	struct trace_file trace;
 
 	if (!dir)
 		return;
 	for (const struct dirent *entry; (entry = readdir(dir));) {
 		if (folders && is_number(entry->d_name))
 			g_ptr_array_add(folders, g_strdup(entry->d_name));
-		if (!g_regex_match(ours, entry->d_name, 0, NULL) ||
+		if (!g_regex_match(trace_name, entry->d_name, 0, NULL) ||
 		    !examine(fd, entry->d_name, &trace))
 			continue;
 		trace.folder = g_strdup(folder);
@@ -94,8 +94,8 @@ static void list(int out_fd, const char *folder, GArray *traces, GPtrArray *fold
 
 static int by_age(const void *a, const void *b)
 {
-	const struct trace *first = a;
-	const struct trace *second = b;
+	const struct trace_file *first = a;
+	const struct trace_file *second = b;
 
 	if (first->modified.tv_sec != second->modified.tv_sec)
 		return first->modified.tv_sec < second->modified.tv_sec ? -1 : 1;
@@ -104,7 +104,7 @@ static int by_age(const void *a, const void *b)
 	return strverscmp(first->name, second->name);
 }
 
-static bool delete_trace(int out_fd, const struct trace *trace)
+static bool delete_trace(int out_fd, const struct trace_file *trace)
 {
 	int folder_fd = openat(out_fd, trace->folder, OPEN_FOLDER);
 	bool deleted = folder_fd >= 0 && unlinkat(folder_fd, trace->name, 0) == 0;
@@ -120,23 +120,23 @@ static uint64_t trim(int out_fd, GArray *traces, uint64_t max_total_bytes, unsig
 	uint64_t open_bytes = 0;
 
 	for (guint i = 0; i < traces->len; i++) {
-		const struct trace *trace = &g_array_index(traces, struct trace, i);
+		const struct trace_file *trace = &g_array_index(traces, struct trace_file, i);
 
 		*(trace->is_open ? &open_bytes : &closed_bytes) += trace->size_bytes;
 	}
 
-	/* Workers keep their open parts to half of the limit. More must not cost every closed one.
-	 */
+	/* Workers keep their open files within half of the limit. Count no more than that, or one
+	 * oversized open file would get every closed one deleted. */
 	uint64_t room_bytes = max_total_bytes - MIN(open_bytes, max_total_bytes / 2);
 
 	if (closed_bytes <= room_bytes)
 		return closed_bytes + open_bytes;
 	g_array_sort(traces, by_age);
-	/* A little more than needed, or every write would bring another look at the whole folder.
+	/* Delete a little more than needed, or every write would cause another scan of the folder.
 	 */
 	for (guint i = 0; i < traces->len && closed_bytes > room_bytes - max_total_bytes / 20;
 	     i++) {
-		const struct trace *trace = &g_array_index(traces, struct trace, i);
+		const struct trace_file *trace = &g_array_index(traces, struct trace_file, i);
 
 		if (!trace->is_open && delete_trace(out_fd, trace)) {
 			closed_bytes -= trace->size_bytes;
@@ -148,7 +148,7 @@ static uint64_t trim(int out_fd, GArray *traces, uint64_t max_total_bytes, unsig
 
 uint64_t xr_retention_enforce(const char *folder, uint64_t max_total_bytes, unsigned *deleted)
 {
-	g_autoptr(GArray) traces = g_array_new(FALSE, FALSE, sizeof(struct trace));
+	g_autoptr(GArray) traces = g_array_new(FALSE, FALSE, sizeof(struct trace_file));
 	g_autoptr(GPtrArray) folders = g_ptr_array_new_with_free_func(g_free);
 	int out_fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 

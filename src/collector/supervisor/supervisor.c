@@ -16,11 +16,11 @@
 #include <unistd.h>
 
 enum {
-	SOON_MS = 10,
-	BUSY_MS = 100,
-	IDLE_MS = 1000,
+	RETRY_POLL_MS = 10,
+	BUSY_POLL_MS = 100,
+	IDLE_POLL_MS = 1000,
 	LOCK_TRIES = 3,
-	STOP_PATIENCE_S = 10,
+	STOP_TIMEOUT_S = 10,
 	RESCAN_MS = 2000
 };
 
@@ -45,7 +45,7 @@ static int try_lock(struct xr_supervisor *supervisor, const char *name)
 		close(fd);
 	if (xr_daemon_runs(supervisor->dir_fd, geteuid()))
 		return -EBUSY;
-	/* Someone else has planted it, or holds a read lock on it. */
+	/* Another user has created the file, or holds a read lock on it. */
 	if (unlinkat(supervisor->dir_fd, name, 0) == 0)
 		return -EAGAIN;
 	return errno == ENOENT ? result : -errno;
@@ -91,7 +91,7 @@ int xr_supervisor_open(struct xr_supervisor *supervisor, const struct xr_setting
 		sigaddset(&signals, handled[i]);
 	sigprocmask(SIG_BLOCK, &signals, &supervisor->old_mask);
 	signal(SIGCHLD, SIG_DFL);
-	/* inotify is only a hint. A user may have 128, so without one we look more often. */
+	/* A user may have only 128 inotify instances. Without one, the loop polls more often. */
 	supervisor->inotify_fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
 	if (supervisor->inotify_fd >= 0 &&
 	    inotify_add_watch(supervisor->inotify_fd, xr_rendezvous_dir(), IN_MOVED_TO) < 0) {
@@ -124,13 +124,13 @@ static void reap(struct xr_supervisor *supervisor)
 static void on_stop_signal(struct xr_supervisor *supervisor, const struct signalfd_siginfo *info)
 {
 	if (supervisor->command) {
-		/* What the terminal sends, the command has had already. */
+		/* A signal from the terminal has reached the command already. */
 		if (info->ssi_code != SI_KERNEL)
 			kill(supervisor->command, (int)info->ssi_signo);
 	} else if (info->ssi_signo != SIGHUP && !supervisor->is_stopping) {
 		supervisor->is_stopping = true;
 		supervisor->active_ns = xr_clock_ns(CLOCK_MONOTONIC);
-		/* Processes that have started since the last look are flushed too. */
+		/* Processes that have started since the last scan are flushed too. */
 		xr_worker_table_fill(&supervisor->workers);
 		xr_worker_table_signal(&supervisor->workers, SIGTERM);
 	}
@@ -153,34 +153,35 @@ static void handle_signals(struct xr_supervisor *supervisor)
 	}
 }
 
-/* Looks only when what was written since the last look could have passed the limit. */
+/* Enforces --max-total. It scans the output folder only when the bytes written since the last scan
+ * could have passed the limit. */
 static void enforce_total(struct xr_supervisor *supervisor, uint64_t written_bytes, bool is_last)
 {
 	const struct xr_settings *settings = supervisor->settings;
-	uint64_t fresh_bytes = written_bytes - supervisor->written_bytes_then;
+	uint64_t new_bytes = written_bytes - supervisor->written_bytes_at_scan;
 	uint64_t now_ns = xr_clock_ns(CLOCK_MONOTONIC);
-	bool was_over = supervisor->kept_bytes > settings->max_total_bytes;
+	bool was_over = supervisor->scanned_bytes > settings->max_total_bytes;
 	unsigned deleted;
 
-	if (!supervisor->kept_ns
-		    ? !fresh_bytes && settings->collector
-		    : supervisor->kept_bytes + fresh_bytes <= settings->max_total_bytes)
+	if (!supervisor->scanned_ns
+		    ? !new_bytes && settings->collector
+		    : supervisor->scanned_bytes + new_bytes <= settings->max_total_bytes)
 		return;
-	if (was_over && !is_last && fresh_bytes < settings->max_total_bytes / 10 &&
-	    now_ns - supervisor->kept_ns < RESCAN_MS * XR_NS_PER_MS)
+	if (was_over && !is_last && new_bytes < settings->max_total_bytes / 10 &&
+	    now_ns - supervisor->scanned_ns < RESCAN_MS * XR_NS_PER_MS)
 		return;
-	supervisor->kept_bytes =
+	supervisor->scanned_bytes =
 		xr_retention_enforce(settings->out, settings->max_total_bytes, &deleted);
-	supervisor->written_bytes_then = written_bytes;
-	supervisor->kept_ns = now_ns;
+	supervisor->written_bytes_at_scan = written_bytes;
+	supervisor->scanned_ns = now_ns;
 	if (deleted && !supervisor->has_deleted)
 		xr_log("%s has reached --max-total, so the oldest traces are being deleted",
 		       settings->out);
 	supervisor->has_deleted |= deleted != 0;
 }
 
-/* Returns whether traces are being written. */
-static bool keep_house(struct xr_supervisor *supervisor, bool is_last)
+/* Enforces --max-total and updates the metrics. Returns whether traces are being written. */
+static bool do_periodic_work(struct xr_supervisor *supervisor, bool is_last)
 {
 	struct xr_metrics metrics = xr_worker_table_metrics(&supervisor->workers);
 	bool has_changed = memcmp(&metrics, &supervisor->published, sizeof(metrics)) != 0;
@@ -191,18 +192,18 @@ static bool keep_house(struct xr_supervisor *supervisor, bool is_last)
 	if (has_changed)
 		supervisor->active_ns = now_ns;
 	if (has_changed && (is_last || now_ns - supervisor->published_ns >= XR_NS_PER_S)) {
-		if (!publish_metrics(supervisor, &error) && !supervisor->metrics_fail)
+		if (!publish_metrics(supervisor, &error) && !supervisor->metrics_failed)
 			xr_log("cannot write the metrics: %s", error->message);
-		supervisor->metrics_fail = error != NULL;
+		supervisor->metrics_failed = error != NULL;
 	}
-	/* A worker that its user has stopped, or that hangs. Its successor loses nothing. */
+	/* Kill workers that are stopped or hung. The next collector resumes without loss. */
 	if (supervisor->is_stopping &&
-	    now_ns - supervisor->active_ns > STOP_PATIENCE_S * XR_NS_PER_S)
+	    now_ns - supervisor->active_ns > STOP_TIMEOUT_S * XR_NS_PER_S)
 		xr_worker_table_signal(&supervisor->workers, SIGKILL);
 	return has_changed;
 }
 
-static void wait_for_news(const struct xr_supervisor *supervisor, int timeout_ms)
+static void wait_for_activity(const struct xr_supervisor *supervisor, int timeout_ms)
 {
 	struct pollfd fds[] = { { supervisor->signal_fd, POLLIN, 0 },
 				{ supervisor->inotify_fd, POLLIN, 0 } };
@@ -213,7 +214,8 @@ static void wait_for_news(const struct xr_supervisor *supervisor, int timeout_ms
 		;
 }
 
-/* Whether more segments may come. For a run, ask before looking for them. */
+/* Whether more segments may appear. Call it before scanning for them, or a process that makes its
+ * segment and exits between the two would be missed. */
 static bool expects_more(const struct xr_supervisor *supervisor)
 {
 	return !supervisor->settings->collector || supervisor->command ||
@@ -233,7 +235,7 @@ void xr_supervisor_run(struct xr_supervisor *supervisor)
 {
 	struct xr_worker_table *workers = &supervisor->workers;
 	/* Nothing tells us when the last process of a run ends, if it never made a segment. */
-	int patience_ms = 1;
+	int backoff_ms = 1;
 
 	xr_directory_sweep(supervisor->dir_fd);
 	for (;;) {
@@ -249,16 +251,16 @@ void xr_supervisor_run(struct xr_supervisor *supervisor)
 		    (supervisor->is_stopping || (!more && !workers->has_waiting)))
 			break;
 
-		int timeout_ms = keep_house(supervisor, false) || supervisor->inotify_fd < 0
-					 ? BUSY_MS
-					 : IDLE_MS;
+		int timeout_ms = do_periodic_work(supervisor, false) || supervisor->inotify_fd < 0
+					 ? BUSY_POLL_MS
+					 : IDLE_POLL_MS;
 
-		patience_ms = workers->workers ? 1 : MIN(2 * patience_ms, IDLE_MS);
+		backoff_ms = workers->workers ? 1 : MIN(2 * backoff_ms, IDLE_POLL_MS);
 		if (supervisor->settings->collector && workers->workers == 0)
-			timeout_ms = MIN(timeout_ms, patience_ms);
-		wait_for_news(supervisor, workers->has_waiting ? SOON_MS : timeout_ms);
+			timeout_ms = MIN(timeout_ms, backoff_ms);
+		wait_for_activity(supervisor, workers->has_waiting ? RETRY_POLL_MS : timeout_ms);
 	}
-	keep_house(supervisor, true);
+	do_periodic_work(supervisor, true);
 }
 
 void xr_supervisor_close(struct xr_supervisor *supervisor)

@@ -1,6 +1,7 @@
-/* supervisor.h: the collector's main loop, for xrayd, `xrayctl record` and the private collector.
- * It watches $XRAYD_DIR, keeps one worker on each segment, and enforces --max-total. It reads no
- * segment itself, and starts no thread, since it forks. */
+/* supervisor.h: the main loop of a collector: xrayd, `xrayctl record` or a private collector.
+ * It watches $XRAYD_DIR for segments (the traced processes' shared memory files), forks one worker
+ * process for each, and enforces --max-total. It reads no segment itself. Because it forks, it
+ * starts no thread. */
 #ifndef XR_COLLECTOR_SUPERVISOR_SUPERVISOR_H
 #define XR_COLLECTOR_SUPERVISOR_SUPERVISOR_H
 
@@ -21,19 +22,20 @@ struct xr_supervisor {
 
 	pid_t command; /* the caller may set it: a child that signals are passed on to */
 	int command_status;
-	uint64_t command_ended_ns; /* 0 once we have said why we are still here */
+	uint64_t command_ended_ns; /* reset to 0 once the wait for its children is reported */
 
-	uint64_t kept_bytes; /* at the last look at the traces */
-	uint64_t written_bytes_then;
-	uint64_t kept_ns;
+	uint64_t scanned_bytes; /* the traces' size at the last scan for --max-total */
+	uint64_t written_bytes_at_scan;
+	uint64_t scanned_ns;
 	bool has_deleted;
 	struct xr_metrics published;
 	uint64_t published_ns;
-	bool metrics_fail;
+	bool metrics_failed;
 };
 
-/* Takes over `dir_fd`, and the run file `run_fd`; for xrayd that is -1, and it takes the lock. Once
- * it returns, programs find this collector. Close it even if it fails. */
+/* Takes ownership of `dir_fd` and of the run file `run_fd`. xrayd passes -1 for that, and gets its
+ * user's lock file instead. Once this returns, programs can find the collector. Call
+ * xr_supervisor_close() even if it fails. */
 int xr_supervisor_open(struct xr_supervisor *supervisor, const struct xr_settings *settings,
 		       int dir_fd, int run_fd, GError **error);
 

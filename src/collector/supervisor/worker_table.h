@@ -1,4 +1,5 @@
-/* worker_table.h: the segments that are a collector's business, and the worker that each has. */
+/* worker_table.h: a collector's table of the segments (traced processes' shared memory files) that
+ * it is responsible for, and of the worker process of each. It starts and restarts the workers. */
 #ifndef XR_COLLECTOR_SUPERVISOR_WORKER_TABLE_H
 #define XR_COLLECTOR_SUPERVISOR_WORKER_TABLE_H
 
@@ -10,12 +11,12 @@
 struct xr_worker_table {
 	const struct xr_settings *settings;
 	int dir_fd;
-	GHashTable *posts;	 /* by segment name */
-	struct xr_metrics ended; /* what workers that have ended counted */
+	GHashTable *entries;	 /* by segment name */
+	struct xr_metrics ended; /* the totals of the workers that have ended */
 	unsigned workers;
-	unsigned own_segments; /* ever seen that were meant for this collector */
-	unsigned unfinished;   /* that a run has had to leave */
-	bool has_looked;
+	unsigned own_segments; /* segments seen so far that name this collector */
+	unsigned unfinished;   /* of those, how many are left for the next collector to finish */
+	bool has_scanned;
 	bool has_waiting; /* a segment is ours, but has no worker yet */
 };
 
@@ -26,7 +27,7 @@ void xr_worker_table_fini(struct xr_worker_table *workers);
 /* Starts a worker for each segment that needs one. */
 void xr_worker_table_fill(struct xr_worker_table *workers);
 
-/* For a child that has ended. */
+/* Records that the child `pid` has ended with this wait status. Ignores one that is no worker. */
 void xr_worker_table_reap(struct xr_worker_table *workers, pid_t pid, int status);
 
 void xr_worker_table_signal(const struct xr_worker_table *workers, int signal);

@@ -1,5 +1,5 @@
-/* abi.h: the interface of LLVM's XRay runtime, in our own types, for programs that link this
- * library in its place. Names, numbers and layouts are fixed by the programs that use LLVM's
+/* abi.h: the functions of LLVM's XRay runtime, declared with our own types, for programs that link
+ * this library in its place. Names, numbers and layouts are fixed by the programs that use LLVM's
  * headers. xrayd-llvm-api(7) says what each call does. */
 #ifndef XR_PRELOAD_API_LLVM_ABI_H
 #define XR_PRELOAD_API_LLVM_ABI_H

@@ -8,7 +8,7 @@
 #define SEPARATORS " ,:\t\r\n"
 
 enum form {
-	SWITCH,
+	BOOLEAN,
 	NUMBER,
 	POSITIVE,
 	TEXT
@@ -33,25 +33,25 @@ static const char *const variables[] = {
 };
 
 static const char *const forms[] = {
-	[SWITCH] = "true or false",
+	[BOOLEAN] = "true or false",
 	[NUMBER] = "a whole number",
 	[POSITIVE] = "a whole number above 0",
 	[TEXT] = "text of under 512 bytes",
 };
 
 static const struct key keys[] = {
-	{ XR_FLAGS_RUNTIME, "help", SWITCH, XR_FLAG_HELP },
-	{ XR_FLAGS_RUNTIME, "patch_premain", SWITCH, XR_FLAG_PATCH_PREMAIN },
+	{ XR_FLAGS_RUNTIME, "help", BOOLEAN, XR_FLAG_HELP },
+	{ XR_FLAGS_RUNTIME, "patch_premain", BOOLEAN, XR_FLAG_PATCH_PREMAIN },
 	{ XR_FLAGS_RUNTIME, "verbosity", NUMBER, XR_FLAG_VERBOSITY },
 	{ XR_FLAGS_RUNTIME, "xray_mode", TEXT, XR_FLAG_MODE },
 	{ XR_FLAGS_RUNTIME, "xray_logfile_base", TEXT, XR_FLAG_FILE_BASE },
 	{ XR_FLAGS_RUNTIME, "xray_page_size_override", NUMBER, XR_FLAG_IGNORED },
-	{ XR_FLAGS_RUNTIME, "xray_naive_log", SWITCH, XR_FLAG_SELECT_BASIC },
+	{ XR_FLAGS_RUNTIME, "xray_naive_log", BOOLEAN, XR_FLAG_SELECT_BASIC },
 	{ XR_FLAGS_RUNTIME, "xray_naive_log_func_duration_threshold_us", NUMBER,
 	  XR_FLAG_BASIC_THRESHOLD_US },
 	{ XR_FLAGS_RUNTIME, "xray_naive_log_max_stack_depth", POSITIVE, XR_FLAG_MAX_DEPTH },
 	{ XR_FLAGS_RUNTIME, "xray_naive_log_thread_buffer_size", NUMBER, XR_FLAG_IGNORED },
-	{ XR_FLAGS_RUNTIME, "xray_fdr_log", SWITCH, XR_FLAG_SELECT_FDR },
+	{ XR_FLAGS_RUNTIME, "xray_fdr_log", BOOLEAN, XR_FLAG_SELECT_FDR },
 	{ XR_FLAGS_RUNTIME, "xray_fdr_log_func_duration_threshold_us", NUMBER,
 	  XR_FLAG_FDR_THRESHOLD_US },
 	{ XR_FLAGS_RUNTIME, "xray_fdr_log_grace_period_us", NUMBER, XR_FLAG_IGNORED },
@@ -59,7 +59,7 @@ static const struct key keys[] = {
 	{ XR_FLAGS_FDR, "func_duration_threshold_us", NUMBER, XR_FLAG_FDR_THRESHOLD_US },
 	{ XR_FLAGS_FDR, "buffer_size", POSITIVE, XR_FLAG_BUFFER_BYTES },
 	{ XR_FLAGS_FDR, "buffer_max", POSITIVE, XR_FLAG_BUFFERS },
-	{ XR_FLAGS_FDR, "no_file_flush", SWITCH, XR_FLAG_NO_FILE },
+	{ XR_FLAGS_FDR, "no_file_flush", BOOLEAN, XR_FLAG_NO_FILE },
 	{ XR_FLAGS_FDR, "grace_period_ms", NUMBER, XR_FLAG_IGNORED },
 	{ XR_FLAGS_BASIC, "func_duration_threshold_us", NUMBER, XR_FLAG_BASIC_THRESHOLD_US },
 	{ XR_FLAGS_BASIC, "max_stack_depth", POSITIVE, XR_FLAG_MAX_DEPTH },
@@ -67,12 +67,12 @@ static const struct key keys[] = {
 	{ 0 },
 };
 
-static bool is(struct span span, const char *word)
+static bool span_equals(struct span span, const char *word)
 {
 	return strlen(word) == span.length && memcmp(span.start, word, span.length) == 0;
 }
 
-/* Takes the start of `text`, up to one of `stops`. */
+/* Removes and returns the start of `text`, up to the first byte in `stops`. */
 static struct span take(struct span *text, const char *stops)
 {
 	struct span taken = { text->start, 0 };
@@ -83,7 +83,7 @@ static struct span take(struct span *text, const char *stops)
 	return taken;
 }
 
-/* Steps over the first byte, if it is one of these. */
+/* Removes the first byte of `text` if `these` contains it. */
 static bool skip(struct span *text, const char *these)
 {
 	if (text->length == 0 || !strchr(these, *text->start))
@@ -107,12 +107,14 @@ static bool take_value(struct span *text, struct span *value)
 	return skip(text, quote);
 }
 
-/* Within 32 bits, so that no product of two overflows. */
+/* Accepts at most 32 bits, so that no product of two values overflows. */
 static bool parse_number(struct span value, enum form form, uint64_t *number)
 {
-	if (form == SWITCH) {
-		*number = is(value, "1") || is(value, "true") || is(value, "yes");
-		return *number || is(value, "0") || is(value, "false") || is(value, "no");
+	if (form == BOOLEAN) {
+		*number = span_equals(value, "1") || span_equals(value, "true") ||
+			  span_equals(value, "yes");
+		return *number || span_equals(value, "0") || span_equals(value, "false") ||
+		       span_equals(value, "no");
 	}
 	*number = 0;
 	for (size_t i = 0; i < value.length; i++) {
@@ -142,7 +144,7 @@ static bool set(struct xr_flags *flags, const struct key *key, struct span value
 static bool parse(struct xr_flags *flags, enum xr_flag_group group, const char *source,
 		  struct span text)
 {
-	bool is_good = true;
+	bool is_valid = true;
 
 	while (text.length) {
 		if (skip(&text, SEPARATORS))
@@ -153,7 +155,7 @@ static bool parse(struct xr_flags *flags, enum xr_flag_group group, const char *
 		bool has_value = take_value(&text, &value);
 		const struct key *key = keys;
 
-		while (key->name && (key->group != group || !is(name, key->name)))
+		while (key->name && (key->group != group || !span_equals(name, key->name)))
 			key++;
 		if (!key->name) {
 			xr_say("%s: ignoring the unknown key '%.*s'", source, (int)name.length,
@@ -162,25 +164,26 @@ static bool parse(struct xr_flags *flags, enum xr_flag_group group, const char *
 			xr_say("%s: %s takes %s, not '%.*s'%s", source, key->name, forms[key->form],
 			       (int)value.length, value.start,
 			       !has_value && value.length ? " with an open quote" : "");
-			is_good = false;
+			is_valid = false;
 		}
 	}
-	return is_good;
+	return is_valid;
 }
 
 bool xr_flags_read(struct xr_flags *flags, enum xr_flag_group group, const char *config,
 		   size_t config_bytes)
 {
 	const char *text = getenv(variables[group]);
-	bool is_good =
+	bool is_valid =
 		!text || parse(flags, group, variables[group], (struct span){ text, strlen(text) });
 
 	if (!config)
-		return is_good;
+		return is_valid;
 
 	size_t length = config_bytes ? strnlen(config, config_bytes) : strlen(config);
 
-	return parse(flags, group, "the log's options", (struct span){ config, length }) && is_good;
+	return parse(flags, group, "the log's options", (struct span){ config, length }) &&
+	       is_valid;
 }
 
 const struct xr_flags *xr_flags_runtime(void)

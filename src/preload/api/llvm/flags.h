@@ -1,5 +1,6 @@
-/* flags.h: XRAY_OPTIONS, XRAY_FDR_OPTIONS and XRAY_BASIC_OPTIONS, with LLVM's syntax and defaults.
- * Nothing here allocates. */
+/* flags.h: the parser of the environment variables that configure LLVM's XRay runtime:
+ * XRAY_OPTIONS, XRAY_FDR_OPTIONS and XRAY_BASIC_OPTIONS. It follows LLVM's syntax and defaults, and
+ * allocates nothing. xrayd's own options are in common/options.h. */
 #ifndef XR_PRELOAD_API_LLVM_FLAGS_H
 #define XR_PRELOAD_API_LLVM_FLAGS_H
 
@@ -13,7 +14,7 @@ enum xr_flag_group {
 	XR_FLAGS_BASIC,
 };
 
-/* A switch is 0 or 1. */
+/* Those before XR_FLAG_NUMBERS are indexes into xr_flags.numbers, where a boolean is 0 or 1. */
 enum xr_flag {
 	XR_FLAG_IGNORED,
 	XR_FLAG_HELP,
@@ -43,12 +44,12 @@ struct xr_flags {
 	char file_base[XR_FLAG_TEXT_BYTES];
 };
 
-/* The defaults, and over them XRAY_OPTIONS as it was at the first call, which the library's
- * constructor makes. */
+/* Returns the defaults with XRAY_OPTIONS applied. It reads the variable only at the first call,
+ * which the library's constructor makes. */
 const struct xr_flags *xr_flags_runtime(void);
 
 /* Applies the group's variable, and then `config`, which ends at a NUL or after `config_bytes`.
- * Each unknown key or bad value gets a line on stderr. False after a bad value. */
+ * Each unknown key or bad value gets a line on stderr. Returns false if a value was bad. */
 bool xr_flags_read(struct xr_flags *flags, enum xr_flag_group group, const char *config,
 		   size_t config_bytes);
 

@@ -9,21 +9,21 @@
 #include <sys/mman.h>
 
 enum {
-	MOST_OBJECTS = 1 << (32 - XR_OBJECT_SHIFT),
+	MAX_OBJECTS = 1 << (32 - XR_OBJECT_SHIFT),
 	ID_MASK = (1 << XR_OBJECT_SHIFT) - 1,
 };
 
-/* An index has one for each function, and one more for the end of the map. */
+/* An object's index has one of these for each function, and one more for the end of the map. */
 struct function {
 	uint64_t address; /* at link time */
 	uint32_t sleds_before;
 	uint32_t tails_before;
 };
 
-/* An object's number stands for one file, so its index holds after it is loaded again. */
-static const struct function *_Atomic indexes[MOST_OBJECTS];
+/* An object's number stands for one file, so its index stays valid if it is loaded again. */
+static const struct function *_Atomic indexes[MAX_OBJECTS];
 
-/* Not from malloc, which may be what a handler has interrupted. */
+/* Uses mmap, because the caller may be an XRay handler that was called from inside malloc. */
 static const struct function *make_index(const struct xr_target *module)
 {
 	long memory = xr_sys(mmap, 0, (module->ids + 1) * sizeof(struct function),
@@ -53,7 +53,7 @@ static const struct function *index_of(const struct xr_target *module, uint32_t 
 int xr_functions_narrow(const struct xr_target *module, uint32_t object, uint32_t id,
 			struct xr_target *function)
 {
-	if (object >= MOST_OBJECTS || id - 1 >= module->ids)
+	if (object >= MAX_OBJECTS || id - 1 >= module->ids)
 		return -ENOENT;
 
 	const struct function *index = index_of(module, object);
@@ -73,7 +73,8 @@ int xr_functions_narrow(const struct xr_target *module, uint32_t object, uint32_
 	return 0;
 }
 
-/* The executable counts as unloaded from its last destructor on, but it stays. */
+/* Returns NULL unless the object is mapped. The executable always is, although the module table
+ * marks it as unloaded after its last destructor. */
 static const struct xr_module_entry *loaded_module(int32_t object)
 {
 	const struct xr_module_entry *module = xr_dispatch_module((uint32_t)object);
@@ -94,7 +95,7 @@ uintptr_t __xray_function_address_in_object(int32_t id, int32_t object)
 {
 	const struct xr_module_entry *module = loaded_module(object);
 
-	if (!module || object >= MOST_OBJECTS || (uint32_t)id - 1 >= module->ids)
+	if (!module || object >= MAX_OBJECTS || (uint32_t)id - 1 >= module->ids)
 		return 0;
 	if (!indexes[object])
 		xr_modules_visit(index_wanted, &object);

@@ -1,4 +1,5 @@
-/* LLVM's calls for handlers and event types. Any thread may make them. */
+/* handlers.c: LLVM's functions for setting the handlers that patched sleds call, and for numbering
+ * event types. Any thread may call them. */
 #include "preload/api/llvm/abi.h"
 #include "preload/event/state.h"
 

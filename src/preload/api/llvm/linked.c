@@ -9,7 +9,7 @@
 #include <stdio.h>
 #include <string.h>
 
-bool xr_log_flush(void)
+bool xr_linked_log_flush(void)
 {
 	struct xr_header *header = xr_header();
 
@@ -28,19 +28,20 @@ bool xr_log_flush(void)
 	return !atomic_load(&header->failing);
 }
 
-/* The worker reads the request when it is asked for a flush, and not before the epoch changes. */
+/* Tells the collector's worker that a log was opened or closed. The worker checks log_epoch at each
+ * flush, and reads the request only if the epoch has changed. */
 static bool send_request(struct xr_header *header)
 {
 	memcpy(&header->log, &xr_config.log, sizeof(header->log));
 	atomic_store(&header->log_epoch, xr_config.log_epoch);
-	return xr_log_flush();
+	return xr_linked_log_flush();
 }
 
-bool xr_log_open(const struct xr_log_request *request, uint64_t buffer_bytes)
+bool xr_linked_log_open(const struct xr_log_request *request, uint64_t buffer_bytes)
 {
 	char prefix[PATH_MAX];
 
-	/* No sleds have been seen so far, but a library may bring some. */
+	/* No sleds have been seen so far, but a library that is loaded later may have some. */
 	if (!xr_config.identity.magic)
 		xr_startup_begin(true);
 	if (!xr_config.linked || !xr_config.started)
@@ -60,14 +61,14 @@ bool xr_log_open(const struct xr_log_request *request, uint64_t buffer_bytes)
 	return true;
 }
 
-bool xr_log_close(const char **path)
+bool xr_linked_log_close(const char **path)
 {
 	static char copy[sizeof(((struct xr_header *)0)->path)];
 	struct xr_header *header = xr_header();
 
 	*path = NULL;
 	if (!xr_config.linked)
-		return xr_log_flush();
+		return xr_linked_log_flush();
 	xr_dispatch_record(false);
 	xr_config.log_epoch += xr_config.log_epoch & 1;
 	if (!header)

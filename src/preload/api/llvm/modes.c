@@ -1,4 +1,5 @@
-/* LLVM's log interface: a list of modes, one of which is installed and gets the calls.
+/* modes.c: LLVM's log interface. A mode is a named log implementation, such as "xray-fdr". This
+ * file keeps the list of modes, and forwards the __xray_log_* calls to the one that is installed.
  * Entries never change and are never freed, so any thread may make these calls, with no lock. */
 #include "preload/api/llvm/abi.h"
 #include "preload/api/llvm/recorder.h"
@@ -24,7 +25,7 @@ static const struct mode basic = { NULL, XR_LLVM_BASIC_MODE, &xr_recorder_basic 
 static const struct mode fdr = { &basic, XR_LLVM_FDR_MODE, &xr_recorder_fdr };
 static const struct mode *_Atomic newest = &fdr;
 
-/* As in LLVM, the name outlasts the log that was selected by it. */
+/* As in LLVM, the name stays set after the mode's implementation has been removed. */
 static const char *_Atomic current_name;
 static const struct xr_llvm_log *_Atomic installed;
 static _Atomic xr_llvm_iterator next_buffer;
@@ -34,7 +35,7 @@ static bool is_complete(const struct xr_llvm_log *log)
 	return log->init && log->finalize && log->on_call && log->flush;
 }
 
-/* By its name, or without one by its log. */
+/* Searches the list by name or, if `name` is NULL, by implementation. */
 static const struct mode *find(const struct mode *mode, const char *name,
 			       const struct xr_llvm_log *log)
 {

@@ -1,5 +1,6 @@
-/* What XRAY_OPTIONS asks for before main(). Where the library is preloaded, the variable is for
- * the LLVM runtime that the program may hold. */
+/* premain.c: applies XRAY_OPTIONS before main(), for a program that is linked with this library in
+ * place of LLVM's runtime. A preloaded library ignores the variable: it is then meant for the copy
+ * of LLVM's runtime that the program may contain. */
 #include "preload/api/llvm/flags.h"
 #include "preload/api/llvm/recorder.h"
 #include "preload/event/state.h"
@@ -20,7 +21,7 @@ static void select_mode(const struct xr_flags *flags)
 		xr_say("XRAY_OPTIONS: xray_mode takes " XR_LLVM_BASIC_MODE " or " XR_LLVM_FDR_MODE
 		       ", not '%s'",
 		       mode);
-	/* An FDR log waits for the program, which has its options. */
+	/* The program initializes an FDR log itself, because it passes the log's options. */
 	if (strcmp(mode, XR_LLVM_BASIC_MODE) == 0)
 		__xray_log_init_mode(mode, "");
 }

@@ -14,9 +14,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-/* The pid of the process in which a call is under way, so that a forked child does not wait for a
- * thread that it lacks. It guards the rest. */
-static _Atomic long busy_pid;
+/* The lock for the variables below. It holds the pid of the process that took it, so that a forked
+ * child does not find it held by a thread that exists only in the parent. */
+static _Atomic long lock_pid;
 static int saved_errno;
 static int saved_cancel_state;
 
@@ -25,30 +25,31 @@ static bool is_transient;
 static enum xr_llvm_log_state fdr_state;
 static bool fdr_is_written;
 
-/* The file, mapped from finalize to flush. Its readers run the program's code, and so go without
- * `busy_pid`. Sequentially consistent: either a flush sees a reader, or that sees no file. */
+/* The log file, mapped from finalize to flush. Its readers call the program's code, so they do not
+ * take the lock. Sequentially consistent: a flush sees the reader, or the reader sees no file. */
 static const uint8_t *_Atomic fdr_data;
 static _Atomic size_t fdr_bytes; /* stored first */
 static _Atomic unsigned fdr_readers;
 
-static bool enter(void)
+static bool try_lock(void)
 {
 	long pid = xr_sys(getpid);
 
-	if (atomic_exchange(&busy_pid, pid) == pid)
+	if (atomic_exchange(&lock_pid, pid) == pid)
 		return false;
 	saved_errno = errno;
-	/* A thread that was cancelled in here would leave the log busy for good. */
+	/* A thread that was cancelled in here would never release the lock. */
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &saved_cancel_state);
 	return true;
 }
 
-static int leave(int status)
+/* Returns `status`. */
+static int unlock(int status)
 {
 	int cancel_state = saved_cancel_state;
 
 	errno = saved_errno;
-	atomic_store(&busy_pid, 0);
+	atomic_store(&lock_pid, 0);
 	pthread_setcancelstate(cancel_state, NULL);
 	return status;
 }
@@ -73,7 +74,7 @@ static bool map_file(const char *path)
 static void close_log(void)
 {
 	const char *path;
-	bool is_written = xr_log_close(&path);
+	bool is_written = xr_linked_log_close(&path);
 
 	if (open_mode == XR_MODE_FLIGHT) {
 		fdr_is_written = is_written && (!path || map_file(path) || !is_transient);
@@ -112,7 +113,7 @@ static bool open_log(enum xr_mode mode, const char *config, size_t config_bytes)
 			 program_invocation_short_name);
 	if (open_mode)
 		close_log();
-	if (!xr_log_open(&request, numbers[XR_FLAG_BUFFER_BYTES] * numbers[XR_FLAG_BUFFERS]))
+	if (!xr_linked_log_open(&request, numbers[XR_FLAG_BUFFER_BYTES] * numbers[XR_FLAG_BUFFERS]))
 		return false;
 	open_mode = mode;
 	is_transient = request.is_transient;
@@ -128,7 +129,8 @@ struct xr_llvm_buffer xr_recorder_iterator(struct xr_llvm_buffer previous)
 	return previous;
 }
 
-/* The file's header, and then each block with its extents record. Returns 0 after the last. */
+/* Returns the size of the buffer at offset `at`, or 0 after the last one. The first buffer is the
+ * file's header, and each later one is a block with its extents record. */
 static size_t buffer_bytes_at(const uint8_t *file, size_t file_bytes, size_t at)
 {
 	uint64_t size = sizeof(struct xr_log_header);
@@ -165,39 +167,39 @@ static enum xr_llvm_log_state init_fdr(size_t unused_bytes, size_t unused_count,
 	(void)unused_count;
 	if (!config)
 		return XR_LLVM_UNINITIALIZED;
-	if (!enter())
+	if (!try_lock())
 		return XR_LLVM_INITIALIZING;
 	if (fdr_state == XR_LLVM_UNINITIALIZED && open_log(XR_MODE_FLIGHT, config, config_bytes)) {
 		fdr_state = XR_LLVM_INITIALIZED;
 		__xray_log_set_buffer_iterator(xr_recorder_iterator);
 	}
-	return leave(fdr_state);
+	return unlock(fdr_state);
 }
 
 static enum xr_llvm_log_state finalize_fdr(void)
 {
-	if (!enter())
+	if (!try_lock())
 		return XR_LLVM_FINALIZING;
 	if (open_mode == XR_MODE_FLIGHT)
 		close_log();
-	return leave(fdr_state);
+	return unlock(fdr_state);
 }
 
 /* Finalizing has written the file, since the program may ask for its buffers before it flushes. */
 static enum xr_llvm_flush flush_fdr(void)
 {
-	if (!enter())
+	if (!try_lock())
 		return XR_LLVM_FLUSHING;
 	if (fdr_state != XR_LLVM_FINALIZED)
-		return leave(XR_LLVM_NOT_FLUSHING);
+		return unlock(XR_LLVM_NOT_FLUSHING);
 
 	const uint8_t *file = atomic_exchange(&fdr_data, NULL);
 
-	/* With a reader it stays mapped for good: waiting could deadlock. */
+	/* If it has a reader, the file is left mapped: waiting for the reader could deadlock. */
 	if (file && !atomic_load(&fdr_readers))
 		xr_sys(munmap, file, atomic_load(&fdr_bytes));
 	fdr_state = XR_LLVM_UNINITIALIZED;
-	return leave(fdr_is_written ? XR_LLVM_FLUSHED : XR_LLVM_NOT_FLUSHING);
+	return unlock(fdr_is_written ? XR_LLVM_FLUSHED : XR_LLVM_NOT_FLUSHING);
 }
 
 static enum xr_llvm_log_state init_basic(size_t unused_bytes, size_t unused_count, void *config,
@@ -205,28 +207,28 @@ static enum xr_llvm_log_state init_basic(size_t unused_bytes, size_t unused_coun
 {
 	(void)unused_bytes;
 	(void)unused_count;
-	if (!enter())
+	if (!try_lock())
 		return XR_LLVM_INITIALIZING;
 
 	bool is_open = open_mode == XR_MODE_BASIC || open_log(XR_MODE_BASIC, config, config_bytes);
 
-	return leave(is_open ? XR_LLVM_INITIALIZED : XR_LLVM_UNINITIALIZED);
+	return unlock(is_open ? XR_LLVM_INITIALIZED : XR_LLVM_UNINITIALIZED);
 }
 
 static enum xr_llvm_log_state finalize_basic(void)
 {
-	if (!enter())
+	if (!try_lock())
 		return XR_LLVM_FINALIZING;
 	if (open_mode == XR_MODE_BASIC)
 		close_log();
-	return leave(XR_LLVM_FINALIZED);
+	return unlock(XR_LLVM_FINALIZED);
 }
 
 static enum xr_llvm_flush flush_basic(void)
 {
-	if (!enter())
+	if (!try_lock())
 		return XR_LLVM_FLUSHING;
-	return leave(xr_log_flush() ? XR_LLVM_FLUSHED : XR_LLVM_NOT_FLUSHING);
+	return unlock(xr_linked_log_flush() ? XR_LLVM_FLUSHED : XR_LLVM_NOT_FLUSHING);
 }
 
 const struct xr_llvm_log xr_recorder_fdr = { init_fdr, finalize_fdr, xr_handler_ring, flush_fdr };

@@ -1,4 +1,5 @@
-/* recorder.h: LLVM's two built-in modes, on our rings and our collector. They share one log, so
+/* recorder.h: LLVM's two built-in log modes, xray-basic and xray-fdr, implemented with xrayd's
+ * shared memory buffer and collector. The modes share one log, so
  * starting one ends the other. Any thread may call them. A call that overlaps another changes
  * nothing, and returns the status for work in progress. */
 #ifndef XR_PRELOAD_API_LLVM_RECORDER_H
@@ -12,10 +13,11 @@
 extern const struct xr_llvm_log xr_recorder_basic;
 extern const struct xr_llvm_log xr_recorder_fdr;
 
-/* Stands for xr_recorder_process(), as the iterator of xray-fdr. It is never called. */
+/* The buffer iterator that xray-fdr installs. It is only a marker, and is never called: when it is
+ * installed, __xray_log_process_buffers() calls xr_recorder_process(). */
 struct xr_llvm_buffer xr_recorder_iterator(struct xr_llvm_buffer previous);
 
-/* Passes on all buffers of the finalized log, if there is one. It may overlap any other call. */
+/* Calls `process` for each buffer of the finalized log, if any. It may overlap any other call. */
 void xr_recorder_process(const char *mode, void (*process)(const char *, struct xr_llvm_buffer));
 
 #endif

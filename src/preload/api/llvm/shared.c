@@ -1,5 +1,5 @@
-/* What a library built with -fxray-shared, or one with event sleds, expects LLVM's runtime in the
- * executable to export. Without these it would not load. We find its sleds as we do any others. */
+/* shared.c: the symbols that a library built with -fxray-shared, or with event sleds, imports from
+ * LLVM's runtime. They exist only so that it loads. Its sleds are found like any others. */
 #include "preload/event/sys.h"
 
 XR_EXPORT void *xr_patched_function __asm__("_ZN6__xray19XRayPatchedFunctionE");
@@ -23,7 +23,7 @@ _Bool __xray_deregister_dso(void)
 	return 1;
 }
 
-/* Only the compiler's form of an event sled calls these, and a live one never has that form. */
+/* A dormant event sled jumps over its call to these, and patching replaces that call. */
 void __xray_CustomEvent(void)
 {
 }
