@@ -3,4 +3,7 @@ UNIT_SOURCES += \
 	tests/unit/options.c \
 	tests/unit/patch.c tests/unit/fake_text.h
 
+UNIT_SOURCES += tests/unit/pool.c
+TESTED_LIBS += libeventpath.la
+
 E2E_TESTS += tests/e2e/corners.sh

@@ -27,6 +27,11 @@ enum {
 	XR_NOTE_BEGIN_TSC = 1, /* llvm-xray needs one earliest time, shared by every thread */
 };
 
+/* The most open calls that the collector and the readers follow on one stack. */
+enum {
+	XR_MAX_STACK_DEPTH = 1000000,
+};
+
 enum xr_note_type {
 	/* About the process, in blocks of XR_NOTE_TID, at the time when they were written. */
 	XR_NOTE_PROCESS = 1,  /* once, first. Strings: program, host, command line, options */

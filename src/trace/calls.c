@@ -7,9 +7,9 @@
 
 /* Flags of our own, above the public ones. */
 enum {
-	HIDDEN = 1 << 16, /* not selected */
-	UNDER = 1 << 17,  /* in a call of selection.under */
-	DOOMED = 1 << 18, /* its function was switched off */
+	HIDDEN = 1 << 16,	/* not selected */
+	UNDER = 1 << 17,	/* in a call of selection.under */
+	SWITCHED_OFF = 1 << 18, /* its function was switched off */
 };
 
 enum {
@@ -22,12 +22,12 @@ struct xr_stack {
 	struct xr_call *frames; /* [0] stands for the thread: it has no function, and depth -1 */
 	struct xr_call *top;
 	struct xr_call *last;
-	size_t announced; /* frames up to here have had their `enter`, if they are selected */
+	size_t entered; /* frames up to here have had their `enter`, if they are selected */
 	uint64_t now_ns;
 	uint64_t since_ns; /* the first event after the last gap */
 	bool running;	   /* there has been such an event */
 	unsigned next_patch;
-	unsigned doomed;
+	unsigned switched_off;
 	GArray *reopened; /* ids that wait for the time of the next event */
 };
 
@@ -96,29 +96,30 @@ static uint64_t in_window(const struct rebuild *self, uint64_t time_ns)
 	return CLAMP(time_ns, self->selection.from_ns, self->selection.to_ns);
 }
 
-/* Whether a call is selected may hang on how it ends, so its `enter` waits until that is known. */
-static void announce(struct rebuild *self)
+/* Calls the visitor's `enter` for the open calls that have not had it. Whether a call is selected
+ * may depend on how it ends, so its `enter` waits until that is known. */
+static void report_entries(struct rebuild *self)
 {
 	struct xr_stack *stack = self->stack;
 
-	while (stack->frames + stack->announced < stack->top) {
-		struct xr_call *call = &stack->frames[++stack->announced];
+	while (stack->frames + stack->entered < stack->top) {
+		struct xr_call *call = &stack->frames[++stack->entered];
 
 		if (!(call->flags & HIDDEN) && self->visitor.enter)
 			self->visitor.enter(self->data, self->thread, call);
 	}
 }
 
-/* Fills in all but the times of a call that starts inside `around`. */
-static void place(const struct rebuild *self, struct xr_call *call, const struct xr_call *around,
+/* Fills in all but the times of a call that starts inside `parent`. */
+static void place(const struct rebuild *self, struct xr_call *call, const struct xr_call *parent,
 		  uint64_t time_ns)
 {
 	const struct xr_function *function = call->function;
-	bool around_shown = !(around->flags & HIDDEN);
+	bool parent_shown = !(parent->flags & HIDDEN);
 
-	call->depth = around->depth + around_shown;
-	call->to_parent = around_shown ? 1 : around->to_parent + 1;
-	if ((around->flags & UNDER) || (function->matches & XR_MATCH_UNDER))
+	call->depth = parent->depth + parent_shown;
+	call->to_parent = parent_shown ? 1 : parent->to_parent + 1;
+	if ((parent->flags & UNDER) || (function->matches & XR_MATCH_UNDER))
 		call->flags |= UNDER;
 	if (!(call->flags & UNDER) || !(function->matches & XR_MATCH_SHOWN) ||
 	    call->depth >= self->selection.max_depth || time_ns > self->selection.to_ns)
@@ -126,7 +127,7 @@ static void place(const struct rebuild *self, struct xr_call *call, const struct
 }
 
 /* Under selection.under, the function's outer calls may all be hidden. */
-static bool has_selected_twin(const struct xr_call *call)
+static bool is_selected_recursion(const struct xr_call *call)
 {
 	for (const struct xr_call *outer = call - 1; outer->flags & UNDER; outer--)
 		if (outer->function == call->function)
@@ -152,27 +153,27 @@ static void push(struct rebuild *self, uint32_t id, uint32_t flags, uint64_t arg
 	else if (flags & XR_CALL_REOPENED && !(call->flags & HIDDEN))
 		self->thread->process->counts.calls_without_entry++;
 	if (function->open_calls++ && !(call->flags & HIDDEN) &&
-	    (!xr_selection_has(self->selection.under) || has_selected_twin(call)))
+	    (!xr_selection_has(self->selection.under) || is_selected_recursion(call)))
 		call->flags |= XR_CALL_RECURSIVE;
 	if (!self->narrowed)
-		announce(self);
+		report_entries(self);
 }
 
 static void pop(struct rebuild *self, uint32_t flags)
 {
 	struct xr_stack *stack = self->stack;
-	struct xr_call *call = stack->top, *around = call - 1;
+	struct xr_call *call = stack->top, *parent = call - 1;
 	size_t level = (size_t)(call - stack->frames);
 
 	call->end_ns = in_window(self, stack->now_ns);
 
 	uint64_t duration_ns = xr_call_duration_ns(call), selected_ns = call->hidden_ns;
-	bool kept = level <= stack->announced || (duration_ns >= self->selection.min_duration_ns &&
-						  stack->now_ns >= self->selection.from_ns);
+	bool kept = level <= stack->entered || (duration_ns >= self->selection.min_duration_ns &&
+						stack->now_ns >= self->selection.from_ns);
 
-	stack->doomed -= !!(call->flags & DOOMED);
+	stack->switched_off -= !!(call->flags & SWITCHED_OFF);
 	if (kept && !(call->flags & HIDDEN)) {
-		announce(self);
+		report_entries(self);
 		call->flags |= stack->now_ns > self->selection.to_ns ? XR_CALL_CLIPPED : flags;
 		call->hidden_ns = self->narrowed ? call->self_ns - selected_ns : 0;
 		call->self_ns = duration_ns - call->self_ns;
@@ -181,11 +182,11 @@ static void pop(struct rebuild *self, uint32_t flags)
 			!!(call->flags & XR_CALL_UNFINISHED);
 		self->visitor.exit(self->data, self->thread, call);
 	}
-	around->self_ns += duration_ns;
-	around->hidden_ns += self->narrowed ? selected_ns : 0;
+	parent->self_ns += duration_ns;
+	parent->hidden_ns += self->narrowed ? selected_ns : 0;
 	call->function->open_calls--;
-	stack->top = around;
-	stack->announced = MIN(stack->announced, level - 1);
+	stack->top = parent;
+	stack->entered = MIN(stack->entered, level - 1);
 }
 
 static void pop_all(struct rebuild *self, uint32_t flags)
@@ -209,7 +210,7 @@ static void take_stray_exit(struct rebuild *self, struct xr_function *function, 
 	if (!self->visitor.stray_exit ||
 	    xr_call_duration_ns(&call) < self->selection.min_duration_ns)
 		return;
-	announce(self);
+	report_entries(self);
 	if (stack->top == stack->last && !grow(self))
 		return;
 	stack->top[1] = call; /* where xr_call_parent() works */
@@ -268,10 +269,10 @@ static void pass_patches(struct rebuild *self, uint64_t tsc)
 		uint64_t patch_ns = in_window(self, xr_process_ns(process, patch->tsc));
 
 		for (struct xr_call *call = stack->top; call > stack->frames; call--)
-			if (!(call->flags & DOOMED) && call->start_ns <= patch_ns &&
+			if (!(call->flags & SWITCHED_OFF) && call->start_ns <= patch_ns &&
 			    patch->action != XR_PATCH_ON && lists_id(patch->ids, call->id)) {
-				call->flags |= DOOMED;
-				stack->doomed++;
+				call->flags |= SWITCHED_OFF;
+				stack->switched_off++;
 			}
 	}
 }
@@ -292,7 +293,7 @@ static void advance(struct rebuild *self, const struct xr_event *event)
 	uint64_t time_ns = xr_process_ns(self->thread->process, event->tsc);
 
 	pass_patches(self, event->tsc);
-	while ((stack->top->flags & DOOMED) && !(is_exit && event->id == stack->top->id))
+	while ((stack->top->flags & SWITCHED_OFF) && !(is_exit && event->id == stack->top->id))
 		pop(self, XR_CALL_UNPATCHED);
 	/* Damage may have thrown the time forward, which must not flatten every later call. */
 	if (!stack->running)
@@ -318,7 +319,7 @@ static void take_function(struct rebuild *self, const struct xr_event *event)
  * run's events as are entries of recent functions, or exits of the top call. Time is a 32.32 fixed
  * point offset from `whole_ns`, which gives exactly what xr_process_ns() does. */
 static inline __attribute__((always_inline)) void
-take_ordinary(struct rebuild *self, struct xr_event *run, bool has_enter)
+take_run_quickly(struct rebuild *self, struct xr_event *run, bool has_enter)
 {
 	struct xr_stack *stack = self->stack;
 	struct xr_process *process = self->thread->process;
@@ -373,15 +374,15 @@ take_ordinary(struct rebuild *self, struct xr_event *run, bool has_enter)
 	run->data = at;
 	run->tsc += (offset - first_offset) / scale;
 	stack->top = top;
-	stack->announced = (size_t)(top - stack->frames);
+	stack->entered = (size_t)(top - stack->frames);
 	stack->now_ns = whole_ns + (offset >> 32);
 }
 
-static bool is_ordinary(const struct rebuild *self, const struct xr_event *run)
+static bool allows_quick_run(const struct rebuild *self, const struct xr_event *run)
 {
 	const struct xr_process *process = self->thread->process;
 
-	return !self->narrowed && !self->stack->doomed && run->tsc >= process->base_tsc &&
+	return !self->narrowed && !self->stack->switched_off && run->tsc >= process->base_tsc &&
 	       run->tsc <= run->end_tsc && run->end_tsc <= next_patch_tsc(self) &&
 	       (unsigned __int128)(run->end_tsc - run->tsc) * process->scale <= INT64_MAX &&
 	       self->stack->now_ns <= UINT64_MAX - UINT32_MAX &&
@@ -394,12 +395,12 @@ static void take_run(struct rebuild *self, struct xr_event run)
 		xr_run_next(&run);
 		run.count--;
 		take_function(self, &run);
-		if (!is_ordinary(self, &run))
+		if (!allows_quick_run(self, &run))
 			continue;
 		if (self->visitor.enter)
-			take_ordinary(self, &run, true);
+			take_run_quickly(self, &run, true);
 		else
-			take_ordinary(self, &run, false);
+			take_run_quickly(self, &run, false);
 	}
 }
 
@@ -428,7 +429,7 @@ static void take_marker(struct rebuild *self, const struct xr_event *event)
 	    (belongs_to_call && xr_selection_has(self->selection.under) &&
 	     !(stack->top->flags & UNDER)))
 		return;
-	announce(self);
+	report_entries(self);
 	if (stack->top->function)
 		marker.call = stack->top->flags & HIDDEN ? xr_call_parent(stack->top) : stack->top;
 	self->visitor.marker(self->data, self->thread, &marker);
@@ -479,7 +480,8 @@ static void end_thread(void *data, struct xr_thread *thread)
 	}
 	pass_patches(self, UINT64_MAX);
 	while (self->stack->top > self->stack->frames)
-		pop(self, self->stack->top->flags & DOOMED ? XR_CALL_UNPATCHED : XR_CALL_OPEN);
+		pop(self,
+		    self->stack->top->flags & SWITCHED_OFF ? XR_CALL_UNPATCHED : XR_CALL_OPEN);
 	if (self->visitor.thread_end)
 		self->visitor.thread_end(self->data, thread);
 	free_stack(thread);

@@ -1,6 +1,7 @@
-/* calls.h: the one call reconstruction. It turns each thread's events into properly nested calls,
- * whatever the events are: every `enter` gets its `exit`, innermost first, and a thread's
- * time goes back only after a gap. Threads take turns, as in events.h. The whole selection applies.
+/* calls.h: rebuilds calls from a trace's entry and exit events, for every command that reads
+ * traces. The calls are properly nested, whatever the events are: every `enter` gets its `exit`,
+ * innermost first, and a thread's time goes back only after a gap. Threads are interleaved, as in
+ * events.h. The whole selection applies.
  *
  * - A tail call ends its caller, so the callee is the caller's next sibling.
  * - An exit from a function that is deeper in the stack ends the calls above it (XR_CALL_UNWOUND).
@@ -12,10 +13,6 @@
 #define XR_TRACE_CALLS_H
 
 #include "trace/trace.h"
-
-enum {
-	XR_MAX_STACK_DEPTH = 1000000,
-};
 
 enum xr_call_flag {
 	/* Known at `enter`. */

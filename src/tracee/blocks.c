@@ -2,7 +2,7 @@
 
 #include "common/fdr.h"
 
-static int by_ticket(const void *a, const void *b)
+static int by_sequence(const void *a, const void *b)
 {
 	uint64_t first = ((const struct xr_unread *)a)->sequence;
 	uint64_t second = ((const struct xr_unread *)b)->sequence;
@@ -12,9 +12,9 @@ static int by_ticket(const void *a, const void *b)
 
 uint64_t xr_blocks_scan(const struct xr_view *view, const uint64_t *positions, GArray *unread)
 {
-	/* A thread closes one block before it draws the next sequence. So if we take no block past
-	 * this sequence, every earlier block of a thread that we do take is complete. Pairs with
-	 * claim(). */
+	/* A thread closes one block before it allocates the next sequence number. So if we take no
+	 * block past this number, every earlier block of a thread that we do take is complete.
+	 * Pairs with claim(). */
 	uint64_t newest = atomic_load(&view->header->sequence);
 	uint32_t used = xr_view_blocks(view);
 
@@ -30,51 +30,52 @@ uint64_t xr_blocks_scan(const struct xr_view *view, const uint64_t *positions, G
 		    xr_cursor_events(cursor) > positions[index])
 			g_array_append_val(unread, found);
 	}
-	g_array_sort(unread, by_ticket);
+	g_array_sort(unread, by_sequence);
 	return newest;
 }
 
 bool xr_blocks_read(const struct xr_view *view, const struct xr_unread *unread, uint64_t position,
-		    struct xr_block_copy *span)
+		    struct xr_block_copy *copy)
 {
 	struct xr_block *block = &view->segment.blocks[unread->index];
 	/* Acquire: the bytes before it. Pairs with the commit in the trampolines. */
 	uint64_t cursor = atomic_load_explicit(&block->cursor, memory_order_acquire);
 	struct xr_record skipped;
 
-	span->label = block->label;
-	span->size = MIN(xr_cursor_bytes(cursor), XR_BLOCK_ROOM) & ~7U;
-	memcpy(span->data, xr_block_data(&view->segment, unread->index), span->size);
-	/* If we copied anything of a later use, we now see its sequence. Pairs with claim(). */
+	copy->label = block->label;
+	copy->size = MIN(xr_cursor_bytes(cursor), XR_BLOCK_ROOM) & ~7U;
+	memcpy(copy->data, xr_block_data(&view->segment, unread->index), copy->size);
+	/* If we copied anything of a later use, we now see its sequence number. Pairs with claim().
+	 */
 	atomic_thread_fence(memory_order_acquire);
 
 	uint64_t state = atomic_load_explicit(&block->state, memory_order_relaxed);
 
-	span->end = xr_cursor_events(cursor);
-	if (xr_state_sequence(state) != unread->sequence || span->end <= position)
+	copy->end = xr_cursor_events(cursor);
+	if (xr_state_sequence(state) != unread->sequence || copy->end <= position)
 		return false;
-	span->label.name[XR_THREAD_NAME_BYTES - 1] = '\0';
-	span->label.base = MIN(span->label.base, span->end);
-	span->is_open = xr_state_phase(state) == XR_BLOCK_OPEN;
-	span->lost = span->label.base > position ? span->label.base - position : 0;
-	span->left = span->end - span->label.base;
-	span->tsc = span->label.start_tsc;
-	span->cpu = span->label.cpu;
-	span->at = 0;
-	while (span->left > span->end - position && xr_block_copy_next(span, &skipped))
+	copy->label.name[XR_THREAD_NAME_BYTES - 1] = '\0';
+	copy->label.base = MIN(copy->label.base, copy->end);
+	copy->is_open = xr_state_phase(state) == XR_BLOCK_OPEN;
+	copy->lost = copy->label.base > position ? copy->label.base - position : 0;
+	copy->left = copy->end - copy->label.base;
+	copy->tsc = copy->label.start_tsc;
+	copy->cpu = copy->label.cpu;
+	copy->at = 0;
+	while (copy->left > copy->end - position && xr_block_copy_next(copy, &skipped))
 		;
-	span->left = MIN(span->left, span->end - position);
+	copy->left = MIN(copy->left, copy->end - position);
 	return true;
 }
 
-static bool stop(struct xr_block_copy *span)
+static bool stop(struct xr_block_copy *copy)
 {
-	span->at = span->size;
+	copy->at = copy->size;
 	return false;
 }
 
 /* Returns false if the record is malformed. */
-static bool read_long(struct xr_block_copy *span, const uint8_t *bytes, struct xr_record *record)
+static bool read_long(struct xr_block_copy *copy, const uint8_t *bytes, struct xr_record *record)
 {
 	enum xr_long_kind kind = xr_long_kind(record->word);
 	uint32_t payload_bytes = xr_long_payload_bytes(record->word);
@@ -84,9 +85,9 @@ static bool read_long(struct xr_block_copy *span, const uint8_t *bytes, struct x
 	       sizeof(record->value));
 	record->payload = bytes + XR_LONG_HEAD_BYTES;
 	if (kind == XR_LONG_TIME) {
-		span->tsc = record->value;
+		copy->tsc = record->value;
 	} else if (kind == XR_LONG_CPU) {
-		span->cpu = (uint32_t)record->value;
+		copy->cpu = (uint32_t)record->value;
 	} else if (kind == XR_LONG_ENTRY_ARG && payload_bytes == sizeof(id)) {
 		memcpy(&id, record->payload, sizeof(id));
 		record->word = xr_fdr_word(id, XR_FDR_ENTER_ARG);
@@ -97,23 +98,23 @@ static bool read_long(struct xr_block_copy *span, const uint8_t *bytes, struct x
 	return true;
 }
 
-bool xr_block_copy_next(struct xr_block_copy *span, struct xr_record *record)
+bool xr_block_copy_next(struct xr_block_copy *copy, struct xr_record *record)
 {
-	while (span->left && span->at < span->size) {
-		const uint8_t *bytes = span->data + span->at;
+	while (copy->left && copy->at < copy->size) {
+		const uint8_t *bytes = copy->data + copy->at;
 		uint32_t head[2];
 
 		memcpy(head, bytes, sizeof(head));
 		record->word = head[0];
-		if (xr_record_bytes(head[0]) > span->size - span->at)
-			return stop(span);
-		span->at += xr_record_bytes(head[0]);
-		span->tsc += head[1];
-		if (xr_word_is_long(head[0]) ? !read_long(span, bytes, record)
+		if (xr_record_bytes(head[0]) > copy->size - copy->at)
+			return stop(copy);
+		copy->at += xr_record_bytes(head[0]);
+		copy->tsc += head[1];
+		if (xr_word_is_long(head[0]) ? !read_long(copy, bytes, record)
 					     : xr_fdr_word_kind(head[0]) > XR_FDR_TAIL_EXIT)
-			return stop(span);
+			return stop(copy);
 		if (!xr_word_is_long(head[0]) || xr_long_kind(head[0]) >= XR_LONG_FIRST_EVENT) {
-			span->left--;
+			copy->left--;
 			return true;
 		}
 	}
@@ -123,8 +124,8 @@ bool xr_block_copy_next(struct xr_block_copy *span, struct xr_record *record)
 void xr_blocks_sleep(const struct xr_view *view, uint32_t wakeup_seen, uint64_t sequence,
 		     unsigned timeout_ms)
 {
-	/* Sequentially consistent: either the thread that draws the sequence sees this wish, or we
-	 * see its sequence. Pairs with xr_pool_open(). */
+	/* Sequentially consistent: either the thread that allocates the number sees this store, or
+	 * we see its number. Pairs with xr_pool_open(). */
 	atomic_store(&view->header->wake_at_sequence, sequence);
 	if (atomic_load(&view->header->sequence) < sequence || sequence == UINT64_MAX)
 		xr_futex_wait(&view->header->wakeup, wakeup_seen, timeout_ms);

@@ -31,7 +31,7 @@ void xr_clocks_read(const struct xr_clocks *clocks, uint64_t reading[XR_CLOCK_NU
 {
 	uint64_t narrowest = UINT64_MAX;
 
-	/* The try that was disturbed least. */
+	/* Keep the try that took the least time. */
 	for (int i = 0; i < TRIES; i++) {
 		uint64_t before = xr_clocks_ticks(clocks);
 		uint64_t boottime_ns = xr_clock_ns(CLOCK_BOOTTIME);

@@ -1,6 +1,5 @@
-/* monitor.h: follows a process's events without draining them, for triggers, the budget and `top`.
- * It sees what has not yet been overwritten; in flight mode nothing else reads the events at all.
- */
+/* monitor.h: counts and times a live process's calls without consuming its events, for triggers,
+ * the budget and `xrayctl top`. It sees only the events that have not yet been overwritten. */
 #ifndef XR_TRACEE_MONITOR_H
 #define XR_TRACEE_MONITOR_H
 
@@ -25,8 +24,8 @@ struct xr_overlong_call {
 struct xr_monitor {
 	struct xr_module_table *modules;
 
-	/* The caller may set these. `limit_of` is asked once for each function, and `on_slow` hears
-	 * of each call that takes longer than the answer. */
+	/* The caller may set these. `limit_of` is called once for each function, and `on_slow` for
+	 * each call that takes longer than the limit that it returned. */
 	uint64_t (*limit_of)(void *user, uint32_t id);
 	void (*on_slow)(void *user, const struct xr_overlong_call *call);
 	void *user;
@@ -38,31 +37,34 @@ struct xr_monitor {
 	uint64_t last_tsc;
 	bool missed_some;
 
-	uint64_t sequence; /* up to which the last pass looked */
-	struct xr_sparse tallies;
+	uint64_t sequence; /* the newest block sequence number that the last poll saw */
+	struct xr_sparse counts;
 	GHashTable *threads;
 	uint64_t *positions;
 	GArray *unread;
-	struct xr_block_copy span;
+	struct xr_block_copy copy;
 };
 
 void xr_monitor_init(struct xr_monitor *monitor, struct xr_module_table *modules);
 void xr_monitor_fini(struct xr_monitor *monitor);
 
-/* Passes over everything so far, unseen, and forgets the open calls. */
+/* Skips all events so far, and forgets the open calls. */
 void xr_monitor_skip(struct xr_monitor *monitor);
 
-/* Takes in what is new: everywhere, or in one block whose thread's earlier ones it has had. */
+/* Counts the new events of every block. */
 void xr_monitor_poll(struct xr_monitor *monitor);
+
+/* Counts those of one block. The monitor must have seen the thread's earlier blocks. */
 void xr_monitor_block(struct xr_monitor *monitor, const struct xr_unread *unread);
 
+/* Sets the counts back to zero. */
 void xr_monitor_restart(struct xr_monitor *monitor);
 
 /* For an id in `active`. */
 static inline struct xr_function_counts *xr_monitor_counts(const struct xr_monitor *monitor,
 							   uint32_t id)
 {
-	return (struct xr_function_counts *)monitor->tallies.items + id;
+	return (struct xr_function_counts *)monitor->counts.items + id;
 }
 
 /* Sorts `active`, most events first. */

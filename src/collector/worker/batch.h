@@ -1,6 +1,6 @@
-/* batch.h: the bytes of one write to a trace file, as an FDR log with notes or as a basic log.
- * `head` has what a reader must know first, such as the names that `body` uses. A basic log has no
- * room for notes or events, and leaves them out. */
+/* batch.h: builds in memory the bytes of one write to a trace file, as an FDR log with our notes or
+ * as a basic log. `head` has what a reader must see first, such as the names of the functions that
+ * `body` uses. The basic format cannot hold notes or custom events, so they are left out of it. */
 #ifndef XR_COLLECTOR_WORKER_BATCH_H
 #define XR_COLLECTOR_WORKER_BATCH_H
 
@@ -23,13 +23,13 @@ struct xr_batch {
 	struct xr_bytes head;
 	struct xr_bytes body;
 
-	/* Of the part. */
+	/* State of the current part (trace file). */
 	uint32_t serial;
-	struct xr_sparse named; /* a byte an id */
+	struct xr_sparse named; /* a byte for each function id: whether the part has its name */
 	guint modules_noted;
 	uint64_t clock_noted_ns;
 
-	/* Of the open block. */
+	/* State of the open FDR block. */
 	size_t head_block_at;
 	size_t block_at;
 	uint32_t tid;
@@ -60,13 +60,13 @@ static inline bool xr_batch_knows(struct xr_batch *batch, uint32_t id)
 	return xr_batch_has_named(batch, id) || xr_module_table_find(batch->modules, id);
 }
 
-/* Puts the function's name in the head, once a part. */
+/* Puts the function's name in the head, unless the part has it already. */
 void xr_batch_name(struct xr_batch *batch, uint32_t id);
 
 /* Adds encoded notes about the process to the head. */
 void xr_batch_add_process_notes(struct xr_batch *batch, const struct xr_bytes *notes);
 
-/* A block of one thread. The records between take their times in any order. */
+/* Opens an FDR block, which holds one thread's records. Their times may come in any order. */
 void xr_batch_open_block(struct xr_batch *batch, uint32_t tid, uint32_t cpu, uint64_t tsc);
 void xr_batch_close_block(struct xr_batch *batch);
 
@@ -74,10 +74,11 @@ void xr_batch_cpu(struct xr_batch *batch, uint32_t cpu, uint64_t tsc);
 void xr_batch_call(struct xr_batch *batch, uint32_t word, uint64_t tsc, uint64_t argument);
 void xr_batch_note(struct xr_batch *batch, const struct xr_note *note, uint64_t tsc);
 
-/* Any long record of ring.h that is an event and no call. */
+/* Appends a long record of ring.h that is an event but not a call. */
 void xr_batch_event(struct xr_batch *batch, uint32_t word, uint64_t value, const uint8_t *payload,
 		    uint64_t tsc);
 
+/* Ends the batch with a totals note. */
 void xr_batch_finish(struct xr_batch *batch, const uint64_t totals[XR_TOTALS_NUMBERS]);
 
 #endif

@@ -29,7 +29,8 @@ void xr_budget_weigh(struct xr_budget *budget, uint64_t budget_ppm, struct xr_mo
 	uint64_t all_events = 0;
 	uint64_t events = 0;
 
-	/* Some events of muted functions were under way. They took time, but need no remedy. */
+	/* A muted function may have events from before it was muted. They took time, but muting it
+	 * again would not help. */
 	for (guint i = 0; i < monitor->active->len; i++) {
 		uint32_t id = g_array_index(monitor->active, uint32_t, i);
 
@@ -53,12 +54,12 @@ void xr_budget_weigh(struct xr_budget *budget, uint64_t budget_ppm, struct xr_mo
 		/* Half, so that the next small change in the program does not mute again. */
 		for (guint i = 0; i < monitor->active->len && cost_ns > allowed_ns / 2; i++) {
 			uint32_t id = g_array_index(monitor->active, uint32_t, i);
-			const struct xr_function_counts *tally = xr_monitor_counts(monitor, id);
-			double own_ns = (double)tally->events * event_ns;
+			const struct xr_function_counts *counts = xr_monitor_counts(monitor, id);
+			double own_ns = (double)counts->events * event_ns;
 
-			if (own_ns < allowed_ns / LEAST_SHARE || tally->events < LEAST_EVENTS)
+			if (own_ns < allowed_ns / LEAST_SHARE || counts->events < LEAST_EVENTS)
 				break;
-			if (tally->limit_ticks || is_muted(monitor, id))
+			if (counts->limit_ticks || is_muted(monitor, id))
 				continue;
 			g_array_append_val(ids, id);
 			cost_ns -= own_ns;

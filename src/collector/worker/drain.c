@@ -20,8 +20,9 @@ static void announce_progress(struct xr_header *header)
 		xr_futex_post(&header->progress, progress);
 }
 
-/* Returns whether that is news. Relaxed: the bit is a hint, which its taker checks. */
-static bool offer(const struct xr_drain *drain, uint32_t index)
+/* Sets the block's drained bit if it is closed and fully read. Returns whether the bit changed.
+ * Relaxed: the bit is a hint, which the thread that takes the block checks. */
+static bool mark_reusable(const struct xr_drain *drain, uint32_t index)
 {
 	const struct xr_segment *segment = &drain->view->segment;
 	struct xr_block *block = &segment->blocks[index];
@@ -51,7 +52,7 @@ static void release_blocks(struct xr_drain *drain)
 		/* Release: we have finished copying. Pairs with the exchange in claim(). */
 		atomic_store_explicit(&drain->view->segment.blocks[index].released, position,
 				      memory_order_release);
-		offer(drain, index);
+		mark_reusable(drain, index);
 	}
 	if (commit->releases)
 		announce_progress(drain->view->header);
@@ -69,7 +70,7 @@ static void publish(struct xr_drain *drain, const struct xr_commit *commit)
 	release_blocks(drain);
 }
 
-/* Takes up from the last commit, as a new worker does, and as we do after a failed write. */
+/* Restarts from the last commit, as a new worker does, and as we do after a failed write. */
 static void resume(struct xr_drain *drain, const char *open_path)
 {
 	struct xr_commit commit = drain->committed;
@@ -219,14 +220,15 @@ static void start_batch(struct xr_drain *drain)
 	drain->next.releases = 0;
 }
 
-/* The name is committed first, so that a successor finds the file. */
+/* The name is committed first, so that the next worker finds the file. */
 static int create_part(struct xr_drain *drain, GError **error)
 {
 	struct xr_header *header = drain->view->header;
 	struct xr_commit commit = drain->committed;
 
 	xr_part_name(&drain->part, &drain->folder, &drain->view->identity, commit.part);
-	/* If the folder's path does not fit, the name alone still serves a collector like us. */
+	/* If the folder's path does not fit, the name alone still serves a collector with the same
+	 * folder. */
 	g_strlcpy(header->path,
 		  strlen(drain->part.path) < sizeof(header->path)
 			  ? drain->part.path
@@ -328,19 +330,19 @@ static void fill_batch(struct xr_drain *drain, guint *at)
 
 		/* What was overwritten is counted when we read the block's next use. */
 		if (!xr_blocks_read(drain->view, unread, drain->positions[unread->index],
-				    &drain->span)) {
+				    &drain->copy)) {
 			drain->encoder.saw_loss = true;
 			continue;
 		}
-		xr_encoder_add(&drain->encoder, &drain->span);
-		plan_release(drain, unread->index, drain->span.end);
+		xr_encoder_add(&drain->encoder, &drain->copy);
+		plan_release(drain, unread->index, drain->copy.end);
 		if (drain->monitor)
 			xr_monitor_block(drain->monitor, unread);
 	}
 }
 
 /* A process that died while it claimed a block leaves one whose events cannot be read. */
-static void write_off_claimed(struct xr_drain *drain, uint32_t *index)
+static void count_claimed_as_lost(struct xr_drain *drain, uint32_t *index)
 {
 	for (; *index < xr_view_blocks(drain->view) && !batch_is_full(drain); ++*index) {
 		struct xr_block *block = &drain->view->segment.blocks[*index];
@@ -354,20 +356,20 @@ static void write_off_claimed(struct xr_drain *drain, uint32_t *index)
 	}
 }
 
-/* Offers blocks that closed after they were drained, and notes any loss for threads that we meet
- * for the first time in mid-life. */
-static void look_around(struct xr_drain *drain, uint64_t dropped)
+/* Marks as reusable the blocks that closed after they were drained, and notes any loss for threads
+ * whose earlier events we have not seen. */
+static void scan_blocks(struct xr_drain *drain, uint64_t dropped)
 {
 	uint32_t used = xr_view_blocks(drain->view);
-	bool offered = false;
+	bool marked = false;
 
 	drain->encoder.saw_loss |= dropped > drain->committed.dropped || drain->committed.held;
 	for (uint32_t index = 0; index < used; index++) {
-		offered |= offer(drain, index);
+		marked |= mark_reusable(drain, index);
 		drain->encoder.saw_loss |=
 			drain->view->segment.blocks[index].label.base > drain->positions[index];
 	}
-	if (offered)
+	if (marked)
 		announce_progress(drain->view->header);
 }
 
@@ -392,7 +394,7 @@ static bool part_is_full(const struct xr_drain *drain)
 		xr_part_was_deleted(&drain->part));
 }
 
-/* A process with no events gets no file, whatever its journal says. */
+/* A process with no events gets no file, even if there are pending notes. */
 static bool is_worth_writing(const struct xr_drain *drain)
 {
 	return drain->part.fd >= 0 || drain->next.releases ||
@@ -400,7 +402,7 @@ static bool is_worth_writing(const struct xr_drain *drain)
 		       0;
 }
 
-int xr_drain_run(struct xr_drain *drain, enum xr_drain_level reach, GError **error)
+int xr_drain_run(struct xr_drain *drain, enum xr_drain_level level, GError **error)
 {
 	static const enum xr_part_state end_states[] = {
 		[XR_DRAIN_CLOSE] = XR_PART_CLOSED,
@@ -408,16 +410,17 @@ int xr_drain_run(struct xr_drain *drain, enum xr_drain_level reach, GError **err
 	};
 	uint64_t dropped =
 		atomic_load_explicit(&drain->view->header->dropped, memory_order_relaxed);
-	uint32_t claimed_at = reach == XR_DRAIN_FINAL ? 0 : UINT32_MAX;
+	uint32_t claimed_at = level == XR_DRAIN_FINAL ? 0 : UINT32_MAX;
 	bool is_last = false;
 	int result = 0;
 
 	drain->sequence = xr_blocks_scan(drain->view, drain->positions, drain->unread);
-	look_around(drain, dropped);
-	/* Its share has shrunk. A part that is merely full waits, since it may be the last. */
+	scan_blocks(drain, dropped);
+	/* The worker's share of --max-total has shrunk. A part that is merely full waits, since it
+	 * may be the last. */
 	if (drain->part.fd >= 0 && drain->part.length > rotate_bytes(drain) + PART_MARGIN_BYTES)
 		result = close_part(drain, XR_PART_CLOSED, error);
-	if (reach == XR_DRAIN_STREAM && drain->unread->len == 0 &&
+	if (level == XR_DRAIN_STREAM && drain->unread->len == 0 &&
 	    dropped <= drain->committed.dropped &&
 	    (drain->part.fd < 0 || !xr_pending_notes_any(&drain->pending)))
 		return result;
@@ -428,7 +431,7 @@ int xr_drain_run(struct xr_drain *drain, enum xr_drain_level reach, GError **err
 		}
 		start_batch(drain);
 		fill_batch(drain, &at);
-		write_off_claimed(drain, &claimed_at);
+		count_claimed_as_lost(drain, &claimed_at);
 		if (dropped > drain->next.dropped) {
 			drain->encoder.totals.lost += dropped - drain->next.dropped;
 			drain->next.dropped = dropped;
@@ -436,10 +439,10 @@ int xr_drain_run(struct xr_drain *drain, enum xr_drain_level reach, GError **err
 		is_last = at == drain->unread->len && claimed_at >= xr_view_blocks(drain->view);
 		if (is_last)
 			xr_encoder_forget_dead_threads(&drain->encoder);
-		if (is_last && reach >= XR_DRAIN_FLUSH)
+		if (is_last && level >= XR_DRAIN_FLUSH)
 			xr_encoder_release(&drain->encoder);
 		if (is_worth_writing(drain))
-			result = write_batch(drain, is_last ? end_states[reach] : XR_PART_OPEN,
+			result = write_batch(drain, is_last ? end_states[level] : XR_PART_OPEN,
 					     backlog_of(drain, at), error);
 	}
 	return result;

@@ -1,9 +1,10 @@
-/* drain.h: moves a segment's events to its trace files, each exactly once, whenever we are killed.
+/* drain.h: moves a segment's events to its trace files. Each event is written exactly once, even
+ * if the worker is killed at any point.
  *
- * For each batch it writes the file, then commits the file's length and the blocks' new positions
- * in the segment with one store, and only then releases the blocks. A successor cuts the file back
- * to the committed length, redoes the releases, and starts a new part. A failed write is handled
- * the same way, so its events stay in the segment until there is room for them. */
+ * For each batch the worker writes the file, then commits the file's length and the blocks' new
+ * positions in the segment with one store, and only then releases the blocks for reuse. The next
+ * worker cuts the file back to the committed length, redoes the releases, and starts a new part. A
+ * failed write is handled the same way, so its events stay in the segment until there is room. */
 #ifndef XR_COLLECTOR_WORKER_DRAIN_H
 #define XR_COLLECTOR_WORKER_DRAIN_H
 
@@ -22,8 +23,8 @@ struct xr_drain {
 	struct xr_encoder encoder;
 	struct xr_pending_notes pending;
 	struct xr_part part;
-	struct xr_monitor
-		*monitor; /* the caller may set it: it sees each block before that is released */
+	/* Optional, and set by the caller. It sees each block before the block is released. */
+	struct xr_monitor *monitor;
 
 	struct xr_commit committed;
 	struct xr_commit next;	      /* of the batch being built */
@@ -31,11 +32,11 @@ struct xr_drain {
 	uint64_t suppressed_before_part;
 	uint64_t *positions;
 	GArray *unread;
-	uint64_t sequence; /* up to which the last pass looked */
-	struct xr_block_copy span;
+	uint64_t sequence; /* the newest block sequence number that the last run saw */
+	struct xr_block_copy copy;
 };
 
-/* Each goes further than the one before. */
+/* How much xr_drain_run() does. Each level includes those before it. */
 enum xr_drain_level {
 	XR_DRAIN_STREAM, /* every event so far, but those that min_duration holds back */
 	XR_DRAIN_FLUSH,	 /* those too */
@@ -49,12 +50,12 @@ void xr_drain_init(struct xr_drain *drain, struct xr_module_table *modules,
 		   struct xr_folder folder, struct xr_worker_counts *counts);
 void xr_drain_fini(struct xr_drain *drain);
 
-/* What follows goes to the log that the program has opened, as a trace of its own. */
+/* Sends all later events to the log that the program has opened, as a trace of its own. */
 void xr_drain_start_log(struct xr_drain *drain, uint32_t epoch);
 
-int xr_drain_run(struct xr_drain *drain, enum xr_drain_level reach, GError **error);
+int xr_drain_run(struct xr_drain *drain, enum xr_drain_level level, GError **error);
 
-/* Writes the journal and closes the part, without reading the segment, which is damaged. */
+/* Writes the pending notes and closes the part, without reading the segment, which is damaged. */
 void xr_drain_close_damaged(struct xr_drain *drain);
 
 #endif

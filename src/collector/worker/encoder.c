@@ -5,36 +5,33 @@
 #include <stdlib.h>
 
 enum {
-	SPAN_RECORDS = XR_BLOCK_BYTES / XR_FDR_FUNCTION_BYTES,
-	/* Exceptions and longjmp can leak frames for ever. Past this depth we keep the outer half.
-	 */
-	MOST_DEPTH = 1 << 20,
+	BLOCK_RECORDS = XR_BLOCK_BYTES / XR_FDR_FUNCTION_BYTES,
 	SPARE_THREADS = 256,
 };
 
-struct entry {
+struct call_event {
 	uint32_t word;
 	uint32_t cpu;
 	uint64_t tsc;
 	uint64_t argument;
 };
 
-struct thread {
+struct encoded_thread {
 	uint32_t number;
 	uint32_t tid;
-	uint32_t part; /* that it last appeared in */
+	uint32_t part; /* the last part that the thread appeared in */
 	bool in_block;
 	bool is_alive;
 	uint64_t next_event;
-	uint64_t seen_at_span;
+	uint64_t last_copy;
 
 	char name[XR_THREAD_NAME_BYTES];
 	char labelled_name[XR_THREAD_NAME_BYTES];
 	bool name_is_new;
 	uint64_t name_read_ns;
 
-	uint32_t *ids;	       /* ids[1] to ids[depth] are open, and ids[0] is no id */
-	struct entry *entries; /* beside them, when filtering */
+	uint32_t *ids;		    /* ids[1] to ids[depth] are open, and ids[0] is no id */
+	struct call_event *entries; /* their entry events, kept only when filtering */
 	uint32_t depth;
 	uint32_t written; /* the frames up to here are in the trace */
 	uint32_t room;
@@ -42,7 +39,7 @@ struct thread {
 
 static void free_thread(void *pointer)
 {
-	struct thread *thread = pointer;
+	struct encoded_thread *thread = pointer;
 
 	g_free(thread->ids);
 	g_free(thread->entries);
@@ -87,7 +84,8 @@ static bool filters(const struct xr_encoder *encoder)
 	return encoder->min_ticks || encoder->max_depth != UINT64_MAX;
 }
 
-static void make_room(const struct xr_encoder *encoder, struct thread *thread, uint32_t frames)
+static void make_room(const struct xr_encoder *encoder, struct encoded_thread *thread,
+		      uint32_t frames)
 {
 	if (thread->depth + frames < thread->room)
 		return;
@@ -95,7 +93,7 @@ static void make_room(const struct xr_encoder *encoder, struct thread *thread, u
 	thread->ids = g_renew(uint32_t, thread->ids, thread->room);
 	thread->ids[0] = 0;
 	if (filters(encoder))
-		thread->entries = g_renew(struct entry, thread->entries, thread->room);
+		thread->entries = g_renew(struct call_event, thread->entries, thread->room);
 }
 
 static void reopen(struct xr_encoder *encoder, const uint32_t *ids, uint32_t count,
@@ -114,8 +112,8 @@ static void reopen(struct xr_encoder *encoder, const uint32_t *ids, uint32_t cou
 	}
 }
 
-static __attribute__((noinline)) void open_block(struct xr_encoder *encoder, struct thread *thread,
-						 uint32_t cpu, uint64_t tsc)
+static __attribute__((noinline)) void
+open_block(struct xr_encoder *encoder, struct encoded_thread *thread, uint32_t cpu, uint64_t tsc)
 {
 	struct xr_batch *batch = encoder->batch;
 	bool is_first = thread->part != encoder->part;
@@ -136,8 +134,8 @@ static __attribute__((noinline)) void open_block(struct xr_encoder *encoder, str
 		reopen(encoder, thread->ids + 1, thread->written, XR_REOPEN_PART, tsc);
 }
 
-/* Comes before each record. A block starts only when there is something to put in it. */
-static void enter_block(struct xr_encoder *encoder, struct thread *thread, uint32_t cpu,
+/* Call it before each record, so that an FDR block is opened only when it will have content. */
+static void enter_block(struct xr_encoder *encoder, struct encoded_thread *thread, uint32_t cpu,
 			uint64_t tsc)
 {
 	if (!thread->in_block)
@@ -146,14 +144,15 @@ static void enter_block(struct xr_encoder *encoder, struct thread *thread, uint3
 		xr_batch_cpu(encoder->batch, cpu, tsc);
 }
 
-static void leave_block(struct xr_encoder *encoder, struct thread *thread)
+static void leave_block(struct xr_encoder *encoder, struct encoded_thread *thread)
 {
 	if (thread->in_block)
 		xr_batch_close_block(encoder->batch);
 	thread->in_block = false;
 }
 
-static void write_call(struct xr_encoder *encoder, struct thread *thread, const struct entry *call)
+static void write_call(struct xr_encoder *encoder, struct encoded_thread *thread,
+		       const struct call_event *call)
 {
 	enter_block(encoder, thread, call->cpu, call->tsc);
 	xr_batch_name(encoder->batch, xr_fdr_word_id(call->word));
@@ -161,7 +160,7 @@ static void write_call(struct xr_encoder *encoder, struct thread *thread, const 
 	encoder->totals.events++;
 }
 
-static void write_held(struct xr_encoder *encoder, struct thread *thread)
+static void write_held(struct xr_encoder *encoder, struct encoded_thread *thread)
 {
 	while (thread->written < MIN(thread->depth, encoder->max_depth)) {
 		write_call(encoder, thread, &thread->entries[thread->written + 1]);
@@ -170,13 +169,14 @@ static void write_held(struct xr_encoder *encoder, struct thread *thread)
 	}
 }
 
-static void cut_stack(struct thread *thread, uint32_t depth)
+static void cut_stack(struct encoded_thread *thread, uint32_t depth)
 {
 	thread->depth = depth;
 	thread->written = MIN(thread->written, depth);
 }
 
-static void add_entry(struct xr_encoder *encoder, struct thread *thread, const struct entry *call)
+static void add_entry(struct xr_encoder *encoder, struct encoded_thread *thread,
+		      const struct call_event *call)
 {
 	if (!filters(encoder)) {
 		write_call(encoder, thread, call);
@@ -192,14 +192,16 @@ static void add_entry(struct xr_encoder *encoder, struct thread *thread, const s
 		write_held(encoder, thread);
 }
 
-static bool is_kept(const struct xr_encoder *encoder, const struct entry *entry, uint64_t exit_tsc)
+static bool is_kept(const struct xr_encoder *encoder, const struct call_event *entry,
+		    uint64_t exit_tsc)
 {
 	return exit_tsc - entry->tsc >= encoder->min_ticks ||
 	       (encoder->keeps_arguments && xr_fdr_word_kind(entry->word) == XR_FDR_ENTER_ARG);
 }
 
 /* The frames above the one that exits were left by an exception or a longjmp, and end with it. */
-static void add_exit(struct xr_encoder *encoder, struct thread *thread, const struct entry *call)
+static void add_exit(struct xr_encoder *encoder, struct encoded_thread *thread,
+		     const struct call_event *call)
 {
 	uint32_t match = thread->depth;
 
@@ -224,11 +226,11 @@ static void add_exit(struct xr_encoder *encoder, struct thread *thread, const st
 		cut_stack(thread, match - 1);
 }
 
-/* Returns false for a record that cannot be real. */
-static bool add_record(struct xr_encoder *encoder, struct thread *thread,
-		       const struct xr_block_copy *span, const struct xr_record *record)
+/* Returns false for a corrupt record. */
+static bool add_record(struct xr_encoder *encoder, struct encoded_thread *thread,
+		       const struct xr_block_copy *copy, const struct xr_record *record)
 {
-	const struct entry call = { record->word, span->cpu, span->tsc, record->value };
+	const struct call_event call = { record->word, copy->cpu, copy->tsc, record->value };
 	enum xr_fdr_function_kind kind = xr_fdr_word_kind(record->word);
 
 	if (!xr_word_is_long(record->word)) {
@@ -242,9 +244,9 @@ static bool add_record(struct xr_encoder *encoder, struct thread *thread,
 		encoder->totals.filtered++;
 	} else {
 		write_held(encoder, thread);
-		enter_block(encoder, thread, span->cpu, span->tsc);
+		enter_block(encoder, thread, copy->cpu, copy->tsc);
 		xr_batch_event(encoder->batch, record->word, record->value, record->payload,
-			       span->tsc);
+			       copy->tsc);
 		encoder->totals.events++;
 	}
 	return true;
@@ -253,14 +255,14 @@ static bool add_record(struct xr_encoder *encoder, struct thread *thread,
 /* Nearly all of the collector's time is spent here: it copies the run of plain entries and matching
  * exits of named functions. Whether a record enters or exits is unpredictable, so no branch asks.
  */
-static void copy_calls(struct xr_encoder *encoder, struct thread *thread,
-		       struct xr_block_copy *span)
+static void copy_calls(struct xr_encoder *encoder, struct encoded_thread *thread,
+		       struct xr_block_copy *copy)
 {
 	struct xr_batch *batch = encoder->batch;
 	const uint8_t *named = batch->named.items;
 	const size_t named_ids = batch->named.size_bytes;
-	const size_t most = MIN(span->left, (span->size - span->at) / XR_FDR_FUNCTION_BYTES);
-	const uint8_t *records = span->data + span->at;
+	const size_t most = MIN(copy->left, (copy->size - copy->at) / XR_FDR_FUNCTION_BYTES);
+	const uint8_t *records = copy->data + copy->at;
 	uint32_t *top = thread->ids + thread->depth;
 	uint64_t ticks = 0;
 	size_t count = 0;
@@ -286,31 +288,32 @@ static void copy_calls(struct xr_encoder *encoder, struct thread *thread,
 
 	memcpy(xr_bytes_reserve(&batch->body, size), records, size);
 	batch->body.size += size;
-	batch->tsc = span->tsc += ticks;
-	span->at += (uint32_t)size;
-	span->left -= count;
+	batch->tsc = copy->tsc += ticks;
+	copy->at += (uint32_t)size;
+	copy->left -= count;
 	thread->written = thread->depth = (uint32_t)(top - thread->ids);
 	encoder->totals.events += count;
 }
 
-static void rename_thread(struct thread *thread, const char *name)
+static void rename_thread(struct encoded_thread *thread, const char *name)
 {
 	thread->name_is_new |= strcmp(thread->name, name) != 0;
 	g_strlcpy(thread->name, name, sizeof(thread->name));
 }
 
-/* A label has the name that the thread had when it last looked, which a quiet one seldom does. */
-static void update_name(const struct xr_encoder *encoder, struct thread *thread,
-			const struct xr_block_copy *span)
+/* A thread copies its name to a block's label only now and then, and a quiet thread seldom. So for
+ * an open block, read the name from /proc too, once a second. */
+static void update_name(const struct xr_encoder *encoder, struct encoded_thread *thread,
+			const struct xr_block_copy *copy)
 {
 	g_autofree char *path = NULL;
 	g_autofree char *name = NULL;
 
-	if (strcmp(thread->labelled_name, span->label.name) != 0) {
-		g_strlcpy(thread->labelled_name, span->label.name, sizeof(thread->labelled_name));
-		rename_thread(thread, span->label.name);
+	if (strcmp(thread->labelled_name, copy->label.name) != 0) {
+		g_strlcpy(thread->labelled_name, copy->label.name, sizeof(thread->labelled_name));
+		rename_thread(thread, copy->label.name);
 	}
-	if (!span->is_open || !encoder->reads_names ||
+	if (!copy->is_open || !encoder->reads_names ||
 	    xr_clock_ns(CLOCK_MONOTONIC) - thread->name_read_ns < XR_NS_PER_S)
 		return;
 	thread->name_read_ns = xr_clock_ns(CLOCK_MONOTONIC);
@@ -322,12 +325,12 @@ static void update_name(const struct xr_encoder *encoder, struct thread *thread,
 	}
 }
 
-/* Returns whether events are missing before the span. */
-static bool mark_gap(struct xr_encoder *encoder, struct thread *thread,
-		     const struct xr_block_copy *span)
+/* Returns whether events are missing before the copy. */
+static bool mark_gap(struct xr_encoder *encoder, struct encoded_thread *thread,
+		     const struct xr_block_copy *copy)
 {
-	uint64_t next = xr_block_copy_thread_events(span);
-	bool is_known = thread->seen_at_span || !encoder->resumed;
+	uint64_t next = xr_block_copy_thread_events(copy);
+	bool is_known = thread->last_copy || !encoder->resumed;
 	const uint64_t gap[XR_GAP_NUMBERS] = {
 		[XR_GAP_EVENTS] =
 			is_known && next > thread->next_event ? next - thread->next_event : 0,
@@ -338,21 +341,21 @@ static bool mark_gap(struct xr_encoder *encoder, struct thread *thread,
 	write_held(encoder, thread);
 	/* A new part need not reopen what the gap would end at once. */
 	cut_stack(thread, 0);
-	enter_block(encoder, thread, span->cpu, span->tsc);
-	xr_batch_note(encoder->batch, &XR_NOTE_OF(XR_NOTE_GAP, gap), span->tsc);
+	enter_block(encoder, thread, copy->cpu, copy->tsc);
+	xr_batch_note(encoder->batch, &XR_NOTE_OF(XR_NOTE_GAP, gap), copy->tsc);
 	return true;
 }
 
-static void seed_stack(struct xr_encoder *encoder, struct thread *thread,
-		       const struct xr_block_copy *span, bool after_gap)
+static void seed_stack(struct xr_encoder *encoder, struct encoded_thread *thread,
+		       const struct xr_block_copy *copy, bool after_gap)
 {
 	void *tid = GUINT_TO_POINTER(thread->tid);
 	const GArray *ids = g_hash_table_lookup(encoder->unwound, tid);
-	uint64_t tsc = MAX(span->tsc, encoder->unwound_tsc);
+	uint64_t tsc = MAX(copy->tsc, encoder->unwound_tsc);
 
 	if (ids && !after_gap && thread->depth == 0) {
 		make_room(encoder, thread, ids->len);
-		enter_block(encoder, thread, span->cpu, tsc);
+		enter_block(encoder, thread, copy->cpu, tsc);
 		thread->depth = ids->len;
 		thread->written = (uint32_t)MIN(ids->len, encoder->max_depth);
 		memcpy(thread->ids + 1, ids->data, ids->len * sizeof(uint32_t));
@@ -361,25 +364,26 @@ static void seed_stack(struct xr_encoder *encoder, struct thread *thread,
 	g_hash_table_remove(encoder->unwound, tid);
 }
 
-/* Whether the span's next event came after the stacks were unwound. */
-static bool follows_unwinding(const struct xr_encoder *encoder, const struct xr_block_copy *span)
+/* Whether the copy's next event came after the stacks were unwound. */
+static bool follows_unwinding(const struct xr_encoder *encoder, const struct xr_block_copy *copy)
 {
 	if (!encoder->unwound || g_hash_table_size(encoder->unwound) == 0)
 		return false;
 
-	struct xr_block_copy ahead = *span;
+	struct xr_block_copy ahead = *copy;
 	struct xr_record record;
 
 	return xr_block_copy_next(&ahead, &record) && ahead.tsc >= encoder->unwound_tsc;
 }
 
-static struct thread *thread_of(struct xr_encoder *encoder, const struct xr_block_label *label)
+static struct encoded_thread *thread_of(struct xr_encoder *encoder,
+					const struct xr_block_label *label)
 {
-	struct thread *thread =
+	struct encoded_thread *thread =
 		g_hash_table_lookup(encoder->threads, GUINT_TO_POINTER(label->thread));
 
 	if (!thread) {
-		thread = g_new0(struct thread, 1);
+		thread = g_new0(struct encoded_thread, 1);
 		thread->number = label->thread;
 		thread->tid = label->tid == XR_NOTE_TID ? UINT32_MAX : label->tid;
 		make_room(encoder, thread, 1);
@@ -388,38 +392,39 @@ static struct thread *thread_of(struct xr_encoder *encoder, const struct xr_bloc
 	return thread;
 }
 
-void xr_encoder_add(struct xr_encoder *encoder, struct xr_block_copy *span)
+void xr_encoder_add(struct xr_encoder *encoder, struct xr_block_copy *copy)
 {
-	struct thread *thread = thread_of(encoder, &span->label);
-	bool copies = !filters(encoder) && !encoder->batch->is_basic;
+	struct encoded_thread *thread = thread_of(encoder, &copy->label);
+	bool is_verbatim = !filters(encoder) && !encoder->batch->is_basic;
 	struct xr_record record = { 0 };
 
-	encoder->totals.lost += span->lost;
-	update_name(encoder, thread, span);
+	encoder->totals.lost += copy->lost;
+	update_name(encoder, thread, copy);
 
-	bool after_gap = mark_gap(encoder, thread, span);
+	bool after_gap = mark_gap(encoder, thread, copy);
 
-	if (follows_unwinding(encoder, span))
-		seed_stack(encoder, thread, span, after_gap);
-	if (thread->depth > MOST_DEPTH) {
+	if (follows_unwinding(encoder, copy))
+		seed_stack(encoder, thread, copy, after_gap);
+	/* Exceptions and longjmp can leak frames for ever. Past the limit, keep the outer half. */
+	if (thread->depth > XR_MAX_STACK_DEPTH) {
 		write_held(encoder, thread);
-		cut_stack(thread, MOST_DEPTH / 2);
+		cut_stack(thread, XR_MAX_STACK_DEPTH / 2);
 	}
-	make_room(encoder, thread, (uint32_t)MIN(span->left, SPAN_RECORDS) + 1);
-	while (xr_block_copy_next(span, &record)) {
-		if (!add_record(encoder, thread, span, &record)) {
-			span->left++;
+	make_room(encoder, thread, (uint32_t)MIN(copy->left, BLOCK_RECORDS) + 1);
+	while (xr_block_copy_next(copy, &record)) {
+		if (!add_record(encoder, thread, copy, &record)) {
+			copy->left++;
 			break;
 		}
 		/* Events often come in runs. */
-		if (copies && !xr_word_is_long(span->data[span->at]))
-			copy_calls(encoder, thread, span);
+		if (is_verbatim && !xr_word_is_long(copy->data[copy->at]))
+			copy_calls(encoder, thread, copy);
 	}
 	leave_block(encoder, thread);
-	encoder->totals.lost += span->left;
-	encoder->saw_damage |= span->left != 0;
-	thread->next_event = xr_block_copy_thread_events(span);
-	thread->seen_at_span = ++encoder->spans;
+	encoder->totals.lost += copy->left;
+	encoder->saw_damage |= copy->left != 0;
+	thread->next_event = xr_block_copy_thread_events(copy);
+	thread->last_copy = ++encoder->copies;
 }
 
 void xr_encoder_release(struct xr_encoder *encoder)
@@ -437,7 +442,7 @@ void xr_encoder_release(struct xr_encoder *encoder)
 void xr_encoder_abandon(struct xr_encoder *encoder, const GArray *ids)
 {
 	GHashTableIter threads;
-	struct thread *thread;
+	struct encoded_thread *thread;
 
 	g_hash_table_iter_init(&threads, encoder->threads);
 	while (ids->len && g_hash_table_iter_next(&threads, NULL, (void **)&thread)) {
@@ -472,7 +477,7 @@ void xr_encoder_seed(struct xr_encoder *encoder, GHashTable *stacks, uint64_t ts
 static gboolean is_forgettable(void *number, void *pointer, void *user)
 {
 	struct xr_encoder *encoder = user;
-	struct thread *thread = pointer;
+	struct encoded_thread *thread = pointer;
 	bool was_alive = thread->is_alive;
 
 	(void)number;
@@ -484,7 +489,8 @@ static gboolean is_forgettable(void *number, void *pointer, void *user)
 	return TRUE;
 }
 
-/* A live thread has a block, except when it is starved of them; then it seems to have a gap. */
+/* A thread counts as alive if some block has its label. A live thread that could get no block is
+ * forgotten too, and then shows a gap. */
 void xr_encoder_forget_dead_threads(struct xr_encoder *encoder)
 {
 	const struct xr_view *view = encoder->batch->modules->view;
@@ -493,7 +499,7 @@ void xr_encoder_forget_dead_threads(struct xr_encoder *encoder)
 	if (g_hash_table_size(encoder->threads) < 2 * used + SPARE_THREADS)
 		return;
 	for (uint32_t index = 0; index < used; index++) {
-		struct thread *thread = g_hash_table_lookup(
+		struct encoded_thread *thread = g_hash_table_lookup(
 			encoder->threads,
 			GUINT_TO_POINTER(view->segment.blocks[index].label.thread));
 

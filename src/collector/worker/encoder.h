@@ -1,6 +1,7 @@
-/* encoder.h: turns spans into a batch, in one pass that checks each record, counts it, names its
- * function, applies the duration and depth filters, and follows each thread's stack so that a new
- * part can reopen it. */
+/* encoder.h: converts the records of the segment's blocks to the trace file's format, and appends
+ * them to a batch. In one pass it validates and counts each record, names its function, and applies
+ * the min_duration and max_depth options. It follows each thread's stack, so that a new file can
+ * begin with the calls that are open. */
 #ifndef XR_COLLECTOR_WORKER_ENCODER_H
 #define XR_COLLECTOR_WORKER_ENCODER_H
 
@@ -13,17 +14,18 @@ struct xr_encoder {
 	uint64_t held; /* entries kept back until their calls prove long enough */
 	uint64_t min_ticks;
 	uint64_t max_depth;
-	bool keeps_arguments; /* however short their calls, as LLVM's FDR mode does */
+	bool keeps_arguments; /* keep entries with an argument, however short, as LLVM's FDR mode
+				 does */
 	bool reads_names;     /* /proc/PID is the traced process */
-	bool resumed;	      /* an earlier encoder had events that we know nothing of */
-	bool saw_loss;	      /* since then */
+	bool resumed;	      /* an earlier encoder has handled events that this one has not seen */
+	bool saw_loss;	      /* events have been lost since this encoder started */
 	bool saw_damage;
 
 	GHashTable *threads;
 	GHashTable *unwound; /* tid to the stack found when tracing began */
 	uint64_t unwound_tsc;
 	uint32_t part; /* counts the calls of xr_encoder_start_part() */
-	uint64_t spans;
+	uint64_t copies;
 };
 
 void xr_encoder_init(struct xr_encoder *encoder, struct xr_batch *batch);
@@ -32,23 +34,27 @@ void xr_encoder_fini(struct xr_encoder *encoder);
 /* Forgets every thread, after a batch that was not written. */
 void xr_encoder_reset(struct xr_encoder *encoder);
 
-/* In place of the process's options, while it knows no thread. 0 is no limit. */
+/* Overrides the process's options; 0 is no limit. Call it only while the encoder knows no thread.
+ */
 void xr_encoder_filter(struct xr_encoder *encoder, uint64_t min_duration_ns, uint64_t max_depth);
 
 void xr_encoder_start_part(struct xr_encoder *encoder);
-void xr_encoder_add(struct xr_encoder *encoder, struct xr_block_copy *span);
+void xr_encoder_add(struct xr_encoder *encoder, struct xr_block_copy *copy);
 
-/* Writes the entries that are held. */
+/* Writes the entries that min_duration is holding back. */
 void xr_encoder_release(struct xr_encoder *encoder);
 
-/* These functions were switched off, so their open calls will show no exit. `ids` is sorted. */
+/* Forgets the open calls of functions that were switched off, since they will show no exit. `ids`
+ * is sorted. */
 void xr_encoder_abandon(struct xr_encoder *encoder, const GArray *ids);
 
-/* Takes over `stacks`: for each tid, a GArray of the ids that were open at `tsc`, outermost first.
+/* Gives the encoder the calls that were open when tracing began. It takes ownership of `stacks`,
+ * which maps each tid to a GArray of the ids that were open at `tsc`, outermost first.
  */
 void xr_encoder_seed(struct xr_encoder *encoder, GHashTable *stacks, uint64_t tsc);
 
-/* Call at the end of a pass: forgets dead threads, once there are many, and writes what they held.
+/* Forgets dead threads, once there are many, and writes their held entries. Call it after the
+ * last unread block.
  */
 void xr_encoder_forget_dead_threads(struct xr_encoder *encoder);
 

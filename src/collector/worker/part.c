@@ -67,7 +67,7 @@ void xr_part_name_log(struct xr_part *part, const char *prefix, uint64_t key)
 	part->log_path = g_strconcat(prefix, suffix, NULL);
 }
 
-/* The path to give beside folder->fd. */
+/* The path to pass to openat() with folder->fd. */
 static const char *relative(const struct xr_folder *folder, const char *path)
 {
 	const char *slash = strrchr(path, '/');

@@ -1,4 +1,5 @@
-/* part.h: one trace file while it is written. It holds a flock(), which keeps retention away. */
+/* part.h: names, creates and appends to trace files. A process's trace is a series of files, called
+ * parts. An open part is locked with flock(), so that the supervisor does not delete it. */
 #ifndef XR_COLLECTOR_WORKER_PART_H
 #define XR_COLLECTOR_WORKER_PART_H
 
@@ -14,13 +15,13 @@ struct xr_folder {
 struct xr_part {
 	int fd; /* -1 when closed */
 	char *path;
-	char *log_path; /* in place of our own naming, or NULL */
+	char *log_path; /* the name of a log that the program opened itself, or NULL */
 	uint64_t length;
 	ZSTD_CCtx *zstd; /* NULL for plain files */
 	struct xr_bytes packed;
 };
 
-/* How far the collector is behind the program: compression gives way before events do. */
+/* How far the collector is behind the program. It compresses less rather than lose events. */
 enum xr_backlog {
 	XR_BACKLOG_SMALL,
 	XR_BACKLOG_GROWING,
@@ -43,7 +44,7 @@ int xr_part_create(struct xr_part *part, const struct xr_folder *folder, GError 
 int xr_part_append(struct xr_part *part, const struct xr_batch *batch, enum xr_backlog backlog,
 		   GError **error);
 
-/* A plain basic log has its loss count in its header. */
+/* Writes the count of lost events into the header of a basic log, unless that is compressed. */
 void xr_part_stamp_loss(const struct xr_part *part, uint64_t lost);
 
 bool xr_part_was_deleted(const struct xr_part *part);

@@ -1,4 +1,5 @@
-/* settings.h: what a collector is told, whether it is xrayd, `xrayctl record` or a private one. */
+/* settings.h: a collector's configuration: where it writes traces, and how large they may grow. It
+ * is the same for xrayd, for `xrayctl record` and for a collector that the library starts. */
 #ifndef XR_COLLECTOR_WORKER_SETTINGS_H
 #define XR_COLLECTOR_WORKER_SETTINGS_H
 
@@ -27,7 +28,8 @@ struct xr_worker_counts {
 	_Atomic uint64_t lost;
 	_Atomic uint64_t bytes;
 	_Atomic uint64_t errors;
-	_Atomic uint64_t part_bytes; /* the other way: its share of --max-total, or 0 */
+	_Atomic uint64_t
+		part_bytes; /* set by the supervisor: the worker's share of --max-total, or 0 */
 };
 
 /* The flags about files that xrayd and `record` share: --compress, --rotate-size, --max-total. */

@@ -4,14 +4,14 @@
 #include "symbols/names.h"
 #include "tracee/filter.h"
 
-struct rule {
+struct trigger_rule {
 	char *glob;
 	uint64_t limit_ticks;
 };
 
 static void free_rule(void *rule)
 {
-	g_free(((struct rule *)rule)->glob);
+	g_free(((struct trigger_rule *)rule)->glob);
 }
 
 static uint64_t limit_of(void *user, uint32_t id)
@@ -22,7 +22,8 @@ static uint64_t limit_of(void *user, uint32_t id)
 	uint64_t limit_ticks = 0;
 
 	for (guint i = 0; name && i < triggers->rules->len; i++) {
-		const struct rule *rule = &g_array_index(triggers->rules, struct rule, i);
+		const struct trigger_rule *rule =
+			&g_array_index(triggers->rules, struct trigger_rule, i);
 
 		if ((!limit_ticks || rule->limit_ticks < limit_ticks) &&
 		    xr_glob_matches(rule->glob, name))
@@ -68,7 +69,8 @@ void xr_triggers_init(struct xr_triggers *triggers, struct xr_monitor *monitor,
 	struct xr_option_word word;
 
 	*triggers = (struct xr_triggers){ monitor->modules, pending,
-					  .rules = g_array_new(FALSE, FALSE, sizeof(struct rule)) };
+					  .rules = g_array_new(FALSE, FALSE,
+							       sizeof(struct trigger_rule)) };
 	g_array_set_clear_func(triggers->rules, free_rule);
 	while (xr_options_next(&words, &word)) {
 		uint64_t limit_ns;
@@ -79,7 +81,8 @@ void xr_triggers_init(struct xr_triggers *triggers, struct xr_monitor *monitor,
 			continue;
 
 		uint64_t limit_ticks = xr_clocks_ticks_in(clocks, limit_ns);
-		struct rule rule = { g_strndup(word.value, glob_bytes), MAX(limit_ticks, 1) };
+		struct trigger_rule rule = { g_strndup(word.value, glob_bytes),
+					     MAX(limit_ticks, 1) };
 
 		g_array_append_val(triggers->rules, rule);
 	}
@@ -100,6 +103,7 @@ void xr_triggers_fini(struct xr_triggers *triggers)
 void xr_triggers_check(const struct xr_triggers *triggers, GString *report)
 {
 	for (guint i = 0; i < triggers->rules->len; i++)
-		xr_glob_check("trigger", g_array_index(triggers->rules, struct rule, i).glob,
+		xr_glob_check("trigger",
+			      g_array_index(triggers->rules, struct trigger_rule, i).glob,
 			      triggers->modules, report);
 }

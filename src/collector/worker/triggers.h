@@ -1,4 +1,5 @@
-/* triggers.h: notices calls that are slower than a `trigger` option allows. */
+/* triggers.h: implements the `trigger` option, which asks for a snapshot of the buffer whenever a
+ * call of a named function takes longer than a limit. */
 #ifndef XR_COLLECTOR_WORKER_TRIGGERS_H
 #define XR_COLLECTOR_WORKER_TRIGGERS_H
 
@@ -18,15 +19,15 @@ struct xr_triggers {
 	bool fired; /* the caller clears it when it has written the snapshot */
 };
 
-/* Reads the process's options, and hooks itself into the watch. */
+/* Reads the process's options, and registers its callbacks with the monitor. */
 void xr_triggers_init(struct xr_triggers *triggers, struct xr_monitor *monitor,
 		      struct xr_pending_notes *pending, const struct xr_clocks *clocks);
 void xr_triggers_fini(struct xr_triggers *triggers);
 
-/* The program has asked for a snapshot, which no cooldown holds back. */
+/* Fires because the program has asked for a snapshot. The cooldown does not apply. */
 void xr_triggers_request(struct xr_triggers *triggers, uint32_t tid, uint64_t tsc);
 
-/* As xr_filter_check(). */
+/* Appends a line to `report` for each trigger whose pattern matches no function. */
 void xr_triggers_check(const struct xr_triggers *triggers, GString *report);
 
 #endif
