@@ -3,6 +3,7 @@ libanalysis_a_CFLAGS = $(TOOL_CFLAGS)
 libanalysis_a_SOURCES = \
 	src/analysis/compare.c src/analysis/compare.h \
 	src/analysis/frames.c src/analysis/frames.h \
+	src/analysis/last.c src/analysis/last.h \
 	src/analysis/mark.c src/analysis/mark.h \
 	src/analysis/merge.c src/analysis/merge.h \
 	src/analysis/outline.c src/analysis/outline.h \

@@ -1,6 +1,5 @@
 #include "analysis/compare.h"
 
-#include "analysis/profile.h"
 #include "util/slots.h"
 
 #include <math.h>
@@ -80,22 +79,17 @@ static double add_run(struct xr_comparison *comparison, enum xr_side side,
 		      const struct xr_profile *profile)
 {
 	g_autoptr(GPtrArray) rows = xr_profile_rows(profile);
-	double traced_ns = 0;
 
 	for (unsigned i = 0; i < rows->len; i++) {
 		struct xr_stats *stats = rows->pdata[i];
 		struct xr_compared *compared = compared_of(comparison->functions, stats->function);
-		const double values[] = { (double)stats->self_ns, (double)stats->total_ns,
-					  (double)stats->calls,
-					  (double)xr_histogram_percentile(&stats->durations, 50),
-					  (double)xr_histogram_percentile(&stats->durations, 99) };
+		int metrics = stats->durations.count ? XR_METRICS : XR_METRIC_P50;
 
-		for (int metric = 0; metric < (stats->durations.count ? XR_METRICS : XR_METRIC_P50);
-		     metric++)
-			g_array_append_val(compared->values[side][metric], values[metric]);
-		traced_ns += (double)stats->self_ns;
+		for (int metric = 0; metric < metrics; metric++)
+			g_array_append_vals(compared->values[side][metric],
+					    &(double){ (double)xr_stats_value(stats, metric) }, 1);
 	}
-	return traced_ns;
+	return (double)xr_stats_sum(rows, XR_METRIC_SELF);
 }
 
 static int rising(const void *left, const void *right)
@@ -180,7 +174,7 @@ static double weigh(const struct xr_comparison *comparison, const struct xr_comp
 
 struct xr_change xr_comparison_judge(const struct xr_comparison *comparison,
 				     const struct xr_compared *compared, enum xr_metric metric,
-				     double least_ratio, double least_weight)
+				     double min_ratio, double min_weight)
 {
 	struct xr_change change = { .compared = compared };
 
@@ -191,11 +185,12 @@ struct xr_change xr_comparison_judge(const struct xr_comparison *comparison,
 
 	double step = change.values[XR_AFTER] - change.values[XR_BEFORE];
 
+	change.ratio = change.values[XR_AFTER] / change.values[XR_BEFORE] - 1;
 	change.weight_ns = isnan(step) ? 0 : weigh(comparison, compared, metric, step);
 	if (compared->function.muted)
 		change.verdict = XR_PARTIAL;
-	else if (isnan(step) || fabs(step) <= least_ratio * change.values[XR_BEFORE] ||
-		 fabs(change.weight_ns) < least_weight * comparison->traced_ns[XR_BEFORE])
+	else if (isnan(step) || fabs(step) <= min_ratio * change.values[XR_BEFORE] ||
+		 fabs(change.weight_ns) < min_weight * comparison->traced_ns[XR_BEFORE])
 		change.verdict = XR_SAME;
 	else if (fabs(step) <= change.noise)
 		change.verdict = XR_NOISY;
@@ -204,6 +199,38 @@ struct xr_change xr_comparison_judge(const struct xr_comparison *comparison,
 	else
 		change.verdict = step > 0 ? XR_WORSE : XR_BETTER;
 	return change;
+}
+
+static int weightiest_first(const void *left, const void *right)
+{
+	const struct xr_change *a = left, *b = right;
+
+	if (xr_change_is_real(a) != xr_change_is_real(b))
+		return xr_change_is_real(b) - xr_change_is_real(a);
+	if (fabs(a->weight_ns) != fabs(b->weight_ns))
+		return fabs(a->weight_ns) < fabs(b->weight_ns) ? 1 : -1;
+	return strcmp(a->compared->function.name, b->compared->function.name);
+}
+
+GArray *xr_comparison_changes(const struct xr_comparison *comparison, const struct xr_rule *rule)
+{
+	GArray *changes = g_array_new(FALSE, FALSE, sizeof(struct xr_change));
+	GHashTableIter walk;
+	struct xr_compared *compared;
+
+	g_hash_table_iter_init(&walk, comparison->functions);
+	while (g_hash_table_iter_next(&walk, NULL, (void **)&compared)) {
+		if (rule->glob && !xr_function_matches(&compared->function, rule->glob))
+			continue;
+
+		struct xr_change change =
+			xr_comparison_judge(comparison, compared, rule->metric, rule->ratio,
+					    rule->glob ? 0 : XR_MIN_WEIGHT);
+
+		g_array_append_val(changes, change);
+	}
+	g_array_sort(changes, weightiest_first);
+	return changes;
 }
 
 void xr_comparison_fini(struct xr_comparison *comparison)

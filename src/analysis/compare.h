@@ -1,18 +1,13 @@
-/* compare.h: how each function changed between two sets of runs, and whether that is more than
- * noise. Functions are matched by name. A run is the processes that one command started. */
+/* compare.h: compares two sets of runs of a program, the sides "before" and "after". For each
+ * function it finds how much a metric changed, and whether that is more than the noise between
+ * runs. A run is the processes that one command started. Functions are matched by name. */
 #ifndef XR_ANALYSIS_COMPARE_H
 #define XR_ANALYSIS_COMPARE_H
 
-#include "trace/trace.h"
+#include "analysis/profile.h"
 
-enum xr_metric {
-	XR_METRIC_SELF,
-	XR_METRIC_TOTAL,
-	XR_METRIC_CALLS,
-	XR_METRIC_P50,
-	XR_METRIC_P99,
-	XR_METRICS,
-};
+#define XR_METRICS XR_METRIC_MAX /* the metrics before this one can be compared */
+#define XR_MIN_WEIGHT 0.01	 /* a change worth less of a run's time is ignored */
 
 enum xr_side {
 	XR_BEFORE,
@@ -44,20 +39,38 @@ struct xr_comparison {
 struct xr_change {
 	const struct xr_compared *compared;
 	double values[XR_SIDES]; /* the median run's; NAN for the percentile of no calls */
+	double ratio;		 /* after / before - 1 */
 	double noise;		 /* NAN with only one run of a side */
 	double weight_ns;	 /* the change in time that a whole run would see from it */
 	enum xr_verdict verdict;
 };
 
-/* One pass over the trace, which may be closed afterwards. */
+/* Which functions to judge, and what counts as a change in them. */
+struct xr_rule {
+	const char *text; /* as the user typed it */
+	char *glob;	  /* NULL for every function whose change weighs XR_MIN_WEIGHT */
+	int metric;
+	double ratio; /* the largest change that is ignored: 0.1 for 10% */
+};
+
+static inline bool xr_change_is_real(const struct xr_change *change)
+{
+	return change->verdict == XR_WORSE || change->verdict == XR_BETTER;
+}
+
+/* Adds the runs of one side in one pass over the trace, which may be closed afterwards. */
 bool xr_comparison_read(struct xr_comparison *comparison, enum xr_side side, struct xr_trace *trace,
 			GError **error);
 
-/* A change counts if it is beyond the noise, more than `least_ratio` of what was before, and weighs
- * `least_weight` of a run's time. */
+/* A change counts if it is beyond the noise, more than `min_ratio` of what was before, and weighs
+ * `min_weight` of a run's time. */
 struct xr_change xr_comparison_judge(const struct xr_comparison *comparison,
 				     const struct xr_compared *compared, enum xr_metric metric,
-				     double least_ratio, double least_weight);
+				     double min_ratio, double min_weight);
+
+/* Judges each function that the rule covers. Returns struct xr_change: the real changes first, and
+ * then by weight. */
+GArray *xr_comparison_changes(const struct xr_comparison *comparison, const struct xr_rule *rule);
 
 void xr_comparison_fini(struct xr_comparison *comparison);
 

@@ -2,12 +2,17 @@
 
 #include "util/slots.h"
 
-struct collection {
-	GArray *framers; /* by thread */
-	GArray *frames;
+enum {
+	MAX_LINES = 1000000, /* of one frame, before short calls are pruned */
 };
 
-/* What follows is counted too: it is a frame, if an end with no beginning comes next. */
+struct collection {
+	GArray *framers;   /* struct xr_framer, by the thread's index */
+	GPtrArray *frames; /* struct xr_frame */
+};
+
+/* Calls outside a frame are counted too. If the next marker is an end, its beginning was not
+ * recorded, and they are that frame's calls. */
 static void restart(struct xr_framer *framer, uint64_t time_ns)
 {
 	framer->frame = (struct xr_frame){ .start_ns = time_ns };
@@ -89,7 +94,7 @@ static void take_marker(void *data, struct xr_thread *thread, const struct xr_ma
 	struct xr_frame frame;
 
 	if (xr_framer_take(framer_of(self, thread), thread, marker, &frame))
-		g_array_append_val(self->frames, frame);
+		g_ptr_array_add(self->frames, g_memdup2(&frame, sizeof(frame)));
 }
 
 static void end_thread(void *data, struct xr_thread *thread)
@@ -98,36 +103,98 @@ static void end_thread(void *data, struct xr_thread *thread)
 	struct xr_frame frame;
 
 	if (xr_framer_end_thread(framer_of(self, thread), thread, &frame))
-		g_array_append_val(self->frames, frame);
+		g_ptr_array_add(self->frames, g_memdup2(&frame, sizeof(frame)));
 }
 
-/* For a framer too, which starts with its frame. */
-static void clear_frame(void *frame)
+static void clear_framer(void *framer)
 {
-	g_free(((struct xr_frame *)frame)->label);
+	g_free(((struct xr_framer *)framer)->frame.label);
 }
 
 GArray *xr_framers_new(void)
 {
-	return xr_slots_new(sizeof(struct xr_framer), clear_frame);
+	return xr_slots_new(sizeof(struct xr_framer), clear_framer);
 }
 
 static int earliest_first(const void *left, const void *right)
 {
-	const struct xr_frame *a = left, *b = right;
+	const struct xr_frame *a = *(void *const *)left, *b = *(void *const *)right;
 
 	return (a->start_ns > b->start_ns) - (a->start_ns < b->start_ns);
 }
 
-GArray *xr_frames_read(struct xr_trace *trace, GError **error)
+static int slowest_first(const void *left, const void *right)
+{
+	uint64_t a = xr_frame_duration_ns(*(void *const *)left);
+	uint64_t b = xr_frame_duration_ns(*(void *const *)right);
+
+	return (a < b) - (a > b);
+}
+
+bool xr_frames_read(struct xr_frames *frames, struct xr_trace *trace, GError **error)
 {
 	static const struct xr_call_visitor visitor = { take_entry, .marker = take_marker,
 							.thread_end = end_thread };
 	g_autoptr(GArray) framers = xr_framers_new();
-	g_autoptr(GArray) frames = xr_slots_new(sizeof(struct xr_frame), clear_frame);
+	size_t budget = XR_HISTOGRAM_BUDGET;
 
-	if (!xr_calls_read(trace, &visitor, &(struct collection){ framers, frames }, error))
-		return NULL;
-	g_array_sort(frames, earliest_first);
-	return g_steal_pointer(&frames);
+	*frames = (struct xr_frames){ g_ptr_array_new_with_free_func(g_free),
+				      .by_duration = g_ptr_array_new() };
+	if (!xr_calls_read(trace, &visitor, &(struct collection){ framers, frames->by_start },
+			   error))
+		return false;
+	g_ptr_array_sort(frames->by_start, earliest_first);
+	for (unsigned i = 0; i < frames->by_start->len; i++) {
+		struct xr_frame *frame = frames->by_start->pdata[i];
+
+		frame->number = i + 1;
+		g_ptr_array_add(frames->by_duration, frame);
+		if (!frame->incomplete)
+			xr_histogram_add(&frames->durations, xr_frame_duration_ns(frame), &budget);
+	}
+	g_ptr_array_sort(frames->by_duration, slowest_first);
+	return true;
+}
+
+void xr_frames_fini(struct xr_frames *frames)
+{
+	for (unsigned i = 0; i < frames->by_start->len; i++)
+		g_free(((struct xr_frame *)frames->by_start->pdata[i])->label);
+	g_ptr_array_unref(frames->by_start);
+	g_ptr_array_unref(frames->by_duration);
+	xr_histogram_fini(&frames->durations);
+}
+
+static bool is_frame_marker(const struct xr_line *line)
+{
+	return line->mark &&
+	       (line->mark->kind == XR_EV_FRAME_BEGIN || line->mark->kind == XR_EV_FRAME_END);
+}
+
+GArray *xr_frame_read_calls(const struct xr_frame *frame, uint64_t min_ppm, uint64_t *omitted,
+			    GError **error)
+{
+	struct xr_trace *trace = frame->thread->process->trace;
+	struct xr_selection *selection = &trace->options.selection;
+	struct xr_counts counts = trace->counts;
+	uint64_t cutoff_ns = MAX(xr_lines_cutoff_ns(xr_frame_duration_ns(frame), min_ppm),
+				 selection->min_duration_ns);
+	struct xr_outline outline = { true, MAX_LINES, .detail_ns = cutoff_ns };
+	GArray *lines = NULL;
+
+	selection->thread = frame->thread;
+	selection->from_ns = frame->start_ns;
+	selection->to_ns = MAX(frame->end_ns, 1);
+	if (xr_outline_read(&outline, trace, error)) {
+		lines = xr_outline_lines(&outline, frame->thread);
+		lines = lines ? g_array_ref(lines) : xr_lines_new();
+		xr_lines_prune(lines, cutoff_ns);
+	}
+	for (unsigned i = lines ? lines->len : 0; i-- > 0;)
+		if (is_frame_marker(&g_array_index(lines, struct xr_line, i)))
+			g_array_remove_index(lines, i);
+	trace->counts = counts;
+	*omitted = outline.omitted;
+	xr_outline_fini(&outline);
+	return lines;
 }

@@ -1,8 +1,11 @@
-/* frames.h: pairs each thread's frame markers into frames. Frames do not nest. */
+/* frames.h: finds frames. A frame is a unit of work, such as a request or a picture drawn, that the
+ * program marks with xrayd_frame_begin() and xrayd_frame_end(). It lies on one thread, and frames
+ * do not nest. */
 #ifndef XR_ANALYSIS_FRAMES_H
 #define XR_ANALYSIS_FRAMES_H
 
-#include "analysis/mark.h"
+#include "analysis/outline.h"
+#include "util/histogram.h"
 
 struct xr_frame {
 	const struct xr_thread *thread;
@@ -12,25 +15,48 @@ struct xr_frame {
 	uint64_t calls; /* that began in it */
 	uint64_t annotations;
 	bool incomplete; /* its beginning or its end was not seen, or it has a gap or a pause */
+	unsigned number; /* from 1, in the order of start; set by xr_frames_read() */
 };
 
-/* One thread's state, which starts as zeroes. Count calls into `frame` as they come. */
+static inline uint64_t xr_frame_duration_ns(const struct xr_frame *frame)
+{
+	return frame->end_ns - frame->start_ns;
+}
+
+/* Pairs one thread's begin and end markers into frames, for a caller that makes its own pass. It
+ * starts as zeroes. The caller adds each call that begins to frame.calls. */
 struct xr_framer {
 	struct xr_frame frame;
 	bool open;
 	bool paused;
 };
 
-/* Slots of them, by thread. */
+/* Returns an array of struct xr_framer, to be indexed by thread with XR_SLOT(). */
 GArray *xr_framers_new(void);
 
-/* Each is true if it ended a frame, which is then in *ended; g_free() its label. */
+/* Give the framer each marker of its thread, and then the thread's end. Each returns true if that
+ * ended a frame, and stores the frame in *ended; the caller must g_free() its label. */
 bool xr_framer_take(struct xr_framer *framer, const struct xr_thread *thread,
 		    const struct xr_marker *marker, struct xr_frame *ended);
 bool xr_framer_end_thread(struct xr_framer *framer, const struct xr_thread *thread,
 			  struct xr_frame *ended);
 
-/* One pass over the trace. The array of struct xr_frame is by start, and owns the labels. */
-GArray *xr_frames_read(struct xr_trace *trace, GError **error);
+/* All the frames of a trace. */
+struct xr_frames {
+	GPtrArray *by_start;	       /* struct xr_frame; this array owns them */
+	GPtrArray *by_duration;	       /* the same frames, the slowest first */
+	struct xr_histogram durations; /* of the complete frames */
+};
+
+/* Makes one pass over the trace. Call xr_frames_fini() whether or not it succeeds. */
+bool xr_frames_read(struct xr_frames *frames, struct xr_trace *trace, GError **error);
+void xr_frames_fini(struct xr_frames *frames);
+
+/* Makes another pass, and returns the frame's calls as struct xr_line, or NULL on an error. Calls
+ * shorter than `min_ppm` millionths of the frame are pruned. *omitted is set to the number of calls
+ * and marks that a very long frame had beyond the limit on lines. It leaves the trace's selection
+ * narrowed to the frame, and the trace's counts as they were. */
+GArray *xr_frame_read_calls(const struct xr_frame *frame, uint64_t min_ppm, uint64_t *omitted,
+			    GError **error);
 
 #endif

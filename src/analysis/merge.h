@@ -1,5 +1,6 @@
-/* merge.h: calls merged by their stack: a trie whose keys are functions and whose nodes are
- * branches. Its size follows the number of distinct stacks. */
+/* merge.h: a merged call tree, in which all calls that have the same stack are added up in one
+ * node, as in a flame graph. It is a trie keyed by function, whose nodes are struct xr_branch. Its
+ * size follows the number of distinct stacks, not of calls. */
 #ifndef XR_ANALYSIS_MERGE_H
 #define XR_ANALYSIS_MERGE_H
 
@@ -16,7 +17,7 @@ struct xr_branch {
 	struct xr_node node;
 	uint64_t calls;	   /* as a profile counts them */
 	uint64_t self_ns;  /* with the time in callees that are not selected */
-	uint64_t total_ns; /* by xr_merge_finish() */
+	uint64_t total_ns; /* set by xr_merge_finish() */
 	uint32_t flags;	   /* XR_CALL_PARTIAL ones, of any of the calls */
 };
 
@@ -30,15 +31,15 @@ static inline const struct xr_function *xr_branch_function(const struct xr_branc
 	return branch->node.key;
 }
 
-/* For a visitor: `data` is the trie, and each call's `user` becomes its branch. A call whose parent
- * has no branch goes below the root. */
+/* Callbacks for a visitor: `data` is the trie, and each call's `user` becomes its branch. A call
+ * whose parent has no branch goes below the root. */
 void xr_merge_enter(void *data, struct xr_thread *thread, struct xr_call *call);
 void xr_merge_exit(void *data, struct xr_thread *thread, struct xr_call *call);
 
 /* Adds up the totals, and makes xr_trie_next() take siblings heaviest first. */
 void xr_merge_finish(struct xr_trie *trie);
 
-/* One pass over the trace, and xr_merge_finish(). */
+/* Fills the trie in one pass over the trace, and calls xr_merge_finish(). */
 bool xr_merge_read(struct xr_trie *trie, struct xr_trace *trace, GError **error);
 
 /* Fills two new tries from the outermost calls of the functions that match `glob`: with the stacks
@@ -46,7 +47,7 @@ bool xr_merge_read(struct xr_trie *trie, struct xr_trace *trace, GError **error)
 void xr_merge_around(const struct xr_trie *trie, const char *glob, struct xr_trie *callers,
 		     struct xr_trie *callees);
 
-/* A line for each branch, in the order of xr_trie_next(). */
+/* Returns a struct xr_line for each branch, in the order of xr_trie_next(). */
 GArray *xr_merge_lines(const struct xr_trie *trie);
 
 #endif

@@ -3,11 +3,11 @@
 #include "util/slots.h"
 
 enum {
-	LONGEST_LOOP = 8, /* calls that take turns, and are still folded */
+	LONGEST_LOOP = 8, /* the longest repeating sequence of calls that is folded */
 	SHOWN_FLAGS = XR_CALL_PARTIAL | XR_CALL_ARGUMENT,
 };
 
-/* Here a line's number is its index plus 1, so that 0 is none. */
+/* One thread's lines. A line's number is its index plus 1, so that 0 can mean no line. */
 struct thread_lines {
 	GArray *lines;
 	GArray *latest; /* uint32_t, by depth: the number of the open call's newest child */
@@ -58,6 +58,11 @@ void xr_line_absorb(struct xr_line *line, const struct xr_line *later)
 	line->typical_ns += later->typical_ns;
 }
 
+uint64_t xr_lines_cutoff_ns(uint64_t whole_ns, uint64_t ppm)
+{
+	return (uint64_t)((unsigned __int128)whole_ns * ppm / XR_WHOLE_PPM);
+}
+
 static bool is_pruned(const struct xr_line *line, uint64_t cutoff_ns)
 {
 	return line->function && line->total_ns < cutoff_ns && !line->blamed;
@@ -93,22 +98,23 @@ void xr_lines_prune(GArray *array, uint64_t cutoff_ns)
 
 static void clear_thread(void *slot)
 {
-	struct thread_lines *own = slot;
+	struct thread_lines *tree = slot;
 
-	g_clear_pointer(&own->lines, g_array_unref);
-	g_clear_pointer(&own->latest, g_array_unref);
+	g_clear_pointer(&tree->lines, g_array_unref);
+	g_clear_pointer(&tree->latest, g_array_unref);
 }
 
 static struct thread_lines *lines_of(struct xr_outline *outline, const struct xr_thread *thread)
 {
-	struct thread_lines *own = XR_SLOT(outline->threads, struct thread_lines, thread->index);
+	struct thread_lines *tree = XR_SLOT(outline->threads, struct thread_lines, thread->index);
 
-	if (G_UNLIKELY(!own->lines))
-		*own = (struct thread_lines){ xr_lines_new(),
-					      xr_slots_new(sizeof(uint32_t), NULL) };
-	return own;
+	if (G_UNLIKELY(!tree->lines))
+		*tree = (struct thread_lines){ xr_lines_new(),
+					       xr_slots_new(sizeof(uint32_t), NULL) };
+	return tree;
 }
 
+/* Whether one more line fits under max_lines. If not, counts that line as omitted. */
 static bool has_room(struct xr_outline *outline, uint64_t time_ns)
 {
 	if (!outline->omitted && (!outline->max_lines || outline->lines < outline->max_lines))
@@ -118,28 +124,28 @@ static bool has_room(struct xr_outline *outline, uint64_t time_ns)
 	return false;
 }
 
-static uint32_t append(struct xr_outline *outline, struct thread_lines *own, struct xr_line line)
+static uint32_t append(struct xr_outline *outline, struct thread_lines *tree, struct xr_line line)
 {
-	uint32_t number = own->lines->len + 1;
+	uint32_t number = tree->lines->len + 1;
 
-	*XR_SLOT(own->latest, uint32_t, line.depth + 1) = 0;
+	*XR_SLOT(tree->latest, uint32_t, line.depth + 1) = 0;
 
-	uint32_t *latest = XR_SLOT(own->latest, uint32_t, line.depth);
+	uint32_t *latest = XR_SLOT(tree->latest, uint32_t, line.depth);
 
 	line.to_sibling = *latest ? number - *latest : 0;
 	*latest = number;
-	g_array_append_val(own->lines, line);
+	g_array_append_val(tree->lines, line);
 	outline->lines++;
 	return number;
 }
 
-static void cut_back(struct xr_outline *outline, struct thread_lines *own, uint32_t length)
+static void truncate_lines(struct xr_outline *outline, struct thread_lines *tree, uint32_t length)
 {
-	outline->lines -= own->lines->len - length;
-	g_array_set_size(own->lines, length);
+	outline->lines -= tree->lines->len - length;
+	g_array_set_size(tree->lines, length);
 }
 
-/* Folds the lines from `second` to the end into as many before them, if they are alike. */
+/* If the lines from `second` to the end repeat those from `first` on, adds them to those. */
 static bool fold_halves(GArray *array, uint32_t first, uint32_t second)
 {
 	struct xr_line *lines = (struct xr_line *)array->data;
@@ -157,9 +163,11 @@ static bool fold_halves(GArray *array, uint32_t first, uint32_t second)
 	return true;
 }
 
-static void fold(struct xr_outline *outline, struct thread_lines *own, uint32_t index)
+/* The call at `index` has just ended. If it completes a repeat of the 1 to LONGEST_LOOP sibling
+ * calls before it, folds the repeat into them. */
+static void fold(struct xr_outline *outline, struct thread_lines *tree, uint32_t index)
 {
-	struct xr_line *lines = (struct xr_line *)own->lines->data;
+	struct xr_line *lines = (struct xr_line *)tree->lines->data;
 	uint32_t siblings[2 * LONGEST_LOOP] = { index }; /* the newest first */
 
 	for (uint32_t count = 2; count <= G_N_ELEMENTS(siblings) && lines[index].to_sibling;
@@ -167,12 +175,12 @@ static void fold(struct xr_outline *outline, struct thread_lines *own, uint32_t 
 		uint32_t period = count / 2;
 
 		siblings[count - 1] = index -= lines[index].to_sibling;
-		if (count % 2 || !fold_halves(own->lines, index, siblings[period - 1]))
+		if (count % 2 || !fold_halves(tree->lines, index, siblings[period - 1]))
 			continue;
 		if (period > 1)
 			lines[index].loop = period;
-		*XR_SLOT(own->latest, uint32_t, lines[index].depth) = siblings[period] + 1;
-		cut_back(outline, own, siblings[period - 1]);
+		*XR_SLOT(tree->latest, uint32_t, lines[index].depth) = siblings[period] + 1;
+		truncate_lines(outline, tree, siblings[period - 1]);
 		return;
 	}
 }
@@ -191,20 +199,20 @@ static void take_exit(void *data, struct xr_thread *thread, struct xr_call *call
 	if (!call->user)
 		return;
 
-	struct thread_lines *own = lines_of(outline, thread);
+	struct thread_lines *tree = lines_of(outline, thread);
 	uint32_t index = (uint32_t)call->user - 1;
-	struct xr_line *line = &g_array_index(own->lines, struct xr_line, index);
+	struct xr_line *line = &g_array_index(tree->lines, struct xr_line, index);
 	uint32_t to_sibling = line->to_sibling;
 
 	*line = xr_line_of_call(call);
 	line->to_sibling = to_sibling;
 	if (line->total_ns < outline->detail_ns)
-		cut_back(outline, own, index + 1);
+		truncate_lines(outline, tree, index + 1);
 	if (outline->fold && !outline->omitted)
-		fold(outline, own, index);
+		fold(outline, tree, index);
 }
 
-/* Such a call shows where it ended, for nothing tells what it held. */
+/* The entry of such a call was not seen, so its callees are unknown. Its line goes at its end. */
 static void take_stray_exit(void *data, struct xr_thread *thread, const struct xr_call *call)
 {
 	struct xr_line line = xr_line_of_call(call);

@@ -1,5 +1,12 @@
 #include "analysis/profile.h"
 
+/* A function is hot and short if it meets all three limits. */
+enum {
+	SHORT_CALL_NS = 1000, /* its mean call is shorter than this */
+	HOT_CALLS = 1000,     /* it has at least this many calls */
+	HOT_ONE_IN = 1000,    /* it has at least one in this many of all calls */
+};
+
 void xr_profile_grow(struct xr_profile *profile, uint32_t index)
 {
 	uint32_t count = index + index / 2 + 1;
@@ -54,9 +61,90 @@ GPtrArray *xr_profile_rows(const struct xr_profile *profile)
 	return rows;
 }
 
+void xr_profile_find_hot_short(const struct xr_profile *profile, GPtrArray *functions)
+{
+	g_autoptr(GPtrArray) rows = xr_profile_rows(profile);
+	uint64_t min_calls = xr_stats_sum(rows, XR_METRIC_CALLS) / HOT_ONE_IN;
+
+	xr_stats_sort(rows, XR_METRIC_CALLS);
+	for (unsigned i = 0; i < rows->len; i++) {
+		const struct xr_stats *stats = rows->pdata[i];
+
+		if (stats->calls >= MAX(HOT_CALLS, min_calls) &&
+		    stats->total_ns / stats->calls < SHORT_CALL_NS)
+			g_ptr_array_add(functions, (void *)stats->function);
+	}
+}
+
 void xr_profile_fini(struct xr_profile *profile)
 {
 	for (uint32_t i = 0; i < profile->count; i++)
 		xr_histogram_fini(&profile->stats[i].durations);
 	g_free(profile->stats);
+}
+
+uint64_t xr_stats_value(struct xr_stats *stats, enum xr_metric metric)
+{
+	if (metric == XR_METRIC_P50 || metric == XR_METRIC_P99)
+		return xr_histogram_percentile(&stats->durations,
+					       metric == XR_METRIC_P50 ? 50 : 99);
+	if (metric == XR_METRIC_SELF || metric == XR_METRIC_TOTAL)
+		return metric == XR_METRIC_SELF ? stats->self_ns : stats->total_ns;
+	return metric == XR_METRIC_CALLS ? stats->calls : stats->durations.max;
+}
+
+uint64_t xr_stats_sum(const GPtrArray *rows, enum xr_metric metric)
+{
+	uint64_t sum = 0;
+
+	for (unsigned i = 0; i < rows->len; i++)
+		sum += xr_stats_value(rows->pdata[i], metric);
+	return sum;
+}
+
+static int largest_first(const void *left, const void *right, void *metric)
+{
+	uint64_t a = xr_stats_value(*(void *const *)left, *(enum xr_metric *)metric);
+	uint64_t b = xr_stats_value(*(void *const *)right, *(enum xr_metric *)metric);
+
+	return (a < b) - (a > b);
+}
+
+void xr_stats_sort(GPtrArray *rows, enum xr_metric metric)
+{
+	g_ptr_array_sort_with_data(rows, largest_first, &metric);
+}
+
+static int by_name(const void *left, const void *right)
+{
+	const struct xr_stats *a = *(void *const *)left, *b = *(void *const *)right;
+
+	return strcmp(a->function->name, b->function->name);
+}
+
+void xr_stats_sort_by_name(GPtrArray *rows)
+{
+	g_ptr_array_sort(rows, by_name);
+}
+
+double xr_tracer_share(const struct xr_trace *trace)
+{
+	double tracer_ns = 0, span_ns = 0;
+
+	for (unsigned i = 0; i < trace->processes->len; i++) {
+		const struct xr_process *process = trace->processes->pdata[i];
+		double event_ns = (double)process->numbers[XR_PROCESS_EVENT_PS] / 1000;
+
+		if (!process->selected || event_ns == 0)
+			continue;
+		tracer_ns += event_ns * ((double)process->counts.events +
+					 (double)process->counts.filtered_events);
+		for (unsigned j = 0; j < process->threads->len; j++) {
+			const struct xr_thread *thread = process->threads->pdata[j];
+
+			span_ns +=
+				thread->events ? (double)(thread->last_ns - thread->first_ns) : 0;
+		}
+	}
+	return span_ns > 0 ? MIN(tracer_ns / span_ns, 1) : 0;
 }

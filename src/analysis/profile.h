@@ -1,13 +1,24 @@
-/* profile.h: statistics for each function. Start a profile from all zeroes. */
+/* profile.h: a flat profile, which is each function's call count, total time, self time and
+ * distribution of call durations. Start a struct xr_profile from all zeroes. */
 #ifndef XR_ANALYSIS_PROFILE_H
 #define XR_ANALYSIS_PROFILE_H
 
 #include "trace/calls.h"
 #include "util/histogram.h"
 
+/* A figure that functions are sorted or compared by. The last three are of one call's duration. */
+enum xr_metric {
+	XR_METRIC_SELF,
+	XR_METRIC_TOTAL,
+	XR_METRIC_CALLS,
+	XR_METRIC_P50,
+	XR_METRIC_P99,
+	XR_METRIC_MAX,
+};
+
 struct xr_stats {
 	const struct xr_function *function;
-	uint64_t calls;	   /* entries, so calls that never returned too, but no reopened ones */
+	uint64_t calls;	   /* whose entry was seen, whether or not they returned */
 	uint64_t total_ns; /* a recursive call is counted once, in its outermost call */
 	uint64_t self_ns;
 	struct xr_histogram durations; /* of the calls that are not XR_CALL_PARTIAL */
@@ -18,19 +29,20 @@ struct xr_stats {
 struct xr_profile {
 	struct xr_stats *stats; /* by the function's index; `function` is NULL in unused ones */
 	uint32_t count;
-	size_t budget;
+	size_t budget; /* how many more exact values the histograms may keep between them */
 };
 
-/* One pass over the trace. */
+/* Fills the profile in one pass over the trace. */
 bool xr_profile_read(struct xr_profile *profile, struct xr_trace *trace, GError **error);
 
-/* Or call these from a visitor of your own; `data` is the profile. */
+/* To fill it during a pass of your own, call these from the visitor; `data` is the profile. */
 void xr_profile_add_exit(void *data, struct xr_thread *thread, struct xr_call *call);
 void xr_profile_add_stray_exit(void *data, struct xr_thread *thread, const struct xr_call *call);
 
+/* The slow path of xr_profile_stats(). */
 void xr_profile_grow(struct xr_profile *profile, uint32_t index);
 
-/* Makes it if need be, which may move the others. */
+/* Returns the function's statistics. Adding a function may move those of the others. */
 static inline struct xr_stats *xr_profile_stats(struct xr_profile *profile,
 						const struct xr_function *function)
 {
@@ -40,9 +52,24 @@ static inline struct xr_stats *xr_profile_stats(struct xr_profile *profile,
 	return &profile->stats[function->index];
 }
 
-/* The struct xr_stats that are in use, which stay the profile's. */
+/* Returns a new array that points to the struct xr_stats of each function that was called. */
 GPtrArray *xr_profile_rows(const struct xr_profile *profile);
 
+/* Appends the struct xr_function of each function that is called very often and returns quickly,
+ * the most called first. Tracing slows these down the most. */
+void xr_profile_find_hot_short(const struct xr_profile *profile, GPtrArray *functions);
+
 void xr_profile_fini(struct xr_profile *profile);
+
+uint64_t xr_stats_value(struct xr_stats *stats, enum xr_metric metric);
+
+/* These take an array from xr_profile_rows(). Both sorts are stable; the largest comes first. */
+uint64_t xr_stats_sum(const GPtrArray *rows, enum xr_metric metric);
+void xr_stats_sort(GPtrArray *rows, enum xr_metric metric);
+void xr_stats_sort_by_name(GPtrArray *rows);
+
+/* Estimates the share, from 0 to 1, of the threads' time that went into recording events. Call it
+ * after a pass. It covers all calls, selected or not, and is 0 if the trace does not say. */
+double xr_tracer_share(const struct xr_trace *trace);
 
 #endif

@@ -12,9 +12,9 @@ struct sampled {
 };
 
 /* The matching call that is open on a thread. */
-struct open_call {
-	uint64_t
-		ordinal; /* counts such calls from 1, the same in both passes; 0 if there is none */
+struct matched_call {
+	/* Counts matching calls from 1, alike in both passes. 0 if none is open. */
+	uint64_t ordinal;
 	uint32_t depth;
 	struct xr_trie *trie;
 	struct xr_slow_call *slow;
@@ -22,9 +22,9 @@ struct open_call {
 
 struct search {
 	struct xr_slowest *slowest;
-	GArray *open; /* struct open_call, by thread */
+	GArray *open; /* struct matched_call, by thread */
 	uint64_t ordinal;
-	uint64_t floor_ns; /* what a call must reach to be ranked */
+	uint64_t floor_ns; /* a shorter call cannot be among the slowest */
 	size_t budget;
 	GRand *random;
 	GHashTable *chosen; /* by ordinal: a struct xr_slow_call, or NULL for a typical call */
@@ -36,27 +36,29 @@ static struct xr_population *population_of(const struct search *search,
 	return XR_SLOT(search->slowest->populations, struct xr_population, function->index);
 }
 
-static struct open_call *open_on(const struct search *search, const struct xr_thread *thread)
+static struct matched_call *open_on(const struct search *search, const struct xr_thread *thread)
 {
-	return XR_SLOT(search->open, struct open_call, thread->index);
+	return XR_SLOT(search->open, struct matched_call, thread->index);
 }
 
 static bool is_wanted(const struct search *search, const struct xr_function *function)
 {
 	struct xr_population *population = population_of(search, function);
 
-	if (G_UNLIKELY(population->wanted == XR_UNTESTED))
-		population->wanted = xr_function_matches(function, search->slowest->glob)
-					     ? XR_WANTED
-					     : XR_UNWANTED;
-	return population->wanted == XR_WANTED;
+	if (G_UNLIKELY(!population->glob_tested)) {
+		population->glob_tested = true;
+		population->glob_matches = xr_function_matches(function, search->slowest->glob);
+	}
+	return population->glob_matches;
 }
 
-static bool begins(struct search *search, struct open_call *open, const struct xr_call *call)
+/* Returns true, and fills in `open`, if the call matches and no matching call is open around it. */
+static bool open_if_matching(struct search *search, struct matched_call *open,
+			     const struct xr_call *call)
 {
 	if (open->ordinal || !is_wanted(search, call->function))
 		return false;
-	*open = (struct open_call){ ++search->ordinal, .depth = call->depth };
+	*open = (struct matched_call){ ++search->ordinal, .depth = call->depth };
 	return true;
 }
 
@@ -78,8 +80,9 @@ static void keep_slowest(struct search *search)
 	search->floor_ns = g_array_index(calls, struct xr_slow_call, calls->len - 1).call.total_ns;
 }
 
-/* Every call is as likely to be in the sample as any other. */
-static void draw(struct search *search, struct xr_population *population, struct sampled call)
+/* Reservoir sampling: every call is as likely to be in the sample as any other. */
+static void add_to_sample(struct search *search, struct xr_population *population,
+			  struct sampled call)
 {
 	uint64_t place = population->durations.count;
 
@@ -101,7 +104,7 @@ static void rank(struct search *search, const struct xr_thread *thread, const st
 	population->function = call->function;
 	population->calls += !(call->flags & XR_CALL_REOPENED);
 	if (!(call->flags & XR_CALL_PARTIAL))
-		draw(search, population, (struct sampled){ ordinal, duration_ns });
+		add_to_sample(search, population, (struct sampled){ ordinal, duration_ns });
 	if (duration_ns < search->floor_ns)
 		return;
 
@@ -114,17 +117,17 @@ static void rank(struct search *search, const struct xr_thread *thread, const st
 
 static void rank_entry(void *data, struct xr_thread *thread, struct xr_call *call)
 {
-	begins(data, open_on(data, thread), call);
+	open_if_matching(data, open_on(data, thread), call);
 }
 
 static void rank_exit(void *data, struct xr_thread *thread, struct xr_call *call)
 {
-	struct open_call *open = open_on(data, thread);
+	struct matched_call *open = open_on(data, thread);
 
 	if (!open->ordinal || open->depth != call->depth)
 		return;
 	rank(data, thread, call, open->ordinal);
-	*open = (struct open_call){ 0 };
+	*open = (struct matched_call){ 0 };
 }
 
 static void rank_stray_exit(void *data, struct xr_thread *thread, const struct xr_call *call)
@@ -136,9 +139,9 @@ static void rank_stray_exit(void *data, struct xr_thread *thread, const struct x
 static void merge_entry(void *data, struct xr_thread *thread, struct xr_call *call)
 {
 	struct search *search = data;
-	struct open_call *open = open_on(search, thread);
+	struct matched_call *open = open_on(search, thread);
 
-	if (begins(search, open, call) &&
+	if (open_if_matching(search, open, call) &&
 	    g_hash_table_lookup_extended(search->chosen, (void *)open->ordinal, NULL,
 					 (void **)&open->slow))
 		open->trie = open->slow ? open->slow->trie
@@ -149,15 +152,16 @@ static void merge_entry(void *data, struct xr_thread *thread, struct xr_call *ca
 
 static void merge_exit(void *data, struct xr_thread *thread, struct xr_call *call)
 {
-	struct open_call *open = open_on(data, thread);
+	struct matched_call *open = open_on(data, thread);
 
 	if (open->trie)
 		xr_merge_exit(open->trie, thread, call);
 	if (open->depth == call->depth)
-		*open = (struct open_call){ 0 };
+		*open = (struct matched_call){ 0 };
 }
 
-/* Both passes have these two, as they bear on which calls are selected. */
+/* Having a callback for stray exits and for markers affects which calls are selected. Both passes
+ * must see the same calls, so both have these two. */
 static void skip_stray_exit(void *data G_GNUC_UNUSED, struct xr_thread *thread G_GNUC_UNUSED,
 			    const struct xr_call *call G_GNUC_UNUSED)
 {
@@ -222,8 +226,9 @@ static void choose(struct search *search)
 	}
 }
 
-/* With few calls, the slow ones reach into the middle half, and have been merged on their own. */
-static void share_with_typical(const struct xr_slow_call *slow)
+/* With few calls, a slow call can also be in the middle half. The second pass put it in a tree of
+ * its own, so its times are added to the typical tree here. */
+static void add_to_typical(const struct xr_slow_call *slow)
 {
 	struct xr_population *population = slow->population;
 	const GPtrArray *nodes = slow->trie->nodes;
@@ -240,7 +245,7 @@ static void share_with_typical(const struct xr_slow_call *slow)
 	}
 }
 
-static void set_against_typical(struct xr_slow_call *slow)
+static void compare_with_typical(struct xr_slow_call *slow)
 {
 	const struct xr_population *population = slow->population;
 	struct xr_node *path[XR_MERGE_LEVELS + 1] = { population->typical->root };
@@ -262,6 +267,8 @@ static int64_t excess_ns(const struct xr_line *line)
 	return (int64_t)(line->total_ns - line->typical_ns);
 }
 
+/* Goes down from the call to the callee that exceeds its typical time the most, for as long as that
+ * callee accounts for over half of the call's excess. The last one is the cause. */
 static void blame(struct xr_slow_call *slow)
 {
 	struct xr_line *top = (struct xr_line *)slow->lines->data;
@@ -288,19 +295,21 @@ static void explain(const struct search *search)
 {
 	const GArray *calls = search->slowest->calls, *populations = search->slowest->populations;
 	struct xr_slow_call *slow = (struct xr_slow_call *)calls->data;
+	const struct xr_population *all = (const struct xr_population *)populations->data;
 
 	for (unsigned i = 0; i < calls->len; i++) {
 		slow[i].population = population_of(search, slow[i].call.function);
 		if (slow[i].is_typical)
-			share_with_typical(&slow[i]);
+			add_to_typical(&slow[i]);
 	}
 	for (unsigned i = 0; i < populations->len; i++)
-		if (g_array_index(populations, struct xr_population, i).typical)
-			xr_merge_finish(
-				g_array_index(populations, struct xr_population, i).typical);
+		if (all[i].typical)
+			xr_merge_finish(all[i].typical);
 	for (unsigned i = 0; i < calls->len; i++) {
-		set_against_typical(&slow[i]);
+		compare_with_typical(&slow[i]);
 		blame(&slow[i]);
+		xr_lines_prune(slow[i].lines,
+			       xr_lines_cutoff_ns(slow[i].call.total_ns, search->slowest->min_ppm));
 	}
 }
 
@@ -328,7 +337,7 @@ bool xr_slowest_read(struct xr_slowest *slowest, struct xr_trace *trace, GError 
 							.marker = keep_marker };
 	static const struct xr_call_visitor merging = { merge_entry, merge_exit, skip_stray_exit,
 							.marker = keep_marker };
-	g_autoptr(GArray) open = xr_slots_new(sizeof(struct open_call), NULL);
+	g_autoptr(GArray) open = xr_slots_new(sizeof(struct matched_call), NULL);
 	g_autoptr(GRand) random = g_rand_new_with_seed(1);
 	g_autoptr(GHashTable) chosen = g_hash_table_new(NULL, NULL);
 	struct search search = { slowest, open, .budget = XR_HISTOGRAM_BUDGET, .random = random,

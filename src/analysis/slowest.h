@@ -1,8 +1,10 @@
-/* slowest.h: the slowest calls of a function, each set against a typical call of it.
+/* slowest.h: finds the slowest calls of a function, and compares each with a typical call of that
+ * function to find the callee that made it slow.
  *
- * The first pass ranks the calls and draws a sample of them. The second merges the callees of each
- * slow call, and of the sample's middle half, whose mean is the typical call. Only the outermost of
- * nested matching calls takes part. */
+ * The first pass over the trace ranks the calls, and takes a random sample of them. The second
+ * builds a merged call tree for each slow call, and one for the middle half of the sample by
+ * duration. The mean of that half is the typical call. Where matching calls are nested, only the
+ * outermost counts. */
 #ifndef XR_ANALYSIS_SLOWEST_H
 #define XR_ANALYSIS_SLOWEST_H
 
@@ -10,45 +12,45 @@
 #include "util/histogram.h"
 
 enum {
-	XR_SLOWEST_MARKS = 1000, /* kept for one call */
+	XR_SLOWEST_MARKS = 1000, /* the most marks that are kept for one slow call */
 };
 
-/* The calls of one function. */
+/* All the calls of one function, from which the slow ones and the sample are taken. */
 struct xr_population {
-	const struct xr_function *function; /* NULL if it has had no call that takes part */
+	const struct xr_function *function; /* NULL if none of its calls counted */
 	uint64_t calls;
-	struct xr_histogram durations; /* of the whole calls */
+	struct xr_histogram durations; /* of the calls that are not XR_CALL_PARTIAL */
+	struct xr_trie *typical; /* the merged tree of the typical calls; NULL if no call is slow */
+	uint64_t typical_calls;	 /* how many calls that tree holds */
 
-	enum {
-		XR_UNTESTED,
-		XR_UNWANTED,
-		XR_WANTED
-	} wanted;
+	/* Private. */
+	bool glob_tested;
+	bool glob_matches;
 	GArray *sample;
-	struct xr_trie *typical;
-	uint64_t typical_calls;
 };
 
 struct xr_slow_call {
 	const struct xr_thread *thread;
 	struct xr_line call;
 	struct xr_population *population;
-	GArray *lines;	  /* its merged callees, below itself; none if its entry was not seen */
+	GArray *lines;	  /* the call and its merged callees; empty if its entry was not seen */
 	GPtrArray *marks; /* struct xr_mark */
 	uint64_t omitted_marks;
 
 	/* The deepest line that holds most of the time by which the call exceeds a typical one. */
 	struct xr_line cause; /* its function is NULL if there is none */
 
+	/* Private. */
 	uint64_t ordinal;
 	bool is_typical;
 	struct xr_trie *trie;
 };
 
-/* Set the first two, and zero the rest. */
+/* Set the first three, and zero the rest. */
 struct xr_slowest {
-	const char *glob;
-	uint64_t count;
+	const char *glob; /* names the function */
+	uint64_t count;	  /* how many slow calls to find */
+	uint64_t min_ppm; /* callees below this many millionths of a slow call are pruned */
 
 	GArray *calls;	     /* struct xr_slow_call, the slowest first */
 	GArray *populations; /* struct xr_population, by the function's index */

@@ -1,4 +1,4 @@
-/* main.c: xrayctl's table of subcommands. */
+/* main.c: xrayctl's entry point. It looks the subcommand up in a table, which is also the help. */
 #include "xrayctl/commands/commands.h"
 #include "xrayctl/ui/cli.h"
 

@@ -19,11 +19,15 @@ static void explain(struct xr_trace *trace)
 	struct xr_export export = { trace, xr_output_open("/dev/null", NULL), no_caveats };
 	struct xr_outline outline = { .fold = true, .max_lines = 200, .detail_ns = 150 };
 	struct xr_slowest slowest = { "#[2-9]*", .count = 2 };
-	g_autoptr(GArray) frames = xr_frames_read(trace, NULL);
+	struct xr_frames frames;
 
-	for (unsigned i = 0; frames && i < frames->len; i++)
-		assert(g_array_index(frames, struct xr_frame, i).start_ns <=
-		       g_array_index(frames, struct xr_frame, i).end_ns);
+	xr_frames_read(&frames, trace, NULL);
+	for (unsigned i = 0; i < frames.by_start->len; i++) {
+		const struct xr_frame *frame = frames.by_start->pdata[i];
+
+		assert(frame->start_ns <= frame->end_ns);
+	}
+	xr_frames_fini(&frames);
 	xr_outline_read(&outline, trace, NULL);
 	assert(outline.lines <= outline.max_lines);
 	for (unsigned i = 0; i < trace->threads->len; i++)

@@ -1,5 +1,5 @@
-/* commands.h: xrayctl's subcommands. argv[0] is the command's name; each returns an enum xr_exit.
- */
+/* commands.h: the entry points of xrayctl's subcommands, which the table in main.c lists. argv[0]
+ * is the subcommand's name, and each returns an enum xr_exit. */
 #ifndef XR_XRAYCTL_COMMANDS_COMMANDS_H
 #define XR_XRAYCTL_COMMANDS_COMMANDS_H
 

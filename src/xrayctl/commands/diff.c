@@ -14,21 +14,13 @@ enum {
 	DEFAULT_TOP = 20,
 };
 
-static const double least_ratio = 0.05;
-static const double least_weight = 0.01;
+static const double min_ratio = 0.05;
 
 static const char *const metric_names[] = { "self", "total", "calls", "p50", "p99", NULL };
 static const char *const verdict_names[] = {
 	"same", "worse", "better", "noisy", "unsure", "partial"
 };
 static const char *const side_names[] = { "before", "after" };
-
-struct rule {
-	const char *text;
-	char *glob; /* NULL for every function that weighs enough */
-	int metric;
-	double ratio;
-};
 
 struct diff {
 	struct xr_reading reading;
@@ -42,16 +34,16 @@ struct diff {
 
 static void clear_rule(void *rule)
 {
-	g_free(((struct rule *)rule)->glob);
+	g_free(((struct xr_rule *)rule)->glob);
 }
 
-/* [GLOB:][METRIC+]PERCENT. A glob may hold colons, and the rest none. */
+/* [GLOB:][METRIC+]PERCENT. The glob may contain colons, so the last colon ends it. */
 static bool add_rule(struct diff *diff, const char *text)
 {
 	const char *colon = strrchr(text, ':'), *rest = colon ? colon + 1 : text;
 	const char *plus = strchr(rest, '+');
 	g_autofree char *metric = plus && plus > rest ? g_strndup(rest, plus - rest) : NULL;
-	struct rule rule = { text, .metric = diff->metric };
+	struct xr_rule rule = { text, .metric = diff->metric };
 	uint64_t ppm;
 
 	if (xr_parse_percent(plus ? plus + 1 : rest, &ppm) != 0 || colon == text) {
@@ -95,44 +87,6 @@ static int read_side(struct diff *diff, enum xr_side side, char *input)
 	return XR_EXIT_OK;
 }
 
-static bool is_flagged(const struct xr_change *change)
-{
-	return change->verdict == XR_WORSE || change->verdict == XR_BETTER;
-}
-
-static int weightiest_first(const void *left, const void *right)
-{
-	const struct xr_change *a = left, *b = right;
-
-	if (is_flagged(a) != is_flagged(b))
-		return is_flagged(b) - is_flagged(a);
-	if (fabs(a->weight_ns) != fabs(b->weight_ns))
-		return fabs(a->weight_ns) < fabs(b->weight_ns) ? 1 : -1;
-	return strcmp(a->compared->function.name, b->compared->function.name);
-}
-
-/* Of the functions that the rule is about. */
-static GArray *judge(const struct diff *diff, const struct rule *rule)
-{
-	GArray *changes = g_array_new(FALSE, FALSE, sizeof(struct xr_change));
-	GHashTableIter walk;
-	struct xr_compared *compared;
-
-	g_hash_table_iter_init(&walk, diff->comparison.functions);
-	while (g_hash_table_iter_next(&walk, NULL, (void **)&compared)) {
-		if (rule->glob && !xr_function_matches(&compared->function, rule->glob))
-			continue;
-
-		struct xr_change change =
-			xr_comparison_judge(&diff->comparison, compared, rule->metric, rule->ratio,
-					    rule->glob ? 0 : least_weight);
-
-		g_array_append_val(changes, change);
-	}
-	g_array_sort(changes, weightiest_first);
-	return changes;
-}
-
 static struct xr_formatted format_value(int metric, double value)
 {
 	if (isnan(value))
@@ -140,21 +94,16 @@ static struct xr_formatted format_value(int metric, double value)
 	return (metric == XR_METRIC_CALLS ? xr_format_count : xr_format_ns)((uint64_t)round(value));
 }
 
-static double ratio_of(const struct xr_change *change)
-{
-	return change->values[XR_AFTER] / change->values[XR_BEFORE] - 1;
-}
-
 static struct xr_formatted format_ratio(const struct xr_change *change)
 {
 	struct xr_formatted out = { "-" };
 
-	if (isinf(ratio_of(change)))
+	if (isinf(change->ratio))
 		return (struct xr_formatted){ "new" };
-	if (ratio_of(change) == -1)
+	if (change->ratio == -1)
 		return (struct xr_formatted){ "gone" };
-	if (!isnan(ratio_of(change)))
-		snprintf(out.text, sizeof(out.text), "%+.1f%%", 100 * ratio_of(change));
+	if (!isnan(change->ratio))
+		snprintf(out.text, sizeof(out.text), "%+.1f%%", 100 * change->ratio);
 	return out;
 }
 
@@ -172,7 +121,7 @@ static void add_row(const struct diff *diff, const struct xr_change *change, str
 		     isnan(change->noise)
 			     ? "?"
 			     : xr_format_percent(change->noise, change->values[XR_BEFORE]).text);
-	xr_table_add(table, ratio_of(&calls) == 0 ? "=" : format_ratio(&calls).text);
+	xr_table_add(table, calls.ratio == 0 ? "=" : format_ratio(&calls).text);
 	xr_table_add(table, verdict_names[change->verdict]);
 	xr_table_style(table, styles[change->verdict]);
 	xr_table_add(table, change->compared->function.name);
@@ -185,9 +134,9 @@ static void point_to_medians(const struct diff *diff, const GArray *changes)
 		const struct xr_change *change = &g_array_index(changes, struct xr_change, i);
 		struct xr_change median =
 			xr_comparison_judge(&diff->comparison, change->compared, XR_METRIC_P50,
-					    least_ratio, least_weight);
+					    min_ratio, XR_MIN_WEIGHT);
 
-		if (is_flagged(change) || !is_flagged(&median) ||
+		if (xr_change_is_real(change) || !xr_change_is_real(&median) ||
 		    !(change->noise > fabs(median.weight_ns) / 2))
 			continue;
 
@@ -207,9 +156,8 @@ static void print_summary(const struct diff *diff, const GArray *changes)
 
 	for (unsigned i = 0; i < changes->len; i++)
 		counts[g_array_index(changes, struct xr_change, i).verdict]++;
-	printf("\n%u worse and %u better of %u functions. Traced time: %s before, %s after; runs: "
-	       "%u "
-	       "and %u.\n",
+	printf("\n%u worse and %u better of %u functions. Traced time: %s before, %s after; "
+	       "runs: %u and %u.\n",
 	       counts[XR_WORSE], counts[XR_BETTER], changes->len,
 	       format_value(XR_METRIC_SELF, comparison->traced_ns[XR_BEFORE]).text,
 	       format_value(XR_METRIC_SELF, comparison->traced_ns[XR_AFTER]).text,
@@ -235,7 +183,8 @@ static void print_text(const struct diff *diff, const GArray *changes)
 	const struct xr_change *all = (const struct xr_change *)changes->data;
 	unsigned shown = 0;
 
-	for (; shown < changes->len && (!diff->top || shown < diff->top || is_flagged(&all[shown]));
+	for (; shown < changes->len &&
+	       (!diff->top || shown < diff->top || xr_change_is_real(&all[shown]));
 	     shown++)
 		add_row(diff, &all[shown], table);
 	xr_table_finish(table);
@@ -261,14 +210,14 @@ static void add_change(const struct xr_change *change, int metric, json_object *
 	add_value(object, "before", change->values[XR_BEFORE]);
 	add_value(object, "after", change->values[XR_AFTER]);
 	add_value(object, "noise", change->noise);
-	xr_json_fraction(object, "change", ratio_of(change));
+	xr_json_fraction(object, "change", change->ratio);
 	xr_json_string(object, "verdict", verdict_names[change->verdict]);
 }
 
 /* With one run of a side, the rule's own percentage is all that stands against noise. */
-static int apply_rule(const struct diff *diff, const struct rule *rule, json_object *failures)
+static int apply_rule(const struct diff *diff, const struct xr_rule *rule, json_object *failures)
 {
-	g_autoptr(GArray) changes = judge(diff, rule);
+	g_autoptr(GArray) changes = xr_comparison_changes(&diff->comparison, rule);
 	int status = XR_EXIT_OK;
 
 	if (changes->len == 0)
@@ -280,11 +229,11 @@ static int apply_rule(const struct diff *diff, const struct rule *rule, json_obj
 		if (change->verdict == XR_PARTIAL && rule->glob)
 			status = xr_cli_fail("--fail-if %s: %s was muted, so it cannot be compared",
 					     rule->text, name);
-		if (change->verdict == XR_NOISY && ratio_of(change) > 0)
+		if (change->verdict == XR_NOISY && change->ratio > 0)
 			xr_cli_say("note: --fail-if %s passes %s (%s), as its runs differ by more",
 				   rule->text, name, format_ratio(change).text);
 		if (change->verdict != XR_WORSE &&
-		    (change->verdict != XR_UNSURE || ratio_of(change) < 0))
+		    (change->verdict != XR_UNSURE || change->ratio < 0))
 			continue;
 		status = xr_cli_fail("--fail-if %s: %s of %s went from %s to %s (%s)", rule->text,
 				     metric_names[rule->metric], name,
@@ -299,8 +248,8 @@ static int apply_rule(const struct diff *diff, const struct rule *rule, json_obj
 
 static int show(struct diff *diff)
 {
-	g_autoptr(GArray) changes =
-		judge(diff, &(struct rule){ .metric = diff->metric, .ratio = least_ratio });
+	g_autoptr(GArray) changes = xr_comparison_changes(
+		&diff->comparison, &(struct xr_rule){ .metric = diff->metric, .ratio = min_ratio });
 	json_object *functions = diff->root ? xr_json_array(diff->root, "functions") : NULL;
 	json_object *failures = diff->root ? xr_json_array(diff->root, "failures") : NULL;
 	int status = XR_EXIT_OK;
@@ -310,7 +259,7 @@ static int show(struct diff *diff)
 	for (unsigned i = 0; functions && i < changes->len; i++)
 		add_change(&g_array_index(changes, struct xr_change, i), diff->metric, functions);
 	for (unsigned i = 0; i < diff->rules->len; i++)
-		if (apply_rule(diff, &g_array_index(diff->rules, struct rule, i), failures))
+		if (apply_rule(diff, &g_array_index(diff->rules, struct xr_rule, i), failures))
 			status = XR_EXIT_FAILED;
 	if (diff->root)
 		xr_json_finish(g_steal_pointer(&diff->root));
@@ -339,7 +288,7 @@ static int compare(struct diff *diff, char **inputs, const char *later_map)
 
 int xr_cmd_diff(int argc, char **argv)
 {
-	g_autoptr(GArray) rules = g_array_new(FALSE, FALSE, sizeof(struct rule));
+	g_autoptr(GArray) rules = g_array_new(FALSE, FALSE, sizeof(struct xr_rule));
 	struct diff diff = { .top = DEFAULT_TOP, .rules = rules };
 	gboolean json = FALSE;
 	g_autofree char *metric = NULL, *top = NULL, *later_map = NULL;

@@ -1,4 +1,4 @@
-/* flush.c: xrayctl flush. */
+/* flush.c: xrayctl flush: has the collector write a running process's buffered events to disk. */
 #include "xrayctl/commands/commands.h"
 #include "xrayctl/commands/live.h"
 #include "xrayctl/ui/cli.h"

@@ -10,11 +10,6 @@
 static const char *const format_names[] = { "", "basic", "fdr", "yaml" };
 static const char *const state_names[] = { "open", "closed", "final" };
 
-static uint64_t span_ns(const struct xr_process *process)
-{
-	return process->counts.events ? process->last_ns - process->first_ns : 0;
-}
-
 static bool is_listed(const struct xr_thread *thread)
 {
 	return thread->selected && (thread->events || thread->lost_events);
@@ -148,6 +143,7 @@ static void print_threads(const struct xr_process *process)
 static void print_process(const struct xr_process *process)
 {
 	const uint64_t *numbers = process->numbers;
+	uint64_t span_ns = process->counts.events ? process->last_ns - process->first_ns : 0;
 
 	print_fact("process", "%s, pid %u", process->program, process->pid);
 	print_fact("command", "%s", process->command_line);
@@ -161,8 +157,7 @@ static void print_process(const struct xr_process *process)
 	print_fact("clock", "%.6g GHz%s", (double)process->ticks_per_second / 1e9,
 		   numbers[XR_PROCESS_CLOCK] ? " (CLOCK_MONOTONIC)" : "");
 	print_fact("events", "%s in %s, %s lost", xr_format_count(process->counts.events).text,
-		   xr_format_ns(span_ns(process)).text,
-		   xr_format_count(process->counts.lost_events).text);
+		   xr_format_ns(span_ns).text, xr_format_count(process->counts.lost_events).text);
 	if (numbers[XR_PROCESS_PART] && mode_of(process))
 		print_fact("earlier", "%s events and %s lost, in parts that are not here",
 			   xr_format_count(numbers[XR_PROCESS_EVENTS_BEFORE]).text,

@@ -1,5 +1,6 @@
 /* last.c: xrayctl last: where each thread was when the trace ended, and what it had just done. */
-#include "util/slots.h"
+#include "analysis/last.h"
+
 #include "util/text.h"
 #include "xrayctl/commands/commands.h"
 #include "xrayctl/commands/reading.h"
@@ -10,139 +11,14 @@
 
 enum {
 	DEFAULT_LINES = 20,
-	MOST_LINES = 100000,
-	STILL_OPEN = XR_CALL_OPEN | XR_CALL_CLIPPED,
+	MAX_LINES = 100000,
 };
 
-struct ending {
-	const struct xr_thread *thread;
-	GArray *stack;	  /* struct xr_line, the innermost first */
-	GArray *recent;	  /* struct xr_line: the last of all that there have been */
-	uint64_t dropped; /* from the front of `recent` */
-	uint64_t last_ns;
-};
-
-struct last {
-	GArray *endings; /* by thread, until they are sorted */
-	uint64_t lines;
-};
-
-static struct ending *ending_of(const struct last *last, const struct xr_thread *thread)
-{
-	struct ending *ending = XR_SLOT(last->endings, struct ending, thread->index);
-
-	if (G_UNLIKELY(!ending->thread))
-		*ending = (struct ending){ thread, xr_lines_new(), .recent = xr_lines_new() };
-	return ending;
-}
-
-static void keep_newest(struct ending *ending, uint64_t count)
-{
-	if (ending->recent->len <= count)
-		return;
-	ending->dropped += ending->recent->len - count;
-	g_array_remove_range(ending->recent, 0, ending->recent->len - (guint)count);
-}
-
-/* Returns the line's position among all that the thread has had. */
-static uint64_t add_line(const struct last *last, struct ending *ending, struct xr_line line)
-{
-	if (ending->recent->len > 2 * last->lines)
-		keep_newest(ending, last->lines);
-	g_array_append_val(ending->recent, line);
-	ending->last_ns = MAX(ending->last_ns, line.start_ns + line.total_ns);
-	return ending->dropped + ending->recent->len - 1;
-}
-
-static void take_entry(void *data, struct xr_thread *thread, struct xr_call *call)
-{
-	call->user = add_line(data, ending_of(data, thread),
-			      (struct xr_line){ .start_ns = call->start_ns });
-}
-
-static void add_open_call(GArray *stack, struct xr_line line)
-{
-	struct xr_line *inner =
-		stack->len ? &g_array_index(stack, struct xr_line, stack->len - 1) : NULL;
-
-	line.flags &= ~(uint32_t)STILL_OPEN;
-	line.depth = 0;
-	if (inner && xr_line_repeats(inner, &line)) {
-		line.calls += inner->calls;
-		*inner = line;
-	} else {
-		g_array_append_val(stack, line);
-	}
-}
-
-static void take_exit(void *data, struct xr_thread *thread, struct xr_call *call)
-{
-	struct ending *ending = ending_of(data, thread);
-	struct xr_line *lines = (struct xr_line *)ending->recent->data;
-	uint64_t index = call->user - ending->dropped;
-
-	if (call->flags & STILL_OPEN)
-		add_open_call(ending->stack, xr_line_of_call(call));
-	if (!(call->flags & XR_CALL_CLIPPED))
-		ending->last_ns = MAX(ending->last_ns, call->end_ns);
-	if (call->user < ending->dropped)
-		return;
-	lines[index] = xr_line_of_call(call);
-	if (index > 0 && index + 1 == ending->recent->len &&
-	    xr_line_repeats(&lines[index - 1], &lines[index])) {
-		xr_line_absorb(&lines[index - 1], &lines[index]);
-		g_array_set_size(ending->recent, (guint)index);
-	}
-}
-
-static void take_stray_exit(void *data, struct xr_thread *thread, const struct xr_call *call)
-{
-	add_line(data, ending_of(data, thread), xr_line_of_call(call));
-}
-
-static void take_marker(void *data, struct xr_thread *thread, const struct xr_marker *marker)
-{
-	add_line(data, ending_of(data, thread), xr_line_of_marker(marker));
-}
-
-static void clear_ending(void *slot)
-{
-	struct ending *ending = slot;
-
-	g_clear_pointer(&ending->stack, g_array_unref);
-	g_clear_pointer(&ending->recent, g_array_unref);
-}
-
-static int latest_first(const void *left, const void *right)
-{
-	const struct ending *a = left, *b = right;
-
-	return (a->last_ns < b->last_ns) - (a->last_ns > b->last_ns);
-}
-
-/* A hung process has no events, but its collector goes on reading the clock. */
-static uint64_t silence_ns(const struct ending *ending)
-{
-	const struct xr_process *process = ending->thread->process;
-	const GArray *clocks = process->clocks;
-	uint64_t to_ns = process->trace->options.selection.to_ns, end_ns = process->last_ns;
-
-	if (clocks->len) {
-		const struct xr_clock *clock =
-			&g_array_index(clocks, struct xr_clock, clocks->len - 1);
-
-		end_ns = MAX(end_ns, xr_process_ns(process, clock->readings[XR_CLOCK_TSC]));
-	}
-	if (to_ns)
-		end_ns = MIN(end_ns, to_ns);
-	return end_ns > ending->last_ns ? end_ns - ending->last_ns : 0;
-}
-
-static void print_ending(const struct ending *ending)
+static void print_ending(const struct xr_ending *ending)
 {
 	g_autofree char *when = g_strdup_printf(": last event at %s, %s before the end",
 						xr_lines_moment(ending->last_ns).text,
-						xr_format_ns(silence_ns(ending)).text);
+						xr_format_ns(ending->silent_ns).text);
 
 	xr_lines_print_thread(ending->thread, when);
 	puts(ending->stack->len ? "Open calls, the innermost first:" : "No call is open.");
@@ -154,52 +30,53 @@ static void print_ending(const struct ending *ending)
 	}
 }
 
-static void add_ending(const struct ending *ending, json_object *object)
+static void add_ending(const struct xr_ending *ending, json_object *object)
 {
 	xr_lines_add_thread(ending->thread, object);
 	xr_json_number(object, "last_ns", ending->last_ns);
-	xr_json_number(object, "silent_ns", silence_ns(ending));
+	xr_json_number(object, "silent_ns", ending->silent_ns);
 	xr_lines_add_json(ending->stack, XR_LINES_START, 0, xr_json_array(object, "stack"));
 	xr_lines_add_json(ending->recent, XR_LINES_START, 0, xr_json_array(object, "tree"));
 }
 
-static void show(const struct last *last, const struct xr_trace *trace, bool json)
+static void print_text(const GArray *endings, const struct xr_trace *trace)
 {
-	json_object *root = json ? json_object_new_object() : NULL;
-	json_object *threads = json ? xr_json_array(root, "threads") : NULL;
-	unsigned shown = 0;
-
-	g_array_sort(last->endings, latest_first);
-	for (unsigned i = 0; i < last->endings->len; i++) {
-		struct ending *ending = &g_array_index(last->endings, struct ending, i);
-
-		if (!ending->thread)
-			continue;
-		keep_newest(ending, last->lines);
-		if (json) {
-			add_ending(ending, xr_json_object(threads, NULL));
-		} else {
-			fputs(shown++ ? "\n" : "", stdout);
-			print_ending(ending);
-		}
+	for (unsigned i = 0; i < endings->len; i++) {
+		fputs(i ? "\n" : "", stdout);
+		print_ending(&g_array_index(endings, struct xr_ending, i));
 	}
-	if (json) {
-		xr_caveats_add_json(trace, root);
-		xr_json_finish(root);
-		return;
-	}
-	if (!shown)
+	if (endings->len == 0)
 		puts("No call is selected.");
 	xr_caveats_print(trace);
 }
 
+static void print_json(const GArray *endings, const struct xr_trace *trace)
+{
+	json_object *root = json_object_new_object();
+	json_object *threads = xr_json_array(root, "threads");
+
+	for (unsigned i = 0; i < endings->len; i++)
+		add_ending(&g_array_index(endings, struct xr_ending, i),
+			   xr_json_object(threads, NULL));
+	xr_caveats_add_json(trace, root);
+	xr_json_finish(root);
+}
+
+static int show(struct xr_reading *reading, uint64_t max_lines, bool json)
+{
+	GError *error = NULL;
+	g_autoptr(GArray) endings = xr_endings_read(reading->trace, max_lines, &error);
+	int status = xr_reading_check(reading, endings != NULL, error);
+
+	if (endings && status == XR_EXIT_OK)
+		(json ? print_json : print_text)(endings, reading->trace);
+	return status;
+}
+
 int xr_cmd_last(int argc, char **argv)
 {
-	static const struct xr_call_visitor visitor = { take_entry, take_exit, take_stray_exit,
-							.marker = take_marker };
 	struct xr_reading reading = { 0 };
-	g_autoptr(GArray) endings = xr_slots_new(sizeof(struct ending), clear_ending);
-	struct last last = { endings, DEFAULT_LINES };
+	uint64_t max_lines = DEFAULT_LINES;
 	gboolean json = FALSE;
 	g_autofree char *lines = NULL;
 	const GOptionEntry entries[] = {
@@ -214,13 +91,11 @@ int xr_cmd_last(int argc, char **argv)
 	int status = XR_EXIT_USAGE;
 
 	xr_reading_add_options(&reading, context);
-	if (xr_cli_parse(context, &argc, &argv) && xr_cli_count("--lines", lines, &last.lines))
-		status = last.lines <= MOST_LINES
+	if (xr_cli_parse(context, &argc, &argv) && xr_cli_count("--lines", lines, &max_lines))
+		status = max_lines <= MAX_LINES
 				 ? xr_reading_open(&reading, argv + 1)
-				 : xr_cli_usage("--lines must be at most %d", MOST_LINES);
+				 : xr_cli_usage("--lines must be at most %d", MAX_LINES);
 	if (status == XR_EXIT_OK)
-		status = xr_reading_calls(&reading, &visitor, &last);
-	if (status == XR_EXIT_OK)
-		show(&last, reading.trace, json);
+		status = show(&reading, max_lines, json);
 	return xr_reading_finish(&reading, status);
 }

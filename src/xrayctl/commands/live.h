@@ -1,5 +1,6 @@
-/* live.h: what the commands that deal with running processes share. Each that returns an int
- * returns an enum xr_exit, and has said what is wrong. */
+/* live.h: helpers for the commands that act on running processes: finding a process by its id,
+ * visiting all traced processes, and passing options on. Each function returns an enum xr_exit, and
+ * has already printed any error. */
 #ifndef XR_XRAYCTL_COMMANDS_LIVE_H
 #define XR_XRAYCTL_COMMANDS_LIVE_H
 
@@ -13,7 +14,8 @@ void xr_live_close(struct xr_client *client);
  * damaged one is reported, and counts as having given `damage_status`. */
 int xr_live_each(int (*visit)(struct xr_client *client, void *user), void *user, int damage_status);
 
-/* Appends key="value" to option words, after checking it. An @file is given its full path. */
+/* Checks the option, and appends key="value" to `words`, a string in the syntax of XRAYD_OPTIONS.
+ * An @file is given its full path. */
 int xr_live_add_option(GString *words, const char *key, const char *value);
 
 #endif

@@ -61,7 +61,7 @@ void xr_reading_add_options(struct xr_reading *reading, GOptionContext *context)
 	g_option_context_add_main_entries(context, entries, NULL);
 }
 
-static bool take_patterns(char **typed, bool files_too, GPtrArray **patterns)
+static bool parse_patterns(char **typed, bool allow_files, GPtrArray **patterns)
 {
 	g_autoptr(GError) error = NULL;
 
@@ -69,7 +69,7 @@ static bool take_patterns(char **typed, bool files_too, GPtrArray **patterns)
 	for (; typed && *typed; typed++) {
 		unsigned before = (*patterns)->len;
 
-		if (!files_too)
+		if (!allow_files)
 			g_ptr_array_add(*patterns, g_strdup(*typed));
 		else if (!xr_globs_add(*patterns, *typed, &error))
 			return !xr_cli_fail("%s", error->message);
@@ -95,11 +95,12 @@ int xr_reading_open_map(struct xr_reading *reading)
 	return error ? xr_cli_fail("%s", error->message) : XR_EXIT_OK;
 }
 
-static int prepare(struct xr_reading *reading)
+/* Turns the selector flags, as they were typed, into reading->options.selection. */
+static int parse_selectors(struct xr_reading *reading)
 {
 	struct xr_selection *selection = &reading->options.selection;
 
-	reading->prepared = true;
+	reading->selectors_parsed = true;
 	reading->options.progress = xr_progress_show;
 	if (!xr_cli_duration("--from", reading->from, &selection->from_ns) ||
 	    !xr_cli_duration("--to", reading->to, &selection->to_ns) ||
@@ -111,11 +112,11 @@ static int prepare(struct xr_reading *reading)
 		return xr_cli_usage("--to must be later than %s", reading->from ? "--from" : "0");
 	if (reading->depth && !selection->max_depth)
 		return xr_cli_usage("--depth must be 1 or more");
-	if (!take_patterns(reading->processes, false, &selection->processes) ||
-	    !take_patterns(reading->threads, false, &selection->threads) ||
-	    !take_patterns(reading->functions, true, &selection->functions) ||
-	    !take_patterns(reading->under, true, &selection->under) ||
-	    !take_patterns(reading->skipped, true, &selection->skipped))
+	if (!parse_patterns(reading->processes, false, &selection->processes) ||
+	    !parse_patterns(reading->threads, false, &selection->threads) ||
+	    !parse_patterns(reading->functions, true, &selection->functions) ||
+	    !parse_patterns(reading->under, true, &selection->under) ||
+	    !parse_patterns(reading->skipped, true, &selection->skipped))
 		return XR_EXIT_FAILED;
 	return XR_EXIT_OK;
 }
@@ -163,6 +164,7 @@ static int open_input(const struct xr_reading *reading, const char *input, GPtrA
 	return XR_EXIT_OK;
 }
 
+/* With no input named, the user is told which run was picked. */
 static void say_which_run(const GPtrArray *run)
 {
 	const struct xr_series *first = run->pdata[0];
@@ -184,7 +186,7 @@ static void close_trace(struct xr_reading *reading)
 
 int xr_reading_open(struct xr_reading *reading, char *const *inputs)
 {
-	int status = reading->prepared ? XR_EXIT_OK : prepare(reading);
+	int status = reading->selectors_parsed ? XR_EXIT_OK : parse_selectors(reading);
 	bool newest = !inputs[0];
 
 	close_trace(reading);
@@ -310,6 +312,7 @@ static int nothing_matches(const char *kind, const char *pattern)
 			   pattern);
 }
 
+/* Fails if a selector matched nothing, which is known only after a pass over the trace. */
 static int check_selectors(const struct xr_reading *reading)
 {
 	const struct xr_trace *trace = reading->trace;
@@ -342,14 +345,6 @@ int xr_reading_calls(struct xr_reading *reading, const struct xr_call_visitor *v
 {
 	GError *error = NULL;
 	bool good = xr_calls_read(reading->trace, visitor, data, &error);
-
-	return xr_reading_check(reading, good, error);
-}
-
-int xr_reading_profile(struct xr_reading *reading, struct xr_profile *profile)
-{
-	GError *error = NULL;
-	bool good = xr_profile_read(profile, reading->trace, &error);
 
 	return xr_reading_check(reading, good, error);
 }

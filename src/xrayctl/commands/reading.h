@@ -1,4 +1,6 @@
-/* reading.h: what every command that reads traces shares: its inputs and its selectors.
+/* reading.h: the steps that all commands that read traces share. They parse the selectors (the
+ * flags that choose processes, threads, times and functions), open the input files, and report
+ * errors. A command goes like this:
  *
  *	struct xr_reading reading = { 0 };
  *	GOptionContext *context = xr_cli_options("[TRACE...]", "Summary.", entries);
@@ -12,7 +14,7 @@
  *	...print, and show the caveats (caveats.h)...
  *	return xr_reading_finish(&reading, status);
  *
- * Each int is an enum xr_exit, and a failure has been reported. */
+ * Each function that returns an int returns an enum xr_exit, and has already printed any error. */
 #ifndef XR_XRAYCTL_COMMANDS_READING_H
 #define XR_XRAYCTL_COMMANDS_READING_H
 
@@ -23,7 +25,7 @@
 #include "xrayctl/ui/cli.h"
 
 struct xr_reading {
-	struct xr_trace *trace; /* the last that was opened */
+	struct xr_trace *trace; /* the trace that was opened last */
 
 	/* May be set before xr_reading_open(). */
 	struct xr_trace_options options;
@@ -35,36 +37,38 @@ struct xr_reading {
 	/* The flags as typed. */
 	char **processes, **threads, **functions, **under, **skipped;
 	char *from, *to, *min_duration, *depth;
-	bool prepared;
+	bool selectors_parsed;
 };
 
-/* --instr-map and --linker-map, and the selectors. */
+/* Adds the flags --instr-map and --linker-map, and all the selectors. */
 void xr_reading_add_options(struct xr_reading *reading, GOptionContext *context);
 
-/* The selectors alone, with no short flags. */
+/* Adds only the selectors. None of them has a one-letter flag. */
 void xr_reading_add_selectors(struct xr_reading *reading, GOptionContext *context);
 
-/* Only --process and --thread, for a command that reads events rather than calls. */
+/* Adds only --process and --thread, for a command that reads events rather than calls. */
 void xr_reading_add_thread_selectors(struct xr_reading *reading, GOptionContext *context);
 
-/* `inputs` is a NULL-terminated list of files, folders and "-"; an empty one means the newest run
- * in ./xray.data. It may be called again for another trace, which closes the last. */
+/* Opens reading->trace. `inputs` is a NULL-terminated list of files, folders and "-"; an empty list
+ * means the newest run in ./xray.data. A second call closes the first trace and opens another. */
 int xr_reading_open(struct xr_reading *reading, char *const *inputs);
 
 /* For a command that reads only the map: it sets options.symbols, as xr_reading_open() does. */
 int xr_reading_open_map(struct xr_reading *reading);
 
-/* NULL or "-" is stdout; an input is refused. Closing keeps the result only if `status` is good,
- * takes NULL, and returns the status to go on with. */
+/* Opens the output file. NULL or "-" is stdout. Refuses to overwrite one of the inputs. */
 int xr_reading_open_output(const struct xr_reading *reading, const char *path,
 			   struct xr_output **out);
+
+/* Closes `out`, which may be NULL, and keeps the file only if `status` is XR_EXIT_OK. Returns
+ * `status`, or a failure if the file could not be written. */
 int xr_reading_close_output(struct xr_output *out, int status);
 
-/* One pass over reading->trace. The first refuses a selector that matches nothing. */
+/* Runs the visitor over reading->trace, and then xr_reading_check(). */
 int xr_reading_calls(struct xr_reading *reading, const struct xr_call_visitor *visitor, void *data);
-int xr_reading_profile(struct xr_reading *reading, struct xr_profile *profile);
 
-/* For a pass made otherwise: takes its result, and frees the error. */
+/* Call it after a pass over the trace, with the pass's result. It prints and frees the error of a
+ * pass that failed. After one that succeeded, it fails if a selector matched nothing. */
 int xr_reading_check(struct xr_reading *reading, bool good, GError *error);
 
 /* After a pass: fails, suggesting near names, unless some function matches the glob. */

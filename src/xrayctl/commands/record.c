@@ -1,4 +1,4 @@
-/* record.c: xrayctl record. It is the collector of the command that it runs. */
+/* record.c: xrayctl record: runs a command with the library preloaded, and collects its trace. */
 #include "collector/supervisor/supervisor.h"
 #include "common/install.h"
 #include "util/text.h"
@@ -14,11 +14,11 @@
 enum {
 	EXIT_CANNOT_RUN = 126,
 	EXIT_NOT_FOUND = 127,
-	MOST_KEYS = 32
+	MAX_KEYS = 32
 };
 
-/* The values of each key of XRAYD_OPTIONS, by its place in xr_option_keys. */
-static char **values[MOST_KEYS];
+/* Each key of XRAYD_OPTIONS is also a flag. These are their values, as in xr_option_keys. */
+static char **values[MAX_KEYS];
 
 static void add_key_flags(GOptionContext *context, GStringChunk *names)
 {
@@ -36,8 +36,9 @@ static void add_key_flags(GOptionContext *context, GStringChunk *names)
 	}
 }
 
-/* The flags come after the variable's own words, and so override them. */
-static int gather_words(GString *words, char **out)
+/* Appends the flags to `words`, which holds XRAYD_OPTIONS, so that they override the variable.
+ * Sets *out to the absolute path of the output folder. */
+static int append_flags(GString *words, char **out)
 {
 	struct xr_options options;
 	int status = XR_EXIT_OK;
@@ -51,7 +52,7 @@ static int gather_words(GString *words, char **out)
 	*out = g_canonicalize_filename(options.out, NULL);
 	if (status != XR_EXIT_OK || strcmp(*out, options.out) == 0)
 		return status;
-	/* For a child that outlives us, and starts a collector of its own in another directory. */
+	/* A child that outlives us starts its own collector, perhaps in another directory. */
 	return xr_live_add_option(words, "out", *out);
 }
 
@@ -104,10 +105,9 @@ static void summarise(const struct xr_supervisor *supervisor, const char *progra
 
 	if (workers->own_segments == 0)
 		xr_cli_say("nothing was traced: %s needs sleds. Build it with clang "
-			   "-fxray-instrument (and "
-			   "-fxray-instruction-threshold=1 for small functions too), or with gcc "
-			   "-finstrument-functions; "
-			   "it must be dynamically linked",
+			   "-fxray-instrument (and -fxray-instruction-threshold=1 for small "
+			   "functions too), or with gcc -finstrument-functions; it must be "
+			   "dynamically linked",
 			   program);
 	else if (workers->unfinished)
 		xr_cli_say("the trace is incomplete: the next collector will finish it from %s",
@@ -182,7 +182,7 @@ int xr_cmd_record(int argc, char **argv)
 	if (xr_settings_from_flags(&settings, &error))
 		return xr_cli_usage("%s", error->message);
 
-	int status = gather_words(words, &out);
+	int status = append_flags(words, &out);
 
 	if (status != XR_EXIT_OK)
 		return status;

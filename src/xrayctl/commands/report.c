@@ -9,106 +9,37 @@
 #include <math.h>
 #include <stdio.h>
 
-enum column {
-	TOTAL,
-	SELF,
-	CALLS,
-	P50,
-	P99,
-	LONGEST,
-	NAME,
-};
-
 static const char *const sort_names[] = { "total", "self", "calls", "p50",
 					  "p99",   "max",  "name",  NULL };
-
-struct row {
-	struct xr_stats *stats;
-	uint64_t values[NAME];
-};
+static const enum xr_metric sort_metrics[] = { XR_METRIC_TOTAL, XR_METRIC_SELF, XR_METRIC_CALLS,
+					       XR_METRIC_P50,	XR_METRIC_P99,	XR_METRIC_MAX };
 
 struct report {
 	struct xr_reading reading;
 	struct xr_profile profile;
-	GArray *rows;
-	int sort;
+	GPtrArray *rows; /* struct xr_stats, sorted */
+	int sort;	 /* an index into sort_names */
 	uint64_t top;
-	uint64_t calls;
 	uint64_t traced_ns; /* the self time of every row */
 };
-
-static int compare_rows(const void *left, const void *right, void *data)
-{
-	const struct row *a = left, *b = right;
-	int sort = *(const int *)data;
-
-	if (sort != NAME && a->values[sort] != b->values[sort])
-		return a->values[sort] > b->values[sort] ? -1 : 1;
-	return strcmp(a->stats->function->name, b->stats->function->name);
-}
-
-static void make_rows(struct report *report)
-{
-	g_autoptr(GPtrArray) used = xr_profile_rows(&report->profile);
-
-	report->rows = g_array_sized_new(FALSE, FALSE, sizeof(struct row), used->len);
-	for (unsigned i = 0; i < used->len; i++) {
-		struct xr_stats *stats = used->pdata[i];
-		struct row row = { stats,
-				   { stats->total_ns, stats->self_ns, stats->calls,
-				     xr_histogram_percentile(&stats->durations, 50),
-				     xr_histogram_percentile(&stats->durations, 99),
-				     stats->durations.max } };
-
-		g_array_append_val(report->rows, row);
-		report->calls += stats->calls;
-		report->traced_ns += stats->self_ns;
-	}
-	g_array_sort_with_data(report->rows, compare_rows, &report->sort);
-}
-
-/* Of the time that the threads were being traced, whatever calls are selected. 0 if unknown. */
-static double tracer_share(const struct xr_trace *trace)
-{
-	double tracer_ns = 0, span_ns = 0;
-
-	for (unsigned i = 0; i < trace->processes->len; i++) {
-		const struct xr_process *process = trace->processes->pdata[i];
-		double event_ns = (double)process->numbers[XR_PROCESS_EVENT_PS] / 1000;
-
-		if (!process->selected || event_ns == 0)
-			continue;
-		tracer_ns += event_ns * ((double)process->counts.events +
-					 (double)process->counts.filtered_events);
-		for (unsigned j = 0; j < process->threads->len; j++) {
-			const struct xr_thread *thread = process->threads->pdata[j];
-
-			span_ns +=
-				thread->events ? (double)(thread->last_ns - thread->first_ns) : 0;
-		}
-	}
-	return span_ns > 0 ? MIN(tracer_ns / span_ns, 1) : 0;
-}
 
 static unsigned shown_rows(const struct report *report)
 {
 	return report->top ? (unsigned)MIN(report->top, report->rows->len) : report->rows->len;
 }
 
-static void add_row(const struct row *row, json_object *object)
+static void add_row(struct xr_stats *stats, json_object *object)
 {
-	struct xr_stats *stats = row->stats;
-
 	xr_json_string(object, "name", stats->function->name);
 	xr_json_string(object, "symbol", stats->function->symbol);
 	xr_json_number(object, "calls", stats->calls);
 	xr_json_number(object, "total_ns", stats->total_ns);
 	xr_json_number(object, "self_ns", stats->self_ns);
 	xr_json_number(object, "min_ns", stats->durations.min);
-	xr_json_number(object, "p50_ns", row->values[P50]);
+	xr_json_number(object, "p50_ns", xr_histogram_percentile(&stats->durations, 50));
 	xr_json_number(object, "p90_ns", xr_histogram_percentile(&stats->durations, 90));
-	xr_json_number(object, "p99_ns", row->values[P99]);
-	xr_json_number(object, "max_ns", row->values[LONGEST]);
+	xr_json_number(object, "p99_ns", xr_histogram_percentile(&stats->durations, 99));
+	xr_json_number(object, "max_ns", stats->durations.max);
 	xr_json_number(object, "timed_calls", stats->durations.count);
 	xr_json_number(object, "unfinished_calls", stats->unfinished_calls);
 	xr_json_number(object, "calls_without_entry", stats->calls_without_entry);
@@ -120,21 +51,19 @@ static void print_json(const struct report *report)
 {
 	json_object *root = json_object_new_object();
 	json_object *functions = xr_json_array(root, "functions");
-	double share = tracer_share(report->reading.trace);
+	double share = xr_tracer_share(report->reading.trace);
 
 	for (unsigned i = 0; i < shown_rows(report); i++)
-		add_row(&g_array_index(report->rows, struct row, i),
-			xr_json_object(functions, NULL));
-	xr_json_number(root, "calls", report->calls);
+		add_row(report->rows->pdata[i], xr_json_object(functions, NULL));
+	xr_json_number(root, "calls", xr_stats_sum(report->rows, XR_METRIC_CALLS));
 	xr_json_number(root, "traced_ns", report->traced_ns);
 	xr_json_fraction(root, "tracer_share", share > 0 ? share : NAN);
 	xr_caveats_add_json(report->reading.trace, root);
 	xr_json_finish(root);
 }
 
-static void print_row(const struct report *report, const struct row *row, struct xr_table *table)
+static void print_row(const struct report *report, struct xr_stats *stats, struct xr_table *table)
 {
-	const struct xr_stats *stats = row->stats;
 	g_autoptr(GString) name = g_string_new(stats->function->name);
 
 	xr_table_addf(table, "%s%s", xr_format_count(stats->calls).text,
@@ -143,9 +72,10 @@ static void print_row(const struct report *report, const struct row *row, struct
 	xr_table_add_ns(table, stats->self_ns);
 	xr_table_add(table,
 		     xr_format_percent((double)stats->self_ns, (double)report->traced_ns).text);
-	for (int column = P50; column <= LONGEST; column++)
-		xr_table_add(table,
-			     stats->durations.count ? xr_format_ns(row->values[column]).text : "-");
+	for (enum xr_metric metric = XR_METRIC_P50; metric <= XR_METRIC_MAX; metric++)
+		xr_table_add(table, stats->durations.count
+					    ? xr_format_ns(xr_stats_value(stats, metric)).text
+					    : "-");
 	if (stats->function->muted)
 		g_string_append(name, "  [muted: partial]");
 	if (stats->unfinished_calls)
@@ -162,7 +92,7 @@ static void print_row(const struct report *report, const struct row *row, struct
 static bool lacks_names(const struct report *report)
 {
 	for (unsigned i = 0; !report->reading.map_path && i < report->rows->len; i++)
-		if (g_array_index(report->rows, struct row, i).stats->function->name[0] == '#')
+		if (((struct xr_stats *)report->rows->pdata[i])->function->name[0] == '#')
 			return true;
 	return false;
 }
@@ -171,16 +101,16 @@ static void print_text(const struct report *report)
 {
 	const struct xr_trace *trace = report->reading.trace;
 	struct xr_table *table = xr_table_new(">calls|>total|>self|>self%|>p50|>p99|>max|function");
-	double share = tracer_share(trace);
+	double share = xr_tracer_share(trace);
 
 	for (unsigned i = 0; i < shown_rows(report); i++)
-		print_row(report, &g_array_index(report->rows, struct row, i), table);
+		print_row(report, report->rows->pdata[i], table);
 	xr_table_finish(table);
 	if (shown_rows(report) < report->rows->len)
 		printf("and %u more\n", report->rows->len - shown_rows(report));
 	printf("\n%s calls of %s functions; %s events, %s lost.\n",
-	       xr_format_count(report->calls).text, xr_format_count(report->rows->len).text,
-	       xr_format_count(trace->counts.events).text,
+	       xr_format_count(xr_stats_sum(report->rows, XR_METRIC_CALLS)).text,
+	       xr_format_count(report->rows->len).text, xr_format_count(trace->counts.events).text,
 	       xr_format_count(trace->counts.lost_events).text);
 	if (lacks_names(report))
 		puts("This log has ids, not names: add -m BINARY to see them.");
@@ -188,6 +118,24 @@ static void print_text(const struct report *report)
 		printf("The tracer's own share of the time is about %s.\n",
 		       xr_format_percent(share, 1).text);
 	xr_caveats_print(trace);
+}
+
+static int show(struct report *report, bool json)
+{
+	GError *error = NULL;
+	bool good = xr_profile_read(&report->profile, report->reading.trace, &error);
+	int status = xr_reading_check(&report->reading, good, error);
+
+	if (status != XR_EXIT_OK)
+		return status;
+	report->rows = xr_profile_rows(&report->profile);
+	report->traced_ns = xr_stats_sum(report->rows, XR_METRIC_SELF);
+	xr_stats_sort_by_name(report->rows);
+	if (report->sort < (int)G_N_ELEMENTS(sort_metrics))
+		xr_stats_sort(report->rows, sort_metrics[report->sort]);
+	(json ? print_json : print_text)(report);
+	g_ptr_array_unref(report->rows);
+	return XR_EXIT_OK;
 }
 
 int xr_cmd_report(int argc, char **argv)
@@ -216,14 +164,10 @@ int xr_cmd_report(int argc, char **argv)
 	    xr_cli_choice("--sort", sort, sort_names, &report.sort))
 		status = xr_reading_open(&report.reading, argv + 1);
 	if (status == XR_EXIT_OK)
-		status = xr_reading_profile(&report.reading, &report.profile);
-	if (status == XR_EXIT_OK) {
-		make_rows(&report);
-		(json ? print_json : print_text)(&report);
-		g_array_unref(report.rows);
+		status = show(&report, json);
+	if (status == XR_EXIT_OK)
 		status = xr_skip_list_write(report.reading.trace, &report.profile, skip_path,
 					    attr_path);
-	}
 	xr_profile_fini(&report.profile);
 	return xr_reading_finish(&report.reading, status);
 }

@@ -3,37 +3,8 @@
 #include "util/output.h"
 #include "xrayctl/ui/cli.h"
 
-enum {
-	SHORT_CALL_NS = 1000, /* on average */
-	HOT_CALLS = 1000,     /* at least; and at least this share of all calls: */
-	HOT_ONE_IN = 1000,
-};
-
-static int compare_calls(const void *left, const void *right)
-{
-	const struct xr_stats *a = *(void *const *)left, *b = *(void *const *)right;
-
-	return (a->calls < b->calls) - (a->calls > b->calls);
-}
-
-static void choose_hot(const struct xr_profile *profile, GPtrArray *chosen)
-{
-	g_autoptr(GPtrArray) rows = xr_profile_rows(profile);
-	uint64_t calls = 0;
-
-	g_ptr_array_sort(rows, compare_calls);
-	for (unsigned i = 0; i < rows->len; i++)
-		calls += ((struct xr_stats *)rows->pdata[i])->calls;
-	for (unsigned i = 0; i < rows->len; i++) {
-		const struct xr_stats *stats = rows->pdata[i];
-
-		if (stats->calls >= MAX(HOT_CALLS, calls / HOT_ONE_IN) &&
-		    stats->total_ns / stats->calls < SHORT_CALL_NS)
-			g_ptr_array_add(chosen, (void *)stats->function);
-	}
-}
-
-/* What no line can hold becomes `any`, and `special` characters get a backslash. */
+/* Appends a line with a pattern that matches `name`. Characters in `special` get a backslash.
+ * Control characters, and a '#' that would start a comment, become the wildcard `any`. */
 static void append_pattern(GString *out, const char *name, const char *special, const char *any)
 {
 	for (const char *at = name; *at; at++) {
@@ -97,7 +68,7 @@ int xr_skip_list_write(const struct xr_trace *trace, const struct xr_profile *pr
 		chosen->len ? "Functions that the budget muted" : "The hottest short functions";
 
 	if (!chosen->len)
-		choose_hot(profile, chosen);
+		xr_profile_find_hot_short(profile, chosen);
 
 	int status = write_list(skip_path, chosen, reason, false);
 

@@ -12,15 +12,10 @@
 enum {
 	COLUMNS = XR_LINES_CALLS | XR_LINES_SELF | XR_LINES_TYPICAL,
 	DEFAULT_CALLS = 3,
-	MOST_CALLS = 1000,
+	MAX_CALLS = 1000,
 	DEFAULT_PPM = 10000,
-	LISTED_MARKS = 20, /* for people; JSON has all that were kept */
+	LISTED_MARKS = 20, /* in the text output; JSON has all that were kept */
 };
-
-static uint64_t percentile_ns(struct xr_population *population, unsigned percent)
-{
-	return xr_histogram_percentile(&population->durations, percent);
-}
 
 static void print_population(struct xr_population *population)
 {
@@ -29,8 +24,9 @@ static void print_population(struct xr_population *population)
 	printf("%s: %s call%s", name, xr_format_count(population->calls).text,
 	       population->calls == 1 ? "" : "s");
 	if (population->durations.count)
-		printf(", median %s, p99 %s", xr_format_ns(percentile_ns(population, 50)).text,
-		       xr_format_ns(percentile_ns(population, 99)).text);
+		printf(", median %s, p99 %s",
+		       xr_format_ns(xr_histogram_percentile(&population->durations, 50)).text,
+		       xr_format_ns(xr_histogram_percentile(&population->durations, 99)).text);
 	putchar('\n');
 }
 
@@ -38,7 +34,7 @@ static void print_heading(const struct xr_slow_call *slow, unsigned place)
 {
 	const struct xr_line *call = &slow->call;
 	const char *state = xr_call_state(call->flags);
-	uint64_t median_ns = percentile_ns(slow->population, 50);
+	uint64_t median_ns = xr_histogram_percentile(&slow->population->durations, 50);
 	g_autofree char *thread = xr_thread_describe(slow->thread);
 
 	printf("\n%s#%u  %s%s%s", xr_cli_style(XR_STYLE_BOLD), place, state ? "at least " : "",
@@ -96,10 +92,11 @@ static void print_marks(const struct xr_slow_call *slow)
 
 static void print_text(const struct xr_slowest *slowest, const struct xr_trace *trace)
 {
+	struct xr_population *populations = (struct xr_population *)slowest->populations->data;
+
 	for (unsigned i = 0; i < slowest->populations->len; i++)
-		if (g_array_index(slowest->populations, struct xr_population, i).typical)
-			print_population(
-				&g_array_index(slowest->populations, struct xr_population, i));
+		if (populations[i].typical)
+			print_population(&populations[i]);
 	for (unsigned i = 0; i < slowest->calls->len; i++) {
 		const struct xr_slow_call *slow =
 			&g_array_index(slowest->calls, struct xr_slow_call, i);
@@ -156,8 +153,10 @@ static void print_json(const struct xr_slowest *slowest, const struct xr_trace *
 
 		xr_json_string(object, "name", population->function->name);
 		xr_json_number(object, "calls", population->calls);
-		xr_json_number(object, "p50_ns", percentile_ns(population, 50));
-		xr_json_number(object, "p99_ns", percentile_ns(population, 99));
+		xr_json_number(object, "p50_ns",
+			       xr_histogram_percentile(&population->durations, 50));
+		xr_json_number(object, "p99_ns",
+			       xr_histogram_percentile(&population->durations, 99));
 	}
 	for (unsigned i = 0; i < slowest->calls->len; i++)
 		add_call(&g_array_index(slowest->calls, struct xr_slow_call, i),
@@ -167,7 +166,7 @@ static void print_json(const struct xr_slowest *slowest, const struct xr_trace *
 }
 
 /* --depth counts from the slow call, and --function chooses among its callees. */
-static void centre_selection(struct xr_reading *reading, const char *glob)
+static void select_from_slow_call(struct xr_reading *reading, const char *glob)
 {
 	struct xr_selection *selection = &reading->trace->options.selection;
 
@@ -177,11 +176,11 @@ static void centre_selection(struct xr_reading *reading, const char *glob)
 		g_ptr_array_add(selection->functions, g_strdup(glob));
 }
 
-static int find(struct xr_slowest *slowest, struct xr_reading *reading, uint64_t ppm)
+static int find(struct xr_slowest *slowest, struct xr_reading *reading)
 {
 	GError *error = NULL;
 
-	centre_selection(reading, slowest->glob);
+	select_from_slow_call(reading, slowest->glob);
 
 	bool good = xr_slowest_read(slowest, reading->trace, &error);
 	int status = xr_reading_check(reading, good, error);
@@ -194,11 +193,6 @@ static int find(struct xr_slowest *slowest, struct xr_reading *reading, uint64_t
 		xr_caveats_say(reading->trace);
 		return xr_cli_fail("no call of '%s' is among those selected", slowest->glob);
 	}
-	for (unsigned i = 0; i < slowest->calls->len; i++) {
-		struct xr_slow_call *slow = &g_array_index(slowest->calls, struct xr_slow_call, i);
-
-		xr_lines_prune(slow->lines, xr_lines_cutoff_ns(slow->call.total_ns, ppm));
-	}
 	return XR_EXIT_OK;
 }
 
@@ -207,16 +201,15 @@ static int check_usage(const struct xr_slowest *slowest)
 	if (!slowest->glob)
 		return xr_cli_usage(
 			"name a function; 'xrayctl report --sort max' shows candidates");
-	if (slowest->count < 1 || slowest->count > MOST_CALLS)
-		return xr_cli_usage("--top must be from 1 to %d", MOST_CALLS);
+	if (slowest->count < 1 || slowest->count > MAX_CALLS)
+		return xr_cli_usage("--top must be from 1 to %d", MAX_CALLS);
 	return XR_EXIT_OK;
 }
 
 int xr_cmd_slowest(int argc, char **argv)
 {
 	struct xr_reading reading = { 0 };
-	struct xr_slowest slowest = { .count = DEFAULT_CALLS };
-	uint64_t ppm = DEFAULT_PPM;
+	struct xr_slowest slowest = { .count = DEFAULT_CALLS, .min_ppm = DEFAULT_PPM };
 	gboolean json = FALSE;
 	g_autofree char *top = NULL, *percent = NULL;
 	const GOptionEntry entries[] = {
@@ -233,14 +226,14 @@ int xr_cmd_slowest(int argc, char **argv)
 
 	xr_reading_add_options(&reading, context);
 	if (xr_cli_parse(context, &argc, &argv) && xr_cli_count("--top", top, &slowest.count) &&
-	    xr_lines_parse_percent(percent, &ppm)) {
+	    xr_lines_parse_percent(percent, &slowest.min_ppm)) {
 		slowest.glob = argv[1];
 		status = check_usage(&slowest);
 	}
 	if (status == XR_EXIT_OK)
 		status = xr_reading_open(&reading, argv + 2);
 	if (status == XR_EXIT_OK)
-		status = find(&slowest, &reading, ppm);
+		status = find(&slowest, &reading);
 	if (status == XR_EXIT_OK)
 		(json ? print_json : print_text)(&slowest, reading.trace);
 	xr_slowest_fini(&slowest);

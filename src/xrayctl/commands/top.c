@@ -1,4 +1,5 @@
-/* top.c: xrayctl top. It reads the process's blocks beside the worker, and changes nothing. */
+/* top.c: xrayctl top: a live table of a process's most called functions. It reads the event blocks
+ * in the process's segment while the collector drains them, and changes nothing there. */
 #include "common/units.h"
 #include "symbols/names.h"
 #include "tracee/clock.h"
@@ -14,7 +15,7 @@
 #include <unistd.h>
 
 enum {
-	PASS_MS = 5
+	POLL_MS = 5
 };
 
 struct screen {
@@ -59,13 +60,13 @@ static void show(struct screen *screen, uint64_t events, double seconds)
 				->events;
 	for (guint i = 0; i < MIN(monitor->active->len, screen->rows); i++) {
 		uint32_t id = g_array_index(monitor->active, uint32_t, i);
-		const struct xr_function_counts *tally = xr_monitor_counts(monitor, id);
-		uint64_t call_rate = (uint64_t)((double)tally->calls / seen * rate + 0.5);
+		const struct xr_function_counts *counts = xr_monitor_counts(monitor, id);
+		uint64_t call_rate = (uint64_t)((double)counts->calls / seen * rate + 0.5);
 		g_autofree char *name = name_of(screen, id);
 
 		if (table) {
 			xr_table_add_count(table, call_rate);
-			xr_table_add(table, xr_format_percent((double)tally->events, seen).text);
+			xr_table_add(table, xr_format_percent((double)counts->events, seen).text);
 			xr_table_add(table, name);
 			continue;
 		}
@@ -99,7 +100,7 @@ static void refresh(struct screen *screen, uint64_t interval_ns)
 
 	xr_monitor_skip(&screen->monitor);
 	do {
-		g_usleep(PASS_MS * G_TIME_SPAN_MILLISECOND);
+		g_usleep(POLL_MS * G_TIME_SPAN_MILLISECOND);
 		xr_monitor_poll(&screen->monitor);
 		elapsed_ns = xr_clock_ns(CLOCK_MONOTONIC) - start_ns;
 	} while (elapsed_ns < interval_ns && xr_owner_lives(view->fd));
@@ -111,9 +112,7 @@ static void refresh(struct screen *screen, uint64_t interval_ns)
 
 int xr_cmd_top(int argc, char **argv)
 {
-	g_autofree char *interval = NULL;
-	g_autofree char *count = NULL;
-	g_autofree char *rows = NULL;
+	g_autofree char *interval = NULL, *count = NULL, *rows = NULL;
 	gboolean as_json = FALSE;
 	const GOptionEntry entries[] = {
 		{ "interval", 'd', 0, G_OPTION_ARG_FILENAME, &interval, "Time between tables (1s)",
@@ -129,13 +128,10 @@ int xr_cmd_top(int argc, char **argv)
 	static struct screen screen = { .rows = 20 };
 	uint64_t interval_ns = XR_NS_PER_S;
 	uint64_t left = isatty(STDOUT_FILENO) ? UINT64_MAX : 1;
+	GOptionContext *context = xr_cli_options(
+		"PID", "Show the functions that a traced process calls most, as it runs.", entries);
 
-	if (!xr_cli_parse(
-		    xr_cli_options(
-			    "PID",
-			    "Show the functions that a traced process calls most, as it runs.",
-			    entries),
-		    &argc, &argv) ||
+	if (!xr_cli_parse(context, &argc, &argv) ||
 	    !xr_cli_duration("--interval", interval, &interval_ns) ||
 	    !xr_cli_count("--count", count, &left) || !xr_cli_count("--rows", rows, &screen.rows))
 		return XR_EXIT_USAGE;

@@ -47,8 +47,7 @@ static void show_outline(const struct tree *tree)
 		xr_json_number(tree->root, "omitted", tree->outline.omitted);
 	else if (tree->outline.omitted)
 		printf("\nand %s more calls and events from about %s on: narrow the selection, or "
-		       "use "
-		       "--merge or --lines\n",
+		       "use --merge or --lines\n",
 		       xr_format_count(tree->outline.omitted).text,
 		       xr_lines_moment(tree->outline.full_ns).text);
 	else if (!shown)

@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 enum {
-	LISTED = 5, /* of one kind, for people; JSON has them all */
+	LISTED = 5, /* notes of one kind in the text output; JSON has them all */
 };
 
 static const char *const action_names[] = { "on", "off", "muted" };
@@ -16,6 +16,7 @@ static const char *plural(uint64_t count)
 	return count == 1 ? "" : "s";
 }
 
+/* Adds a note. One about a process starts with its name, if the trace has several. */
 G_GNUC_PRINTF(3, 4)
 static void add(GPtrArray *lines, const struct xr_process *process, const char *format, ...)
 {
@@ -109,6 +110,7 @@ static void list_all(GPtrArray *lines, const struct xr_trace *trace,
 			list(lines, trace->processes->pdata[i]);
 }
 
+/* As list_all(), but replaces the notes past the first LISTED with their count. */
 static void list_some(GPtrArray *lines, const struct xr_trace *trace,
 		      void (*list)(GPtrArray *, const struct xr_process *), const char *what)
 {

@@ -30,7 +30,8 @@ GOptionContext *xr_cli_options(const char *arguments, const char *summary,
 	return context;
 }
 
-/* GLib wants "-n5" as "-n 5". The new list lasts until the next call. */
+/* GLib does not accept "-n5". Splits the first such argument into "-n" and "5", and returns whether
+ * there was one. The new argv is valid until the next call. */
 static bool split_number(int *argc, char ***argv)
 {
 	static GPtrArray *words;
@@ -113,43 +114,22 @@ bool xr_cli_choice(const char *flag, const char *text, const char *const *choice
 	return false;
 }
 
-G_GNUC_PRINTF(1, 0) static void say(const char *format, va_list arguments)
+int xr_cli_message(enum xr_exit status, const char *format, ...)
 {
+	va_list arguments;
+
+	va_start(arguments, format);
 	g_autofree char *message = g_strdup_vprintf(format, arguments);
+	va_end(arguments);
+
 	g_autofree char *safe = xr_text_safe(message);
 
 	fflush(stdout);
 	fprintf(stderr, "xrayctl: %s\n", safe);
-}
-
-void xr_cli_say(const char *format, ...)
-{
-	va_list arguments;
-
-	va_start(arguments, format);
-	say(format, arguments);
-	va_end(arguments);
-}
-
-int xr_cli_fail(const char *format, ...)
-{
-	va_list arguments;
-
-	va_start(arguments, format);
-	say(format, arguments);
-	va_end(arguments);
-	return XR_EXIT_FAILED;
-}
-
-int xr_cli_usage(const char *format, ...)
-{
-	va_list arguments;
-
-	va_start(arguments, format);
-	say(format, arguments);
-	va_end(arguments);
-	fprintf(stderr, "Try '%s --help'.\n", g_get_prgname() ? g_get_prgname() : "xrayctl");
-	return XR_EXIT_USAGE;
+	if (status == XR_EXIT_USAGE)
+		fprintf(stderr, "Try '%s --help'.\n",
+			g_get_prgname() ? g_get_prgname() : "xrayctl");
+	return status;
 }
 
 unsigned xr_cli_columns(void)

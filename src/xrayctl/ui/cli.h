@@ -1,4 +1,5 @@
-/* cli.h: what every subcommand needs: options, messages, and facts about the terminal. */
+/* cli.h: what every subcommand of xrayctl needs: parsing flags, printing messages on stderr, exit
+ * statuses, and the width and colours of the terminal. */
 #ifndef XR_XRAYCTL_UI_CLI_H
 #define XR_XRAYCTL_UI_CLI_H
 
@@ -12,7 +13,7 @@ enum xr_exit {
 	XR_EXIT_USAGE = 2,
 };
 
-/* A context whose --help shows `arguments` and `summary`. Add entries or groups to it at will.
+/* Returns a GLib option context whose --help shows `arguments` and `summary`.
  * Take users' text as G_OPTION_ARG_FILENAME, which passes any bytes in any locale. */
 GOptionContext *xr_cli_options(const char *arguments, const char *summary,
 			       const GOptionEntry *entries);
@@ -21,21 +22,22 @@ GOptionContext *xr_cli_options(const char *arguments, const char *summary,
  * --help exits. Returns false after saying what is wrong: return XR_EXIT_USAGE then. */
 bool xr_cli_parse(GOptionContext *context, int *argc, char ***argv);
 
-/* The value of `flag` by a parser of units.h; NULL text leaves *value alone. False as above. */
+/* Each parses `text`, the value given to `flag`. NULL means that the flag was not given, and leaves
+ * the result as it was. Each returns false after printing a usage error. */
 bool xr_cli_duration(const char *flag, const char *text, uint64_t *duration_ns);
 bool xr_cli_count(const char *flag, const char *text, uint64_t *count);
 
-/* The position of `text` in the NULL-terminated `choices`, in the same way. */
+/* The same for one of the NULL-terminated `choices`; the result is its index. */
 bool xr_cli_choice(const char *flag, const char *text, const char *const *choices, int *choice);
 
-/* One line on stderr, after "xrayctl: ", made safe for a terminal. */
-void xr_cli_say(const char *format, ...) G_GNUC_PRINTF(1, 2);
+/* Prints one line on stderr, after "xrayctl: " and with control characters escaped, and returns
+ * `status`. With XR_EXIT_USAGE, a second line points to --help. */
+int xr_cli_message(enum xr_exit status, const char *format, ...) G_GNUC_PRINTF(2, 3);
+#define xr_cli_say(...) ((void)xr_cli_message(XR_EXIT_OK, __VA_ARGS__))
+#define xr_cli_fail(...) xr_cli_message(XR_EXIT_FAILED, __VA_ARGS__)
+#define xr_cli_usage(...) xr_cli_message(XR_EXIT_USAGE, __VA_ARGS__)
 
-/* The same, returning XR_EXIT_FAILED; and with a pointer to --help, returning XR_EXIT_USAGE. */
-int xr_cli_fail(const char *format, ...) G_GNUC_PRINTF(1, 2);
-int xr_cli_usage(const char *format, ...) G_GNUC_PRINTF(1, 2);
-
-/* The width of stdout, or 0 if it is no terminal. */
+/* The width of stdout, in columns, or 0 if it is not a terminal. */
 unsigned xr_cli_columns(void);
 
 enum xr_style {

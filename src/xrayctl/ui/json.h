@@ -1,4 +1,5 @@
-/* json.h: --json output through json-c. Strings come out as valid UTF-8 whatever went in. */
+/* json.h: builds and prints the output of --json, with json-c. Strings come out as valid UTF-8
+ * whatever bytes went in. */
 #ifndef XR_XRAYCTL_UI_JSON_H
 #define XR_XRAYCTL_UI_JSON_H
 

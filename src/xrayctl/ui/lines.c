@@ -9,7 +9,6 @@
 
 enum {
 	INDENTED_LEVELS = 32, /* deeper lines give their level as a number */
-	MILLION = 1000000,
 };
 
 struct xr_moment xr_lines_moment(uint64_t time_ns)
@@ -208,16 +207,11 @@ bool xr_lines_parse_percent(const char *text, uint64_t *ppm)
 	if (!text)
 		return true;
 
-	g_autofree char *signed_text =
+	g_autofree char *with_sign =
 		g_strconcat(text, g_str_has_suffix(text, "%") ? "" : "%", NULL);
 
-	if (xr_parse_percent(signed_text, ppm) == 0 && *ppm <= MILLION)
+	if (xr_parse_percent(with_sign, ppm) == 0 && *ppm <= XR_WHOLE_PPM)
 		return true;
 	xr_cli_usage("--min-percent takes a number from 0 to 100, not '%s'", text);
 	return false;
-}
-
-uint64_t xr_lines_cutoff_ns(uint64_t whole_ns, uint64_t ppm)
-{
-	return (uint64_t)((unsigned __int128)whole_ns * ppm / MILLION);
 }

@@ -1,4 +1,4 @@
-/* lines.h: shows the lines of a call tree, as a table or as JSON. */
+/* lines.h: prints a call tree, given as an array of struct xr_line, as a table or as JSON. */
 #ifndef XR_XRAYCTL_UI_LINES_H
 #define XR_XRAYCTL_UI_LINES_H
 
@@ -18,22 +18,21 @@ void xr_lines_print(const GArray *lines, unsigned columns, uint64_t whole_ns);
 void xr_lines_add_json(const GArray *lines, unsigned columns, uint64_t whole_ns,
 		       json_object *array);
 
-/* Each adds its members to `object`. */
+/* Each adds the JSON members that describe the mark, or the thread, to `object`. */
 void xr_lines_add_mark(const struct xr_mark *mark, json_object *object);
 void xr_lines_add_thread(const struct xr_thread *thread, json_object *object);
 
-/* A moment to the nanosecond, as --from and --to take it: 1.000250300s. */
+/* A point in time, written to the nanosecond as --from and --to accept it: 1.000250300s. */
 struct xr_moment {
 	char text[32];
 };
 
 struct xr_moment xr_lines_moment(uint64_t time_ns);
 
-/* The thread's name as a heading, then `rest` on the same line. */
+/* Prints the thread's name as a heading, then `rest` on the same line. */
 void xr_lines_print_thread(const struct xr_thread *thread, const char *rest);
 
-/* The value of --min-percent, as cli.h parses values; and that part of a time. */
+/* Parses the value of --min-percent into millionths, in the manner of xr_cli_count(). */
 bool xr_lines_parse_percent(const char *text, uint64_t *ppm);
-uint64_t xr_lines_cutoff_ns(uint64_t whole_ns, uint64_t ppm);
 
 #endif

@@ -1,4 +1,5 @@
-/* progress.h: a bar on stderr, if that is a terminal, once a command has run for a second. */
+/* progress.h: a progress bar for reading long traces. It appears on stderr, if that is a terminal,
+ * once a command has run for a second. */
 #ifndef XR_XRAYCTL_UI_PROGRESS_H
 #define XR_XRAYCTL_UI_PROGRESS_H
 

@@ -1,5 +1,5 @@
-/* table.h: aligned columns for people. Cells are made safe for a terminal; on one, the last column
- * is cut to fit its width. */
+/* table.h: prints a text table with aligned columns. Control characters in cells are escaped. On a
+ * terminal, the last column is cut to fit the width. */
 #ifndef XR_XRAYCTL_UI_TABLE_H
 #define XR_XRAYCTL_UI_TABLE_H
 

@@ -1,0 +1,146 @@
+#include "analysis/last.h"
+
+#include "util/slots.h"
+
+enum {
+	STILL_OPEN = XR_CALL_OPEN | XR_CALL_CLIPPED,
+};
+
+struct last_pass {
+	GArray *endings; /* struct xr_ending, by the thread's index */
+	uint64_t max_lines;
+};
+
+static struct xr_ending *ending_of(const struct last_pass *pass, const struct xr_thread *thread)
+{
+	struct xr_ending *ending = XR_SLOT(pass->endings, struct xr_ending, thread->index);
+
+	if (G_UNLIKELY(!ending->thread))
+		*ending = (struct xr_ending){ thread, xr_lines_new(), .recent = xr_lines_new() };
+	return ending;
+}
+
+static void keep_newest(struct xr_ending *ending, uint64_t count)
+{
+	if (ending->recent->len <= count)
+		return;
+	ending->dropped += ending->recent->len - count;
+	g_array_remove_range(ending->recent, 0, ending->recent->len - (guint)count);
+}
+
+/* Returns the line's position among all of the thread's lines, the dropped ones included. */
+static uint64_t add_line(const struct last_pass *pass, struct xr_ending *ending,
+			 struct xr_line line)
+{
+	if (ending->recent->len > 2 * pass->max_lines)
+		keep_newest(ending, pass->max_lines);
+	g_array_append_val(ending->recent, line);
+	ending->last_ns = MAX(ending->last_ns, line.start_ns + line.total_ns);
+	return ending->dropped + ending->recent->len - 1;
+}
+
+static void take_entry(void *data, struct xr_thread *thread, struct xr_call *call)
+{
+	call->user = add_line(data, ending_of(data, thread),
+			      (struct xr_line){ .start_ns = call->start_ns });
+}
+
+/* Consecutive levels of a recursion share one line. */
+static void add_open_call(GArray *stack, struct xr_line line)
+{
+	struct xr_line *inner =
+		stack->len ? &g_array_index(stack, struct xr_line, stack->len - 1) : NULL;
+
+	line.flags &= ~(uint32_t)STILL_OPEN;
+	line.depth = 0;
+	if (inner && xr_line_repeats(inner, &line)) {
+		line.calls += inner->calls;
+		*inner = line;
+	} else {
+		g_array_append_val(stack, line);
+	}
+}
+
+static void take_exit(void *data, struct xr_thread *thread, struct xr_call *call)
+{
+	struct xr_ending *ending = ending_of(data, thread);
+	struct xr_line *lines = (struct xr_line *)ending->recent->data;
+	uint64_t index = call->user - ending->dropped;
+
+	if (call->flags & STILL_OPEN)
+		add_open_call(ending->stack, xr_line_of_call(call));
+	if (!(call->flags & XR_CALL_CLIPPED))
+		ending->last_ns = MAX(ending->last_ns, call->end_ns);
+	if (call->user < ending->dropped)
+		return;
+	lines[index] = xr_line_of_call(call);
+	if (index > 0 && index + 1 == ending->recent->len &&
+	    xr_line_repeats(&lines[index - 1], &lines[index])) {
+		xr_line_absorb(&lines[index - 1], &lines[index]);
+		g_array_set_size(ending->recent, (guint)index);
+	}
+}
+
+static void take_stray_exit(void *data, struct xr_thread *thread, const struct xr_call *call)
+{
+	add_line(data, ending_of(data, thread), xr_line_of_call(call));
+}
+
+static void take_marker(void *data, struct xr_thread *thread, const struct xr_marker *marker)
+{
+	add_line(data, ending_of(data, thread), xr_line_of_marker(marker));
+}
+
+static void clear_ending(void *slot)
+{
+	struct xr_ending *ending = slot;
+
+	g_clear_pointer(&ending->stack, g_array_unref);
+	g_clear_pointer(&ending->recent, g_array_unref);
+}
+
+/* Unused slots go to the end. */
+static int latest_first(const void *left, const void *right)
+{
+	const struct xr_ending *a = left, *b = right;
+
+	if (!a->thread || !b->thread)
+		return !a->thread - !b->thread;
+	return (a->last_ns < b->last_ns) - (a->last_ns > b->last_ns);
+}
+
+/* A hung process has no events, but its collector goes on reading the clock. */
+static uint64_t silence_ns(const struct xr_ending *ending)
+{
+	const struct xr_process *process = ending->thread->process;
+	const GArray *clocks = process->clocks;
+	uint64_t to_ns = process->trace->options.selection.to_ns, end_ns = process->last_ns;
+
+	if (clocks->len) {
+		const struct xr_clock *clock =
+			&g_array_index(clocks, struct xr_clock, clocks->len - 1);
+
+		end_ns = MAX(end_ns, xr_process_ns(process, clock->readings[XR_CLOCK_TSC]));
+	}
+	if (to_ns)
+		end_ns = MIN(end_ns, to_ns);
+	return end_ns > ending->last_ns ? end_ns - ending->last_ns : 0;
+}
+
+GArray *xr_endings_read(struct xr_trace *trace, uint64_t max_lines, GError **error)
+{
+	static const struct xr_call_visitor visitor = { take_entry, take_exit, take_stray_exit,
+							.marker = take_marker };
+	g_autoptr(GArray) endings = xr_slots_new(sizeof(struct xr_ending), clear_ending);
+	unsigned used = 0;
+
+	if (!xr_calls_read(trace, &visitor, &(struct last_pass){ endings, max_lines }, error))
+		return NULL;
+	g_array_sort(endings, latest_first);
+	for (struct xr_ending *all = (void *)endings->data; used < endings->len && all[used].thread;
+	     used++) {
+		keep_newest(&all[used], max_lines);
+		all[used].silent_ns = silence_ns(&all[used]);
+	}
+	return g_array_set_size(g_steal_pointer(&endings), used);
+}
