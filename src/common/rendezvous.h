@@ -3,11 +3,12 @@
  * record`, or a private collector that the library has started.
  *
  *	xrayd.UID.lock			locked while that user's xrayd runs
- *	xrayd.COLLECTOR.run		a run file, locked by a private collector or `xrayctl
- *record` and by the processes that it traces (together, a run) xrayd.PID.COLLECTOR.KEY.seg	a
- *segment: one process's shared memory. COLLECTOR is 0 if an xrayd should collect it
+ *	xrayd.COLLECTOR.run		a run file
+ *	xrayd.PID.COLLECTOR.KEY.seg	a segment: one traced process's shared memory
  *
- * COLLECTOR and KEY are random, in 16 hex digits.
+ * A run is a private collector or `xrayctl record`, with the processes that it traces. All of them
+ * lock the run file. COLLECTOR and KEY are random, in 16 hex digits. A segment's COLLECTOR is 0 if
+ * an xrayd should collect it.
  *
  * The locks are open file description locks on single bytes. A mapping of the file keeps such a
  * lock, so a program holds one without a descriptor, and loses it when it ends or calls exec. */

@@ -20,7 +20,8 @@ enum {
 
 #define NEVER UINT64_MAX
 
-struct worker_entry {
+/* One segment, and the worker that collects it. */
+struct job {
 	struct xr_segment_name segment;
 	pid_t worker; /* 0 if it has none */
 	struct xr_worker_counts *counts;
@@ -35,13 +36,13 @@ void xr_worker_table_init(struct xr_worker_table *workers, const struct xr_setti
 			  int dir_fd)
 {
 	*workers = (struct xr_worker_table){ settings, dir_fd,
-					     .entries = g_hash_table_new_full(
-						     g_str_hash, g_str_equal, NULL, g_free) };
+					     .jobs = g_hash_table_new_full(g_str_hash, g_str_equal,
+									   NULL, g_free) };
 }
 
 void xr_worker_table_fini(struct xr_worker_table *workers)
 {
-	g_clear_pointer(&workers->entries, g_hash_table_unref);
+	g_clear_pointer(&workers->jobs, g_hash_table_unref);
 }
 
 static bool is_ours(const struct xr_worker_table *workers, const struct xr_segment_name *segment,
@@ -60,66 +61,64 @@ static bool is_ours(const struct xr_worker_table *workers, const struct xr_segme
 	       !xr_directory_has_collector(workers->dir_fd, segment, owner);
 }
 
-static void schedule_retry(struct xr_worker_table *workers, struct worker_entry *entry)
+static void schedule_retry(struct xr_worker_table *workers, struct job *job)
 {
 	uint64_t self = workers->settings->collector;
 
-	entry->delay_ms = CLAMP(2 * entry->delay_ms, RETRY_MS, MAX_RETRY_MS);
-	entry->next_try_ns =
-		self ? NEVER : xr_clock_ns(CLOCK_MONOTONIC) + entry->delay_ms * XR_NS_PER_MS;
-	workers->unfinished += self && entry->segment.collector == self;
+	job->delay_ms = CLAMP(2 * job->delay_ms, RETRY_MS, MAX_RETRY_MS);
+	job->next_try_ns =
+		self ? NEVER : xr_clock_ns(CLOCK_MONOTONIC) + job->delay_ms * XR_NS_PER_MS;
+	workers->unfinished += self && job->segment.collector == self;
 }
 
-static void start_worker(struct xr_worker_table *workers, struct worker_entry *entry, int fd,
-			 uid_t owner)
+static void start_worker(struct xr_worker_table *workers, struct job *job, int fd, uid_t owner)
 {
 	g_autoptr(GError) error = NULL;
-	void *counts = mmap(NULL, sizeof(*entry->counts), PROT_READ | PROT_WRITE,
+	void *counts = mmap(NULL, sizeof(*job->counts), PROT_READ | PROT_WRITE,
 			    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	pid_t pid = counts == MAP_FAILED ? xr_fail_errno(&error, "cannot start a worker")
-					 : xr_launch_worker(workers->settings, &entry->segment, fd,
+					 : xr_launch_worker(workers->settings, &job->segment, fd,
 							    owner, counts, &error);
 
 	if (pid > 0) {
 		/* Later workers may run as other users, so they must not inherit this page. */
-		madvise(counts, sizeof(*entry->counts), MADV_DONTFORK);
-		entry->worker = pid;
-		entry->counts = counts;
+		madvise(counts, sizeof(*job->counts), MADV_DONTFORK);
+		job->worker = pid;
+		job->counts = counts;
 		workers->workers++;
 		return;
 	}
 	if (counts != MAP_FAILED)
-		munmap(counts, sizeof(*entry->counts));
-	if (!entry->has_logged_error)
-		xr_log("process %u: %s", entry->segment.pid, error->message);
-	workers->ended.errors += !entry->has_logged_error;
-	entry->has_logged_error = true;
-	schedule_retry(workers, entry);
+		munmap(counts, sizeof(*job->counts));
+	if (!job->has_logged_error)
+		xr_log("process %u: %s", job->segment.pid, error->message);
+	workers->ended.errors += !job->has_logged_error;
+	job->has_logged_error = true;
+	schedule_retry(workers, job);
 }
 
-static struct worker_entry *add_entry(struct xr_worker_table *workers,
-				      const struct xr_segment_name *segment)
+static struct job *add_job(struct xr_worker_table *workers, const struct xr_segment_name *segment)
 {
-	struct worker_entry *entry = g_new0(struct worker_entry, 1);
+	struct job *job = g_new0(struct job, 1);
 
-	entry->segment = *segment;
-	entry->is_listed = true;
-	g_hash_table_insert(workers->entries, entry->segment.name, entry);
+	job->segment = *segment;
+	job->is_listed = true;
+	g_hash_table_insert(workers->jobs, job->segment.name, job);
 	workers->ended.attached++;
 	workers->own_segments += segment->collector == workers->settings->collector;
-	return entry;
+	return job;
 }
 
 static void ensure_worker(struct xr_worker_table *workers, const struct xr_segment_name *segment)
 {
-	struct worker_entry *entry = g_hash_table_lookup(workers->entries, segment->name);
+	struct job *job = g_hash_table_lookup(workers->jobs, segment->name);
 	uint64_t self = workers->settings->collector;
 	uid_t owner;
 
-	if (entry)
-		entry->is_listed = true;
-	if (entry ? entry->worker || xr_clock_ns(CLOCK_MONOTONIC) < entry->next_try_ns
-		  : self && segment->collector != self && workers->has_scanned)
+	if (job)
+		job->is_listed = true;
+	if (job ? job->worker || xr_clock_ns(CLOCK_MONOTONIC) < job->next_try_ns
+		: self && segment->collector != self && workers->has_scanned)
 		return;
 
 	int fd = xr_directory_open_segment(workers->dir_fd, segment->name, &owner);
@@ -128,8 +127,7 @@ static void ensure_worker(struct xr_worker_table *workers, const struct xr_segme
 		return;
 	if (is_ours(workers, segment, fd, owner)) {
 		if (xr_lock_take(fd, XR_LOCK_COLLECTOR, F_WRLCK) == 0)
-			start_worker(workers, entry ? entry : add_entry(workers, segment), fd,
-				     owner);
+			start_worker(workers, job ? job : add_job(workers, segment), fd, owner);
 		else
 			workers->has_waiting |= segment->collector == self;
 	}
@@ -139,23 +137,22 @@ static void ensure_worker(struct xr_worker_table *workers, const struct xr_segme
 static void set_part_limit(void *name, void *pointer, void *user)
 {
 	const struct xr_worker_table *workers = user;
-	struct worker_entry *entry = pointer;
+	struct job *job = pointer;
 
 	(void)name;
-	if (entry->counts)
-		entry->counts->part_bytes =
-			workers->settings->max_total_bytes / 2 / workers->workers;
+	if (job->counts)
+		job->counts->part_bytes = workers->settings->max_total_bytes / 2 / workers->workers;
 }
 
 static gboolean is_finished(void *name, void *pointer, void *unused)
 {
-	struct worker_entry *entry = pointer;
-	bool was_listed = entry->is_listed;
+	struct job *job = pointer;
+	bool was_listed = job->is_listed;
 
 	(void)name;
 	(void)unused;
-	entry->is_listed = false;
-	return !was_listed && !entry->worker;
+	job->is_listed = false;
+	return !was_listed && !job->worker;
 }
 
 void xr_worker_table_fill(struct xr_worker_table *workers)
@@ -165,14 +162,14 @@ void xr_worker_table_fill(struct xr_worker_table *workers)
 	workers->has_waiting = false;
 	for (guint i = 0; i < segments->len; i++)
 		ensure_worker(workers, &g_array_index(segments, struct xr_segment_name, i));
-	g_hash_table_foreach_remove(workers->entries, is_finished, NULL);
-	g_hash_table_foreach(workers->entries, set_part_limit, workers);
+	g_hash_table_foreach_remove(workers->jobs, is_finished, NULL);
+	g_hash_table_foreach(workers->jobs, set_part_limit, workers);
 	workers->has_scanned = true;
 }
 
 static void add_counts(void *name, void *pointer, void *sum)
 {
-	const struct xr_worker_counts *counts = ((const struct worker_entry *)pointer)->counts;
+	const struct xr_worker_counts *counts = ((const struct job *)pointer)->counts;
 	struct xr_metrics *metrics = sum;
 
 	(void)name;
@@ -186,55 +183,54 @@ static void add_counts(void *name, void *pointer, void *sum)
 
 /* A worker that was killed is replaced at once. Repeated crashes are taken to mean that the segment
  * is damaged. */
-static void handle_worker_death(struct xr_worker_table *workers, struct worker_entry *entry,
-				int signal)
+static void handle_worker_death(struct xr_worker_table *workers, struct job *job, int signal)
 {
 	workers->ended.errors++;
-	xr_log("process %u: its worker died (%s)", entry->segment.pid, g_strsignal(signal));
-	if (signal == SIGKILL || ++entry->crashes < MAX_CRASHES)
+	xr_log("process %u: its worker died (%s)", job->segment.pid, g_strsignal(signal));
+	if (signal == SIGKILL || ++job->crashes < MAX_CRASHES)
 		return;
-	xr_log("process %u: giving up on its segment, which must be damaged", entry->segment.pid);
-	unlinkat(workers->dir_fd, entry->segment.name, 0);
-	entry->next_try_ns = NEVER;
+	xr_log("process %u: giving up on its segment, which must be damaged", job->segment.pid);
+	unlinkat(workers->dir_fd, job->segment.name, 0);
+	job->next_try_ns = NEVER;
 }
 
-static gboolean has_worker(void *name, void *entry, void *pid)
+static gboolean has_worker(void *name, void *job, void *pid)
 {
 	(void)name;
-	return ((const struct worker_entry *)entry)->worker == *(const pid_t *)pid;
+	return ((const struct job *)job)->worker == *(const pid_t *)pid;
 }
 
 void xr_worker_table_reap(struct xr_worker_table *workers, pid_t pid, int status)
 {
-	struct worker_entry *entry = g_hash_table_find(workers->entries, has_worker, &pid);
+	struct job *job = g_hash_table_find(workers->jobs, has_worker, &pid);
 
-	if (!entry)
+	if (!job)
 		return;
-	add_counts(NULL, entry, &workers->ended);
-	munmap(entry->counts, sizeof(*entry->counts));
-	entry->counts = NULL;
-	entry->worker = 0;
+	add_counts(NULL, job, &workers->ended);
+	munmap(job->counts, sizeof(*job->counts));
+	job->counts = NULL;
+	job->worker = 0;
 	workers->workers--;
 	if (WIFSIGNALED(status))
-		handle_worker_death(workers, entry, WTERMSIG(status));
+		handle_worker_death(workers, job, WTERMSIG(status));
 	else if (WEXITSTATUS(status) == XR_WORKER_DONE || WEXITSTATUS(status) == XR_WORKER_REFUSED)
-		entry->next_try_ns = NEVER;
+		job->next_try_ns = NEVER;
 	else if (WEXITSTATUS(status) != XR_WORKER_LEFT)
-		schedule_retry(workers, entry);
+		schedule_retry(workers, job);
 }
 
 static void signal_worker(void *name, void *pointer, void *signal)
 {
-	const struct worker_entry *entry = pointer;
+	const struct job *job = pointer;
 
 	(void)name;
-	if (entry->worker)
-		kill(entry->worker, *(const int *)signal);
+	if (job->worker)
+		kill(job->worker, *(const int *)signal);
 }
 
 void xr_worker_table_signal(const struct xr_worker_table *workers, int signal)
 {
-	g_hash_table_foreach(workers->entries, signal_worker, &signal);
+	g_hash_table_foreach(workers->jobs, signal_worker, &signal);
 }
 
 struct xr_metrics xr_worker_table_metrics(const struct xr_worker_table *workers)
@@ -242,6 +238,6 @@ struct xr_metrics xr_worker_table_metrics(const struct xr_worker_table *workers)
 	struct xr_metrics metrics = workers->ended;
 
 	metrics.processes = workers->workers;
-	g_hash_table_foreach(workers->entries, add_counts, &metrics);
+	g_hash_table_foreach(workers->jobs, add_counts, &metrics);
 	return metrics;
 }

@@ -11,7 +11,7 @@
 struct xr_worker_table {
 	const struct xr_settings *settings;
 	int dir_fd;
-	GHashTable *entries;	 /* by segment name */
+	GHashTable *jobs;	 /* by segment name */
 	struct xr_metrics ended; /* the totals of the workers that have ended */
 	unsigned workers;
 	unsigned own_segments; /* segments seen so far that name this collector */

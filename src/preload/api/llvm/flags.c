@@ -67,7 +67,7 @@ static const struct key keys[] = {
 	{ 0 },
 };
 
-static bool span_equals(struct span span, const char *word)
+static bool equals(struct span span, const char *word)
 {
 	return strlen(word) == span.length && memcmp(span.start, word, span.length) == 0;
 }
@@ -111,10 +111,9 @@ static bool take_value(struct span *text, struct span *value)
 static bool parse_number(struct span value, enum form form, uint64_t *number)
 {
 	if (form == BOOLEAN) {
-		*number = span_equals(value, "1") || span_equals(value, "true") ||
-			  span_equals(value, "yes");
-		return *number || span_equals(value, "0") || span_equals(value, "false") ||
-		       span_equals(value, "no");
+		*number = equals(value, "1") || equals(value, "true") || equals(value, "yes");
+		return *number || equals(value, "0") || equals(value, "false") ||
+		       equals(value, "no");
 	}
 	*number = 0;
 	for (size_t i = 0; i < value.length; i++) {
@@ -155,7 +154,7 @@ static bool parse(struct xr_flags *flags, enum xr_flag_group group, const char *
 		bool has_value = take_value(&text, &value);
 		const struct key *key = keys;
 
-		while (key->name && (key->group != group || !span_equals(name, key->name)))
+		while (key->name && (key->group != group || !equals(name, key->name)))
 			key++;
 		if (!key->name) {
 			xr_say("%s: ignoring the unknown key '%.*s'", source, (int)name.length,
