@@ -1,5 +1,6 @@
-/* chrome.c: the JSON of Chrome's trace viewer, which Perfetto and speedscope read too. Times count
- * from the trace's origin: readers hold them in doubles, which a calendar time would overfill. */
+/* chrome.c: writes the JSON of Chrome's trace viewer, which Perfetto and speedscope also read.
+ * Times count from the start of the trace, because viewers keep them in doubles, which cannot hold
+ * a calendar time to the nanosecond. */
 #include "common/units.h"
 #include "export/timeline.h"
 #include "util/quote.h"
@@ -12,19 +13,19 @@ struct chrome {
 	struct xr_timeline timeline;
 	struct xr_output *out;
 	GArray *names;
-	const struct xr_process *named;
-	bool begun;
+	const struct xr_process *last_named_process;
+	bool has_events;
 };
 
-/* Leaves the object open, before the value of its name. */
+/* Writes an event up to the value of its "name". The caller writes that and closes the object. */
 static void begin_event(struct chrome *self, const struct xr_thread *thread, char phase,
 			uint64_t time_ns)
 {
 	char *at = xr_output_reserve(self->out, HEAD_BYTES);
 
-	if (self->begun)
+	if (self->has_events)
 		*at++ = ',';
-	self->begun = true;
+	self->has_events = true;
 	at = XR_PUT_LITERAL(at, "\n{\"ph\":\"");
 	*at++ = phase;
 	at = xr_put_decimal(XR_PUT_LITERAL(at, "\",\"pid\":"), thread->process->pid);
@@ -34,38 +35,38 @@ static void begin_event(struct chrome *self, const struct xr_thread *thread, cha
 	self->out->at = XR_PUT_LITERAL(at, ",\"name\":");
 }
 
-/* speedscope makes "args" part of a call's name, and wants the same at both ends. So what is known
- * about one call goes into an instant inside it. */
-static void write_remark(struct chrome *self, const struct xr_thread *thread, uint64_t time_ns,
-			 const char *category, const char *text)
+/* A fact about one call, such as its argument, is written as an instant event inside it. It cannot
+ * go in "args": speedscope makes those part of the name, and needs them equal at both ends. */
+static void write_instant(struct chrome *self, const struct xr_thread *thread, uint64_t time_ns,
+			  const char *category, const char *text)
 {
 	begin_event(self, thread, 'i', time_ns);
 	xr_output_printf(self->out, "\"%s\",\"cat\":\"%s\",\"s\":\"t\"}", text, category);
 }
 
-static void write_edge(struct chrome *self, const struct xr_thread *thread, char phase,
-		       uint64_t time_ns, const struct xr_function *function)
+static void write_begin_or_end(struct chrome *self, const struct xr_thread *thread, char phase,
+			       uint64_t time_ns, const struct xr_function *function)
 {
 	begin_event(self, thread, phase, time_ns);
-	xr_piece_write(xr_piece_of_name(self->names, function, xr_quote_json), self->out);
+	xr_cached_text_write(xr_cached_name(self->names, function, xr_quote_json), self->out);
 	xr_output_write(self->out, "}", 1);
 }
 
 static void write_entry(void *data, struct xr_thread *thread, struct xr_call *call)
 {
-	write_edge(data, thread, 'B', call->start_ns, call->function);
+	write_begin_or_end(data, thread, 'B', call->start_ns, call->function);
 	if (call->flags & XR_CALL_ARGUMENT) {
 		g_autofree char *text = g_strdup_printf("arg=%" G_GUINT64_FORMAT, call->argument);
 
-		write_remark(data, thread, call->start_ns, "argument", text);
+		write_instant(data, thread, call->start_ns, "argument", text);
 	}
 }
 
 static void write_exit(void *data, struct xr_thread *thread, struct xr_call *call)
 {
 	if (call->flags & XR_CALL_PARTIAL)
-		write_remark(data, thread, call->end_ns, "state", xr_call_state(call->flags));
-	write_edge(data, thread, 'E', call->end_ns, call->function);
+		write_instant(data, thread, call->end_ns, "state", xr_call_state(call->flags));
+	write_begin_or_end(data, thread, 'E', call->end_ns, call->function);
 }
 
 static void write_span(void *data, const struct xr_thread *thread, const struct xr_span *span)
@@ -104,16 +105,16 @@ static void end_thread(void *data, const struct xr_thread *thread)
 {
 	struct chrome *self = data;
 
-	if (self->named != thread->process)
+	if (self->last_named_process != thread->process)
 		write_name(self, thread, "process_name", thread->process->program);
-	self->named = thread->process;
+	self->last_named_process = thread->process;
 	if (*thread->name)
 		write_name(self, thread, "thread_name", thread->name);
 }
 
 bool xr_export_chrome(const struct xr_export *export, GError **error)
 {
-	g_autoptr(GArray) names = xr_pieces_new();
+	g_autoptr(GArray) names = xr_text_cache_new();
 	struct chrome self = { { write_entry, write_exit, write_span, .thread_end = end_thread },
 			       export->out,
 			       .names = names };

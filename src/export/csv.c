@@ -1,4 +1,4 @@
-/* csv.c: one row for each call, as it ends, for SQL engines. */
+/* csv.c: writes one CSV row for each call, in the order in which calls end, for SQL engines. */
 #include "export/export.h"
 #include "util/quote.h"
 
@@ -14,8 +14,8 @@ struct csv {
 	struct xr_output *out;
 	GArray *names;
 	const struct xr_thread *thread; /* of the last row */
-	char *thread_name;		/* which may change */
-	struct xr_piece prefix;
+	char *thread_name;		/* a copy, to notice when the thread is renamed */
+	struct xr_cached_text prefix;	/* the columns that depend only on the thread */
 };
 
 static void make_prefix(struct csv *csv, const struct xr_thread *thread)
@@ -27,8 +27,8 @@ static void make_prefix(struct csv *csv, const struct xr_thread *thread)
 	csv->thread = thread;
 	g_free(csv->thread_name);
 	csv->thread_name = g_strdup(thread->name);
-	xr_piece_set(&csv->prefix, g_strdup_printf("%s,%s,%u,%s,%u,", host, program,
-						   thread->process->pid, name, thread->tid));
+	xr_cached_text_set(&csv->prefix, g_strdup_printf("%s,%s,%u,%s,%u,", host, program,
+							 thread->process->pid, name, thread->tid));
 }
 
 static void write_row(void *data, struct xr_thread *thread, struct xr_call *call)
@@ -46,8 +46,8 @@ static void write_row(void *data, struct xr_thread *thread, struct xr_call *call
 
 	if (thread != csv->thread || strcmp(thread->name, csv->thread_name) != 0)
 		make_prefix(csv, thread);
-	xr_piece_write(&csv->prefix, csv->out);
-	xr_piece_write(xr_piece_of_name(csv->names, call->function, xr_quote_csv), csv->out);
+	xr_cached_text_write(&csv->prefix, csv->out);
+	xr_cached_text_write(xr_cached_name(csv->names, call->function, xr_quote_csv), csv->out);
 
 	char *at = xr_output_reserve(csv->out, NUMBERS_BYTES);
 
@@ -59,7 +59,7 @@ static void write_row(void *data, struct xr_thread *thread, struct xr_call *call
 bool xr_export_csv(const struct xr_export *export, GError **error)
 {
 	const struct xr_call_visitor visitor = { .exit = write_row, .stop = &export->out->failed };
-	g_autoptr(GArray) names = xr_pieces_new();
+	g_autoptr(GArray) names = xr_text_cache_new();
 	struct csv csv = { export->out, .names = names };
 
 	xr_output_text(export->out, HEADER);

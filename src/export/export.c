@@ -4,6 +4,40 @@ enum {
 	TITLE_PROGRAMS = 3,
 };
 
+/* Every export format. */
+static const struct xr_export_format formats[] = {
+	{ "perfetto", xr_export_perfetto, true, { ".pftrace", ".perfetto-trace", ".perfetto" } },
+	{ "chrome", xr_export_chrome, false, { ".json" } },
+	{ "folded", xr_export_folded, false, { ".folded" } },
+	{ "pprof", xr_export_pprof, true, { ".pprof" } },
+	{ "svg", xr_export_svg, false, { ".svg" } },
+	{ "html", xr_export_html, false, { ".html" } },
+	{ "csv", xr_export_csv, false, { ".csv" } },
+};
+
+const struct xr_export_format *xr_export_find_format(const char *name, const char *path)
+{
+	for (const struct xr_export_format *format = formats;
+	     format < formats + G_N_ELEMENTS(formats); format++) {
+		if (name && strcmp(name, format->name) == 0)
+			return format;
+		for (size_t i = 0; !name && path && i < G_N_ELEMENTS(format->suffixes); i++)
+			if (format->suffixes[i] && g_str_has_suffix(path, format->suffixes[i]))
+				return format;
+	}
+	return NULL;
+}
+
+char *xr_export_format_names(void)
+{
+	GString *names = g_string_new(formats[0].name);
+
+	for (size_t i = 1; i < G_N_ELEMENTS(formats); i++)
+		g_string_append_printf(names, "%s%s", i + 1 < G_N_ELEMENTS(formats) ? ", " : " or ",
+				       formats[i].name);
+	return g_string_free(names, FALSE);
+}
+
 bool xr_export_merged(const struct xr_export *export,
 		      void (*write)(const struct xr_export *, const struct xr_trie *),
 		      GError **error)
@@ -33,12 +67,12 @@ char *xr_export_title(const struct xr_trace *trace)
 	return g_strjoinv(", ", (char **)names);
 }
 
-static void clear_piece(void *piece)
+static void clear_cached_text(void *cached)
 {
-	g_free(((struct xr_piece *)piece)->text);
+	g_free(((struct xr_cached_text *)cached)->text);
 }
 
-GArray *xr_pieces_new(void)
+GArray *xr_text_cache_new(void)
 {
-	return xr_slots_new(sizeof(struct xr_piece), clear_piece);
+	return xr_slots_new(sizeof(struct xr_cached_text), clear_cached_text);
 }

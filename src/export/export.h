@@ -1,6 +1,11 @@
-/* export.h: writes the selected calls of a trace in other tools' formats. Each writer takes one
- * pass, in memory that follows the number of threads, functions and distinct stacks. A failure to
- * write stays in the output, for whoever closes that. */
+/* export.h: writes the selected calls of a trace in the formats of other tools. Each writer reads
+ * the trace once. Its memory grows with the threads, functions and distinct stacks, but not with
+ * the events. A write error is kept in the struct xr_output, and reported when the caller closes
+ * that.
+ *
+ * To add a format, write its function in a new file of this folder, declare it below, and add a row
+ * to the table in export.c. The flags, the help and the completion of `xrayctl export` follow from
+ * that table. folded.c is the shortest example of a profile, and timeline.h serves timelines. */
 #ifndef XR_EXPORT_EXPORT_H
 #define XR_EXPORT_EXPORT_H
 
@@ -12,10 +17,26 @@ struct xr_export {
 	struct xr_trace *trace;
 	struct xr_output *out;
 
-	/* After the pass: sentences on what the trace lacks, for the formats that have room. */
+	/* Returns sentences on what the trace lacks, such as lost events. Formats that can hold
+	 * comments call it after reading. */
 	GPtrArray *(*list_caveats)(const struct xr_trace *trace);
 };
 
+struct xr_export_format {
+	const char *name; /* the value of --format */
+	bool (*write)(const struct xr_export *export, GError **error);
+	bool binary;		 /* it is never written to a terminal */
+	const char *suffixes[3]; /* of the output files that imply it */
+};
+
+/* The format called `name`; or if `name` is NULL, the one that the suffix of `path` implies.
+ * Returns NULL if there is none. */
+const struct xr_export_format *xr_export_find_format(const char *name, const char *path);
+
+/* "perfetto, chrome, ... or csv", for g_free(). */
+char *xr_export_format_names(void);
+
+/* The writers. */
 bool xr_export_chrome(const struct xr_export *export, GError **error);
 bool xr_export_csv(const struct xr_export *export, GError **error);
 bool xr_export_folded(const struct xr_export *export, GError **error);
@@ -24,9 +45,9 @@ bool xr_export_perfetto(const struct xr_export *export, GError **error);
 bool xr_export_pprof(const struct xr_export *export, GError **error);
 bool xr_export_svg(const struct xr_export *export, GError **error);
 
-/* The rest is for the writers. */
+/* The rest are helpers for the writers. */
 
-/* Merges the calls, and gives them to `write`. */
+/* Reads the trace into a tree of distinct stacks (analysis/merge.h), and passes that to `write`. */
 bool xr_export_merged(const struct xr_export *export,
 		      void (*write)(const struct xr_export *, const struct xr_trie *),
 		      GError **error);
@@ -34,34 +55,36 @@ bool xr_export_merged(const struct xr_export *export,
 /* The selected programs' names, for g_free(). */
 char *xr_export_title(const struct xr_trace *trace);
 
-/* Slots of strings that are made once each, such as every function's quoted name. */
-struct xr_piece {
+/* A string that is computed once and written many times, such as a function's quoted name. */
+struct xr_cached_text {
 	char *text;
 	size_t size_bytes;
 };
 
-GArray *xr_pieces_new(void);
+/* An array of struct xr_cached_text that grows on demand, for xr_cached_name(). */
+GArray *xr_text_cache_new(void);
 
-/* Takes over `text`. */
-static inline void xr_piece_set(struct xr_piece *piece, char *text)
+/* Takes ownership of `text`. */
+static inline void xr_cached_text_set(struct xr_cached_text *cached, char *text)
 {
-	g_free(piece->text);
-	*piece = (struct xr_piece){ text, strlen(text) };
+	g_free(cached->text);
+	*cached = (struct xr_cached_text){ text, strlen(text) };
 }
 
-static inline const struct xr_piece *
-xr_piece_of_name(GArray *pieces, const struct xr_function *function, char *(*quote)(const char *))
+/* The function's name as `quote` escapes it. */
+static inline const struct xr_cached_text *
+xr_cached_name(GArray *cache, const struct xr_function *function, char *(*quote)(const char *))
 {
-	struct xr_piece *piece = XR_SLOT(pieces, struct xr_piece, function->index);
+	struct xr_cached_text *cached = XR_SLOT(cache, struct xr_cached_text, function->index);
 
-	if (G_UNLIKELY(!piece->text))
-		xr_piece_set(piece, quote(function->name));
-	return piece;
+	if (G_UNLIKELY(!cached->text))
+		xr_cached_text_set(cached, quote(function->name));
+	return cached;
 }
 
-static inline void xr_piece_write(const struct xr_piece *piece, struct xr_output *out)
+static inline void xr_cached_text_write(const struct xr_cached_text *cached, struct xr_output *out)
 {
-	xr_output_write(out, piece->text, piece->size_bytes);
+	xr_output_write(out, cached->text, cached->size_bytes);
 }
 
 #endif

@@ -1,10 +1,11 @@
-/* folded.c: one line for each stack, with its self time in nanoseconds: "main;parse 1200". */
+/* folded.c: writes folded stacks, the input of flamegraph.pl. Each line is a stack and its self
+ * time in nanoseconds: "main;parse 1200". */
 #include "export/export.h"
 #include "util/quote.h"
 
 static void write_stacks(const struct xr_export *export, const struct xr_trie *trie)
 {
-	g_autoptr(GArray) names = xr_pieces_new();
+	g_autoptr(GArray) names = xr_text_cache_new();
 	g_autoptr(GString) line = g_string_new(NULL);
 	size_t lengths[XR_MERGE_LEVELS + 1] = { 0 }; /* of the line, up to each level */
 
@@ -17,7 +18,7 @@ static void write_stacks(const struct xr_export *export, const struct xr_trie *t
 			g_string_append_c(line, ';');
 		g_string_append(
 			line,
-			xr_piece_of_name(names, xr_branch_function(branch), xr_quote_folded)->text);
+			xr_cached_name(names, xr_branch_function(branch), xr_quote_folded)->text);
 		lengths[depth] = line->len;
 		if (!branch->self_ns)
 			continue;

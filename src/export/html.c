@@ -1,4 +1,5 @@
-/* html.c: one page that needs no network. page.js draws it from the JSON that is written here. */
+/* html.c: writes a report as one HTML page that needs no network. The page holds its data as JSON,
+ * and page.js draws it. */
 #include "analysis/profile.h"
 #include "export/export.h"
 #include "util/quote.h"
@@ -66,7 +67,7 @@ static void take_stray_exit(void *data, struct xr_thread *thread, const struct x
 	xr_profile_add_stray_exit(&((struct page *)data)->profile, thread, call);
 }
 
-/* Without '<', nothing in a string can end the script element. */
+/* Writes a JSON string with '<' escaped, so that no text can end the script element around it. */
 static void write_string(struct xr_output *out, const char *before, const char *text)
 {
 	g_autofree char *safe = xr_text_safe(text);

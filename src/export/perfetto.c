@@ -1,8 +1,9 @@
-/* perfetto.c: Perfetto's native trace: a stream of TracePacket messages with track events.
+/* perfetto.c: writes Perfetto's native trace, a stream of TracePacket messages with track events.
  *
  * Each thread is a packet sequence of its own, with a default track, its own interned names, and an
  * incremental clock tied to CLOCK_BOOTTIME, which is the clock of system traces. So an entry or an
- * exit takes about 14 bytes. The numbers below are those of protos/perfetto/trace. */
+ * exit takes about 14 bytes. The field numbers and values below are those of protos/perfetto/trace.
+ */
 #include "export/protobuf.h"
 #include "export/timeline.h"
 
@@ -50,23 +51,20 @@ enum {
 	INTERNED_EVENT_NAME = 2,
 	INTERNED_IID = 1,
 	INTERNED_NAME = 2,
-};
 
-enum {
-	STATE_CLEARED = 1,
-	NEEDS_STATE = 2
-};
-enum {
-	SLICE_BEGIN = 1,
+	STATE_CLEARED = 1, /* sequence flags */
+	NEEDS_STATE = 2,
+
+	SLICE_BEGIN = 1, /* event types */
 	SLICE_END = 2,
-	INSTANT = 3
-};
-enum {
-	REALTIME = 1,
+	INSTANT = 3,
+
+	REALTIME = 1, /* clock ids */
 	MONOTONIC = 3,
 	BOOTTIME = 6,
-	SEQUENCE_CLOCK = 64
+	SEQUENCE_CLOCK = 64,
 };
+
 enum track {
 	PROCESS_TRACK = 1,
 	THREAD_TRACK,
@@ -75,18 +73,19 @@ enum track {
 
 enum {
 	PLAIN_PACKET_BYTES = 64,
-	/* Durations stay exactly the trace's until the system clock has strayed this far. */
+	/* Durations are exact until the system clock has drifted this far from the trace's. */
 	MAX_DRIFT_NS = 20000,
 };
 
-struct sequence {
+struct packet_sequence {
 	uint32_t id;
-	GArray *interned;   /* a bool by function; NULL until the sequence has begun */
+	GArray *interned; /* by function: whether its name was written; NULL before the first packet
+			   */
 	uint64_t clock_ns;  /* what its incremental clock reads */
 	uint64_t offset_ns; /* from the trace's time to CLOCK_BOOTTIME */
 	unsigned next_clock;
 	uint64_t next_clock_ns; /* no clock note is due before this */
-	char *name;		/* as last described */
+	char *name;		/* the thread's name in its last track descriptor */
 	uint64_t frame_end_ns;	/* on CLOCK_BOOTTIME; 0 before its first frame */
 };
 
@@ -94,7 +93,7 @@ struct perfetto {
 	struct xr_timeline timeline;
 	struct xr_output *out;
 	GArray *sequences; /* by thread */
-	GArray *described; /* a bool by process */
+	GArray *described; /* by process: whether its track descriptor was written */
 	bool has_system_clocks;
 };
 
@@ -104,15 +103,15 @@ static uint64_t uuid_of(const struct xr_thread *thread, enum track track)
 	       track;
 }
 
-static void write_packet(const struct perfetto *self, const struct sequence *sequence,
+static void write_packet(const struct perfetto *self, const struct packet_sequence *sequence,
 			 GString *packet)
 {
 	xr_proto_number(packet, PACKET_SEQUENCE, sequence->id);
 	xr_proto_write(self->out, xr_proto_nest(NULL, TRACE_PACKET, packet));
 }
 
-static void describe(const struct perfetto *self, struct sequence *sequence,
-		     const struct xr_thread *thread, enum track track)
+static void write_track_descriptor(const struct perfetto *self, struct packet_sequence *sequence,
+				   const struct xr_thread *thread, enum track track)
 {
 	GString *message = xr_proto_number(NULL, TRACK_UUID, uuid_of(thread, track));
 	uint32_t pid = MAX(thread->process->pid, 1); /* 0 is the kernel's idle task */
@@ -145,7 +144,7 @@ static GString *clock_reading(unsigned id, uint64_t time_ns)
 }
 
 /* Lets a viewer show the time of day, and line up sources that use the other clocks. */
-static void write_system_clocks(const struct perfetto *self, const struct sequence *sequence,
+static void write_system_clocks(const struct perfetto *self, const struct packet_sequence *sequence,
 				const uint64_t *readings)
 {
 	GString *snapshot = xr_proto_nest(NULL, SNAPSHOT_CLOCK,
@@ -158,8 +157,9 @@ static void write_system_clocks(const struct perfetto *self, const struct sequen
 	write_packet(self, sequence, xr_proto_nest(NULL, PACKET_CLOCK_SNAPSHOT, snapshot));
 }
 
-/* Every thread of a process takes the same steps at the same times, so they stay in line. */
-static void follow_clocks(struct sequence *sequence, const struct xr_process *process,
+/* Updates offset_ns from the clock notes up to `time_ns`. All threads of a process make the same
+ * corrections at the same times, so their tracks stay aligned. */
+static void follow_clocks(struct packet_sequence *sequence, const struct xr_process *process,
 			  uint64_t time_ns)
 {
 	for (; sequence->next_clock < process->clocks->len; sequence->next_clock++) {
@@ -178,7 +178,7 @@ static void follow_clocks(struct sequence *sequence, const struct xr_process *pr
 	}
 }
 
-static void begin_sequence(struct perfetto *self, struct sequence *sequence,
+static void begin_sequence(struct perfetto *self, struct packet_sequence *sequence,
 			   const struct xr_thread *thread)
 {
 	const struct xr_process *process = thread->process;
@@ -207,22 +207,24 @@ static void begin_sequence(struct perfetto *self, struct sequence *sequence,
 	xr_proto_nest(packet, PACKET_DEFAULTS, defaults);
 	write_packet(self, sequence, xr_proto_nest(packet, PACKET_CLOCK_SNAPSHOT, snapshot));
 	if (!*described)
-		describe(self, sequence, thread, PROCESS_TRACK);
+		write_track_descriptor(self, sequence, thread, PROCESS_TRACK);
 	*described = true;
-	describe(self, sequence, thread, THREAD_TRACK);
+	write_track_descriptor(self, sequence, thread, THREAD_TRACK);
 }
 
-static inline struct sequence *sequence_of(struct perfetto *self, const struct xr_thread *thread)
+static inline struct packet_sequence *sequence_of(struct perfetto *self,
+						  const struct xr_thread *thread)
 {
-	struct sequence *sequence = XR_SLOT(self->sequences, struct sequence, thread->index);
+	struct packet_sequence *sequence =
+		XR_SLOT(self->sequences, struct packet_sequence, thread->index);
 
 	if (G_UNLIKELY(!sequence->interned))
 		begin_sequence(self, sequence, thread);
 	return sequence;
 }
 
-/* Returns by how much the sequence's clock moves. It never goes back. */
-static inline uint64_t advance(struct sequence *sequence, const struct xr_process *process,
+/* Moves the sequence's clock to `time_ns`, but never backwards, and returns the step. */
+static inline uint64_t advance(struct packet_sequence *sequence, const struct xr_process *process,
 			       uint64_t time_ns)
 {
 	if (G_UNLIKELY(sequence->next_clock < process->clocks->len &&
@@ -236,8 +238,9 @@ static inline uint64_t advance(struct sequence *sequence, const struct xr_proces
 	return step_ns;
 }
 
-/* Nearly every event comes this way. Both lengths fit in one byte, and are filled in last. */
-static inline void write_plain(const struct perfetto *self, const struct sequence *sequence,
+/* The fast path, for an entry or exit with no annotation. The lengths of the packet and of the
+ * event each fit in one byte, and are filled in last. */
+static inline void write_plain(const struct perfetto *self, const struct packet_sequence *sequence,
 			       uint64_t step_ns, unsigned type, uint32_t name_iid)
 {
 	char *packet = xr_proto_put_length(xr_output_reserve(self->out, PLAIN_PACKET_BYTES),
@@ -258,7 +261,7 @@ static inline void write_plain(const struct perfetto *self, const struct sequenc
 }
 
 /* `packet` may be NULL. Both messages are freed. */
-static void write_event(const struct perfetto *self, const struct sequence *sequence,
+static void write_event(const struct perfetto *self, const struct packet_sequence *sequence,
 			GString *packet, uint64_t timestamp_ns, GString *event)
 {
 	packet = xr_proto_number(packet, PACKET_TIMESTAMP, timestamp_ns);
@@ -276,7 +279,7 @@ static GString *add_state(GString *event, const char *state)
 
 static void write_entry(void *data, struct xr_thread *thread, struct xr_call *call)
 {
-	struct sequence *sequence = sequence_of(data, thread);
+	struct packet_sequence *sequence = sequence_of(data, thread);
 	uint64_t step_ns = advance(sequence, thread->process, call->start_ns);
 	bool *interned = XR_SLOT(sequence->interned, bool, call->function->index);
 	uint32_t iid = call->function->index + 1;
@@ -305,7 +308,7 @@ static void write_entry(void *data, struct xr_thread *thread, struct xr_call *ca
 
 static void write_exit(void *data, struct xr_thread *thread, struct xr_call *call)
 {
-	struct sequence *sequence = sequence_of(data, thread);
+	struct packet_sequence *sequence = sequence_of(data, thread);
 	uint64_t step_ns = advance(sequence, thread->process, call->end_ns);
 
 	if (G_LIKELY(!(call->flags & XR_CALL_PARTIAL)))
@@ -316,15 +319,16 @@ static void write_exit(void *data, struct xr_thread *thread, struct xr_call *cal
 				      xr_call_state(call->flags)));
 }
 
-/* A frame is known only at its end, when the sequence's clock has passed its start. */
-static void write_frame(const struct perfetto *self, struct sequence *sequence,
+/* A frame is reported at its end, when the incremental clock has passed its start. So both of its
+ * events carry absolute times. */
+static void write_frame(const struct perfetto *self, struct packet_sequence *sequence,
 			const struct xr_thread *thread, const struct xr_span *span, GString *begin)
 {
 	GString *events[] = { begin, xr_proto_number(NULL, EVENT_TYPE, SLICE_END) };
 	uint64_t times_ns[] = { span->start_ns, span->end_ns };
 
 	if (!sequence->frame_end_ns)
-		describe(self, sequence, thread, FRAME_TRACK);
+		write_track_descriptor(self, sequence, thread, FRAME_TRACK);
 	follow_clocks(sequence, thread->process, span->end_ns);
 	for (size_t i = 0; i < G_N_ELEMENTS(events); i++) {
 		sequence->frame_end_ns =
@@ -337,7 +341,7 @@ static void write_frame(const struct perfetto *self, struct sequence *sequence,
 
 static void write_span(void *data, const struct xr_thread *thread, const struct xr_span *span)
 {
-	struct sequence *sequence = sequence_of(data, thread);
+	struct packet_sequence *sequence = sequence_of(data, thread);
 	GString *event = xr_proto_number(NULL, EVENT_TYPE,
 					 span->kind == XR_SPAN_INSTANT ? INSTANT : SLICE_BEGIN);
 
@@ -355,7 +359,7 @@ static void write_span(void *data, const struct xr_thread *thread, const struct 
 
 static void clear_sequence(void *slot)
 {
-	struct sequence *sequence = slot;
+	struct packet_sequence *sequence = slot;
 
 	g_clear_pointer(&sequence->interned, g_array_unref);
 	g_clear_pointer(&sequence->name, g_free);
@@ -364,16 +368,17 @@ static void clear_sequence(void *slot)
 static void end_thread(void *data, const struct xr_thread *thread)
 {
 	struct perfetto *self = data;
-	struct sequence *sequence = XR_SLOT(self->sequences, struct sequence, thread->index);
+	struct packet_sequence *sequence =
+		XR_SLOT(self->sequences, struct packet_sequence, thread->index);
 
 	if (sequence->name && strcmp(sequence->name, thread->name) != 0)
-		describe(self, sequence, thread, THREAD_TRACK);
+		write_track_descriptor(self, sequence, thread, THREAD_TRACK);
 	clear_sequence(sequence);
 }
 
 bool xr_export_perfetto(const struct xr_export *export, GError **error)
 {
-	g_autoptr(GArray) sequences = xr_slots_new(sizeof(struct sequence), clear_sequence);
+	g_autoptr(GArray) sequences = xr_slots_new(sizeof(struct packet_sequence), clear_sequence);
 	g_autoptr(GArray) described = xr_slots_new(sizeof(bool), NULL);
 	struct perfetto self = { { write_entry, write_exit, write_span, .thread_end = end_thread },
 				 export->out,

@@ -1,5 +1,5 @@
-/* pprof.c: a Profile message, with a sample for each stack: its calls and its self time. The
- * numbers below are those of pprof's profile.proto. Readers take it with or without gzip. */
+/* pprof.c: writes a pprof Profile message. Each distinct stack is a sample with two values: its
+ * calls and its self time. The field numbers below are those of pprof's profile.proto. */
 #include "export/export.h"
 #include "export/protobuf.h"
 
@@ -25,10 +25,8 @@ enum {
 	LOCATION_LINE = 4,
 	LINE_FUNCTION = 1,
 	FUNCTION_NAME = 2,
-};
 
-enum {
-	ONLY_MAPPING = 1,
+	ONLY_MAPPING = 1, /* the id of the profile's one mapping */
 };
 
 struct pprof {
@@ -36,7 +34,7 @@ struct pprof {
 	uint64_t strings;
 };
 
-/* Returns its index in the table, whose entries may lie anywhere among the other fields. */
+/* Appends to the string table and returns the index. The entries may lie between other fields. */
 static uint64_t write_string(struct pprof *self, const char *text)
 {
 	xr_proto_write(self->out, xr_proto_text(NULL, PROFILE_STRING, text));
@@ -61,7 +59,7 @@ static uint64_t id_of(const struct xr_function *function)
 	return function->index + 1;
 }
 
-/* It gets no system name, or pprof would make its own name from that, and merge overloads. */
+/* Leaves out the system name: pprof would derive its own name from that, and merge overloads. */
 static void write_function(struct pprof *self, const struct xr_function *function)
 {
 	GString *location = xr_proto_number(NULL, ID, id_of(function));

@@ -1,5 +1,6 @@
-/* protobuf.h: the two wire types of Protocol Buffers that the exports use. A message is built in a
- * GString. A hot path puts its bytes straight into the output instead. */
+/* protobuf.h: encodes Protocol Buffers for the Perfetto and pprof exports. They need only two wire
+ * types: varints, and length-delimited fields. A message is normally built in a GString. The
+ * xr_proto_put functions write straight into a buffer, for speed, and return the next position. */
 #ifndef XR_EXPORT_PROTOBUF_H
 #define XR_EXPORT_PROTOBUF_H
 
@@ -23,17 +24,17 @@ static inline char *xr_proto_put_number(char *at, unsigned field, uint64_t numbe
 	return xr_proto_put_varint(xr_proto_put_varint(at, field << 3), number);
 }
 
-/* What comes before a string or a message. */
+/* Writes the tag and the length that precede a string or a nested message. */
 static inline char *xr_proto_put_length(char *at, unsigned field, size_t size_bytes)
 {
 	return xr_proto_put_varint(xr_proto_put_varint(at, field << 3 | XR_PROTO_LENGTH),
 				   size_bytes);
 }
 
-/* Each returns `message`, or a new one if that is NULL. */
+/* Each appends to `message` and returns it. If `message` is NULL, it starts a new one. */
 GString *xr_proto_varint(GString *message, uint64_t number); /* an element of a packed field */
 GString *xr_proto_number(GString *message, unsigned field, uint64_t number);
-GString *xr_proto_text(GString *message, unsigned field, const char *text); /* made safe */
+GString *xr_proto_text(GString *message, unsigned field, const char *text); /* see xr_text_safe() */
 GString *xr_proto_nest(GString *message, unsigned field, GString *inner);   /* frees `inner` */
 
 /* Writes the fields of `message`, and frees it. */

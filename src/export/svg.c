@@ -1,5 +1,5 @@
-/* svg.c: a flame graph as a plain picture. It holds no script, so it shows anywhere, and each box
- * has a tooltip. Siblings lie heaviest first. */
+/* svg.c: writes a flame graph as an SVG picture. It has no script, so any viewer shows it. Each box
+ * has a tooltip, and a box's callees are ordered by time, the longest first. */
 #include "export/export.h"
 #include "util/quote.h"
 #include "util/text.h"
@@ -13,8 +13,8 @@ enum {
 	FEWEST_LETTERS = 4,
 };
 
-static const double narrowest = 1.0; /* pixels */
-static const double letter = 6.65;   /* of the monospace font, at 11px */
+static const double min_box_pixels = 1.0;
+static const double letter_pixels = 6.65; /* of the monospace font, at 11px */
 
 static double width_of(const struct xr_branch *branch, const struct xr_branch *root)
 {
@@ -39,7 +39,7 @@ static void write_box(struct xr_output *out, const struct xr_branch *branch,
 {
 	const struct xr_function *function = xr_branch_function(branch);
 	g_autofree char *name = xr_quote_xml(function->name);
-	double width = width_of(branch, root), letters = (width - 2 * PADDING) / letter;
+	double width = width_of(branch, root), letters = (width - 2 * PADDING) / letter_pixels;
 	guint hash = g_str_hash(function->name) * 2654435761U;
 
 	xr_output_printf(
@@ -88,7 +88,7 @@ static void write_graph(const struct xr_export *export, const struct xr_trie *tr
 	for (unsigned i = 1; i < trie->nodes->len; i++) {
 		const struct xr_branch *branch = trie->nodes->pdata[i];
 
-		if (width_of(branch, root) >= narrowest)
+		if (width_of(branch, root) >= min_box_pixels)
 			levels = MAX(levels, branch->node.depth);
 	}
 
@@ -99,7 +99,7 @@ static void write_graph(const struct xr_export *export, const struct xr_trie *tr
 	     branch = xr_trie_next(trie->root, &branch->node)) {
 		uint32_t depth = branch->node.depth;
 
-		if (width_of(branch, root) >= narrowest)
+		if (width_of(branch, root) >= min_box_pixels)
 			write_box(export->out, branch, root, next_x[depth], bottom - depth * ROW);
 		next_x[depth + 1] = next_x[depth];
 		next_x[depth] += width_of(branch, root);

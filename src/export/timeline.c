@@ -2,12 +2,6 @@
 
 #include "analysis/frames.h"
 
-static struct xr_framer *framer_of(const struct xr_timeline *timeline,
-				   const struct xr_thread *thread)
-{
-	return XR_SLOT(timeline->framers, struct xr_framer, thread->index);
-}
-
 static void write_frame(struct xr_timeline *timeline, struct xr_frame *frame)
 {
 	timeline->span(timeline, frame->thread,
@@ -22,9 +16,10 @@ static void take_marker(void *data, struct xr_thread *thread, const struct xr_ma
 {
 	struct xr_timeline *timeline = data;
 	enum xr_event_kind kind = marker->event->kind;
+	struct xr_framer *framer = XR_SLOT(timeline->framers, struct xr_framer, thread->index);
 	struct xr_frame frame;
 
-	if (xr_framer_take(framer_of(timeline, thread), thread, marker, &frame))
+	if (xr_framer_take(framer, thread, marker, &frame))
 		write_frame(timeline, &frame);
 	if (kind == XR_EV_FRAME_BEGIN || kind == XR_EV_FRAME_END)
 		return;
@@ -44,9 +39,10 @@ static void take_marker(void *data, struct xr_thread *thread, const struct xr_ma
 static void end_thread(void *data, struct xr_thread *thread)
 {
 	struct xr_timeline *timeline = data;
+	struct xr_framer *framer = XR_SLOT(timeline->framers, struct xr_framer, thread->index);
 	struct xr_frame frame;
 
-	if (xr_framer_end_thread(framer_of(timeline, thread), thread, &frame))
+	if (xr_framer_end_thread(framer, thread, &frame))
 		write_frame(timeline, &frame);
 	timeline->thread_end(timeline, thread);
 }

@@ -1,11 +1,12 @@
-/* timeline.h: what every timeline shows, whatever its format. Each thread has a track of nested
- * slices (calls, and gaps) with instants among them, and may have a second track for its frames. */
+/* timeline.h: reads a trace for the timeline formats, Perfetto's and Chrome's. On a timeline, each
+ * thread has a track of nested slices (calls, and gaps where events were lost) and of instant
+ * events. A thread that marks frames with xrayd_frame_begin() has a second track for them. */
 #ifndef XR_EXPORT_TIMELINE_H
 #define XR_EXPORT_TIMELINE_H
 
 #include "export/export.h"
 
-/* Something other than a call. */
+/* Something on a timeline that is not a call. */
 struct xr_span {
 	enum {
 		XR_SPAN_INSTANT,
@@ -19,7 +20,8 @@ struct xr_span {
 	uint64_t end_ns;
 };
 
-/* The first member of a writer's own struct, which is the `data` of enter and exit. */
+/* A writer's callbacks. This must be the first member of the writer's own struct, whose address
+ * they get as `data`. */
 struct xr_timeline {
 	void (*enter)(void *data, struct xr_thread *thread, struct xr_call *call);
 	void (*exit)(void *data, struct xr_thread *thread, struct xr_call *call);

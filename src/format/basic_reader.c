@@ -1,18 +1,19 @@
-/* basic_reader.c: decodes basic logs, and packs what it can into runs. */
+/* basic_reader.c: decodes XRay's basic logs. For speed, it packs consecutive entries and exits of
+ * one thread into an XR_EV_RUN. */
 #include "format/basic_record.h"
 #include "format/log.h"
 
 enum {
 	RECORD = XR_BASIC_RECORD_BYTES,
 	RUN_EVENTS = 512,
-	CONFIRMING_RECORDS = 3, /* in a row, before a new alignment is believed */
+	CONFIRMING_RECORDS = 3, /* valid records in a row that end a damaged part */
 };
 
-struct reader {
+struct basic_reader {
 	struct xr_decoder *decoder;
 	struct xr_event run;
 	uint32_t last_pid;
-	uint32_t usual_pid; /* the last that two records in a row had */
+	uint32_t usual_pid; /* the last pid that two consecutive records had */
 	uint8_t packed[RUN_EVENTS * XR_FDR_FUNCTION_BYTES];
 };
 
@@ -24,28 +25,13 @@ static struct xr_basic_function function_at(const uint8_t *bytes)
 	return record;
 }
 
-static struct xr_basic_argument argument_at(const uint8_t *bytes)
-{
-	struct xr_basic_argument record;
-
-	memcpy(&record, bytes, sizeof(record));
-	return record;
-}
-
 static bool is_function(struct xr_basic_function record)
 {
 	return record.type == XR_BASIC_FUNCTION && record.kind <= XR_FDR_ENTER_ARG &&
 	       (record.id || record.tsc);
 }
 
-static bool is_argument_of(struct xr_basic_argument record, const struct xr_event *call,
-			   unsigned version)
-{
-	return record.type == XR_BASIC_ARGUMENT && record.id == call->id &&
-	       record.tid == call->tid && (version < 3 || record.pid == call->pid);
-}
-
-static bool flush_run(struct reader *reader)
+static bool flush_run(struct basic_reader *reader)
 {
 	bool go_on = !reader->run.count || reader->decoder->emit(reader->decoder, &reader->run);
 
@@ -53,7 +39,7 @@ static bool flush_run(struct reader *reader)
 	return go_on;
 }
 
-static bool add_to_run(struct reader *reader, const struct xr_event *event)
+static bool add_to_run(struct basic_reader *reader, const struct xr_event *event)
 {
 	struct xr_event *run = &reader->run;
 
@@ -74,10 +60,16 @@ static bool add_to_run(struct reader *reader, const struct xr_event *event)
 	return true;
 }
 
-static bool argument_is_next(struct xr_decoder *decoder, const struct xr_event *call)
+/* Whether the next record is an argument of `call`. It is copied to `record`, and not consumed. */
+static bool peek_argument(struct xr_decoder *decoder, const struct xr_event *call,
+			  struct xr_basic_argument *record)
 {
-	return xr_stream_peek(&decoder->stream, RECORD) >= RECORD &&
-	       is_argument_of(argument_at(decoder->stream.at), call, decoder->log->header.version);
+	if (xr_stream_peek(&decoder->stream, RECORD) < RECORD)
+		return false;
+	memcpy(record, decoder->stream.at, sizeof(*record));
+	return record->type == XR_BASIC_ARGUMENT && record->id == call->id &&
+	       record->tid == call->tid &&
+	       (decoder->log->header.version < 3 || record->pid == call->pid);
 }
 
 static bool emit_with_arguments(struct xr_decoder *decoder, struct xr_event event)
@@ -85,15 +77,16 @@ static bool emit_with_arguments(struct xr_decoder *decoder, struct xr_event even
 	uint64_t arguments[XR_MAX_ARGUMENTS];
 	size_t count = 0;
 
-	for (; count < XR_MAX_ARGUMENTS && argument_is_next(decoder, &event);
+	for (struct xr_basic_argument record;
+	     count < XR_MAX_ARGUMENTS && peek_argument(decoder, &event, &record);
 	     decoder->stream.at += RECORD)
-		arguments[count++] = argument_at(decoder->stream.at).value;
+		arguments[count++] = record.value;
 	event.data = (const uint8_t *)arguments;
 	event.size_bytes = count * sizeof(arguments[0]);
 	return decoder->emit(decoder, &event);
 }
 
-static bool decode_function(struct reader *reader)
+static bool decode_function(struct basic_reader *reader)
 {
 	struct xr_basic_function record = function_at(reader->decoder->stream.at);
 	struct xr_event event = { record.kind,	     record.cpu,      .pid = record.pid,
@@ -104,14 +97,16 @@ static bool decode_function(struct reader *reader)
 		reader->usual_pid = event.pid;
 	reader->last_pid = event.pid;
 	if (event.kind != XR_EV_ENTER_ARG && event.id <= XR_FDR_MAX_ID &&
-	    !argument_is_next(reader->decoder, &event))
+	    !peek_argument(reader->decoder, &event, &(struct xr_basic_argument){ 0 }))
 		return add_to_run(reader, &event);
 	return flush_run(reader) && emit_with_arguments(reader->decoder, event);
 }
 
-/* Records carry no mark, and padding looks like the start of one, so it takes a few in a row whose
- * ids are not just a CPU and a kind. At a new alignment they must be of the same process, too. */
-static bool starts_records(const struct reader *reader, size_t have, bool aligned)
+/* Whether valid records start at the stream's position. Records have no magic number, and padding
+ * can look like the start of one. So it takes several in a row, whose ids are not merely another
+ * record's CPU and kind. If they are not `aligned` with the earlier ones, their pid must match too.
+ */
+static bool starts_records(const struct basic_reader *reader, size_t have, bool aligned)
 {
 	const uint8_t *bytes = reader->decoder->stream.at;
 
@@ -130,7 +125,7 @@ static bool starts_records(const struct reader *reader, size_t have, bool aligne
 	return true;
 }
 
-static bool skip_damage(struct reader *reader)
+static bool skip_damage(struct basic_reader *reader)
 {
 	struct xr_stream *stream = &reader->decoder->stream;
 	uint64_t offset = xr_stream_offset(stream), skipped = 0;
@@ -154,7 +149,7 @@ static bool skip_damage(struct reader *reader)
 bool xr_basic_decode(struct xr_decoder *decoder)
 {
 	struct xr_stream *stream = &decoder->stream;
-	struct reader reader = { .decoder = decoder };
+	struct basic_reader reader = { .decoder = decoder };
 
 	xr_stream_skip(stream, sizeof(struct xr_log_header));
 	for (size_t have; (have = xr_stream_peek(stream, RECORD));)

@@ -1,4 +1,5 @@
-/* basic_record.h: the two records of XRay's basic log. Arguments follow their function's entry. */
+/* basic_record.h: the layout of XRay's basic log, which is a header and then 32-byte records. A
+ * record is a function's entry or exit, or an argument of the entry before it. */
 #ifndef XR_FORMAT_BASIC_RECORD_H
 #define XR_FORMAT_BASIC_RECORD_H
 

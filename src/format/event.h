@@ -1,4 +1,5 @@
-/* event.h: one record of a log, whatever the log's format. */
+/* event.h: one event of a trace file, such as a function's entry, in a form that does not depend on
+ * the file's format. */
 #ifndef XR_FORMAT_EVENT_H
 #define XR_FORMAT_EVENT_H
 
@@ -27,14 +28,14 @@ enum xr_event_kind {
 	XR_EV_PAUSE,
 	XR_EV_RESUME,
 
-	/* Not the program's own. */
+	/* Made by the collector or the reader, not by the traced program. */
 	XR_EV_GAP,    /* events are missing here: `count` of them, or 0 if that is unknown */
-	XR_EV_REOPEN, /* id 0 starts a new stack; each other is a call that was open already */
+	XR_EV_REOPEN, /* a call that was open before this point; id 0 first empties the stack */
 	XR_EV_RUN,    /* `count` plain entries and exits, packed: see xr_run_next() */
-	XR_EV_DAMAGE, /* from a decoder: bytes were skipped; of this thread, if `count` is 1 */
+	XR_EV_DAMAGE, /* the decoder skipped bytes; if `count` is 1, they were this thread's */
 };
 
-/* `data` is not aligned, has no NUL, and lasts until the callback that is given it returns. */
+/* `data` is unaligned and not NUL-terminated. It is valid only during the callback that gets it. */
 struct xr_event {
 	enum xr_event_kind kind;
 	uint16_t cpu;
@@ -49,8 +50,9 @@ struct xr_event {
 	uint64_t end_tsc; /* of a run */
 };
 
-/* A run's data is FDR function records, and its tsc is what the first delta adds to. Starting
- * from a copy of the run, this turns `event` into each of the run's `count` events in turn. */
+/* Unpacks an XR_EV_RUN, whose data is FDR function records and whose tsc is the time that the first
+ * delta is added to. Copy the run to `event`; each of `count` calls then turns it into the next
+ * event. */
 static inline void xr_run_next(struct xr_event *event)
 {
 	uint32_t record[2];

@@ -1,24 +1,25 @@
-/* fdr_reader.c: decodes FDR logs. Times within a block are deltas, so damage costs the rest of its
- * block; decoding goes on at the next run of bytes that has the shape of a block's preamble. */
+/* fdr_reader.c: decodes FDR logs. A log is a series of blocks. Each holds one thread's records,
+ * after a preamble that gives the thread and the time. Later times are deltas, so damage makes the
+ * rest of its block unreadable. Decoding resumes at the next bytes that look like a preamble. */
 #include "format/fdr_record.h"
 #include "format/log.h"
 
 enum {
 	META = XR_FDR_METADATA_BYTES,
-	CHECKED_BLOCK_BYTES = 4 << 20, /* a larger block's size is taken on trust */
+	CHECKED_BLOCK_BYTES = 4 << 20, /* check_size() does not look further ahead */
 };
 
-struct block {
+struct fdr_block {
 	uint64_t start;
 	uint64_t end;
 	size_t preamble_bytes;
-	bool shortened; /* it claims to go on past `end` */
+	bool shortened; /* its preamble gave a size that goes past `end` */
 	uint64_t wall_us;
 	struct xr_event first; /* the thread, the CPU and the time */
 };
 
-/* From a block's start to the next one's, so that the ranges cover the file. */
-struct range {
+/* The bytes from one block's start to the next one's. Together, the ranges cover the file. */
+struct block_range {
 	uint64_t start;
 	uint64_t end;
 	uint64_t tsc;
@@ -50,8 +51,9 @@ static bool is_empty_block(const uint8_t *bytes, size_t have)
 	return have >= META && is_kind(bytes, XR_FDR_BUFFER_EXTENTS) && xr_load_u64(bytes + 1) == 0;
 }
 
-/* Unless the next block or the file's end is where this one says, believe a preamble inside it. */
-static void check_size(struct xr_stream *stream, unsigned version, struct block *block)
+/* Checks the size that the block's preamble gives. If neither another block nor the end of the file
+ * is there, and a preamble lies inside the block, the block is taken to end at that preamble. */
+static void check_size(struct xr_stream *stream, unsigned version, struct fdr_block *block)
 {
 	uint64_t claimed = block->end - block->start;
 
@@ -72,7 +74,8 @@ static void check_size(struct xr_stream *stream, unsigned version, struct block 
 		}
 }
 
-static void parse_preamble(const struct xr_log *log, struct xr_stream *stream, struct block *block)
+static void parse_preamble(const struct xr_log *log, struct xr_stream *stream,
+			   struct fdr_block *block)
 {
 	unsigned version = log->header.version;
 	const uint8_t *buffer = stream->at + (version > 1 ? META : 0);
@@ -96,8 +99,9 @@ static void parse_preamble(const struct xr_log *log, struct xr_stream *stream, s
 	check_size(stream, version, block);
 }
 
-/* Stops at the next block, adding to *junk_bytes what was in the way. False at the end. */
-static bool find_block(const struct xr_log *log, struct xr_stream *stream, struct block *block,
+/* Moves to the next block, and adds the bytes that it skipped to *junk_bytes. Returns false at the
+ * end of the stream. */
+static bool find_block(const struct xr_log *log, struct xr_stream *stream, struct fdr_block *block,
 		       uint64_t *junk_bytes)
 {
 	for (size_t have; (have = xr_stream_peek(stream, XR_FDR_PREAMBLE_BYTES));) {
@@ -118,22 +122,24 @@ static bool find_block(const struct xr_log *log, struct xr_stream *stream, struc
 
 void xr_fdr_skip_to_block(const struct xr_log *log, struct xr_stream *stream)
 {
-	find_block(log, stream, &(struct block){ 0 }, &(uint64_t){ 1 });
+	find_block(log, stream, &(struct fdr_block){ 0 }, &(uint64_t){ 1 });
 }
 
-static bool is_of_no_kind(const uint8_t *record)
+static bool has_unknown_kind(const uint8_t *record)
 {
 	return record[0] & 1 ? record[0] >> 1 > XR_FDR_PID
 			     : (record[0] & 8) || !xr_load_u64(record);
 }
 
-/* A fifth of all noise passes for a function record, but seldom with a small id and delta. */
+/* A fifth of all random bytes pass for a function record, but few of those have a small id and a
+ * small delta. */
 static bool looks_like_noise(const uint8_t *record)
 {
 	return xr_fdr_word_id(xr_load_u32(record)) >> 24 || xr_load_u32(record + 4) >> 24;
 }
 
-/* Emits the plain entries and exits that come next, but for a last one that may have arguments. */
+/* Emits the following entries and exits as one XR_EV_RUN. It leaves out the last one if argument
+ * records may follow it. Returns false to stop. */
 static bool decode_run(struct xr_decoder *decoder, struct xr_event *now, uint64_t room_bytes,
 		       const char **broken)
 {
@@ -151,7 +157,7 @@ static bool decode_run(struct xr_decoder *decoder, struct xr_event *now, uint64_
 		ticks += record >> 32;
 	}
 	end = at;
-	if (at < stream->at + most * XR_FDR_FUNCTION_BYTES && is_of_no_kind(at)) {
+	if (at < stream->at + most * XR_FDR_FUNCTION_BYTES && has_unknown_kind(at)) {
 		*broken = "a record is of no known kind";
 		while (at > stream->at && looks_like_noise(at - XR_FDR_FUNCTION_BYTES))
 			at -= XR_FDR_FUNCTION_BYTES;
@@ -196,7 +202,7 @@ static bool decode_function(struct xr_decoder *decoder, struct xr_event *event, 
 
 /* Returns false to stop. Sets *broken for a record that has no place in a block's body. */
 static bool decode_record(struct xr_decoder *decoder, const struct xr_fdr_record *record,
-			  struct block *block, const char **broken)
+			  struct fdr_block *block, const char **broken)
 {
 	struct xr_event *now = &block->first;
 
@@ -242,7 +248,7 @@ static bool decode_record(struct xr_decoder *decoder, const struct xr_fdr_record
 	}
 }
 
-static bool decode_block(struct xr_decoder *decoder, struct block *block, const char **broken)
+static bool decode_block(struct xr_decoder *decoder, struct fdr_block *block, const char **broken)
 {
 	struct xr_stream *stream = &decoder->stream;
 	struct xr_fdr_record record;
@@ -270,12 +276,12 @@ static bool decode_block(struct xr_decoder *decoder, struct block *block, const 
 	return true;
 }
 
-/* To the end of the stream. Returns false to stop. */
+/* Decodes to the end of the stream. Returns false if the caller asked to stop. */
 static bool decode_blocks(struct xr_decoder *decoder)
 {
 	struct xr_event damage = { .kind = XR_EV_DAMAGE };
 	const char *broken = NULL;
-	struct block block;
+	struct fdr_block block;
 
 	for (;;) {
 		uint64_t offset = xr_stream_offset(&decoder->stream), junk_bytes = 0;
@@ -301,26 +307,27 @@ static bool decode_blocks(struct xr_decoder *decoder)
 
 static int compare_ranges(const void *left, const void *right)
 {
-	const struct range *a = left, *b = right;
+	const struct block_range *a = left, *b = right;
 
 	if (a->tsc != b->tsc)
 		return a->tsc < b->tsc ? -1 : 1;
 	return (a->wall_us > b->wall_us) - (a->wall_us < b->wall_us);
 }
 
-/* LLVM's runtime reuses its oldest buffers, and writes them in the order of their slots. */
+/* Lists the blocks in order of time. LLVM's runtime reuses its oldest buffers, and writes them in
+ * the order in which they lie in memory. */
 static GArray *index_blocks(const struct xr_log *log, struct xr_stream *stream)
 {
-	GArray *ranges = g_array_new(FALSE, FALSE, sizeof(struct range));
-	struct range range = { .start = sizeof(log->header) };
-	struct block block;
+	GArray *ranges = g_array_new(FALSE, FALSE, sizeof(struct block_range));
+	struct block_range range = { .start = sizeof(log->header) };
+	struct fdr_block block;
 
 	for (uint64_t junk_bytes = 0; find_block(log, stream, &block, &junk_bytes);
 	     junk_bytes = 0) {
 		range.end = block.start;
 		if (range.end > range.start)
 			g_array_append_val(ranges, range);
-		range = (struct range){ block.start, 0, block.first.tsc, block.wall_us };
+		range = (struct block_range){ block.start, 0, block.first.tsc, block.wall_us };
 		xr_stream_skip(stream, block.end - block.start);
 	}
 	range.end = log->size_bytes;
@@ -341,7 +348,8 @@ bool xr_fdr_decode(struct xr_decoder *decoder)
 	if (!log->ranges)
 		log->ranges = index_blocks(log, &decoder->stream);
 	for (unsigned i = 0; i < log->ranges->len; i++) {
-		const struct range *range = &g_array_index(log->ranges, struct range, i);
+		const struct block_range *range =
+			&g_array_index(log->ranges, struct block_range, i);
 
 		xr_stream_seek(&decoder->stream, range->start, range->end);
 		if (!decode_blocks(decoder))

@@ -1,10 +1,9 @@
-/* fdr_record.h: parses one FDR record, of any version. */
+/* fdr_record.h: parses one record of an FDR log, of any version. FDR, the flight data recorder
+ * format, is the XRay log format that xrayd writes. */
 #ifndef XR_FORMAT_FDR_RECORD_H
 #define XR_FORMAT_FDR_RECORD_H
 
-#include "format/log.h"
-
-#include <stdint.h>
+#include "util/stream.h"
 
 struct xr_fdr_record {
 	bool is_function;
@@ -13,16 +12,13 @@ struct xr_fdr_record {
 	uint32_t small; /* the function id, CPU, microseconds or event type */
 	uint64_t value; /* the tid, pid, tsc, seconds, argument or extents */
 	int64_t delta;
-	const uint8_t *payload; /* in the stream's window */
+	const uint8_t *payload; /* points into the stream's buffer */
 	uint32_t payload_bytes;
 };
 
-/* Consumes the next record, which must fit in `room_bytes`. Returns NULL, or else the rule that the
- * record breaks, and then consumes nothing. */
+/* Consumes the next record, which must fit in `room_bytes`, and returns NULL. If the record is
+ * invalid, it consumes nothing and returns a sentence that says why. */
 const char *xr_fdr_record_read(struct xr_stream *stream, unsigned version, uint64_t room_bytes,
 			       struct xr_fdr_record *record);
-
-/* Moves on to the next bytes that have the shape of a block's preamble, or to the end. */
-void xr_fdr_skip_to_block(const struct xr_log *log, struct xr_stream *stream);
 
 #endif

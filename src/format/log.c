@@ -2,7 +2,6 @@
 
 #include "common/units.h"
 #include "util/error.h"
-#include "util/text.h"
 
 #include <elf.h>
 #include <errno.h>
@@ -13,7 +12,6 @@
 #include <zstd.h>
 
 enum {
-
 	PIPE_BYTES = 64 << 10,
 };
 
@@ -83,7 +81,7 @@ static bool spool_pipe(struct xr_log *log, int fd, GError **error)
 			return got == 0 || io_failed(log, errno, error);
 		if (!xr_spool_write(log->spool_fd, chunk, (size_t)got, error))
 			break;
-		/* No log starts with two zeroes, and what does may never end. */
+		/* No log starts with two zero bytes. Stop now: /dev/zero would never end. */
 		if (log->size_bytes == 0 && got > 1 && !chunk[0] && !chunk[1])
 			return XR_FAIL(error, "%s is not an XRay log", log->path);
 		log->size_bytes += (uint64_t)got;
@@ -91,7 +89,7 @@ static bool spool_pipe(struct xr_log *log, int fd, GError **error)
 	return false;
 }
 
-static bool take_file(struct xr_log *log, int fd, GError **error)
+static bool inspect_file(struct xr_log *log, int fd, GError **error)
 {
 	struct stat status;
 	uint32_t magic = 0;
@@ -167,8 +165,8 @@ static bool identify(struct xr_log *log, GError **error)
 	return known;
 }
 
-/* For the formats that are not read from front to back. */
-static bool spool_plain(struct xr_log *log, GError **error)
+/* Decompresses the log into a temporary file, for the decoders that need to seek. */
+static bool spool_uncompressed(struct xr_log *log, GError **error)
 {
 	struct xr_stream stream;
 
@@ -198,7 +196,7 @@ static bool prepare(struct xr_log *log, enum xr_log_format format, GError **erro
 		return XR_FAIL(error, "%s is in the %s format, not %s", log->path,
 			       format_names[log->format], format_names[format]);
 	if (log->compressed && !log->ours && log->format != XR_FORMAT_BASIC)
-		return spool_plain(log, error);
+		return spool_uncompressed(log, error);
 	return true;
 }
 
@@ -211,7 +209,7 @@ struct xr_log *xr_log_open(const char *path, enum xr_log_format format, GError *
 	log->spool_fd = -1;
 
 	int fd = is_stdin ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
-	bool taken = take_file(log, fd, error);
+	bool taken = inspect_file(log, fd, error);
 
 	if (fd >= 0 && !is_stdin)
 		close(fd);

@@ -1,6 +1,9 @@
-/* log.h: one log file, of any format, as a sequence of events. Nothing in the file is trusted.
- * It can be decoded any number of times and gives the same events, though the file may grow:
- * a pipe is copied to a temporary file first. It holds no descriptor for a regular file. */
+/* log.h: opens one XRay log file (basic, FDR or YAML; plain or compressed with zstd), and decodes
+ * it into events. Nothing in the file is trusted.
+ *
+ * A log can be decoded many times, and gives the same events each time: bytes appended after it was
+ * opened are ignored, and a pipe is first copied to a temporary file. Between decodings, a log of a
+ * regular file holds no file descriptor. */
 #ifndef XR_FORMAT_LOG_H
 #define XR_FORMAT_LOG_H
 
@@ -14,7 +17,7 @@ enum xr_log_format {
 	XR_FORMAT_YAML,
 };
 
-/* What a decoding had to leave out. */
+/* What the decoder had to skip because the file is truncated or corrupt. */
 struct xr_damage {
 	uint64_t skipped_bytes;
 	uint64_t places;
@@ -32,9 +35,9 @@ struct xr_log {
 	uint64_t modified_ns;
 	struct xr_damage damage; /* as of the last decoding */
 
-	int spool_fd;
-	struct xr_damage spool_damage;
-	GArray *ranges; /* of an FDR log that is not ours: its blocks in time order */
+	int spool_fd;		       /* a temporary copy of the file, or -1 */
+	struct xr_damage spool_damage; /* found while making that copy */
+	GArray *ranges; /* of an FDR log that xrayd did not write: its blocks, sorted by time */
 };
 
 /* "-" is standard input. A `format` other than XR_FORMAT_ANY refuses a log of another one. */
@@ -47,28 +50,31 @@ struct xr_decoder {
 
 	struct xr_log *log;
 	struct xr_stream stream;
-	uint64_t block_tsc; /* when the FDR block at hand began */
+	uint64_t block_tsc; /* when the current FDR block began */
 	GError **error;
 };
 
-/* Emits every event that can be read, each thread's in the order in which they happened. Notes come
- * as the custom events that they are. Damage is no failure: see log->damage. */
+/* Calls decoder->emit for every event that can be read, in order of time within each thread.
+ * xrayd's notes (common/note.h) arrive as custom events. Damage does not make it fail: see
+ * log->damage. */
 bool xr_log_decode(struct xr_log *log, struct xr_decoder *decoder, GError **error);
 
-/* The plain bytes, from the header on. Close it with xr_log_close_stream(), which reports errors.
- */
+/* Opens the uncompressed bytes, from the header on. Closing the stream reports read errors. */
 bool xr_log_open_stream(struct xr_log *log, struct xr_stream *stream, GError **error);
 bool xr_log_close_stream(struct xr_log *log, struct xr_stream *stream, GError **error);
 
-/* One sentence on log->damage for g_free(), or NULL if there was none. */
+/* Describes log->damage in one sentence, for g_free(). Returns NULL if there is none. */
 char *xr_log_describe_damage(const struct xr_log *log);
 
-/* For the decoders, which return false only after setting decoder->error. */
+/* The rest is for the decoder of each format. One that returns false has set decoder->error. */
 void xr_damage_add(struct xr_damage *damage, uint64_t offset, uint64_t skipped_bytes,
 		   const char *cause);
 bool xr_basic_decode(struct xr_decoder *decoder);
 bool xr_fdr_decode(struct xr_decoder *decoder);
 bool xr_yaml_decode(struct xr_decoder *decoder);
 bool xr_yaml_read_header(struct xr_log *log, struct xr_stream *stream, GError **error);
+
+/* Moves the stream to the next bytes that look like the start of an FDR block, or to its end. */
+void xr_fdr_skip_to_block(const struct xr_log *log, struct xr_stream *stream);
 
 #endif

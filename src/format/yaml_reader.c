@@ -1,6 +1,6 @@
-/* yaml_reader.c: decodes YAML traces. A bad header or first record is an error, as the file is then
- * likelier mistyped than damaged. After a later bad record, parsing starts afresh at the next line
- * that opens a list item. */
+/* yaml_reader.c: decodes the YAML traces of `llvm-xray convert`. A bad header or first record is an
+ * error, because the file is then more likely mistyped than damaged. After a later bad record,
+ * parsing restarts at the next line that begins a list item. */
 #include "format/log.h"
 #include "util/error.h"
 #include "util/yaml_parser.h"
@@ -50,16 +50,16 @@ static const struct xr_yaml_field record_fields[RECORD_FIELDS + 1] = {
 };
 
 enum {
-	INDENT_BYTES = 256, /* the most that is looked at for a list item's dash */
+	INDENT_BYTES = 256, /* how far into a line to look for a list item's dash */
 };
 
-struct reader {
+struct yaml_reader {
 	struct xr_decoder *decoder;
 	struct xr_yaml yaml;
 	struct xr_yaml_value values[RECORD_FIELDS];
 	uint64_t records;
 	bool stopped;
-	size_t next_line;     /* the first that no good record has touched */
+	size_t next_line;     /* the first line after the last good record */
 	uint64_t line_offset; /* of yaml.first_line */
 };
 
@@ -105,7 +105,7 @@ bool xr_yaml_read_header(struct xr_log *log, struct xr_stream *stream, GError **
 	return true;
 }
 
-static bool emit_record(struct reader *reader)
+static bool emit_record(struct yaml_reader *reader)
 {
 	const struct xr_yaml_value *values = reader->values;
 	bool has_payload = values[KIND].number >= XR_EV_CUSTOM;
@@ -125,7 +125,7 @@ static bool emit_record(struct reader *reader)
 	return reader->decoder->emit(reader->decoder, &event);
 }
 
-static void read_records(struct reader *reader)
+static void read_records(struct yaml_reader *reader)
 {
 	struct xr_yaml *yaml = &reader->yaml;
 
@@ -145,7 +145,7 @@ static void read_records(struct reader *reader)
 	}
 }
 
-/* Whatever follows the records would be left out in silence. */
+/* Fails if anything follows the records, since it would be ignored silently. */
 static void need_end(struct xr_yaml *yaml)
 {
 	while (xr_yaml_next(yaml) && yaml->event.type != YAML_STREAM_END_EVENT) {
@@ -182,7 +182,7 @@ static bool opens_item(struct xr_stream *stream)
 }
 
 /* Moves the stream past the bad record. Returns its line number there, or 0 at the end. */
-static size_t skip_damage(struct reader *reader)
+static size_t skip_damage(struct yaml_reader *reader)
 {
 	struct xr_stream *stream = &reader->decoder->stream;
 	size_t line = reader->yaml.first_line;
@@ -208,8 +208,9 @@ bool xr_yaml_decode(struct xr_decoder *decoder)
 {
 	g_autoptr(GString) arguments = g_string_new(NULL);
 	g_autoptr(GString) data = g_string_new(NULL);
-	struct reader reader = { decoder,
-				 .values = { [ARGUMENTS].bytes = arguments, [DATA].bytes = data } };
+	struct yaml_reader reader = {
+		decoder, .values = { [ARGUMENTS].bytes = arguments, [DATA].bytes = data }
+	};
 	struct xr_yaml *yaml = &reader.yaml;
 
 	for (size_t line = 1; line; line = skip_damage(&reader)) {

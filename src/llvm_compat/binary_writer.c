@@ -23,6 +23,8 @@ static bool write_basic(void *data, struct xr_thread *thread G_GNUC_UNUSED,
 					      (uint8_t)event->kind, event->id,
 					      event->tsc,	    event->tid,
 					      event->pid,	    0 };
+	struct xr_basic_argument argument = { XR_BASIC_ARGUMENT, .id = event->id, .tid = event->tid,
+					      .pid = event->pid };
 
 	if (event->kind >= XR_EV_CUSTOM) {
 		self->dropped_events++;
@@ -31,14 +33,7 @@ static bool write_basic(void *data, struct xr_thread *thread G_GNUC_UNUSED,
 	self->cut_cpus |= event->cpu > UINT8_MAX;
 	xr_output_write(out, &function, sizeof(function));
 	for (size_t at = 0; at < event->size_bytes; at += sizeof(uint64_t)) {
-		struct xr_basic_argument argument = { XR_BASIC_ARGUMENT,
-						      0,
-						      event->id,
-						      event->tid,
-						      event->pid,
-						      xr_load_u64(event->data + at),
-						      0 };
-
+		argument.value = xr_load_u64(event->data + at);
 		xr_output_write(out, &argument, sizeof(argument));
 	}
 	return !out->failed;

@@ -1,16 +1,18 @@
 #include "llvm_compat/convert.h"
 
-#include "llvm_compat/sorter.h"
 #include "trace/events.h"
 #include "trace/series.h"
+#include "util/slots.h"
 
+/* Turns the trace's events into the single events of LLVM's formats, and passes them to `take`. */
 struct feed {
-	bool (*take)(void *data, struct xr_thread *thread, const struct xr_event *event);
+	xr_event_sink *take;
 	void *data;
-	GArray *last_ids; /* by thread */
+	GArray *last_ids; /* by thread index: the function id of its last event */
 };
 
-/* Frames, annotations and pauses stay the custom events that they are in the file. */
+/* LLVM's formats have no frames, annotations or pauses, so each is written as the custom event
+ * that holds it in our files. */
 static bool feed_note(struct feed *feed, struct xr_thread *thread, struct xr_event event)
 {
 	struct xr_note note = { (uint8_t)(XR_NOTE_FRAME_BEGIN + event.kind - XR_EV_FRAME_BEGIN),
@@ -27,11 +29,7 @@ static bool feed_event(void *data, struct xr_thread *thread, const struct xr_eve
 {
 	struct feed *feed = data;
 	struct xr_event one = *event;
-
-	if (thread->index >= feed->last_ids->len)
-		g_array_set_size(feed->last_ids, thread->index + 1);
-
-	uint32_t *last_id = &g_array_index(feed->last_ids, uint32_t, thread->index);
+	uint32_t *last_id = XR_SLOT(feed->last_ids, uint32_t, thread->index);
 
 	if (event->kind == XR_EV_GAP || event->kind == XR_EV_REOPEN)
 		return true;
@@ -54,26 +52,19 @@ static bool feed_event(void *data, struct xr_thread *thread, const struct xr_eve
 bool xr_writer_run(struct xr_writer *writer, GError **error)
 {
 	const struct xr_conversion *conversion = writer->conversion;
-	g_autoptr(GArray) last_ids = g_array_new(FALSE, TRUE, sizeof(uint32_t));
-	struct feed feed = { writer->write, writer, last_ids };
-	bool sorting = conversion->sort && conversion->format != XR_CONVERT_FDR;
+	g_autoptr(GArray) last_ids = xr_slots_new(sizeof(uint32_t), NULL);
+	struct xr_sorter *sorter = NULL;
 
-	if (sorting && !xr_sorter_is_needed(conversion->trace, &sorting, error))
+	if (conversion->sort && conversion->format != XR_CONVERT_FDR &&
+	    !xr_sorter_new_if_needed(conversion->trace, &sorter, error))
 		return false;
-	if (sorting) {
-		feed.take = xr_sorter_add;
-		feed.data = xr_sorter_new(conversion->trace, error);
-		if (!feed.data)
-			return false;
-	}
 
+	struct feed feed = { sorter ? xr_sorter_add : writer->write,
+			     sorter ? (void *)sorter : writer, last_ids };
 	bool good = xr_events_read(conversion->trace,
 				   &(struct xr_event_visitor){ .event = feed_event }, &feed, error);
 
-	if (sorting)
-		good = xr_sorter_finish(feed.data, good ? writer->write : NULL, writer,
-					good ? error : NULL) &&
-		       good;
+	good = xr_sorter_finish(sorter, good, writer->write, writer, error);
 	if (writer->error)
 		g_propagate_error(error, writer->error);
 	return good && !writer->error;

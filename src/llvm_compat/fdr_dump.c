@@ -6,14 +6,14 @@
 
 #include <inttypes.h>
 
-/* What came last. */
-enum state {
+/* The kind of the previous record. OUTSIDE is between two blocks. */
+enum last_record {
 	OUTSIDE,
 	EXTENTS,
 	BUFFER,
 	WALL_TIME,
 	PID,
-	METADATA, /* from here on, in a block's body */
+	METADATA, /* this and the following are in a block's body */
 	FUNCTION,
 	ARGUMENT,
 	EVENT,
@@ -24,7 +24,7 @@ struct dump {
 	struct xr_output *out;
 	struct xr_stream stream;
 	bool verify;
-	enum state state;
+	enum last_record state;
 	uint64_t block_end;
 };
 
@@ -70,9 +70,9 @@ static const char *check(const struct dump *dump, const struct xr_fdr_record *re
 	}
 }
 
-static enum state state_after(const struct xr_fdr_record *record)
+static enum last_record state_after(const struct xr_fdr_record *record)
 {
-	static const enum state states[] = {
+	static const enum last_record states[] = {
 		[XR_FDR_NEW_BUFFER] = BUFFER,	   [XR_FDR_END_OF_BUFFER] = OUTSIDE,
 		[XR_FDR_NEW_CPU] = METADATA,	   [XR_FDR_TSC_WRAP] = METADATA,
 		[XR_FDR_WALL_TIME] = WALL_TIME,	   [XR_FDR_CUSTOM_EVENT] = EVENT,
@@ -83,7 +83,7 @@ static enum state state_after(const struct xr_fdr_record *record)
 	return record->is_function ? FUNCTION : states[record->kind];
 }
 
-static const char *lead_in(enum state before, const struct xr_fdr_record *record)
+static const char *prefix_of(enum last_record before, const struct xr_fdr_record *record)
 {
 	switch (state_after(record)) {
 	case BUFFER:
@@ -105,24 +105,6 @@ static const char *lead_in(enum state before, const struct xr_fdr_record *record
 	}
 }
 
-static void print_event(struct xr_output *out, const struct xr_fdr_record *record)
-{
-	g_autoptr(GString) data = g_string_new(NULL);
-	bool typed = record->kind == XR_FDR_TYPED_EVENT;
-
-	xr_text_append_safe(data, (const char *)record->payload, record->payload_bytes);
-	if (record->absolute)
-		xr_output_printf(out, "<Custom Event: tsc = %" PRIu64 ", cpu = %u", record->value,
-				 record->small);
-	else
-		xr_output_printf(out, "<%s Event: delta = +%" PRId64, typed ? "Typed" : "Custom",
-				 record->delta);
-	if (typed)
-		xr_output_printf(out, ", type = %u", record->small);
-	xr_output_printf(out, ", size = %u, data = '%s'%s\n", record->payload_bytes, data->str,
-			 typed ? "" : ">");
-}
-
 static void print_function(struct xr_output *out, const struct xr_fdr_record *record)
 {
 	static const char *const kinds[] = { "Enter", "Exit", "Tail Exit", "Enter With Arg" };
@@ -133,43 +115,55 @@ static void print_function(struct xr_output *out, const struct xr_fdr_record *re
 	out->at = XR_PUT_LITERAL(at, ">\n");
 }
 
-static void print_metadata(struct xr_output *out, const struct xr_fdr_record *record)
+static char *describe_event(const struct xr_fdr_record *record)
+{
+	GString *line = g_string_new(NULL);
+	bool typed = record->kind == XR_FDR_TYPED_EVENT;
+
+	if (record->absolute)
+		g_string_printf(line, "<Custom Event: tsc = %" PRIu64 ", cpu = %u", record->value,
+				record->small);
+	else
+		g_string_printf(line, "<%s Event: delta = +%" PRId64, typed ? "Typed" : "Custom",
+				record->delta);
+	if (typed)
+		g_string_append_printf(line, ", type = %u", record->small);
+	g_string_append_printf(line, ", size = %u, data = '", record->payload_bytes);
+	xr_text_append_safe(line, (const char *)record->payload, record->payload_bytes);
+	return g_string_free(g_string_append(line, typed ? "'\n" : "'>\n"), FALSE);
+}
+
+static char *describe_metadata(const struct xr_fdr_record *record)
 {
 	uint64_t value = record->value;
 
 	switch (record->kind) {
 	case XR_FDR_BUFFER_EXTENTS:
-		xr_output_printf(out, "<Buffer: size = %" PRIu64 " bytes>\n", value);
-		break;
+		return g_strdup_printf("<Buffer: size = %" PRIu64 " bytes>\n", value);
 	case XR_FDR_NEW_BUFFER:
-		xr_output_printf(out, "<Thread ID: %d>\n", (int32_t)value);
-		break;
+		return g_strdup_printf("<Thread ID: %d>\n", (int32_t)value);
 	case XR_FDR_WALL_TIME:
-		xr_output_printf(out, "<Wall Time: seconds = %" PRIu64 ".%06u>\n", value,
-				 record->small);
-		break;
+		return g_strdup_printf("<Wall Time: seconds = %" PRIu64 ".%06u>\n", value,
+				       record->small);
 	case XR_FDR_PID:
-		xr_output_printf(out, "<PID: %d>\n", (int32_t)value);
-		break;
+		return g_strdup_printf("<PID: %d>\n", (int32_t)value);
 	case XR_FDR_NEW_CPU:
-		xr_output_printf(out, "<CPU: id = %u, tsc = %" PRIu64 ">\n", record->small, value);
-		break;
+		return g_strdup_printf("<CPU: id = %u, tsc = %" PRIu64 ">\n", record->small, value);
 	case XR_FDR_TSC_WRAP:
-		xr_output_printf(out, "<TSC Wrap: base = %" PRIu64 ">\n", value);
-		break;
+		return g_strdup_printf("<TSC Wrap: base = %" PRIu64 ">\n", value);
 	case XR_FDR_CALL_ARGUMENT:
-		xr_output_printf(out, "<Call Argument: data = %" PRIu64 " (hex = 0x%" PRIx64 ")>\n",
-				 value, value);
-		break;
+		return g_strdup_printf("<Call Argument: data = %" PRIu64 " (hex = 0x%" PRIx64
+				       ")>\n",
+				       value, value);
 	case XR_FDR_END_OF_BUFFER:
-		xr_output_text(out, "<End of Buffer>\n");
-		break;
+		return g_strdup("<End of Buffer>\n");
 	default:
-		print_event(out, record);
+		return describe_event(record);
 	}
 }
 
-/* Returns the rule that is broken at the stream's place, which it then leaves alone. */
+/* Prints the next record and returns NULL. If the record breaks a rule of the format, it returns
+ * that rule and does not move the stream. */
 static const char *dump_record(struct dump *dump)
 {
 	struct xr_stream *stream = &dump->stream;
@@ -193,12 +187,15 @@ static const char *dump_record(struct dump *dump)
 		return broken;
 	}
 
-	enum state state = state_after(&record);
+	enum last_record state = state_after(&record);
+	g_autofree char *metadata = record.is_function ? NULL : describe_metadata(&record);
 
 	if (dump->verify)
-		xr_output_text(dump->out, lead_in(dump->state, &record));
-	if (!dump->verify || state != EXTENTS)
-		(record.is_function ? print_function : print_metadata)(dump->out, &record);
+		xr_output_text(dump->out, prefix_of(dump->state, &record));
+	if (record.is_function)
+		print_function(dump->out, &record);
+	else if (!dump->verify || state != EXTENTS)
+		xr_output_text(dump->out, metadata);
 	offset = xr_stream_offset(stream);
 	if (state == EXTENTS)
 		dump->block_end = offset + MIN(record.value, INT64_MAX);

@@ -5,8 +5,8 @@
 #include "format/log.h"
 #include "util/output.h"
 
-/* With `verify`, it groups records by block, and fails at the first rule that is broken, naming
- * the offset. Without, it skips damage and leaves that in log->damage. */
+/* With `verify`, it groups the records by block, and fails at the first one that breaks a rule of
+ * the format, naming its offset. Otherwise it skips damage, and describes that in log->damage. */
 bool xr_fdr_dump(struct xr_log *log, struct xr_output *out, bool verify, GError **error);
 
 #endif

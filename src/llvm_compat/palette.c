@@ -33,7 +33,7 @@ static struct xr_formatted to_text(struct hsv colour)
 	struct xr_formatted out;
 	uint32_t rgb = 0;
 
-	/* Rounded down, as llvm-xray does, but not by the error of the arithmetic. */
+	/* Round down, as llvm-xray does. The 1e-6 keeps a rounding error from costing a step. */
 	for (int i = 0; i < 3; i++)
 		rgb = rgb << 8 | (uint8_t)(levels[channels[i]] * 255 + 1e-6);
 	snprintf(out.text, sizeof(out.text), "#%06X", rgb);
@@ -47,7 +47,7 @@ static struct xr_formatted blend(const uint32_t *scheme, size_t count, double po
 	double share = place - (double)step;
 	struct hsv from = to_hsv(scheme[step]), to = to_hsv(scheme[step + 1]);
 
-	/* The short way round. */
+	/* Take the shorter way around the circle of hues. */
 	if (fabs(to.hue - from.hue) > 180)
 		*(from.hue < to.hue ? &from.hue : &to.hue) += 360;
 	return to_text((struct hsv){ from.hue + share * (to.hue - from.hue),

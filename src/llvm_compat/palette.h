@@ -1,5 +1,5 @@
-/* palette.h: the colours of llvm-xray's graphs, as "#RRGGBB". They are two of Cynthia Brewer's
- * ColorBrewer schemes, OrRd and PiYG, blended by hue, saturation and value. */
+/* palette.h: the colours that llvm-xray gives to the edges and vertices of a graph, as "#RRGGBB".
+ * They are two of Cynthia Brewer's ColorBrewer schemes, OrRd and PiYG, interpolated in HSV. */
 #ifndef XR_LLVM_COMPAT_PALETTE_H
 #define XR_LLVM_COMPAT_PALETTE_H
 

@@ -9,11 +9,11 @@
 enum {
 	WRITE_BYTES = 256 << 10,
 	CURSOR_READ_BYTES = 16 << 10,
-	EVENTS_TO_A_PROGRESS_CALL = 1 << 16,
+	EVENTS_PER_PROGRESS_CALL = 1 << 16,
 };
 
-/* Its data follows. */
-struct stored {
+/* An event in the temporary file. Its `size_bytes` bytes of data follow it. */
+struct stored_event {
 	uint64_t tsc;
 	uint32_t thread;
 	uint32_t id;
@@ -24,7 +24,8 @@ struct stored {
 	uint32_t kind;
 };
 
-struct stretch {
+/* A part of the temporary file whose events are in order: one input of the merge. */
+struct sorted_range {
 	uint64_t tsc; /* of its next event */
 	uint64_t start;
 	uint64_t end;
@@ -37,11 +38,11 @@ struct xr_sorter {
 	GError *error;
 	uint64_t size_bytes;
 	uint64_t last_tsc;
-	GArray *stretches;
-	size_t pending_bytes;
-	uint8_t pending[WRITE_BYTES];
+	GArray *ranges;
+	GString *pending; /* not yet in the file */
 };
 
+/* Sets *last_tsc to UINT64_MAX, and stops, at the first event that is out of order. */
 static bool check_order(void *data, struct xr_thread *thread G_GNUC_UNUSED,
 			const struct xr_event *event)
 {
@@ -56,113 +57,97 @@ static bool check_order(void *data, struct xr_thread *thread G_GNUC_UNUSED,
 	return *last_tsc != UINT64_MAX;
 }
 
-bool xr_sorter_is_needed(struct xr_trace *trace, bool *needed, GError **error)
+bool xr_sorter_new_if_needed(struct xr_trace *trace, struct xr_sorter **sorter, GError **error)
 {
 	uint64_t last_tsc = 0;
-	bool good = xr_events_read(trace, &(struct xr_event_visitor){ .event = check_order },
-				   &last_tsc, error);
 
-	*needed = last_tsc == UINT64_MAX;
-	return good;
-}
+	if (!xr_events_read(trace, &(struct xr_event_visitor){ .event = check_order }, &last_tsc,
+			    error))
+		return false;
+	if (last_tsc != UINT64_MAX)
+		return true;
 
-struct xr_sorter *xr_sorter_new(struct xr_trace *trace, GError **error)
-{
 	int fd = xr_spool_open(error);
 
 	if (fd < 0)
-		return NULL;
-
-	struct xr_sorter *sorter = g_new0(struct xr_sorter, 1);
-
-	sorter->trace = trace;
-	sorter->fd = fd;
-	sorter->stretches = g_array_new(FALSE, FALSE, sizeof(struct stretch));
-	return sorter;
-}
-
-static void spool(struct xr_sorter *sorter, const void *bytes, size_t size_bytes)
-{
-	if (!sorter->error)
-		xr_spool_write(sorter->fd, bytes, size_bytes, &sorter->error);
+		return false;
+	*sorter = g_new0(struct xr_sorter, 1);
+	(*sorter)->trace = trace;
+	(*sorter)->fd = fd;
+	(*sorter)->pending = g_string_new(NULL);
+	(*sorter)->ranges = g_array_new(FALSE, FALSE, sizeof(struct sorted_range));
+	return true;
 }
 
 static void flush(struct xr_sorter *sorter)
 {
-	spool(sorter, sorter->pending, sorter->pending_bytes);
-	sorter->pending_bytes = 0;
-}
-
-static inline void store(struct xr_sorter *sorter, const void *bytes, size_t size_bytes)
-{
-	sorter->size_bytes += size_bytes;
-	if (size_bytes > WRITE_BYTES - sorter->pending_bytes) {
-		flush(sorter);
-		spool(sorter, bytes, size_bytes);
-	} else if (size_bytes) {
-		memcpy(sorter->pending + sorter->pending_bytes, bytes, size_bytes);
-		sorter->pending_bytes += size_bytes;
-	}
+	if (!sorter->error)
+		xr_spool_write(sorter->fd, sorter->pending->str, sorter->pending->len,
+			       &sorter->error);
+	g_string_truncate(sorter->pending, 0);
 }
 
 bool xr_sorter_add(void *data, struct xr_thread *thread, const struct xr_event *event)
 {
 	struct xr_sorter *sorter = data;
-	struct stored stored = {
+	struct stored_event stored = {
 		event->tsc, thread->index, event->id,  event->pid, (uint32_t)event->size_bytes,
 		event->cpu, event->type,   event->kind
 	};
 
-	if (event->tsc < sorter->last_tsc || sorter->stretches->len == 0) {
-		struct stretch stretch = { event->tsc, .start = sorter->size_bytes };
+	if (event->tsc < sorter->last_tsc || sorter->ranges->len == 0) {
+		struct sorted_range range = { event->tsc, .start = sorter->size_bytes };
 
-		g_array_append_val(sorter->stretches, stretch);
+		g_array_append_val(sorter->ranges, range);
 	}
-	store(sorter, &stored, sizeof(stored));
-	store(sorter, event->data, event->size_bytes);
+	g_string_append_len(sorter->pending, (const char *)&stored, sizeof(stored));
+	g_string_append_len(sorter->pending, (const char *)event->data, (gssize)event->size_bytes);
+	if (sorter->pending->len >= WRITE_BYTES)
+		flush(sorter);
+	sorter->size_bytes += sizeof(stored) + event->size_bytes;
 	sorter->last_tsc = event->tsc;
-	g_array_index(sorter->stretches, struct stretch, sorter->stretches->len - 1).end =
+	g_array_index(sorter->ranges, struct sorted_range, sorter->ranges->len - 1).end =
 		sorter->size_bytes;
 	return !sorter->error;
 }
 
-static bool precedes(const struct stretch *a, const struct stretch *b)
+static bool precedes(const struct sorted_range *a, const struct sorted_range *b)
 {
 	return a->tsc != b->tsc ? a->tsc < b->tsc : a->start < b->start;
 }
 
-static void sift_down(struct stretch *heap, size_t count, size_t at)
+static void sift_down(struct sorted_range *heap, size_t count, size_t at)
 {
 	for (size_t child; (child = 2 * at + 1) < count; at = child) {
 		child += child + 1 < count && precedes(&heap[child + 1], &heap[child]);
 		if (!precedes(&heap[child], &heap[at]))
 			return;
 
-		struct stretch lower = heap[at];
+		struct sorted_range lower = heap[at];
 
 		heap[at] = heap[child];
 		heap[child] = lower;
 	}
 }
 
-static void close_stretch(struct stretch *stretch)
+static void release_range(struct sorted_range *range)
 {
-	if (stretch->stream)
-		xr_stream_fini(stretch->stream);
-	g_clear_pointer(&stretch->stream, g_free);
+	if (range->stream)
+		xr_stream_fini(range->stream);
+	g_clear_pointer(&range->stream, g_free);
 }
 
-/* Makes the stretch's next event, and the head of the one after it, readable. */
-static bool load(struct xr_sorter *sorter, struct stretch *stretch, struct stored *stored)
+/* Reads the range's next event. It also reads the header of the one after, for its time. */
+static bool load(struct xr_sorter *sorter, struct sorted_range *range, struct stored_event *stored)
 {
-	if (!stretch->stream) {
-		stretch->stream = g_new(struct xr_stream, 1);
-		xr_stream_init(stretch->stream, sorter->fd, 0, false);
-		xr_stream_seek(stretch->stream, stretch->start, stretch->end);
-		stretch->stream->read_bytes = CURSOR_READ_BYTES;
+	if (!range->stream) {
+		range->stream = g_new(struct xr_stream, 1);
+		xr_stream_init(range->stream, sorter->fd, 0, false);
+		xr_stream_seek(range->stream, range->start, range->end);
+		range->stream->read_bytes = CURSOR_READ_BYTES;
 	}
 
-	struct xr_stream *stream = stretch->stream;
+	struct xr_stream *stream = range->stream;
 
 	if (xr_stream_peek(stream, sizeof(*stored)) >= sizeof(*stored)) {
 		memcpy(stored, stream->at, sizeof(*stored));
@@ -175,14 +160,13 @@ static bool load(struct xr_sorter *sorter, struct stretch *stretch, struct store
 		       g_strerror(stream->error ? stream->error : EIO));
 }
 
-static void merge(struct xr_sorter *sorter,
-		  bool (*take)(void *data, struct xr_thread *, const struct xr_event *), void *data)
+static void merge(struct xr_sorter *sorter, xr_event_sink *take, void *data)
 {
 	void (*progress)(uint64_t, uint64_t) = sorter->trace->options.progress;
-	struct stretch *heap = (struct stretch *)sorter->stretches->data;
-	size_t count = sorter->stretches->len;
+	struct sorted_range *heap = (struct sorted_range *)sorter->ranges->data;
+	size_t count = sorter->ranges->len;
 	uint64_t events = 0, done_bytes = 0;
-	struct stored stored;
+	struct stored_event stored;
 
 	for (size_t i = count / 2; i-- > 0;)
 		sift_down(heap, count, i);
@@ -201,37 +185,37 @@ static void merge(struct xr_sorter *sorter,
 
 		if (!take(data, thread, &event))
 			break;
-		if (progress && ++events % EVENTS_TO_A_PROGRESS_CALL == 0)
+		if (progress && ++events % EVENTS_PER_PROGRESS_CALL == 0)
 			progress(done_bytes, sorter->size_bytes);
 		done_bytes += sizeof(stored) + stored.size_bytes;
 		stream->at = event.data + stored.size_bytes;
 		if ((size_t)(stream->end - stream->at) >= sizeof(stored)) {
 			heap->tsc = xr_load_u64(stream->at);
 		} else {
-			close_stretch(heap);
+			release_range(heap);
 			*heap = heap[--count];
 		}
 		sift_down(heap, count, 0);
 	}
 	while (count)
-		close_stretch(&heap[--count]);
+		release_range(&heap[--count]);
 	if (progress)
 		progress(sorter->size_bytes, sorter->size_bytes);
 }
 
-bool xr_sorter_finish(struct xr_sorter *sorter,
-		      bool (*take)(void *data, struct xr_thread *, const struct xr_event *),
-		      void *data, GError **error)
+bool xr_sorter_finish(struct xr_sorter *sorter, bool good, xr_event_sink *take, void *data,
+		      GError **error)
 {
+	if (!sorter)
+		return good;
 	flush(sorter);
-	if (take && !sorter->error)
+	if (good && !sorter->error)
 		merge(sorter, take, data);
-
-	bool good = !sorter->error;
-
-	if (!good)
-		g_propagate_error(error, sorter->error);
-	g_array_unref(sorter->stretches);
+	if (sorter->error)
+		g_propagate_error(good ? error : NULL, sorter->error);
+	good = good && !sorter->error;
+	g_array_unref(sorter->ranges);
+	g_string_free(sorter->pending, TRUE);
 	close(sorter->fd);
 	g_free(sorter);
 	return good;

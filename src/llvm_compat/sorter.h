@@ -1,6 +1,6 @@
-/* sorter.h: puts the events of all threads in one order of time, in bounded memory. They go to a
- * temporary file, where each stretch that is in order already is one input of a merge. Events of
- * one time keep their order. */
+/* sorter.h: sorts the events of all threads by time, in bounded memory. It is an external merge
+ * sort: events are written to a temporary file as they come, and the sequences that are already in
+ * order are then merged. Events with equal times keep their order. */
 #ifndef XR_LLVM_COMPAT_SORTER_H
 #define XR_LLVM_COMPAT_SORTER_H
 
@@ -8,17 +8,21 @@
 
 struct xr_sorter;
 
-/* Whether xr_events_read() gives them in that order anyway. It takes one quick pass. */
-bool xr_sorter_is_needed(struct xr_trace *trace, bool *needed, GError **error);
+/* Returns false to stop. */
+typedef bool xr_event_sink(void *data, struct xr_thread *thread, const struct xr_event *event);
 
-struct xr_sorter *xr_sorter_new(struct xr_trace *trace, GError **error);
+/* Reads the trace once to see whether xr_events_read() gives its events in order of time. If so,
+ * it leaves *sorter NULL. Otherwise it creates a sorter. */
+bool xr_sorter_new_if_needed(struct xr_trace *trace, struct xr_sorter **sorter, GError **error);
 
-/* Not for a run. `data` is the sorter. False after an error, which xr_sorter_finish() reports. */
+/* Stores one event, which must not be an XR_EV_RUN. `data` is the sorter. Returns false after an
+ * error, which xr_sorter_finish() reports. */
 bool xr_sorter_add(void *data, struct xr_thread *thread, const struct xr_event *event);
 
-/* Gives the events to `take`, if there is one, until it returns false; then frees the sorter. */
-bool xr_sorter_finish(struct xr_sorter *sorter,
-		      bool (*take)(void *data, struct xr_thread *, const struct xr_event *),
-		      void *data, GError **error);
+/* Passes the sorted events to `take` until it returns false, and frees the sorter. If the pass that
+ * added them was not `good`, it only frees it. Returns whether the pass and the sorting succeeded.
+ * `sorter` may be NULL. */
+bool xr_sorter_finish(struct xr_sorter *sorter, bool good, xr_event_sink *take, void *data,
+		      GError **error);
 
 #endif

@@ -1,7 +1,6 @@
-/* trace_event.c: converts a trace to Chrome's JSON as llvm-xray lays it out. */
+/* trace_event.c: converts a trace to Chrome's trace JSON, in the layout that llvm-xray writes. */
 #include "common/units.h"
 #include "llvm_compat/convert.h"
-#include "llvm_compat/sorter.h"
 #include "trace/calls.h"
 #include "util/quote.h"
 #include "util/text.h"
@@ -12,42 +11,36 @@ enum {
 	US_DIGITS = 6,
 };
 
-struct frame {
+/* An entry of the "stackFrames" table: one distinct stack. */
+struct stack_frame {
 	struct xr_node node;
-	const GString *name; /* quoted */
+	const char *name; /* as a JSON string */
 };
 
-/* In an event here, `id` is the index of a frame. */
+/* In the events that this file passes around, `id` is the index of a stack_frame. */
 struct json_writer {
 	const struct xr_conversion *conversion;
 	struct xr_trie *frames;
-	GHashTable *names; /* by function */
+	GStringChunk *names;
 	struct xr_sorter *sorter;
 	bool stop;
 	bool has_pids;
 	unsigned decimals;
-	uint64_t steps_per_second; /* of the last decimal */
+	uint64_t steps_per_second; /* a step is the last decimal of a timestamp */
 	uint64_t rate;
 	uint64_t written;
 	uint64_t dropped;
 };
 
-static const GString *quoted_name(struct json_writer *self, const struct xr_function *function)
+static const char *quoted_name(struct json_writer *self, const struct xr_function *function)
 {
-	GString *quoted = g_hash_table_lookup(self->names, function);
-
-	if (quoted)
-		return quoted;
-
 	g_autofree char *name = xr_conversion_name(self->conversion, function);
-	g_autofree char *text = xr_quote_json(name);
+	g_autofree char *quoted = xr_quote_json(name);
 
-	quoted = g_string_new(text);
-	g_hash_table_insert(self->names, (void *)function, quoted);
-	return quoted;
+	return g_string_chunk_insert_const(self->names, quoted);
 }
 
-/* In whole numbers: a double cannot hold a calendar time to the nanosecond. */
+/* Uses integers, because a double cannot hold a calendar time to the nanosecond. */
 static char *put_microseconds(const struct json_writer *self, char *at, uint64_t ticks)
 {
 	uint64_t steps =
@@ -68,13 +61,13 @@ static bool write_event(void *data, struct xr_thread *thread, const struct xr_ev
 {
 	struct json_writer *self = data;
 	struct xr_output *out = self->conversion->out;
-	const struct frame *frame = self->frames->nodes->pdata[event->id];
+	const struct stack_frame *frame = self->frames->nodes->pdata[event->id];
 	char *at = xr_output_reserve(out, LINE_BYTES);
 
 	if (self->written++)
 		*at++ = ',';
 	out->at = XR_PUT_LITERAL(at, "\n    { \"name\" : ");
-	xr_output_write(out, frame->name->str, frame->name->len);
+	xr_output_text(out, frame->name);
 	at = XR_PUT_LITERAL(xr_output_reserve(out, LINE_BYTES), ", \"ph\" : \"");
 	*at++ = event->kind == XR_EV_ENTER ? 'B' : 'E';
 	at = xr_put_decimal(XR_PUT_LITERAL(at, "\", \"tid\" : \""), thread->tid);
@@ -99,7 +92,7 @@ static void take_entry(void *data, struct xr_thread *thread, struct xr_call *cal
 {
 	struct json_writer *self = data;
 	const struct xr_call *parent = xr_call_parent(call);
-	struct frame *frame = xr_trie_child(
+	struct stack_frame *frame = xr_trie_child(
 		self->frames, parent ? (struct xr_node *)parent->user : self->frames->root,
 		call->function);
 
@@ -109,7 +102,7 @@ static void take_entry(void *data, struct xr_thread *thread, struct xr_call *cal
 	take(self, thread, call, XR_EV_ENTER, call->start_ns);
 }
 
-/* A call that was open at the end stays open, which is how viewers mark it. */
+/* A call that was still open at the end gets no exit, so viewers mark it as unfinished. */
 static void take_exit(void *data, struct xr_thread *thread, struct xr_call *call)
 {
 	if (!(call->flags & XR_CALL_OPEN))
@@ -128,10 +121,10 @@ static void write_frames(const struct json_writer *self)
 
 	xr_output_text(out, "\n  ],\n  \"displayTimeUnit\": \"ns\",\n  \"stackFrames\": {");
 	for (unsigned i = 1; i < self->frames->nodes->len; i++) {
-		const struct frame *frame = self->frames->nodes->pdata[i];
+		const struct stack_frame *frame = self->frames->nodes->pdata[i];
 
 		xr_output_printf(out, "%s\n    \"%u\" : { \"name\" : %s", i > 1 ? "," : "", i - 1,
-				 frame->name->str);
+				 frame->name);
 		if (frame->node.depth > 1)
 			xr_output_printf(out, ", \"parent\": \"%u\"",
 					 frame->node.parent->index - 1);
@@ -140,51 +133,30 @@ static void write_frames(const struct json_writer *self)
 	xr_output_text(out, "\n  }\n}\n");
 }
 
-static bool write_all(struct json_writer *self, GError **error)
-{
-	const struct xr_call_visitor visitor = { take_entry, take_exit, .marker = take_marker,
-						 .stop = &self->stop };
-	struct xr_trace *trace = self->conversion->trace;
-	bool sorting = self->conversion->sort;
-
-	if (sorting && !xr_sorter_is_needed(trace, &sorting, error))
-		return false;
-	if (sorting && !(self->sorter = xr_sorter_new(trace, error)))
-		return false;
-	xr_output_text(self->conversion->out, "{\n  \"traceEvents\": [");
-
-	bool good = xr_calls_read(trace, &visitor, self, error);
-
-	if (sorting)
-		good = xr_sorter_finish(self->sorter, good ? write_event : NULL, self,
-					good ? error : NULL) &&
-		       good;
-	if (good)
-		write_frames(self);
-	return good;
-}
-
-static void free_name(void *name)
-{
-	g_string_free(name, TRUE);
-}
-
 bool xr_convert_to_trace_event(struct xr_writer writer, GError **error)
 {
 	struct xr_trace *trace = writer.conversion->trace;
-	g_autoptr(GHashTable) names = g_hash_table_new_full(NULL, NULL, NULL, free_name);
+	g_autoptr(GStringChunk) names = g_string_chunk_new(LINE_BYTES);
 	bool has_pids = writer.header.version >= 3;
 	struct json_writer self = {
 		writer.conversion,
-		xr_trie_new(sizeof(struct frame)),
+		xr_trie_new(sizeof(struct stack_frame)),
 		names,
 		.has_pids = has_pids,
 		.decimals = has_pids ? 4 : 3,
 		.steps_per_second = has_pids ? 10 * XR_NS_PER_S : XR_NS_PER_S,
 		.rate = trace->units_per_second ? trace->units_per_second : XR_NS_PER_S,
 	};
-	bool good = write_all(&self, error);
+	const struct xr_call_visitor visitor = { take_entry, take_exit, .marker = take_marker,
+						 .stop = &self.stop };
+	bool good = !writer.conversion->sort || xr_sorter_new_if_needed(trace, &self.sorter, error);
 
+	if (good)
+		xr_output_text(writer.conversion->out, "{\n  \"traceEvents\": [");
+	good = good && xr_calls_read(trace, &visitor, &self, error);
+	good = xr_sorter_finish(self.sorter, good, write_event, &self, error);
+	if (good)
+		write_frames(&self);
 	if (self.dropped)
 		xr_trace_warn(trace,
 			      g_strdup_printf("trace_event holds calls only, so %s other events "

@@ -2,6 +2,7 @@
 
 #include "llvm_compat/convert.h"
 #include "symbols/names.h"
+#include "util/slots.h"
 #include "util/yaml_parser.h"
 
 #include <inttypes.h>
@@ -12,10 +13,11 @@ enum {
 
 struct yaml_writer {
 	struct xr_writer writer;
-	GPtrArray *functions; /* GString by index: ", func-id: 1, function: f" */
+	GArray *functions; /* char *, by function: ", func-id: 1, function: f" */
+	GStringChunk *strings;
 	GString *scalar;
 	uint64_t records;
-	struct xr_event place; /* of the last record */
+	struct xr_event place; /* the CPU, thread and process of the last record; and their text */
 	char place_text[LINE_BYTES / 2];
 	size_t place_bytes;
 };
@@ -102,23 +104,20 @@ static void append_scalar(GString *out, const char *bytes, size_t size_bytes)
 	}
 }
 
-static const GString *function_text(struct yaml_writer *self, struct xr_thread *thread, uint32_t id)
+static const char *function_text(struct yaml_writer *self, struct xr_thread *thread, uint32_t id)
 {
 	static const struct xr_function none = { .name = (char *)"#0", .symbol = (char *)"" };
 	const struct xr_function *function = id ? xr_process_function(thread->process, id) : &none;
-	unsigned slot = id ? function->index + 1 : 0;
+	char **text = XR_SLOT(self->functions, char *, id ? function->index + 1 : 0);
 
-	if (slot >= self->functions->len)
-		g_ptr_array_set_size(self->functions, (int)slot + 1);
-	if (!self->functions->pdata[slot]) {
+	if (!*text) {
 		g_autofree char *name = xr_conversion_name(self->writer.conversion, function);
-		GString *text = g_string_new(NULL);
 
-		g_string_printf(text, ", func-id: %d, function: ", (int32_t)id);
-		append_scalar(text, name, strlen(name));
-		self->functions->pdata[slot] = text;
+		g_string_printf(self->scalar, ", func-id: %d, function: ", (int32_t)id);
+		append_scalar(self->scalar, name, strlen(name));
+		*text = g_string_chunk_insert(self->strings, self->scalar->str);
 	}
-	return self->functions->pdata[slot];
+	return *text;
 }
 
 static char *put_place(struct yaml_writer *self, char *at, const struct xr_event *event)
@@ -142,13 +141,12 @@ static bool write_record(void *data, struct xr_thread *thread, const struct xr_e
 {
 	struct yaml_writer *self = data;
 	struct xr_output *out = self->writer.conversion->out;
-	const GString *function = function_text(self, thread, event->id);
 	bool has_payload = event->kind >= XR_EV_CUSTOM;
 	char *at = xr_output_reserve(out, LINE_BYTES);
 
 	self->records++;
 	out->at = xr_put_decimal(XR_PUT_LITERAL(at, "\n  - { type: "), event->type);
-	xr_output_write(out, function->str, function->len);
+	xr_output_text(out, function_text(self, thread, event->id));
 	for (size_t i = 0; !has_payload && i < event->size_bytes; i += sizeof(uint64_t))
 		xr_output_printf(out, "%s%" PRIu64 "%s", i ? ", " : ", args: [ ",
 				 xr_load_u64(event->data + i),
@@ -167,22 +165,17 @@ static bool write_record(void *data, struct xr_thread *thread, const struct xr_e
 	return !out->failed;
 }
 
-static void free_text(void *text)
-{
-	if (text)
-		g_string_free(text, TRUE);
-}
-
-static const char *truth(bool value)
+static const char *bool_text(bool value)
 {
 	return value ? "true" : "false";
 }
 
 bool xr_convert_to_yaml(struct xr_writer writer, GError **error)
 {
-	g_autoptr(GPtrArray) functions = g_ptr_array_new_with_free_func(free_text);
+	g_autoptr(GArray) functions = xr_slots_new(sizeof(char *), NULL);
+	g_autoptr(GStringChunk) strings = g_string_chunk_new(LINE_BYTES);
 	g_autoptr(GString) scalar = g_string_new(NULL);
-	struct yaml_writer self = { writer, functions, .scalar = scalar };
+	struct yaml_writer self = { writer, functions, strings, .scalar = scalar };
 	const struct xr_log_header *header = &writer.header;
 	struct xr_output *out = writer.conversion->out;
 
@@ -193,8 +186,9 @@ bool xr_convert_to_yaml(struct xr_writer writer, GError **error)
 			 "  constant-tsc:    %s\n"
 			 "  nonstop-tsc:     %s\n"
 			 "  cycle-frequency: %" PRIu64 "\nrecords:",
-			 header->version, header->type, truth(header->flags & XR_LOG_CONSTANT_TSC),
-			 truth(header->flags & XR_LOG_NONSTOP_TSC), header->ticks_per_second);
+			 header->version, header->type,
+			 bool_text(header->flags & XR_LOG_CONSTANT_TSC),
+			 bool_text(header->flags & XR_LOG_NONSTOP_TSC), header->ticks_per_second);
 	self.writer.write = write_record;
 	if (!xr_writer_run(&self.writer, error))
 		return false;
@@ -224,7 +218,7 @@ void xr_yaml_write_map(struct xr_output *out, const struct xr_symbols *symbols, 
 				 "- { id: %d, address: 0x%" PRIX64 ", function: 0x%" PRIX64
 				 ", kind: %s, always-instrument: %s, function-name: %s",
 				 (int32_t)sled->id, sled->address, sled->function,
-				 xr_yaml_sled_kinds[sled->kind], truth(sled->always_instrument),
+				 xr_yaml_sled_kinds[sled->kind], bool_text(sled->always_instrument),
 				 scalar->str);
 		if (sled->version)
 			xr_output_printf(out, ", version: %u", sled->version);

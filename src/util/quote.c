@@ -16,7 +16,8 @@ char *xr_quote_json(const char *text)
 	return quoted;
 }
 
-/* These two are UTF-8, but not XML, which is also what folded stacks are turned into. */
+/* U+FFFE and U+FFFF are valid UTF-8, but XML forbids them. Folded stacks become SVG, so they
+ * need this too. */
 static char *safe_for_xml(const char *text)
 {
 	GString *safe = g_string_new(NULL);
@@ -37,19 +38,24 @@ char *xr_quote_folded(const char *text)
 	return frame;
 }
 
-char *xr_quote_csv(const char *text)
+char *xr_quote_csv_field(const char *text, bool always_quote, bool guard_formula)
 {
 	g_autofree char *safe = xr_text_safe(text);
 	GString *field = g_string_new(safe);
 
-	if (strspn(safe + strspn(safe, " "), "=+-@"))
+	if (guard_formula && strspn(safe + strspn(safe, " "), "=+-@"))
 		g_string_prepend_c(field, '\'');
-	/* Where ';' separates fields, a formula could begin after one. */
-	if (strpbrk(safe, "\",;")) {
+	/* Some spreadsheets split fields at ';', and would run a formula that follows one. */
+	if (always_quote || strpbrk(safe, "\",;")) {
 		g_string_replace(field, "\"", "\"\"", 0);
 		g_string_append_c(g_string_prepend_c(field, '"'), '"');
 	}
 	return g_string_free(field, FALSE);
+}
+
+char *xr_quote_csv(const char *text)
+{
+	return xr_quote_csv_field(text, false, true);
 }
 
 char *xr_quote_xml(const char *text)

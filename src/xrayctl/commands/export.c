@@ -1,4 +1,5 @@
-/* export.c: xrayctl export: a trace in the format of a viewer, a profiler or a SQL engine. */
+/* export.c: the flags of `xrayctl export`, which writes a trace for a viewer, a profiler or a SQL
+ * engine. The formats are listed in export/export.c. */
 #include "export/export.h"
 
 #include "xrayctl/commands/commands.h"
@@ -8,53 +9,25 @@
 
 #include <unistd.h>
 
-static const struct format {
-	const char *name;
-	bool (*write)(const struct xr_export *export, GError **error);
-	bool binary;
-	const char *suffixes[3];
-} formats[] = {
-	{ "perfetto", xr_export_perfetto, true, { ".pftrace", ".perfetto-trace", ".perfetto" } },
-	{ "chrome", xr_export_chrome, false, { ".json" } },
-	{ "folded", xr_export_folded, false, { ".folded" } },
-	{ "pprof", xr_export_pprof, true, { ".pprof" } },
-	{ "svg", xr_export_svg, false, { ".svg" } },
-	{ "html", xr_export_html, false, { ".html" } },
-	{ "csv", xr_export_csv, false, { ".csv" } },
-};
-
-#define FORMAT_NAMES "perfetto, chrome, folded, pprof, svg, html or csv"
-
-static bool suits(const struct format *format, const char *name, const char *path)
+/* Returns NULL after printing what is wrong. `names` lists all the formats. */
+static const struct xr_export_format *choose_format(const char *name, const char *path,
+						    const char *names)
 {
-	if (name)
-		return strcmp(name, format->name) == 0;
-	for (size_t i = 0; path && i < G_N_ELEMENTS(format->suffixes) && format->suffixes[i]; i++)
-		if (g_str_has_suffix(path, format->suffixes[i]))
-			return true;
-	return false;
-}
+	const struct xr_export_format *format = xr_export_find_format(name, path);
 
-/* NULL after saying what is wrong. */
-static const struct format *choose_format(const char *name, const char *path)
-{
-	for (const struct format *format = formats; format < formats + G_N_ELEMENTS(formats);
-	     format++) {
-		if (!suits(format, name, path))
-			continue;
-		if (!format->binary || (path && strcmp(path, "-") != 0) || !isatty(STDOUT_FILENO))
-			return format;
+	if (!format && name)
+		xr_cli_usage("--format takes %s, not '%s'", names, name);
+	else if (!format)
+		xr_cli_usage("choose a format with -f: %s", names);
+	else if (format->binary && (!path || strcmp(path, "-") == 0) && isatty(STDOUT_FILENO))
 		xr_cli_usage("%s is a binary format: add -o FILE", format->name);
-		return NULL;
-	}
-	if (name)
-		xr_cli_usage("--format takes " FORMAT_NAMES ", not '%s'", name);
 	else
-		xr_cli_usage("choose a format with -f: " FORMAT_NAMES);
+		return format;
 	return NULL;
 }
 
-static int write_export(struct xr_reading *reading, const struct format *format, const char *path)
+static int write_export(struct xr_reading *reading, const struct xr_export_format *format,
+			const char *path)
 {
 	struct xr_export export = { reading->trace, .list_caveats = xr_caveats_list };
 	int status = xr_reading_open_output(reading, path, &export.out);
@@ -76,9 +49,9 @@ static int write_export(struct xr_reading *reading, const struct format *format,
 int xr_cmd_export(int argc, char **argv)
 {
 	struct xr_reading reading = { 0 };
-	g_autofree char *name = NULL, *path = NULL;
+	g_autofree char *name = NULL, *path = NULL, *names = xr_export_format_names();
 	const GOptionEntry entries[] = {
-		{ "format", 'f', 0, G_OPTION_ARG_FILENAME, &name, FORMAT_NAMES, "FORMAT" },
+		{ "format", 'f', 0, G_OPTION_ARG_FILENAME, &name, names, "FORMAT" },
 		{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &path,
 		  "Write here, not to stdout; its suffix can stand for -f", "FILE" },
 		{ 0 },
@@ -86,11 +59,11 @@ int xr_cmd_export(int argc, char **argv)
 	GOptionContext *context = xr_cli_options(
 		"[TRACE...]", "Write a trace for a timeline viewer, a profiler, a browser or SQL.",
 		entries);
-	const struct format *format = NULL;
+	const struct xr_export_format *format = NULL;
 
 	xr_reading_add_options(&reading, context);
 	if (xr_cli_parse(context, &argc, &argv))
-		format = choose_format(name, path);
+		format = choose_format(name, path, names);
 	if (!format)
 		return xr_reading_finish(&reading, XR_EXIT_USAGE);
 

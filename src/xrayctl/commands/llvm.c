@@ -15,7 +15,7 @@ static const GOptionEntry *find_entry(const GOptionEntry *entries, const char *n
 	return NULL;
 }
 
-static bool set_switch(const GOptionEntry *entry, const char *value)
+static bool set_boolean(const GOptionEntry *entry, const char *value)
 {
 	static const char *const truths[] = { "false", "true", "0", "1", NULL };
 	g_autofree char *flag = g_strconcat("--", entry->long_name, NULL);
@@ -28,8 +28,9 @@ static bool set_switch(const GOptionEntry *entry, const char *value)
 	return true;
 }
 
-/* Sets the switches, and spells the rest as GLib wants it. */
-static bool respell(const GOptionEntry *entries, char **argv, GPtrArray *words)
+/* Sets the boolean flags, and copies the other arguments to `words` in the form that GLib parses.
+ */
+static bool translate_arguments(const GOptionEntry *entries, char **argv, GPtrArray *words)
 {
 	g_ptr_array_add(words, g_strdup(*argv++));
 	for (; *argv && strcmp(*argv, "--") != 0; argv++) {
@@ -53,7 +54,7 @@ static bool respell(const GOptionEntry *entries, char **argv, GPtrArray *words)
 				value = *++argv;
 			g_ptr_array_add(words, g_strconcat("--", entry->long_name,
 							   value ? "=" : NULL, value, NULL));
-		} else if (!set_switch(entry, value)) {
+		} else if (!set_boolean(entry, value)) {
 			return false;
 		}
 	}
@@ -67,7 +68,7 @@ bool xr_llvm_parse(struct xr_llvm *llvm, GOptionContext *context, const GOptionE
 {
 	g_autoptr(GPtrArray) words = g_ptr_array_new_with_free_func(g_free);
 
-	if (!respell(entries, argv, words)) {
+	if (!translate_arguments(entries, argv, words)) {
 		g_option_context_free(context);
 		return false;
 	}
@@ -95,6 +96,11 @@ int xr_llvm_open(struct xr_llvm *llvm)
 		      : xr_reading_open_output(&llvm->reading, llvm->output_path, &llvm->out);
 }
 
+int xr_llvm_check(struct xr_llvm *llvm, bool good)
+{
+	return xr_reading_check(&llvm->reading, good, g_steal_pointer(&llvm->error));
+}
+
 int xr_llvm_finish(struct xr_llvm *llvm, int status)
 {
 	status = xr_reading_close_output(llvm->out, status);
@@ -103,19 +109,4 @@ int xr_llvm_finish(struct xr_llvm *llvm, int status)
 	g_free(llvm->output_path);
 	g_strfreev(llvm->inputs);
 	return xr_reading_finish(&llvm->reading, status);
-}
-
-void xr_llvm_stats(const struct xr_trace *trace, struct xr_histogram *durations,
-		   double stats[XR_STATS])
-{
-	double rate = trace->units_per_second ? (double)trace->units_per_second : 1;
-
-	stats[XR_STAT_NONE] = 0;
-	stats[XR_STAT_COUNT] = (double)durations->count;
-	stats[XR_STAT_MIN] = (double)durations->min / rate;
-	stats[XR_STAT_MEDIAN] = (double)xr_histogram_percentile(durations, 50) / rate;
-	stats[XR_STAT_90P] = (double)xr_histogram_percentile(durations, 90) / rate;
-	stats[XR_STAT_99P] = (double)xr_histogram_percentile(durations, 99) / rate;
-	stats[XR_STAT_MAX] = (double)durations->max / rate;
-	stats[XR_STAT_SUM] = (double)durations->sum / rate;
 }

@@ -1,4 +1,6 @@
-/* llvm.h: what the commands that stand in for llvm-xray share. */
+/* llvm.h: the command line that `xrayctl account`, `convert`, `extract`, `fdr-dump`, `graph`,
+ * `graph-diff` and `stack` share. These commands replace those of LLVM's llvm-xray and accept its
+ * flags. Their work is done in llvm_compat/. Each int that is returned is an enum xr_exit. */
 #ifndef XR_XRAYCTL_COMMANDS_LLVM_H
 #define XR_XRAYCTL_COMMANDS_LLVM_H
 
@@ -11,17 +13,16 @@ struct xr_llvm {
 	gboolean keep_going;
 	gboolean deduce_sibling_calls;
 	GStrv inputs;
+	GError *error; /* for the next call of xr_llvm_check() */
 };
 
-/* Entries for the flags that several commands have. */
+/* GOptionEntry values: any flag, a boolean one, one with a value, and those that commands share. */
+#define XR_LLVM_ENTRY(name, letter, flags, type, variable, help, value)                            \
+	((GOptionEntry){ name, letter, flags, G_OPTION_ARG_##type, variable, help, value })
 #define XR_LLVM_FLAG(name, letter, variable, help)                                                 \
-	{                                                                                          \
-		name, letter, 0, G_OPTION_ARG_NONE, variable, help, NULL                           \
-	}
+	XR_LLVM_ENTRY(name, letter, 0, NONE, variable, help, NULL)
 #define XR_LLVM_VALUE(name, letter, variable, help, value)                                         \
-	{                                                                                          \
-		name, letter, 0, G_OPTION_ARG_FILENAME, variable, help, value                      \
-	}
+	XR_LLVM_ENTRY(name, letter, 0, FILENAME, variable, help, value)
 #define XR_LLVM_OUTPUT(llvm)                                                                       \
 	XR_LLVM_VALUE("output", 'o', &(llvm)->output_path, "Write here; - is stdout", "FILE")
 #define XR_LLVM_LINKER_MAP(llvm)                                                                   \
@@ -37,38 +38,20 @@ struct xr_llvm {
 	XR_LLVM_FLAG("deduce-sibling-calls", 'd', &(llvm)->deduce_sibling_calls,                   \
 		     "Count a call with no exit as ending with its caller")
 
-/* As xr_cli_parse(), with LLVM's spellings of `entries`: one dash or two before any name, a value
- * after '=' or a space, and =true or =false on a switch. Sets llvm->inputs. */
+/* Like xr_cli_parse(), but accepts LLVM's spellings of `entries`: one dash or two before any name,
+ * a value after '=' or a space, and =true or =false on a boolean flag. Sets llvm->inputs. */
 bool xr_llvm_parse(struct xr_llvm *llvm, GOptionContext *context, const GOptionEntry *entries,
 		   char **argv);
 
-/* Opens the inputs, in ticks and by id, and then the output. */
+/* Opens the input logs and then the output. As in llvm-xray, times stay in counter ticks, and
+ * functions are told apart by id. */
 int xr_llvm_open(struct xr_llvm *llvm);
 
-/* Closes the output, says the trace's caveats, frees everything, and returns the status. */
+/* Takes the result of a pass that was given &llvm->error. Reports that error, or a selector that
+ * matched nothing. */
+int xr_llvm_check(struct xr_llvm *llvm, bool good);
+
+/* Closes the output, prints what the trace lacks, frees everything, and returns the status. */
 int xr_llvm_finish(struct xr_llvm *llvm, int status);
-
-/* The flags of a call whose duration llvm-xray would not count. */
-static inline uint32_t xr_llvm_uncounted(bool deduce_sibling_calls)
-{
-	return XR_CALL_PARTIAL & ~(deduce_sibling_calls ? XR_CALL_UNWOUND : 0);
-}
-
-/* In the order of the columns of `account`. */
-enum xr_llvm_stat {
-	XR_STAT_NONE,
-	XR_STAT_COUNT,
-	XR_STAT_MIN,
-	XR_STAT_MEDIAN,
-	XR_STAT_90P,
-	XR_STAT_99P,
-	XR_STAT_MAX,
-	XR_STAT_SUM,
-	XR_STATS,
-};
-
-/* Times are in seconds, or in ticks if the trace gives no rate. */
-void xr_llvm_stats(const struct xr_trace *trace, struct xr_histogram *durations,
-		   double stats[XR_STATS]);
 
 #endif

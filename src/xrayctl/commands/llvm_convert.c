@@ -1,4 +1,5 @@
-/* llvm_convert.c: xrayctl extract, convert and fdr-dump, which write a file out in another form. */
+/* llvm_convert.c: the flags of `xrayctl extract`, `convert` and `fdr-dump`, which write a binary's
+ * instrumentation map or a log in another form. */
 #include "llvm_compat/convert.h"
 #include "llvm_compat/fdr_dump.h"
 #include "llvm_compat/yaml_writer.h"
@@ -8,13 +9,8 @@
 #include "xrayctl/ui/progress.h"
 
 #define DEMANGLE_FLAGS(mangled)                                                                    \
-	{ "demangle",                                                                              \
-	  0,                                                                                       \
-	  G_OPTION_FLAG_REVERSE,                                                                   \
-	  G_OPTION_ARG_NONE,                                                                       \
-	  mangled,                                                                                 \
-	  "Demangle names (the default)",                                                          \
-	  NULL },                                                                                  \
+	XR_LLVM_ENTRY("demangle", 0, G_OPTION_FLAG_REVERSE, NONE, mangled,                         \
+		      "Demangle names (the default)", NULL),                                       \
 		XR_LLVM_FLAG("no-demangle", 0, mangled, "Show symbols as they are")
 
 int xr_cmd_extract(int argc G_GNUC_UNUSED, char **argv)
@@ -50,7 +46,6 @@ static int convert(struct xr_llvm *llvm, struct xr_conversion conversion)
 {
 	bool is_binary = conversion.format == XR_CONVERT_RAW || conversion.format == XR_CONVERT_FDR;
 	int status = xr_llvm_open(llvm);
-	GError *error = NULL;
 
 	if (status != XR_EXIT_OK)
 		return status;
@@ -60,10 +55,7 @@ static int convert(struct xr_llvm *llvm, struct xr_conversion conversion)
 		xr_progress_yield_to_stdout();
 	conversion.trace = llvm->reading.trace;
 	conversion.out = llvm->out;
-
-	bool good = xr_convert(&conversion, &error);
-
-	return xr_reading_check(&llvm->reading, good, error);
+	return xr_llvm_check(llvm, xr_convert(&conversion, &llvm->error));
 }
 
 int xr_cmd_convert(int argc G_GNUC_UNUSED, char **argv)
@@ -126,11 +118,10 @@ int xr_cmd_fdr_dump(int argc G_GNUC_UNUSED, char **argv)
 		const GPtrArray *logs = ((struct xr_series *)trace->series->pdata[i])->logs;
 
 		for (unsigned j = 0; status == XR_EXIT_OK && j < logs->len; j++) {
-			GError *error = NULL;
-			bool good = xr_fdr_dump(logs->pdata[j], llvm.out, verify, &error);
+			bool good = xr_fdr_dump(logs->pdata[j], llvm.out, verify, &llvm.error);
 
 			xr_output_flush(llvm.out);
-			status = xr_reading_check(&llvm.reading, good, error);
+			status = xr_llvm_check(&llvm, good);
 			if (good)
 				xr_trace_warn(trace, xr_log_describe_damage(logs->pdata[j]));
 		}
