@@ -24,13 +24,15 @@ scratch=$(mktemp -d -t xrayd-bench.XXXXXX)
 enter_directory "$scratch"
 
 end_section() {
-	local jobs
+	local status=$? jobs
 
 	mapfile -t jobs < <(jobs -pr)
 	((${#jobs[@]} == 0)) || kill "${jobs[@]}"
 	wait
 	[[ ! -e $scratch/samples ]] || print_rows
+	[[ ! -e $scratch/failures ]] || status=1
 	rm -rf "$scratch" "$XRAYD_DIR"
+	exit "$status"
 }
 trap end_section EXIT
 

@@ -1,6 +1,7 @@
 # make check                           everything
 # make check TESTS=tests/e2e/smoke.sh  one file
 # make installcheck                    the end-to-end tests, against the installed programs
+# make check-stubbed                   that those tests fail with a broken xrayctl: see tests/stubs.sh
 # make stress                          the long runs
 # make fuzz                            see tests/fuzz/Makefile.inc
 #
@@ -31,7 +32,7 @@ TEST_EXTENSIONS = .sh
 LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/tap-driver.sh
 SH_LOG_DRIVER = $(LOG_DRIVER) --ignore-exit
 SH_LOG_COMPILER = bash
-EXTRA_DIST += tests/lib.sh tests/bin tests/data tests/e2e tests/programs
+EXTRA_DIST += tests/lib.sh tests/stubs.sh tests/bin tests/data tests/e2e tests/programs
 
 # The test programs that tests/bin/compile-once has kept.
 mostlyclean-local:
@@ -42,7 +43,10 @@ installcheck-local:
 	XR_BINDIR='$(bindir)' XR_LIBDIR='$(libdir)' XR_INCLUDEDIR='$(includedir)' \
 		$(MAKE) check TESTS='$(INSTALLCHECK_TESTS)'
 
-.PHONY: stress
+.PHONY: check-stubbed stress
+check-stubbed:
+	XR_STUBS=1 $(MAKE) check TESTS='$(E2E_TESTS)'
+
 stress:
 	XR_STRESS=1 $(MAKE) check TESTS='$(STRESS_TESTS)'
 EXTRA_DIST += .ci/run .clang-format .clang-tidy .shellcheckrc tests/.clang-tidy examples scripts

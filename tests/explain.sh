@@ -60,5 +60,5 @@ xrayctl() {
 
 # answer JQ_FILTER COMMAND...: from the --json of that xrayctl command.
 answer() {
-	xrayctl "${@:2}" --json | jq -rc "$1"
+	xrayctl "${@:2}" --json | jq -rcn "input | ($1)"
 }

@@ -12,8 +12,11 @@
 #	}
 #	check every_call_is_counted
 #
-# A case fails at its first failing command, at its timeout, or if it leaves a process or a segment
-# behind. It runs in an empty directory, with an XRAYD_DIR of its own, and with xrayd, xrayctl and
+# A case fails at its timeout, if it leaves a process or a segment behind, or if any command fails,
+# also in a pipe, in $(...) or in <(...). Bash hides failures inside a condition, so keep those forms
+# away from "!" and from the left of "|| fail". e2e/harness.sh checks every test for that.
+#
+# A case runs in an empty directory, with an XRAYD_DIR of its own, and with xrayd, xrayctl and
 # `traced` on the PATH. Every kind of collector writes to $OUT, which is ./xray.data.
 #
 # From the build directory, `bash ../tests/e2e/FILE.sh [REGEX]` runs the cases whose titles match.
@@ -42,7 +45,7 @@ cases_failed=0
 # The file is run again under tests/supervise, where only this one call does anything.
 # With MOUNTS, the case is root in namespaces of its own, and may mount file systems.
 check() {
-	local title="${1//_/ }${2+: ${*:2}}" result=0 namespaces=()
+	local title="${1//_/ }${2+: ${*:2}}" result
 
 	case_number=$((case_number + 1))
 	if [[ -v XR_CASE ]]; then
@@ -51,19 +54,11 @@ check() {
 	fi
 	[[ $title =~ $case_filter ]] || return 0
 	cases_run=$((cases_run + 1))
-	root=$(mktemp -d -t xrayd-test.XXXXXX)
-	segments=$(mktemp -d -p "$segment_parent" xrayd-test.XXXXXX)
-	[[ ! -v MOUNTS ]] || namespaces=(unshare -Urm)
-	if [[ -v MOUNTS ]] && ! unshare -Urm mount -t tmpfs none "$root" 2>/dev/null; then
-		echo "this user may not mount in a namespace" >"$root/log"
-		result=77
+	if [[ -v XR_STUBS ]]; then
+		run_case_with_stubs
 	else
-		XR_CASE=$case_number XR_CASE_DIR=$root XRAYD_DIR=$segments "$BUILD_DIR/tests/supervise" \
-			"${TIMEOUT:-120}" "${namespaces[@]}" bash "$0" </dev/null >"$root/log" 2>&1 || result=$?
-	fi
-	if ((result == 0)) && find "$segments" -name "*.seg" -o -name "*.run" | grep . >>"$root/log"; then
-		echo "these were left in XRAYD_DIR" >>"$root/log"
-		result=1
+		create_case
+		run_case
 	fi
 	report_case "$result" "$title"
 	if [[ -v XR_KEEP ]] && ((result != 0)); then
@@ -73,6 +68,34 @@ check() {
 	remove_case
 }
 
+create_case() {
+	root=$(mktemp -d -t xrayd-test.XXXXXX)
+	segments=$(mktemp -d -p "$segment_parent" xrayd-test.XXXXXX)
+}
+
+# Sets $result to 0 if the case passed, and to 77 if it was skipped.
+run_case() {
+	local namespaces=()
+
+	result=0
+	[[ ! -v MOUNTS ]] || namespaces=(unshare -Urm)
+	if [[ -v MOUNTS ]] && ! unshare -Urm mount -t tmpfs none "$root" 2>/dev/null; then
+		echo "this user may not mount in a namespace" >"$root/log"
+		result=77
+	else
+		XR_CASE=$case_number XR_CASE_DIR=$root XRAYD_DIR=$segments "$BUILD_DIR/tests/supervise" \
+			"${TIMEOUT:-120}" "${namespaces[@]}" bash "$0" </dev/null >"$root/log" 2>&1 || result=$?
+	fi
+	if ((result == 0 || result == 77)) && [[ -e $root/failures ]]; then
+		echo "a subshell failed:" | cat - "$root/failures" >>"$root/log"
+		result=1
+	fi
+	if ((result == 0)) && find "$segments" -name "*.seg" -o -name "*.run" | grep . >>"$root/log"; then
+		echo "these were left in XRAYD_DIR" >>"$root/log"
+		result=1
+	fi
+}
+
 remove_case() {
 	[[ -v segments ]] || return 0
 	chmod -R u+rwX "$root" "$segments"
@@ -80,17 +103,27 @@ remove_case() {
 	unset root segments
 }
 
+# enter_directory DIRECTORY: changes to DIRECTORY/work. The harness keeps its own files beside that.
 enter_directory() {
+	harness_dir=$1
 	PATH=${XR_BINDIR:-$BUILD_DIR}:$SOURCE_DIR/tests/bin:$PATH
-	OUT=$1/xray.data
-	mkdir -p "$1"
-	cd "$1"
-	trap 'fail "status $? from: $BASH_COMMAND"' ERR
+	[[ ! -d $1/stub ]] || PATH=$1/stub:$PATH
+	OUT=$1/work/xray.data
+	mkdir -p "$1/work"
+	cd "$1/work"
+	trap 'command_failed $? "$BASH_COMMAND"' ERR
+}
+
+# command_failed STATUS COMMAND: the ERR trap, which subshells inherit.
+command_failed() {
+	# SIGPIPE only means that the subshell's reader has seen enough.
+	(($1 != 141 || BASHPID == $$)) || exit 141
+	fail "status $1 from: $2"
 }
 
 enter_case() {
-	unset XR_CASE TIMEOUT MOUNTS
-	enter_directory "$XR_CASE_DIR/work"
+	unset XR_CASE XR_STUBS TIMEOUT MOUNTS
+	enter_directory "$XR_CASE_DIR"
 	"$@"
 	exit 0
 }
@@ -127,18 +160,23 @@ if [[ ! -v XR_CASE ]]; then
 	if [[ -w /dev/shm ]] && (($(stat -f -c '%a * %S' /dev/shm) >= 1 << 30)); then
 		segment_parent=/dev/shm
 	fi
+	# shellcheck source=tests/stubs.sh
+	[[ ! -v XR_STUBS ]] || . "$SOURCE_DIR/tests/stubs.sh"
 	trap end_file EXIT
 fi
 
-# fail MESSAGE: ends the case, and says from where.
+# fail MESSAGE: ends the case, and says from where. In a subshell it can end only that subshell, whose
+# status bash may drop, so it also writes the message to a file that fails the case at its end.
 fail() {
-	local frame=0 line function file
+	local message="FAILED: $*" frame
 
-	echo "FAILED: $*" >&2
-	while read -r line function file < <(caller $frame || true) && [[ $function != enter_case ]]; do
-		echo "  in $function, ${file##*/}:$line" >&2
-		frame=$((frame + 1))
+	for ((frame = 1; frame < ${#FUNCNAME[@]}; frame++)); do
+		[[ ${FUNCNAME[frame]} != enter_case ]] || break
+		[[ ${FUNCNAME[frame]} != command_failed ]] || continue
+		message+=$'\n'"  in ${FUNCNAME[frame]}, ${BASH_SOURCE[frame]##*/}:${BASH_LINENO[frame - 1]}"
 	done
+	echo "$message" >&2
+	[[ -v will_retry || ! -v harness_dir ]] || echo "$message" >>"$harness_dir/failures"
 	exit 1
 }
 
@@ -187,12 +225,23 @@ expect_status() {
 
 # expect_match FILE REGEX
 expect_match() {
-	grep -Eq -- "$2" "$1" || fail "nothing in $1 matches '$2':"$'\n'"$(head -n 20 "$1")"
+	local file=$1
+
+	# The command behind <(...) must run to its end, for its status to count.
+	if [[ -p $1 ]]; then
+		file=$harness_dir/piped.$BASHPID
+		cat "$1" >"$file"
+	fi
+	grep -Eq -- "$2" "$file" || fail "nothing in $1 matches '$2':"$'\n'"$(head -n 20 "$file")"
 }
 
 expect_no_match() {
+	local status=0
+
 	[[ -e $1 ]] || fail "$1 does not exist"
-	! grep -E -- "$2" "$1" || fail "$1 matches '$2'"
+	grep -E -- "$2" "$1" || status=$?
+	((status != 0)) || fail "$1 matches '$2'"
+	((status == 1)) || fail "could not search $1 for '$2'"
 }
 
 expect_empty() {
@@ -203,7 +252,9 @@ expect_empty() {
 wait_for() {
 	local deadline=$((SECONDS + 30))
 
-	until "$@" >/dev/null 2>&1; do
+	until will_retry=1 "$@" >/dev/null 2>&1; do
+		# What a stub of xrayctl was to bring about will never happen. See stubs.sh.
+		[[ ! -s $harness_dir/stub/calls ]] || deadline=$((deadline < SECONDS + 2 ? deadline : SECONDS + 2))
 		((SECONDS < deadline)) || fail "gave up waiting for: $*"
 		sleep 0.02
 	done
@@ -211,7 +262,14 @@ wait_for() {
 
 # prints EXPECTED COMMAND..., as in: wait_for prints 100 calls work
 prints() {
-	[[ $("${@:2}") == "$1" ]]
+	local output
+
+	output=$("${@:2}") && [[ $output == "$1" ]]
+}
+
+# query JQ_FILTER: as jq -r, except that it fails if there is no input.
+query() {
+	jq -rn "input | ($1)"
 }
 
 # --- Programs
@@ -360,7 +418,7 @@ collected() {
 
 # status_of PID JQ_FILTER: from that process's row of `xrayctl ps`.
 status_of() {
-	xrayctl ps --json | jq -r ".processes[] | select(.pid == $1) | $2"
+	xrayctl ps --json | query ".processes[] | select(.pid == $1) | $2"
 }
 
 # Succeeds once every ended process has been collected, as in: wait_for no_segments
@@ -377,12 +435,12 @@ trace_files() {
 
 # info JQ_FILTER, as in: info .lost_events
 info() {
-	xrayctl info --json "${TRACE:-$OUT}" | jq -r "$1"
+	xrayctl info --json "${TRACE:-$OUT}" | query "$1"
 }
 
 # report JQ_FILTER
 report() {
-	xrayctl report --json "${TRACE:-$OUT}" | jq -r "$1"
+	xrayctl report --json "${TRACE:-$OUT}" | query "$1"
 }
 
 # fact FUNCTION FIELD, as in: fact work max_ns

@@ -70,6 +70,8 @@ int main(int argc, char **argv)
 	if (command < 0)
 		err(EXIT_FAILURE, "fork");
 	if (command == 0) {
+		/* Some CI runners ignore it, which would turn a closed pipe into a failure. */
+		signal(SIGPIPE, SIG_DFL);
 		sigprocmask(SIG_SETMASK, &original, NULL);
 		execvp(argv[2], argv + 2);
 		err(EXIT_FAILURE, "%s", argv[2]);

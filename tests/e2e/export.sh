@@ -13,8 +13,7 @@ expect_reported() {
 	local plain='s/^[a-z_]+\t/&/; t; s/^[^\t]*/odd/' fields
 
 	fields=$(printf ', .%s' "${@:2}")
-	diff <(report ".functions[] | [.name $fields] | @tsv" | sed -E "$plain" | sort) <(sed -E "$plain" "$1" | sort) ||
-		fail "$1 differs from the report"
+	diff <(report ".functions[] | [.name $fields] | @tsv" | sed -E "$plain" | sort) <(sed -E "$plain" "$1" | sort)
 }
 
 # in_browser SCRIPT ARGUMENT...

@@ -2,8 +2,8 @@
 # The harness itself: each way in which a case can go wrong must be reported.
 . "$(dirname "$0")/../lib.sh"
 
-# run_case STATUS BODY: runs a test file whose one case is BODY.
-run_case() {
+# run_file STATUS BODY: runs a test file whose one case is BODY.
+run_file() {
 	printf '. %q\ninner() { %s; }\nTIMEOUT=2 check inner\n' "$SOURCE_DIR/tests/lib.sh" "$2" >inner.sh
 	XR_BUILD_DIR=$BUILD_DIR expect_status "$1" env -u XR_KEEP bash inner.sh
 }
@@ -17,7 +17,7 @@ a_case_fails_on() {
 		[a_stray_segment]="touch \$XRAYD_DIR/xrayd.1.seg"
 	)
 
-	run_case 1 "${bodies[$1]}"
+	run_file 1 "${bodies[$1]}"
 	expect_match stdout '^not ok 1 - inner$'
 	expect_match stdout "$2"
 }
@@ -27,14 +27,67 @@ check a_case_fails_on its_timeout 'not finished'
 check a_case_fails_on a_stray_daemon 'left running'
 check a_case_fails_on a_stray_segment 'left in XRAYD_DIR'
 
+a_status_is_not_lost_in() {
+	run_file 1 "$1"
+	expect_match stdout '^not ok 1 - inner$'
+	expect_match stdout 'FAILED: status 1 from'
+}
+# shellcheck disable=SC2016 # for the inner shell
+for body in 'cat <(false)' 'echo "$(false)"' 'local x=$(false)' 'false | cat' 'expect_empty <(false | cat)' \
+	'expect_match <(seq 99999; false) 1' 'for x in $(false); do true; done' 'mapfile x < <(false)' \
+	'true <(sleep 0.2; false)' 'echo "$(false)" 2>/dev/null; skip later'; do
+	check a_status_is_not_lost_in "$body"
+done
+
+a_failure_that_the_case_expects_is_none() {
+	# shellcheck disable=SC2016 # for the inner shell
+	run_file 0 'head -n 1 <(yes); x=$(false) || true; late() { (($(cat file || ! echo 1 >file) + 0)); }; wait_for late'
+}
+check a_failure_that_the_case_expects_is_none
+
+# dropped_statuses FILE...: the lines on which bash would hide a failure from the ERR trap. They have a
+# substitution before "|| fail", a pipe after "!", or a "!" whose result nothing reads.
+dropped_statuses() {
+	awk 'function report() { print FILENAME ":" FNR ": " line }
+		negated && !/^[\t ]*}/ { print negated }
+		{ negated = ""; line = line $0 }
+		/(\\|\|)$/ { next }
+		{ test = line; sub(/^[\t ]*/, "", test) }
+		test !~ /^#/ && sub(/\|\|[\t \\]*fail .*/, "", test) {
+			sub(/^[A-Za-z_]+=\$\(/, "", test)
+			if (test ~ /<\(|\$\([^(<]|^! .* \| /)
+				report()
+		}
+		line ~ /^[\t ]*! / && line !~ /\|\||&&/ { negated = FILENAME ":" FNR ": " line }
+		{ line = "" }' "$@"
+}
+
+no_test_drops_a_status_that_the_harness_cannot_see() {
+	# shellcheck disable=SC2016 # they are text
+	printf '%s || fail x\n' 'diff <(a) b' '[[ $(a) ]]' '! a | grep b' 'x=$(a)' a >sample
+	printf '%s\n' '! a' b '! a' '}' >>sample
+	expect_eq "$(dropped_statuses sample | cut -d : -f 2 | xargs)" '1 2 3 6'
+	expect_empty <(dropped_statuses "$SOURCE_DIR"/{tests,tests/e2e,bench,bench/sections}/*.sh)
+}
+check no_test_drops_a_status_that_the_harness_cannot_see
+
+a_stubbed_run_reports() {
+	XR_STUBS=1 run_file "$1" "$2"
+	expect_match stdout "$3"
+}
+check a_stubbed_run_reports 1 'xrayctl ps || true' 'only exits with status 1'
+check a_stubbed_run_reports 1 'xrayctl ps' 'only exits with status 0'
+check a_stubbed_run_reports 0 'xrayctl ps | grep .' '^ok 1 - inner$'
+check a_stubbed_run_reports 0 true 'SKIP it does not use xrayctl'
+
 a_file_that_breaks_off_prints_no_plan() {
-	run_case 1 'true; }; false; unreached() { true'
+	run_file 1 'true; }; false; unreached() { true'
 	expect_empty stdout
 }
 check a_file_that_breaks_off_prints_no_plan
 
 a_skip_gives_its_reason() {
-	run_case 0 'need no-such-program; false'
+	run_file 0 'need no-such-program; false'
 	expect_match stdout '^ok 1 - inner # SKIP no-such-program is not installed$'
 }
 check a_skip_gives_its_reason

@@ -30,7 +30,8 @@ commands() {
 # expect_subset FILE FILE: the sorted lines of the first are all in the second.
 expect_subset() {
 	[[ -s $1 ]] || fail "$1 is empty"
-	! comm -23 "$1" "$2" | grep . || fail "those are in $1 but not in $2"
+	comm -23 "$1" "$2" >missing
+	[[ ! -s missing ]] || fail "these are in $1 but not in $2:"$'\n'"$(<missing)"
 }
 
 xrayd_agrees_with_its_page() {
