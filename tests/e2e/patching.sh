@@ -49,7 +49,7 @@ killing_xrayd_while_it_patches_does_no_harm() {
 	for ((i = 0; i < $1; i++)); do
 		xrayctl on "$pid"
 		mapfile -t workers < <(children "$xrayd_pid")
-		{ xrayctl off "$pid" && xrayctl on "$pid" && xrayctl off "$pid"; } &
+		{ xrayctl off "$pid" && xrayctl on "$pid" && xrayctl off "$pid"; } || true &
 		switcher=$!
 		sleep "$((RANDOM % 200))e-4"
 		kill -KILL "$xrayd_pid" "${workers[@]}"
