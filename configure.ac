@@ -9,7 +9,7 @@ AM_SILENT_RULES([yes])
 
 AC_PROG_CC
 AM_PROG_AS
-: "${ARFLAGS=cr}"
+AC_SUBST([ARFLAGS], [cr])
 AM_PROG_AR
 AC_PROG_AWK
 LT_INIT([disable-static])

@@ -19,6 +19,7 @@ include tests/explain.inc
 include tests/core.inc
 include tests/reader.inc
 include tests/api.inc
+include tests/points.inc
 include tests/fuzz/Makefile.inc
 
 check_PROGRAMS += tests/unit/suites tests/supervise

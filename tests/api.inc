@@ -1,3 +1,2 @@
-E2E_TESTS += tests/e2e/api.sh tests/e2e/compilers.sh tests/e2e/events.sh tests/e2e/llvm_api.sh \
-	tests/e2e/patch_lock.sh
+E2E_TESTS += tests/e2e/api.sh tests/e2e/compilers.sh tests/e2e/events.sh tests/e2e/llvm_api.sh
 EXTRA_DIST += tests/linked.sh

@@ -8,6 +8,7 @@ libcommon_la_SOURCES = \
 	src/common/rendezvous.c src/common/rendezvous.h \
 	src/common/ring.h \
 	src/common/segment.h \
+	src/common/test_point.h \
 	src/common/ticks.h \
 	src/common/units.c src/common/units.h
 libcommon_la_CPPFLAGS = $(AM_CPPFLAGS) -DXR_BINDIR='"$(bindir)"' -DXR_LIBDIR='"$(libdir)"' \

@@ -1,23 +1,23 @@
-/* segment.h: the shared file of one traced process.
+/* segment.h: the layout of a segment, the shared memory file of one traced process.
  *
- *	header | module table | one bit a block: drained | block descriptors | blocks
+ *	header | module table | muted ids | one bit a block: drained | block descriptors | blocks
  *
- * Three parties use it: the program's threads, one worker, and xrayctl. Any of them may die at any
- * moment, so all state is here and every change is one store. None trusts what another wrote: each
- * keeps its own copy of the layout, and checks every index that it reads. Only the header, the
- * used part of the module table and the first `blocks_used` blocks have pages; touching more on a
- * full file system raises SIGBUS. Any change to this layout needs a new XR_SEGMENT_VERSION.
+ * The program's threads, one worker, xrayctl and their patcher (docs/patching.md) all map it. Any
+ * of them may die at any moment, so all state is here and every change takes effect with one store.
+ * None trusts what another wrote: each keeps its own copy of the layout, and checks every index
+ * that it reads. Only the header, the used parts of the two tables and the first `blocks_used`
+ * blocks have pages; touching more on a full file system raises SIGBUS. Any change to this layout
+ * needs a new XR_SEGMENT_VERSION.
  *
- * Loss needs no bookkeeping by the writer. A block's cursor counts all events ever written to it,
- * and `released` those that the worker has accounted for. When `base`, the count at which the
- * present use began, is past `released`, the difference was overwritten. */
+ * A writing thread does not count the events that it overwrites. A block's cursor counts all events
+ * ever written to it, and `released` those that the worker has accounted for. When `base`, the
+ * count at which the present use began, is past `released`, the difference was overwritten. */
 #ifndef XR_COMMON_SEGMENT_H
 #define XR_COMMON_SEGMENT_H
 
 #include "common/options.h"
 #include "common/ring.h"
 
-#include <linux/futex.h>
 #include <stdatomic.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -25,11 +25,12 @@
 #define XR_SEGMENT_MAGIC UINT64_C(0x6765736479617278) /* "xraydseg" */
 
 enum {
-	XR_SEGMENT_VERSION = 1,
+	XR_SEGMENT_VERSION = 2,
 	XR_PAGE_BYTES = 4096,
 	XR_HEADER_BYTES = 5 * XR_PAGE_BYTES,
 	XR_COMMIT_BLOCKS = 128,
 	XR_CHOICE_IDS = 16384,
+	XR_MAX_MUTED = 16384,
 	XR_MESSAGE_BYTES = 512,
 	XR_THREAD_NAME_BYTES = 16,
 	XR_BUILD_ID_BYTES = 32,
@@ -37,14 +38,14 @@ enum {
 	XR_FIRST_HOOKED_ID = 1 << 24,
 };
 
-/* A block's state is its sequence << 2 | its phase. Each use draws a new, higher sequence. */
+/* A block's state is its sequence number << 2 | its phase. Each use gets a higher number. */
 enum xr_block_phase {
 	XR_BLOCK_CLAIMED = 0, /* the other fields are changing; a new block starts so */
 	XR_BLOCK_OPEN = 1,    /* its thread appends; bytes before the cursor never change */
 	XR_BLOCK_CLOSED = 2,  /* any thread may claim it */
 };
 
-/* What a thread says of a block when it opens it. */
+/* The fields that a thread fills in when it opens a block. */
 struct xr_block_label {
 	uint64_t base;
 	uint64_t start_tsc;
@@ -73,7 +74,12 @@ enum xr_module_flag {
 	XR_MODULE_HOOKED = 2, /* built with -finstrument-functions: an id for each byte of text */
 };
 
-/* The table only grows. A file that is loaded again gets its old entry, and so its old ids. */
+/* Values of a module's `applied` that are not the number of a selection. */
+#define XR_APPLIED_NONE UINT32_C(0)  /* the library could not learn what is wanted */
+#define XR_APPLIED_PARTLY UINT32_MAX /* a patcher is switching its sleds, or died doing so */
+
+/* One executable or library in the module table. The table only grows. A file that is loaded again
+ * gets its old entry, and so its old function ids. */
 struct xr_module_entry {
 	uint32_t entry_bytes; /* with the path, a multiple of 8 */
 	uint32_t flags;
@@ -84,11 +90,12 @@ struct xr_module_entry {
 	uint64_t modified_ns;
 	uint64_t text_start; /* at link time */
 	uint64_t text_end;
-	uint64_t bias;		/* these two change only while it is unloaded */
-	uint64_t island;	/* or, if it is hooked, its bitmap of muted ids */
-	_Atomic uint32_t loads; /* counts loads and unloads: odd while it is loaded */
-	_Atomic uint32_t epoch; /* of the selection that it is patched to */
-	_Atomic uint32_t patched;
+	uint64_t bias;	 /* these two change only while it is unloaded */
+	uint64_t island; /* see patcher/sled.h; or, if it is hooked, its bitmap of muted ids */
+	/* The holder of the patch lock changes these three. */
+	_Atomic uint32_t loads;	  /* counts loads and unloads: odd while it is loaded */
+	_Atomic uint32_t applied; /* the number of the selection that its sleds follow */
+	_Atomic uint32_t patched; /* how many of its functions are live */
 	uint32_t build_id_bytes;
 	uint8_t build_id[XR_BUILD_ID_BYTES];
 	char path[];
@@ -98,24 +105,36 @@ _Static_assert(sizeof(struct xr_module_entry) == 120, "shared layout");
 enum xr_policy {
 	XR_POLICY_OFF,
 	XR_POLICY_ALL,
-	XR_POLICY_ASK, /* by name, which only the collector knows */
+	XR_POLICY_ASK, /* only some functions: the library has no names, so it asks the worker */
 };
 
-/* Which functions should be live. The program sets it at startup, and the worker afterwards. */
-struct xr_live_set {
-	_Atomic uint32_t epoch; /* from 1; stored last */
+/* A selection: which functions should be live. It never changes once it is published. */
+struct xr_patch_selection {
+	uint32_t number;       /* counts the selections from 1, which is the one at startup */
+	uint32_t words_number; /* of the selection that set `words`; muting keeps it */
 	_Atomic uint32_t policy;
-	uint64_t until_ns;	      /* CLOCK_MONOTONIC; 0 is for ever */
+	uint32_t muted;	   /* the budget has switched off the first this many of the muted ids */
+	uint64_t until_ns; /* CLOCK_MONOTONIC; 0 is for ever */
 	char words[XR_OPTIONS_BYTES]; /* options, of which only, skip and budget count */
 };
 
-/* The program asks which functions of a module it should patch. */
+/* The program's copy of the selection, in its private memory and not in the segment. A patcher
+ * writes it before the sleds, so every kind of fork gives the child the two together. A new segment
+ * starts from it. The kernel writes one page at a time, and `selection` is within the first. */
+struct xr_selection_copy {
+	/* XR_SEGMENT_MAGIC, by which a patcher checks the address. */
+	_Alignas(XR_PAGE_BYTES) uint64_t magic;
+	struct xr_patch_selection selection;
+	uint32_t muted[XR_MAX_MUTED];
+};
+
+/* The library asks the worker which functions of a new module it should patch. */
 struct xr_choice {
 	_Atomic uint32_t asked;
 	_Atomic uint32_t answered; /* a futex */
 	uint32_t module_offset;
 	uint32_t first_index;
-	uint32_t ends_startup; /* now is the time to report globs that match nothing */
+	uint32_t ends_startup; /* the worker should now report globs that match nothing */
 	uint8_t wanted[XR_CHOICE_IDS / 8];
 	char message[XR_MESSAGE_BYTES];
 };
@@ -123,10 +142,9 @@ struct xr_choice {
 enum xr_request_flag {
 	XR_REQUEST_ON = 1,
 	XR_REQUEST_STACKS = 2,
-	XR_REQUEST_APPLIED = 4, /* xrayctl will patch with its own rights */
 };
 
-/* xrayctl asks for a new selection, holding XR_LOCK_CONTROL. */
+/* xrayctl asks the worker for a new selection, while it holds XR_LOCK_CONTROL. */
 struct xr_mailbox {
 	_Atomic uint32_t asked;
 	_Atomic uint32_t answered; /* a futex */
@@ -142,8 +160,7 @@ struct xr_log_request {
 	uint32_t mode;
 	uint32_t max_depth; /* 0 for any */
 	uint64_t min_duration_ns;
-	uint32_t
-		is_transient; /* the program only reads it back, so it goes when the program ends */
+	uint32_t is_transient; /* the program only reads it back: delete it when the program ends */
 	char prefix[768];
 };
 
@@ -153,7 +170,8 @@ struct xr_totals {
 	uint64_t filtered;
 };
 
-/* What is safely in the trace. Its successor cuts the file to `length` and redoes the releases. */
+/* What a worker has safely written to the trace. If it dies, the next worker cuts the file to
+ * `length` and releases the listed blocks again. */
 struct xr_commit {
 	uint32_t part;
 	uint32_t is_open;   /* `path` names the part */
@@ -169,9 +187,8 @@ struct xr_commit {
 enum xr_segment_flag {
 	XR_SEGMENT_MONOTONIC = 1, /* ticks are CLOCK_MONOTONIC nanoseconds */
 	XR_SEGMENT_NO_RSEQ = 2,
-	XR_SEGMENT_FORKED = 4,	  /* its sleds are as its parent had them */
-	XR_SEGMENT_LINKED = 8,	  /* the program opens logs of its own */
-	XR_SEGMENT_RAW_FORK = 16, /* no atfork handler ran, so its selection may be an old one */
+	XR_SEGMENT_FORKED = 4, /* its sleds are as its parent had them */
+	XR_SEGMENT_LINKED = 8, /* the program opens logs of its own */
 };
 
 /* Written before the file gets its name, and never again. */
@@ -184,6 +201,7 @@ struct xr_identity {
 	uint64_t run;
 	uint64_t start_ns; /* CLOCK_REALTIME */
 	uint64_t start_tsc;
+	uint64_t selection_copy; /* the address of the program's struct xr_selection_copy */
 	uint32_t pid;
 	uint32_t ppid;
 	char program[64];
@@ -192,21 +210,11 @@ struct xr_identity {
 	char options[XR_OPTIONS_BYTES];
 };
 
-/* A patcher writes back whole spans that it has read, so two at once would undo each other. They
- * take turns through a word that has the holder's thread id, or this for the program itself. */
-enum {
-	XR_PATCHER_PROGRAM = FUTEX_TID_MASK,
-	XR_PATCHER_PATIENCE_MS = 1000,
-};
-
-/* In the word until its holder leaves: the program has waited for it in vain. */
-#define XR_PATCHER_STALLED FUTEX_WAITERS
-
 struct xr_header {
 	struct xr_identity identity;
 
 	/* Written by the program. */
-	_Alignas(128) _Atomic uint64_t sequence; /* the last one drawn */
+	_Alignas(128) _Atomic uint64_t sequence; /* the last block sequence number allocated */
 	_Atomic uint64_t dropped;		 /* events of threads that had no block */
 	_Atomic uint32_t blocks_used;
 	_Atomic uint32_t module_bytes;
@@ -220,24 +228,29 @@ struct xr_header {
 	/* Written by everyone. */
 	_Alignas(128) _Atomic uint32_t wakeup; /* the futex that the worker sleeps on */
 	_Atomic uint32_t flushes_asked;
-	_Atomic uint64_t wake_at_sequence; /* whoever draws it rings, and sets it to UINT64_MAX */
-	_Atomic uint32_t waiters;	   /* on `progress` */
-	_Atomic uint32_t patcher;	   /* who is changing the sleds of a loaded module */
+	/* The thread that allocates this block wakes the worker, then resets this to UINT64_MAX. */
+	_Atomic uint64_t wake_at_sequence;
+	_Atomic uint32_t waiters; /* on `progress` */
+
+	/* Written by the holder of the patch lock. */
+	_Atomic uint64_t patch_lock;   /* see patcher/lock.h */
+	_Atomic uint64_t switched_tsc; /* when a patcher last finished changing a module's sleds */
+	_Atomic uint32_t needs_core_sync;  /* sleds may have been prepared since the last sync */
+	_Atomic uint32_t selection_number; /* selection[selection_number % 2] is the wanted one */
+	struct xr_patch_selection selection[2];
 
 	/* Written by the worker. */
 	_Alignas(128) _Atomic uint32_t progress; /* a futex: blocks were released */
 	_Atomic uint32_t flushes_done;		 /* a futex */
 	_Atomic uint32_t worker_pid;
 	_Atomic uint32_t mode;
-	_Atomic uint32_t patching; /* 1 + the offset of the module that it is writing to */
-	_Atomic uint32_t failing;  /* `failure` says why it cannot write */
-	_Atomic uint32_t switch_note_pending; /* only its memory has the note of one */
-	_Atomic uint64_t commits;	      /* commit[commits % 2] holds */
+	_Atomic uint32_t failing;   /* `failure` says why it cannot write */
+	_Atomic uint64_t noted_tsc; /* the `switched_tsc` of the last switch that is in the trace */
+	_Atomic uint64_t commits;   /* commit[commits % 2] is the valid one */
 	char failure[XR_MESSAGE_BYTES];
 	char path[1024];
 	struct xr_commit commit[2];
 
-	struct xr_live_set selection;
 	struct xr_choice choice;
 	struct xr_mailbox mailbox;
 };
@@ -247,12 +260,14 @@ _Static_assert(sizeof(struct xr_header) <= XR_HEADER_BYTES, "shared layout");
 struct xr_segment {
 	struct xr_header *header;
 	uint8_t *modules;
-	_Atomic uint64_t
-		*drained; /* the worker sets a bit, and the thread that uses it clears it */
+	uint32_t *muted;
+	/* The worker sets a block's bit, and the thread that reuses the block clears it. */
+	_Atomic uint64_t *drained;
 	struct xr_block *blocks;
 	uint8_t *data;
 	size_t size_bytes;
-	uint32_t module_room;
+	uint32_t module_room; /* bytes */
+	uint32_t muted_room;  /* ids */
 	uint32_t block_count;
 };
 
@@ -266,7 +281,11 @@ static inline uint32_t xr_module_room(uint64_t buffer_bytes)
 static inline void xr_segment_lay_out(struct xr_segment *segment, void *base, uint64_t buffer_bytes)
 {
 	size_t most_blocks = buffer_bytes / XR_BLOCK_BYTES;
-	size_t drained_at = XR_HEADER_BYTES + xr_module_room(buffer_bytes);
+	size_t muted_at = XR_HEADER_BYTES + xr_module_room(buffer_bytes);
+	/* A page of ids for every 4 MB of buffer. */
+	size_t muted_room =
+		buffer_bytes < 64 << 20 ? (buffer_bytes / (4 << 20) + 1) * 1024 : XR_MAX_MUTED;
+	size_t drained_at = muted_at + muted_room * sizeof(uint32_t);
 	size_t blocks_at = drained_at + (most_blocks / 8 / 128 + 1) * 128;
 	size_t blocks_end = blocks_at + most_blocks * sizeof(struct xr_block);
 	size_t data_at = (blocks_end + XR_PAGE_BYTES - 1) / XR_PAGE_BYTES * XR_PAGE_BYTES;
@@ -274,11 +293,13 @@ static inline void xr_segment_lay_out(struct xr_segment *segment, void *base, ui
 
 	segment->header = base;
 	segment->modules = bytes + XR_HEADER_BYTES;
+	segment->muted = (void *)(bytes + muted_at);
 	segment->drained = (void *)(bytes + drained_at);
 	segment->blocks = (void *)(bytes + blocks_at);
 	segment->data = bytes + data_at;
 	segment->size_bytes = buffer_bytes;
 	segment->module_room = xr_module_room(buffer_bytes);
+	segment->muted_room = (uint32_t)muted_room;
 	segment->block_count = (uint32_t)((buffer_bytes - data_at) / XR_BLOCK_BYTES);
 }
 

@@ -2,11 +2,11 @@
 
 #include "common/bitmap.h"
 #include "common/fdr.h"
+#include "common/test_point.h"
 
-#include <linux/futex.h>
 #include <linux/membarrier.h>
-#include <stdatomic.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -16,13 +16,13 @@ enum {
 };
 
 /* A walk over a module's sleds, through a copy of one page of its code at a time. */
-struct pass {
+struct sled_walk {
 	const struct xr_target *target;
 	struct xr_code *code;
 	const uint8_t *functions;
 	int error;
 
-	struct xr_map_walk walk;
+	struct xr_map_walk map;
 	uint32_t tails;
 	struct xr_site site;
 	uint8_t *bytes; /* of the sled, in `window`; NULL if it is outside the text */
@@ -33,111 +33,108 @@ struct pass {
 	uint8_t window[PAGE_BYTES + XR_SLED_MAX_BYTES];
 };
 
-static void write_back(struct pass *pass)
+static void write_back(struct sled_walk *walk)
 {
-	if (pass->changed_to && !pass->error)
-		pass->error = pass->code->write(pass->code, pass->start + pass->changed_from,
-						pass->window + pass->changed_from,
-						pass->changed_to - pass->changed_from);
-	pass->changed_to = 0;
+	if (walk->changed_to && !walk->error)
+		walk->error = walk->code->write(walk->code, walk->start + walk->changed_from,
+						walk->window + walk->changed_from,
+						walk->changed_to - walk->changed_from);
+	walk->changed_to = 0;
 }
 
-static void mark_changed(struct pass *pass, size_t offset, size_t size)
+static void mark_changed(struct sled_walk *walk, size_t offset, size_t size)
 {
-	size_t from = (size_t)(pass->bytes - pass->window) + offset;
+	size_t from = (size_t)(walk->bytes - walk->window) + offset;
 
-	if (!pass->changed_to || from < pass->changed_from)
-		pass->changed_from = from;
-	if (from + size > pass->changed_to)
-		pass->changed_to = from + size;
-	if (pass->code->write_singly)
-		write_back(pass);
+	if (!walk->changed_to || from < walk->changed_from)
+		walk->changed_from = from;
+	if (from + size > walk->changed_to)
+		walk->changed_to = from + size;
+	if (walk->code->write_singly)
+		write_back(walk);
 }
 
-static void move_window(struct pass *pass, uint64_t start)
+static void move_window(struct sled_walk *walk, uint64_t start)
 {
-	uint64_t left = pass->target->bias + pass->target->text_end - start;
-	size_t size = left < sizeof(pass->window) ? left : sizeof(pass->window);
+	uint64_t left = walk->target->bias + walk->target->text_end - start;
+	size_t size = left < sizeof(walk->window) ? left : sizeof(walk->window);
 
-	write_back(pass);
-	pass->start = start;
-	memset(pass->window + size, 0, sizeof(pass->window) - size);
-	if (!pass->error)
-		pass->error = pass->code->read(pass->code, start, pass->window, size);
+	write_back(walk);
+	walk->start = start;
+	memset(walk->window + size, 0, sizeof(walk->window) - size);
+	if (!walk->error)
+		walk->error = walk->code->read(walk->code, start, walk->window, size);
 }
 
 /* Steps to the next sled of a chosen function. At the end, everything has been written back. */
-static bool next_sled(struct pass *pass)
+static bool next_sled(struct sled_walk *walk)
 {
-	const struct xr_target *target = pass->target;
-	const struct xr_sled *sled = &pass->walk.sled;
+	const struct xr_target *target = walk->target;
+	const struct xr_sled *sled = &walk->map.sled;
 
-	while (!pass->error && xr_map_next(&target->map, &pass->walk) && sled->id <= target->ids) {
-		uint32_t tail_slot = XR_SLOT_FIRST_TAIL + target->tails_before + pass->tails;
+	while (!walk->error && xr_map_next(&target->map, &walk->map) && sled->id <= target->ids) {
+		uint32_t tail_slot = XR_SLOT_FIRST_TAIL + target->tails_before + walk->tails;
 		uint64_t address = target->bias + sled->address;
 		uint64_t page = address - address % PAGE_BYTES;
 
-		pass->tails += sled->kind == XR_SLED_TAIL;
-		if (pass->functions && !xr_bit(pass->functions, sled->id - 1))
+		walk->tails += sled->kind == XR_SLED_TAIL;
+		if (walk->functions && !xr_bit(walk->functions, sled->id - 1))
 			continue;
-		pass->site =
+		walk->site =
 			(struct xr_site){ address, target->island, target->first_id + sled->id - 1,
 					  tail_slot, sled->kind };
-		pass->bytes = NULL;
+		walk->bytes = NULL;
 		if (sled->address < target->text_start || sled->address >= target->text_end ||
 		    xr_sled_bytes(sled->kind) > target->text_end - sled->address ||
 		    sled->version != XR_MAP_MAX_VERSION)
 			return true;
-		if (page != pass->start || !page)
-			move_window(pass, page);
-		pass->bytes = pass->window + (address - page);
-		return !pass->error;
+		if (page != walk->start || !page)
+			move_window(walk, page);
+		walk->bytes = walk->window + (address - page);
+		return !walk->error;
 	}
-	write_back(pass);
+	write_back(walk);
 	return false;
 }
 
-static enum xr_sled_state inspect(const struct pass *pass)
+static enum xr_sled_state inspect(const struct sled_walk *walk)
 {
-	return pass->bytes ? xr_sled_inspect(&pass->site, pass->bytes) : XR_SLED_UNKNOWN;
+	return walk->bytes ? xr_sled_inspect(&walk->site, walk->bytes) : XR_SLED_UNKNOWN;
 }
 
-int xr_patch_survey(const struct xr_target *target, struct xr_code *code, uint8_t *live,
-		    struct xr_survey *survey)
+int xr_patch_survey(const struct xr_target *target, struct xr_code *code, struct xr_survey *survey)
 {
-	struct pass pass = { .target = target, .code = code };
+	struct sled_walk walk = { .target = target, .code = code };
 	uint32_t last_live = 0;
 
 	*survey = (struct xr_survey){ 0 };
-	while (next_sled(&pass)) {
-		enum xr_sled_state state = inspect(&pass);
+	while (next_sled(&walk)) {
+		enum xr_sled_state state = inspect(&walk);
 
 		survey->foreign += state == XR_SLED_FOREIGN;
 		survey->unknown += state == XR_SLED_UNKNOWN;
-		if (state != XR_SLED_LIVE || pass.walk.sled.id == last_live)
+		if (state != XR_SLED_LIVE || walk.map.sled.id == last_live)
 			continue;
-		last_live = pass.walk.sled.id;
+		last_live = walk.map.sled.id;
 		survey->live++;
-		if (live)
-			xr_bit_set(live, last_live - 1);
 	}
-	return pass.error;
+	return walk.error;
 }
 
 int xr_patch_prepare(const struct xr_target *target, struct xr_code *code, const uint8_t *functions)
 {
-	struct pass pass = { .target = target, .code = code, .functions = functions };
+	struct sled_walk walk = { .target = target, .code = code, .functions = functions };
 	int prepared = 0;
 
-	while (next_sled(&pass)) {
-		if (inspect(&pass) != XR_SLED_PRISTINE)
+	while (next_sled(&walk)) {
+		if (inspect(&walk) != XR_SLED_PRISTINE)
 			continue;
-		xr_sled_prepare(&pass.site, pass.bytes);
+		xr_sled_prepare(&walk.site, walk.bytes);
 		/* The first byte stays: it is either a switch or a place for a breakpoint. */
-		mark_changed(&pass, 1, xr_sled_bytes(pass.site.kind) - 1);
+		mark_changed(&walk, 1, xr_sled_bytes(walk.site.kind) - 1);
 		prepared++;
 	}
-	return pass.error ? pass.error : prepared;
+	return walk.error ? walk.error : prepared;
 }
 
 void xr_patch_sync_cores(void)
@@ -147,45 +144,88 @@ void xr_patch_sync_cores(void)
 		nanosleep(&(struct timespec){ .tv_nsec = 10000000 }, NULL);
 }
 
-/* Acquire and release, at least: the code. The kernel clears the id of a holder that dies. */
-bool xr_patcher_enter(_Atomic uint32_t *word, uint32_t self)
+static void count_was_live(struct xr_patch_change *change, uint32_t index, bool is_wanted)
 {
-	uint32_t seen = atomic_load(word);
-
-	if (seen & FUTEX_TID_MASK || !atomic_compare_exchange_strong(word, &seen, self))
-		return false;
-	/* It may have died between preparing sleds and its own sync. */
-	if (seen & FUTEX_OWNER_DIED)
-		xr_patch_sync_cores();
-	return true;
+	change->was_live++;
+	change->stayed_live += is_wanted;
+	if (!is_wanted && change->switched_off)
+		xr_bit_set(change->switched_off, index);
 }
 
-void xr_patcher_leave(_Atomic uint32_t *word)
+/* The first half switches exits on and entries off. The second half does the rest. */
+static int switch_half(const struct xr_target *target, struct xr_code *code,
+		       struct xr_patch_change *change, bool is_first)
 {
-	atomic_store(word, 0);
-}
+	struct sled_walk walk = { .target = target, .code = code, .functions = change->scope };
+	uint32_t counted_id = 0;
 
-static int switch_some(const struct xr_target *target, struct xr_code *code,
-		       const uint8_t *functions, bool entries, bool on)
-{
-	struct pass pass = { .target = target, .code = code, .functions = functions };
-
-	while (next_sled(&pass)) {
+	while (next_sled(&walk)) {
+		uint32_t id = walk.map.sled.id;
+		bool on = change->on && (!change->wanted || xr_bit(change->wanted, id - 1));
 		bool is_entry =
-			pass.site.kind == XR_SLED_ENTRY || pass.site.kind == XR_SLED_ENTRY_ARG;
+			walk.site.kind == XR_SLED_ENTRY || walk.site.kind == XR_SLED_ENTRY_ARG;
+		enum xr_sled_state state = inspect(&walk);
+		bool switches = (is_entry != on) == is_first &&
+				state == (on ? XR_SLED_PREPARED : XR_SLED_LIVE);
+		/* The first half counts the state before, and the second half the state after. */
+		bool is_live = switches && !is_first ? on : state == XR_SLED_LIVE;
 
-		if (is_entry == entries && inspect(&pass) == (on ? XR_SLED_PREPARED : XR_SLED_LIVE))
-			mark_changed(&pass, xr_sled_switch(&pass.site, pass.bytes, on), 1);
+		if (is_live && id != counted_id) {
+			counted_id = id;
+			if (is_first)
+				count_was_live(change, id - 1, on);
+			else
+				change->live++;
+		}
+		change->unknown_sleds += is_first && state == XR_SLED_UNKNOWN;
+		if (switches)
+			mark_changed(&walk, xr_sled_switch(&walk.site, walk.bytes, on), 1);
 	}
-	return pass.error;
+	return walk.error;
 }
 
-int xr_patch_switch(const struct xr_target *target, struct xr_code *code, const uint8_t *functions,
-		    bool on)
+/* Writes only the pages of the bitmap that change, so that those that stay clear use no memory. */
+static int switch_hooks(const struct xr_target *target, struct xr_code *code,
+			struct xr_patch_change *change)
 {
-	int error = switch_some(target, code, functions, !on, on);
+	uint8_t muted[PAGE_BYTES];
+	int error = 0;
 
-	return error ? error : switch_some(target, code, functions, on, on);
+	for (size_t at = 0; !error && at < xr_bitmap_bytes(target->ids); at += sizeof(muted)) {
+		size_t size = MIN(xr_bitmap_bytes(target->ids) - at, sizeof(muted));
+		bool differs = false;
+
+		error = code->read(code, target->island + at, muted, size);
+		for (size_t i = 0; !error && i < size; i++) {
+			uint8_t live = (uint8_t)~muted[i];
+			uint8_t wanted = !change->on	  ? 0
+					 : change->wanted ? change->wanted[at + i]
+							  : 0xff;
+
+			change->was_live += (uint32_t)__builtin_popcount(live);
+			change->stayed_live += (uint32_t)__builtin_popcount(live & wanted);
+			change->live += (uint32_t)__builtin_popcount(wanted);
+			if (change->switched_off)
+				change->switched_off[at + i] = live & (uint8_t)~wanted;
+			differs |= live != wanted;
+			muted[i] = (uint8_t)~wanted;
+		}
+		if (differs)
+			error = code->write(code, target->island + at, muted, size);
+	}
+	return error;
+}
+
+int xr_patch_apply(const struct xr_target *target, struct xr_code *code,
+		   struct xr_patch_change *change)
+{
+	if (target->is_hooked)
+		return switch_hooks(target, code, change);
+
+	int error = switch_half(target, code, change, true);
+
+	xr_test_point("half-switched");
+	return error ? error : switch_half(target, code, change, false);
 }
 
 size_t xr_island_bytes(const struct xr_map *map)

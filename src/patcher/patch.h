@@ -1,6 +1,6 @@
 /* patch.h: switches a module's sleds, in this process or in another, while its threads run.
- * It allocates nothing. One patcher at a time may work on a module. A patcher that dies at any
- * point leaves every sled either dormant or live. */
+ * It allocates nothing. Whoever changes sleds holds the patch lock (lock.h). A caller that dies at
+ * any point leaves every sled either dormant or live. */
 #ifndef XR_PATCHER_PATCH_H
 #define XR_PATCHER_PATCH_H
 
@@ -11,7 +11,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* The way to a process's code. `read` and `write` return 0 or -errno. */
+/* Reads and writes a process's code. `read` and `write` return 0 or -errno. */
 struct xr_code {
 	int (*read)(struct xr_code *code, uint64_t address, void *bytes, size_t size);
 	int (*write)(struct xr_code *code, uint64_t address, const void *bytes, size_t size);
@@ -20,6 +20,7 @@ struct xr_code {
 	bool write_singly;
 };
 
+/* A loaded module, or a part of one. */
 struct xr_target {
 	struct xr_map map; /* these three at link-time addresses */
 	uint64_t text_start;
@@ -28,8 +29,10 @@ struct xr_target {
 	uint64_t island;
 	uint32_t first_id;
 	uint32_t ids;
-	uint32_t tails_before; /* if `map` is only a part of the module's: the tail sleds before it
-				*/
+	uint32_t tails_before; /* for a part of a module: how many tail sleds come before it */
+	/* Built with -finstrument-functions. It has no sleds: `island` is the address of a bitmap
+	 * of muted ids, which the hooks consult. */
+	bool is_hooked;
 };
 
 struct xr_survey {
@@ -38,28 +41,37 @@ struct xr_survey {
 	uint32_t unknown; /* sleds */
 };
 
-/* In all of these, a bitmap has bit 0 for the module's first function, and NULL means all. */
+/* The argument and the results of xr_patch_apply(). In a bitmap of functions, bit 0 is the target's
+ * first function, and NULL means all of them. */
+struct xr_patch_change {
+	bool on; /* if false, no function is wanted */
+	const uint8_t *wanted;
+	const uint8_t *scope; /* the other functions are known to be as wanted already */
 
-/* Changes nothing. If `live` is not NULL, sets the bits of the functions with a live sled. */
-int xr_patch_survey(const struct xr_target *target, struct xr_code *code, uint8_t *live,
-		    struct xr_survey *survey);
+	uint8_t *switched_off; /* gets the bits of the functions that go off; may be NULL */
+	/* Counts within the scope. A function is live if any of its sleds is. */
+	uint32_t was_live;
+	uint32_t stayed_live;
+	uint32_t live;
+	uint32_t unknown_sleds;
+};
 
-/* Returns how many sleds it prepared, or -errno. If there were any, and the module's code may be
- * running, call xr_patch_sync_cores() before xr_patch_switch(). */
+/* Counts the sleds in each state, and changes nothing. */
+int xr_patch_survey(const struct xr_target *target, struct xr_code *code, struct xr_survey *survey);
+
+/* Writes the bytes that the functions' sleds need before they can be switched on. Returns how many
+ * sleds it prepared, or -errno. If there were any, and the module's code may be running, call
+ * xr_patch_sync_cores() before xr_patch_apply(). */
 int xr_patch_prepare(const struct xr_target *target, struct xr_code *code,
 		     const uint8_t *functions);
 
 /* Returns when every core has dropped the instructions that it had fetched: some milliseconds. */
 void xr_patch_sync_cores(void);
 
-/* Takes the turn to patch (common/segment.h), or returns false at once. */
-bool xr_patcher_enter(_Atomic uint32_t *word, uint32_t self);
-void xr_patcher_leave(_Atomic uint32_t *word);
-
-/* Exits go on before entries and off after them, so a recorded entry finds its exit live for as
- * long as can be. */
-int xr_patch_switch(const struct xr_target *target, struct xr_code *code, const uint8_t *functions,
-		    bool on);
+/* Switches the wanted functions on, and the others off. Nothing else switches a sled. Exits go on
+ * before entries and off after them, so that a recorded entry finds its exit live. */
+int xr_patch_apply(const struct xr_target *target, struct xr_code *code,
+		   struct xr_patch_change *change);
 
 /* `trampolines` has one for each sled kind, and then the one for conditional tail calls. */
 size_t xr_island_bytes(const struct xr_map *map);

@@ -90,8 +90,6 @@ uint8_t *xr_filter_choose(const struct xr_filter *filter, struct xr_module_file 
 		if (any_matches(filter->skip, function->name))
 			xr_bit_clear(chosen, function->index);
 	}
-	for (size_t i = 0; entry->muted && i < size; i++)
-		chosen[i] &= (uint8_t)~entry->muted[i];
 	return chosen;
 }
 

@@ -1,4 +1,5 @@
-/* filter.h: which functions `only` and `skip` choose. */
+/* filter.h: matches the globs of the options `only` and `skip` against a process's function names.
+ */
 #ifndef XR_TRACEE_FILTER_H
 #define XR_TRACEE_FILTER_H
 
@@ -11,15 +12,15 @@ struct xr_filter {
 	uint64_t budget_ppm;
 };
 
-/* From a selection's words. Where those name no function, or no budget, the process's startup
- * options hold. On failure, which is an @file that cannot be used, it chooses nothing. */
+/* Parses a selection's words. Where those name no function, or no budget, the process's startup
+ * options apply. It fails if an @file cannot be used, and the filter then chooses nothing. */
 int xr_filter_init(struct xr_filter *filter, const char *words, const struct xr_identity *identity,
 		   GError **error);
 void xr_filter_fini(struct xr_filter *filter);
 
 bool xr_filter_needs_names(const struct xr_filter *filter);
 
-/* The chosen functions that the budget has not muted, as a bitmap for g_free(). */
+/* The module's chosen functions, as a bitmap for g_free(). */
 uint8_t *xr_filter_choose(const struct xr_filter *filter, struct xr_module_file *entry);
 
 /* Appends a sentence, with near names, if the glob matches no function of any module so far. */

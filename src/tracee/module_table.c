@@ -1,5 +1,6 @@
 #include "tracee/module_table.h"
 
+#include "common/bitmap.h"
 #include "common/fdr.h"
 #include "common/units.h"
 #include "symbols/names.h"
@@ -19,7 +20,6 @@ static void free_entry(void *pointer)
 
 	xr_binary_close(entry->binary);
 	g_clear_pointer(&entry->functions, g_array_unref);
-	g_free(entry->muted);
 	g_free(entry->build_id);
 	g_free(entry->path);
 	g_free(entry);
@@ -38,8 +38,7 @@ void xr_module_table_fini(struct xr_module_table *modules)
 	g_clear_pointer(&modules->entries, g_ptr_array_unref);
 }
 
-/* A file that has been rebuilt would give wrong names, so only the very one that was loaded does.
- */
+/* Returns NULL unless it is the file that was loaded: a rebuilt one would give wrong names. */
 static struct xr_binary *open_binary(const char *path, const struct xr_module_entry *module,
 				     const char *build_id)
 {
@@ -187,4 +186,17 @@ const GArray *xr_module_file_functions(struct xr_module_file *entry)
 		g_array_append_val(entry->functions, function);
 	}
 	return entry->functions;
+}
+
+/* A hooked module has an id for each byte of code. With `only`, just the chosen functions' ids are
+ * live. Otherwise every id is, but those of the functions that are left out. */
+uint32_t xr_module_file_count(struct xr_module_file *entry, uint32_t live_ids)
+{
+	if (!(entry->flags & XR_MODULE_HOOKED))
+		return MIN(live_ids, entry->ids);
+
+	uint32_t functions = xr_module_file_functions(entry)->len;
+	uint32_t left_out = (uint32_t)xr_bitmap_bytes(entry->ids) * 8 - live_ids;
+
+	return live_ids <= functions ? live_ids : functions - MIN(functions, left_out);
 }

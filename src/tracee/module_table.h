@@ -1,5 +1,6 @@
-/* module_table.h: a traced process's modules, with their ELF files, from which functions get names.
- */
+/* module_table.h: the executable and libraries of a traced process, as a worker or xrayctl sees
+ * them. It reads the segment's module table, and opens each module's ELF file for its function
+ * names. */
 #ifndef XR_TRACEE_MODULE_TABLE_H
 #define XR_TRACEE_MODULE_TABLE_H
 
@@ -25,7 +26,6 @@ struct xr_module_file {
 	char *build_id;
 	struct xr_binary *binary; /* NULL if the file has gone or changed */
 	GArray *functions;	  /* see xr_module_file_functions() */
-	uint8_t *muted;		  /* by the budget: a bitmap, or NULL */
 };
 
 struct xr_module_table {
@@ -36,12 +36,13 @@ struct xr_module_table {
 	bool reads_at_once;
 };
 
-/* Whoever writes a trace `reads_at_once` each file's symbols, since it may be overwritten later. */
+/* With `reads_at_once` it reads each file's symbols as soon as it opens the file. A worker needs
+ * that, because the file may be overwritten later. */
 void xr_module_table_init(struct xr_module_table *modules, const struct xr_view *view,
 			  bool reads_at_once);
 void xr_module_table_fini(struct xr_module_table *modules);
 
-/* Takes in new modules, and opens their files at once, since they may be deleted soon. */
+/* Adds the new modules, and opens their files at once, since they may be deleted soon. */
 void xr_module_table_refresh(struct xr_module_table *modules);
 
 static inline struct xr_module_file *xr_module_table_at(const struct xr_module_table *modules,
@@ -62,5 +63,8 @@ const char *xr_module_file_symbol(const struct xr_module_file *entry, uint32_t i
 
 /* Every function, as struct xr_module_function. The first call demangles them all. */
 const GArray *xr_module_file_functions(struct xr_module_file *entry);
+
+/* Turns a count of live ids into a count of functions. They differ in a hooked module. */
+uint32_t xr_module_file_count(struct xr_module_file *entry, uint32_t live_ids);
 
 #endif

@@ -1,47 +1,43 @@
-/* The word is a robust futex, so the kernel frees it if we die. A pthread mutex would do that too,
- * but would follow pointers in the segment, which the program can write. */
 #include "tracee/patch_lock.h"
 
-#include "patcher/patch.h"
+#include "common/units.h"
+#include "patcher/lock.h"
 #include "util/errors.h"
 
+#include <signal.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-static void set_robust_list(struct robust_list_head *list)
+static timer_t timer;
+static struct robust_list_head robust_list = { .list = { &robust_list.list } };
+
+void xr_patcher_extend(unsigned timeout_ms)
 {
-	syscall(SYS_set_robust_list, list, sizeof(*list));
+	const struct itimerspec timeout = {
+		.it_value = { timeout_ms / 1000, timeout_ms % 1000 * (long)XR_NS_PER_MS }
+	};
+
+	timer_settime(timer, 0, &timeout, NULL);
 }
 
-int xr_patch_lock_take(struct xr_patch_lock *turn, const struct xr_view *view, unsigned patience_ms,
-		       GError **error)
+int xr_patcher_lock(const struct xr_view *view, unsigned patience_ms, GError **error)
 {
-	_Atomic uint32_t *word = &view->header->patcher;
-	size_t size;
+	/* SIGKILL ends even a process that is stopped, or frozen with its whole cgroup. */
+	struct sigevent timeout = { .sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGKILL };
 
-	*turn = (struct xr_patch_lock){ .list = { .list = { &turn->list.list },
-						  .list_op_pending = (struct robust_list *)word } };
-	syscall(SYS_get_robust_list, 0, &turn->libc_list, &size);
-	set_robust_list(&turn->list);
-	for (unsigned waited_ms = 0; !xr_patcher_enter(word, (uint32_t)gettid()); waited_ms++) {
-		if (waited_ms == patience_ms) {
-			set_robust_list(turn->libc_list);
-			return xr_fail(error, EBUSY,
-				       "cannot patch process %u: it is patching itself, or another "
-				       "xrayctl is; try again",
-				       view->identity.pid);
-		}
+	robust_list.list_op_pending = (struct robust_list *)&view->header->patch_lock;
+	if (timer_create(CLOCK_MONOTONIC, &timeout, &timer) ||
+	    syscall(SYS_set_robust_list, &robust_list, sizeof(robust_list)))
+		return xr_fail_errno(error, "cannot set up a patcher for process %u",
+				     view->identity.pid);
+	for (unsigned waited_ms = 0; waited_ms <= patience_ms; waited_ms++) {
+		xr_patcher_extend(XR_PATCHER_STALL_MS);
+		if (xr_patch_lock_try(&view->header->patch_lock, (uint32_t)gettid()))
+			return 0;
 		g_usleep(G_TIME_SPAN_MILLISECOND);
 	}
-	turn->word = word;
-	return 0;
-}
-
-void xr_patch_lock_release(struct xr_patch_lock *turn)
-{
-	if (!turn->word)
-		return;
-	xr_patcher_leave(turn->word);
-	set_robust_list(turn->libc_list);
-	turn->word = NULL;
+	return xr_fail(error, EBUSY,
+		       "cannot patch process %u: it is patching itself, or another xrayctl is; try "
+		       "again",
+		       view->identity.pid);
 }

@@ -1,26 +1,19 @@
-/* patch_lock.h: the right to change a running process's sleds, which one party has at a time. */
+/* patch_lock.h: how a patcher (patcher.h) holds the patch lock. The traced program waits for this
+ * lock without a time limit, so the patcher limits itself: a timer in the kernel kills it if it
+ * stops making progress, and the kernel then frees the lock. Only a patcher may call these. */
 #ifndef XR_TRACEE_PATCH_LOCK_H
 #define XR_TRACEE_PATCH_LOCK_H
 
 #include "tracee/view.h"
 
-#include <linux/futex.h>
-
-/* It stays in one place, with one thread, while it is held. */
-struct xr_patch_lock {
-	_Atomic uint32_t *word; /* NULL unless it is held */
-	struct robust_list_head list;
-	struct robust_list_head *libc_list;
+enum {
+	XR_PATCHER_STALL_MS = 1000
 };
 
-/* Returns 0, or -EBUSY if another has had it for all of `patience_ms`. */
-int xr_patch_lock_take(struct xr_patch_lock *turn, const struct xr_view *view, unsigned patience_ms,
-		       GError **error);
+/* Starts the timer and takes the lock. Returns -EBUSY if another holds it for `patience_ms`. */
+int xr_patcher_lock(const struct xr_view *view, unsigned patience_ms, GError **error);
 
-/* Does nothing to a zeroed turn, or to one that was refused. */
-void xr_patch_lock_release(struct xr_patch_lock *turn);
-
-typedef struct xr_patch_lock xr_scoped_patch_lock;
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(xr_scoped_patch_lock, xr_patch_lock_release)
+/* Reports progress. The patcher is killed unless it calls this again, or exits, in that time. */
+void xr_patcher_extend(unsigned timeout_ms);
 
 #endif

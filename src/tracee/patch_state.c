@@ -5,64 +5,74 @@
 #include "util/errors.h"
 
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
-/* What to do to the module in hand. Returns 0 or -errno. */
-typedef int (*step_fn)(struct xr_patch_state *state, struct xr_module_file *entry,
-		       struct xr_switch_result *change);
-
-void xr_switch_result_init(struct xr_switch_result *change)
+/* A patcher fills the other slot, so this one is whole unless it has published twice meanwhile. */
+static void read_selection(const struct xr_view *view, struct xr_patch_selection *selection)
 {
-	*change = (struct xr_switch_result){ 0, g_array_new(FALSE, FALSE, sizeof(uint32_t)) };
+	enum {
+		TRIES = 100
+	};
+
+	for (int i = 0; i < TRIES; i++) {
+		/* Acquire: the slot and the muted ids. Pairs with publish() in patcher.c. */
+		uint32_t number = atomic_load(&view->header->selection_number);
+
+		memcpy(selection, &view->header->selection[number % 2], sizeof(*selection));
+		atomic_thread_fence(memory_order_acquire);
+		selection->number = number;
+		if (number == atomic_load(&view->header->selection_number))
+			break;
+	}
+	selection->words[sizeof(selection->words) - 1] = '\0';
+	selection->muted = MIN(selection->muted, view->segment.muted_room);
 }
 
-void xr_switch_result_fini(struct xr_switch_result *change)
+static void set_filter(struct xr_patch_state *state, const struct xr_filter *filter,
+		       const GError *fault)
 {
-	g_array_unref(change->off);
+	xr_filter_fini(&state->filter);
+	g_free(state->filter_fault);
+	state->filter = *filter;
+	state->filter_fault = fault ? g_strdup(fault->message) : NULL;
 }
 
-static struct xr_live_set *selection_of(const struct xr_patch_state *state)
+void xr_patch_state_refresh(struct xr_patch_state *state)
 {
-	return &state->modules->view->header->selection;
+	const struct xr_view *view = state->modules->view;
+	const struct xr_patch_selection old = state->selection;
+	g_autoptr(GError) fault = NULL;
+	struct xr_filter filter;
+
+	read_selection(view, &state->selection);
+	/* An @file is read once for each request, because it may be deleted afterwards. */
+	if (state->filter.only && old.words_number == state->selection.words_number &&
+	    strcmp(old.words, state->selection.words) == 0)
+		return;
+	xr_filter_init(&filter, state->selection.words, &view->identity, &fault);
+	set_filter(state, &filter, fault);
 }
 
 void xr_patch_state_init(struct xr_patch_state *state, struct xr_module_table *modules,
 			 int memory_fd)
 {
-	const struct xr_live_set *selection = &modules->view->header->selection;
-	g_autofree char *words = xr_view_text(selection->words);
-	g_autoptr(GError) error = NULL;
-
-	*state = (struct xr_patch_state){ .modules = modules,
-					  .is_on = selection->policy != XR_POLICY_OFF,
-					  .until_ns = selection->until_ns };
-	xr_remote_init(&state->remote, modules->view, memory_fd);
-	if (xr_filter_init(&state->filter, words, &modules->view->identity, &error))
-		state->filter_fault = g_strdup(error->message);
+	*state = (struct xr_patch_state){ .modules = modules, .memory_fd = memory_fd };
+	xr_patch_state_refresh(state);
 }
 
 void xr_patch_state_fini(struct xr_patch_state *state)
 {
 	xr_filter_fini(&state->filter);
-	xr_remote_fini(&state->remote);
 	g_free(state->filter_fault);
-}
-
-/* Sequentially consistent: a module that is being loaded either sees the new epoch, or is seen by
- * us to be behind. Pairs with count_load() and xr_selection_apply() in the library. */
-static void publish(const struct xr_patch_state *state, bool needs_names)
-{
-	struct xr_live_set *selection = selection_of(state);
-
-	atomic_store(&selection->policy, !state->is_on ? XR_POLICY_OFF
-					 : needs_names ? XR_POLICY_ASK
-						       : XR_POLICY_ALL);
-	atomic_fetch_add(&selection->epoch, 1);
+	if (state->memory_fd >= 0)
+		close(state->memory_fd);
 }
 
 int xr_patch_state_select(struct xr_patch_state *state, bool on, const char *words, uint64_t for_ns,
 			  GError **error)
 {
-	struct xr_live_set *selection = selection_of(state);
+	uint32_t number = state->selection.number + 1;
 	struct xr_filter filter;
 
 	if (xr_filter_init(&filter, words, &state->modules->view->identity, on ? error : NULL) &&
@@ -70,280 +80,100 @@ int xr_patch_state_select(struct xr_patch_state *state, bool on, const char *wor
 		xr_filter_fini(&filter);
 		return -EINVAL;
 	}
-	xr_filter_fini(&state->filter);
-	g_clear_pointer(&state->filter_fault, g_free);
-	state->filter = filter;
-	state->is_on = on;
-	state->until_ns = for_ns ? xr_clock_ns(CLOCK_MONOTONIC) + MIN(for_ns, INT64_MAX) : 0;
-	for (guint i = 0; i < state->modules->entries->len; i++)
-		g_clear_pointer(&xr_module_table_at(state->modules, i)->muted, g_free);
-	g_strlcpy(selection->words, words, sizeof(selection->words));
-	selection->until_ns = state->until_ns;
-	publish(state, xr_filter_needs_names(&filter));
+	set_filter(state, &filter, NULL);
+	state->selection = (struct xr_patch_selection){
+		.number = number,
+		.words_number = number,
+		.policy = !on				   ? XR_POLICY_OFF
+			  : xr_filter_needs_names(&filter) ? XR_POLICY_ASK
+							   : XR_POLICY_ALL,
+		.until_ns = for_ns ? xr_clock_ns(CLOCK_MONOTONIC) + MIN(for_ns, INT64_MAX) : 0,
+	};
+	g_strlcpy(state->selection.words, words, sizeof(state->selection.words));
 	return 0;
 }
 
-uint8_t *xr_patch_state_wanted(const struct xr_patch_state *state, struct xr_module_file *entry)
+/* The new ids go after those of the published selection, so nobody reads them yet. */
+int xr_patch_state_mute(struct xr_patch_state *state, const GArray *ids, GError **error)
 {
-	return state->is_on ? xr_filter_choose(&state->filter, entry)
-			    : g_malloc0(xr_bitmap_bytes(entry->ids) + 1);
-}
+	const struct xr_segment *segment = &state->modules->view->segment;
+	uint32_t count = state->selection.muted + ids->len;
 
-static bool is_loaded(const struct xr_module_file *entry)
-{
-	return atomic_load(&entry->shared->loads) & 1;
-}
-
-static bool is_behind(const struct xr_patch_state *state, const struct xr_module_file *entry)
-{
-	return is_loaded(entry) && entry->shared->epoch != selection_of(state)->epoch;
-}
-
-bool xr_patch_state_is_behind(const struct xr_patch_state *state)
-{
-	for (guint i = 0; i < state->modules->entries->len; i++) {
-		if (is_behind(state, xr_module_table_at(state->modules, i)))
-			return true;
-	}
-	return false;
-}
-
-void xr_patch_state_doubt(struct xr_patch_state *state)
-{
-	for (guint i = 0; i < state->modules->entries->len; i++)
-		xr_module_table_at(state->modules, i)->shared->epoch = 0;
-}
-
-/* Counts the functions in a bitmap, and appends their ids to `ids` unless that is NULL. */
-static uint32_t list(struct xr_module_file *entry, const uint8_t *bitmap, GArray *ids)
-{
-	const GArray *functions =
-		entry->flags & XR_MODULE_HOOKED ? xr_module_file_functions(entry) : NULL;
-	uint32_t count = 0;
-
-	for (uint32_t i = 0; i < (functions ? functions->len : entry->ids); i++) {
-		uint32_t index =
-			functions ? g_array_index(functions, struct xr_module_function, i).index
-				  : i;
-		uint32_t id = entry->first_id + index;
-
-		if (!xr_bit(bitmap, index))
-			continue;
-		count++;
-		if (ids)
-			g_array_append_val(ids, id);
-	}
-	return count;
-}
-
-/* The functions in `a` and not in `b`, for g_free(). */
-static uint8_t *difference(const struct xr_module_file *entry, const uint8_t *a, const uint8_t *b)
-{
-	uint8_t *result = g_malloc0(xr_bitmap_bytes(entry->ids) + 1);
-
-	for (size_t i = 0; i < xr_bitmap_bytes(entry->ids); i++)
-		result[i] = a[i] & (uint8_t)~b[i];
-	return result;
-}
-
-/* One module's trouble does not stop the others, and the first is reported. */
-static int for_each_module(struct xr_patch_state *state, step_fn step,
-			   struct xr_switch_result *change, GError **error)
-{
-	int first_result = xr_remote_begin(&state->remote, error);
-
-	if (first_result)
-		return first_result;
-	xr_module_table_refresh(state->modules);
-	for (guint i = 0; i < state->modules->entries->len; i++) {
-		struct xr_module_file *entry = xr_module_table_at(state->modules, i);
-		GError **first_error = first_result ? NULL : error;
-
-		if (!is_behind(state, entry))
-			continue;
-
-		int result = xr_remote_choose(&state->remote, entry, first_error);
-
-		if (result == 0 && (result = step(state, entry, change)) && result != -ESTALE)
-			xr_fail(first_error, -result, "cannot patch %s: %s", entry->path,
-				g_strerror(-result));
-		if (result != -ESTALE && !first_result)
-			first_result = result;
-	}
-	return first_result;
-}
-
-static int prepare_module(struct xr_patch_state *state, struct xr_module_file *entry,
-			  struct xr_switch_result *change)
-{
-	g_autofree uint8_t *wanted = xr_patch_state_wanted(state, entry);
-	int result = xr_remote_prepare(&state->remote, wanted);
-
-	change->on_count += result > 0;
-	return MIN(result, 0);
-}
-
-int xr_patch_state_prepare(struct xr_patch_state *state, GError **error)
-{
-	struct xr_switch_result prepared = { 0 };
-	int result = state->is_on ? for_each_module(state, prepare_module, &prepared, error) : 0;
-
-	if (prepared.on_count)
-		xr_patch_sync_cores();
-	return result;
-}
-
-/* A function counts as live if any of its sleds is, so one that a killed worker left half
- * switched is switched again either way. */
-static int switch_module(struct xr_patch_state *state, struct xr_module_file *entry,
-			 struct xr_switch_result *change)
-{
-	g_autofree uint8_t *wanted = xr_patch_state_wanted(state, entry);
-	g_autofree uint8_t *live = g_malloc0(xr_bitmap_bytes(entry->ids) + 1);
-	int result = xr_remote_survey(&state->remote, live);
-	g_autofree uint8_t *going = difference(entry, live, wanted);
-	g_autofree uint8_t *coming = difference(entry, wanted, live);
-
-	/* There are sleds to prepare only if the module was loaded a moment ago. */
-	if (!result && state->is_on && (result = xr_remote_prepare(&state->remote, coming)) > 0) {
-		xr_patch_sync_cores();
-		result = 0;
-	}
-	if (!result)
-		result = xr_remote_switch(&state->remote, going, false);
-	if (!result)
-		result = xr_remote_switch(&state->remote, wanted, true);
-	if (result)
-		return result;
-	list(entry, going, change->off);
-	change->on_count += list(entry, coming, NULL);
-	entry->shared->patched = list(entry, wanted, NULL);
-	entry->shared->epoch = selection_of(state)->epoch;
+	if (count > segment->muted_room)
+		return xr_fail(
+			error, ENOBUFS,
+			"it would have to mute over %u functions; use `skip`, or a buffer of "
+			"64M or more",
+			segment->muted_room);
+	if (madvise(segment->muted, count * sizeof(uint32_t), MADV_POPULATE_WRITE))
+		return xr_fail(error, ENOSPC, "there is no space left in XRAYD_DIR");
+	memcpy(segment->muted + state->selection.muted, ids->data, ids->len * sizeof(uint32_t));
+	state->selection.number++;
+	state->selection.muted = count;
+	state->selection.policy = XR_POLICY_ASK;
 	return 0;
 }
 
-int xr_patch_state_catch_up(struct xr_patch_state *state, struct xr_switch_result *change,
-			    GError **error)
+GArray *xr_patch_state_muted_ids(const struct xr_patch_state *state)
 {
-	int result = for_each_module(state, switch_module, change, error);
+	GArray *ids = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 
-	g_array_sort(change->off, xr_compare_ids);
-	return result;
+	g_array_append_vals(ids, state->modules->view->segment.muted, state->selection.muted);
+	g_array_sort(ids, xr_compare_ids);
+	return ids;
 }
 
-void xr_patch_state_assume(struct xr_patch_state *state, struct xr_switch_result *change)
+void xr_patch_state_muted(const struct xr_patch_state *state, const struct xr_module_file *file,
+			  uint32_t first, uint8_t *bitmap)
 {
-	for (guint i = 0; i < state->modules->entries->len; i++) {
-		struct xr_module_file *entry = xr_module_table_at(state->modules, i);
-		g_autofree uint8_t *bitmap = xr_patch_state_wanted(state, entry);
+	for (uint32_t i = first; i < state->selection.muted; i++) {
+		uint32_t index = state->modules->view->segment.muted[i] - file->first_id;
 
-		if (!is_loaded(entry))
-			continue;
-		change->on_count += list(entry, bitmap, NULL);
-		for (size_t k = 0; k < xr_bitmap_bytes(entry->ids); k++)
-			bitmap[k] = (uint8_t)~bitmap[k];
-		list(entry, bitmap, change->off);
+		if (index < file->ids)
+			xr_bit_set(bitmap, index);
 	}
-	g_array_sort(change->off, xr_compare_ids);
 }
 
-static uint8_t *muted_of(struct xr_module_file *entry)
+uint8_t *xr_patch_state_wanted(const struct xr_patch_state *state, struct xr_module_file *file)
 {
-	if (!entry->muted)
-		entry->muted = g_malloc0(xr_bitmap_bytes(entry->ids) + 1);
-	return entry->muted;
+	size_t size = xr_bitmap_bytes(file->ids);
+	g_autofree uint8_t *muted = g_malloc0(size + 1);
+
+	if (state->selection.policy == XR_POLICY_OFF)
+		return g_steal_pointer(&muted);
+
+	uint8_t *wanted = xr_filter_choose(&state->filter, file);
+
+	xr_patch_state_muted(state, file, 0, muted);
+	for (size_t i = 0; i < size; i++)
+		wanted[i] &= (uint8_t)~muted[i];
+	return wanted;
 }
 
-/* The program is paying while we work, so this touches only the sleds that change. */
-static int mute_module(struct xr_patch_state *state, struct xr_module_file *entry,
-		       struct xr_switch_result *change)
+bool xr_patch_state_is_behind(const struct xr_patch_state *state, const struct xr_module_file *file)
 {
-	g_autofree uint8_t *going = g_malloc0(xr_bitmap_bytes(entry->ids) + 1);
-	uint32_t count = 0;
-
-	for (guint i = 0; i < change->off->len; i++) {
-		uint32_t index = g_array_index(change->off, uint32_t, i) - entry->first_id;
-
-		if (index < entry->ids) {
-			xr_bit_set(going, index);
-			count++;
-		}
-	}
-
-	int result = count ? xr_remote_switch(&state->remote, going, false) : 0;
-
-	if (result)
-		return result;
-	entry->shared->patched -= MIN(count, entry->shared->patched);
-	entry->shared->epoch = selection_of(state)->epoch;
-	return 0;
+	return file->shared->loads & 1 && file->shared->applied != state->selection.number;
 }
 
-int xr_patch_state_mute(struct xr_patch_state *state, const GArray *ids,
-			struct xr_switch_result *change, GError **error)
+struct xr_patch_summary xr_patch_summarize(const struct xr_module_table *modules)
 {
-	int result = xr_remote_begin(&state->remote, error);
+	struct xr_patch_summary summary = { 0 };
+	struct xr_patch_selection selection;
 
-	if (result)
-		return result;
-	for (guint i = 0; i < ids->len; i++) {
-		uint32_t id = g_array_index(ids, uint32_t, i);
-		struct xr_module_file *entry = xr_module_table_find(state->modules, id);
-
-		if (!entry || xr_bit(muted_of(entry), id - entry->first_id))
-			continue;
-		xr_bit_set(entry->muted, id - entry->first_id);
-		g_array_append_val(change->off, id);
-	}
-	g_array_sort(change->off, xr_compare_ids);
-	/* A module that is loaded again must now ask what is muted. */
-	publish(state, true);
-	return for_each_module(state, mute_module, change, error);
-}
-
-static int inherit_module(struct xr_patch_state *state, struct xr_module_file *entry,
-			  struct xr_switch_result *change)
-{
-	g_autofree uint8_t *wanted = xr_patch_state_wanted(state, entry);
-	g_autofree uint8_t *live = g_malloc0(xr_bitmap_bytes(entry->ids) + 1);
-	int result = xr_remote_survey(&state->remote, live);
-
-	if (result)
-		return result;
-	g_free(entry->muted);
-	entry->muted = difference(entry, wanted, live);
-	list(entry, entry->muted, change->off);
-	return 0;
-}
-
-bool xr_patch_state_inherit(struct xr_patch_state *state, struct xr_switch_result *change)
-{
-	for_each_module(state, inherit_module, change, NULL);
-	for (guint i = 0; i < state->modules->entries->len; i++) {
-		if (!xr_module_table_at(state->modules, i)->muted)
-			return false;
-	}
-	return true;
-}
-
-void xr_patch_state_count(const struct xr_module_table *modules, uint64_t *functions,
-			  uint64_t *patched)
-{
-	*functions = *patched = 0;
+	read_selection(modules->view, &selection);
+	summary.is_on = selection.policy != XR_POLICY_OFF;
 	for (guint i = 0; i < modules->entries->len; i++) {
-		struct xr_module_file *entry = xr_module_table_at(modules, i);
-		bool is_hooked = entry->flags & XR_MODULE_HOOKED;
-		uint32_t count = is_hooked ? xr_module_file_functions(entry)->len : entry->ids;
-		uint32_t live = entry->shared->patched;
+		struct xr_module_file *file = xr_module_table_at(modules, i);
 
-		/* An executable is marked unloaded as its process exits. */
-		if (!is_loaded(entry) && !(entry->flags & XR_MODULE_EXECUTABLE))
+		if (!(file->shared->loads & 1))
 			continue;
-		/* The library counts a hooked module's bits, which where it has not had names are
-		 * all but those of the muted functions. */
-		if (is_hooked && live > count)
-			live = count - MIN(count, (uint32_t)xr_bitmap_bytes(entry->ids) * 8 - live);
-		*functions += count;
-		*patched += MIN(live, count);
+		summary.functions += file->flags & XR_MODULE_HOOKED
+					     ? xr_module_file_functions(file)->len
+					     : file->ids;
+		summary.patched += xr_module_file_count(file, file->shared->patched);
+		summary.is_on &= file->shared->applied == selection.number;
+		summary.is_switching |= file->shared->applied == XR_APPLIED_PARTLY;
 	}
+	summary.is_on |= summary.patched > 0;
+	return summary;
 }

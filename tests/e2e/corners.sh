@@ -54,22 +54,6 @@ off_reaches_a_program_that_is() {
 check off_reaches_a_program_that_is anonymous
 check off_reaches_a_program_that_is leaderless
 
-a_child_that_skips_atfork_is_not_traced_for_ever() {
-	build unusual.c
-	start_xrayd
-	XRAYD_OPTIONS=start=off start traced ./unusual plain
-	ask
-	xrayctl on "$pid"
-	ask fork
-	wait_for compgen -G "$OUT/unusual.$REPLY.*"
-	xrayctl flush
-	ask
-	finish
-	collected
-	expect_calls work 1
-}
-check a_child_that_skips_atfork_is_not_traced_for_ever
-
 a_trigger_sees_blocks_that_are_drained_at_once() {
 	build unusual.c
 	xrayctl record --buffer 1M --trigger slow@1us -- ./unusual slow </dev/null

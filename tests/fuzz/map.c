@@ -27,13 +27,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	text.code.write_singly = size % 2;
 
 	g_autofree struct xr_slot *island = g_malloc(xr_island_bytes(&target.map));
-	g_autofree uint8_t *live = g_malloc0(target.ids / 8 + 1);
+	g_autofree uint8_t *off = g_malloc0(target.ids / 8 + 1);
 
 	xr_island_fill(island, &target.map, target.first_id, trampolines);
 	assert(xr_patch_prepare(&target, &text.code, NULL) >= 0);
-	assert(xr_patch_switch(&target, &text.code, NULL, true) == 0);
-	assert(xr_patch_survey(&target, &text.code, live, &survey) == 0 &&
-	       survey.live <= target.ids);
-	assert(xr_patch_switch(&target, &text.code, live, false) == 0);
+	assert(xr_patch_apply(&target, &text.code, &(struct xr_patch_change){ .on = true }) == 0);
+	assert(xr_patch_survey(&target, &text.code, &survey) == 0 && survey.live <= target.ids);
+	assert(xr_patch_apply(&target, &text.code,
+			      &(struct xr_patch_change){ .switched_off = off }) == 0);
 	return 0;
 }

@@ -29,15 +29,8 @@ TRACED void *end_inside(void *unused)
 
 UNTRACED static void *serve(void *unused)
 {
-	for (char line[16]; fgets(line, sizeof(line), stdin); printf("%d\n", getpid())) {
-		pid_t child = strcmp(line, "fork\n") == 0 ? _Fork() : 0;
-
-		if (child) {
-			await_success(child);
-			_exit(0);
-		}
+	for (char line[16]; fgets(line, sizeof(line), stdin); printf("%d\n", getpid()))
 		work();
-	}
 	exit(0);
 	return unused;
 }

@@ -43,8 +43,13 @@ static struct xr_survey survey(void)
 {
 	struct xr_survey result;
 
-	ck_assert_int_eq(xr_patch_survey(&target, &text.code, NULL, &result), 0);
+	ck_assert_int_eq(xr_patch_survey(&target, &text.code, &result), 0);
 	return result;
+}
+
+static int switch_all(bool on)
+{
+	return xr_patch_apply(&target, &text.code, &(struct xr_patch_change){ .on = on });
 }
 
 START_TEST(switching_changes_one_byte_of_each_sled)
@@ -57,13 +62,13 @@ START_TEST(switching_changes_one_byte_of_each_sled)
 	ck_assert_uint_eq(survey().live, 0);
 	ck_assert_mem_eq(text.bytes + 4092, "\xeb\x09\x02\x00\x00\xff\x15", 7);
 	memcpy(prepared, text.bytes, sizeof(prepared));
-	ck_assert_int_eq(xr_patch_switch(&target, &text.code, NULL, true), 0);
+	ck_assert_int_eq(switch_all(true), 0);
 	for (size_t i = 0; i < sizeof(prepared); i++)
 		changed += text.bytes[i] != prepared[i];
 	ck_assert_uint_eq(changed, 4);
 	ck_assert_uint_eq(survey().live, 2);
 	ck_assert_uint_eq(text.bytes[4200], 0x74); /* je, around the call, for a jne */
-	ck_assert_int_eq(xr_patch_switch(&target, &text.code, NULL, false), 0);
+	ck_assert_int_eq(switch_all(false), 0);
 	ck_assert_mem_eq(text.bytes, prepared, sizeof(prepared));
 }
 END_TEST
@@ -72,7 +77,7 @@ START_TEST(a_function_that_is_not_chosen_is_not_written)
 {
 	two_functions();
 	ck_assert_int_eq(xr_patch_prepare(&target, &text.code, (uint8_t[]){ 2 }), 2);
-	ck_assert_int_eq(xr_patch_switch(&target, &text.code, NULL, true), 0);
+	ck_assert_int_eq(switch_all(true), 0);
 	ck_assert_mem_eq(text.bytes, ENTRY, SLED_BYTES);
 	ck_assert_mem_eq(text.bytes + 32, EXIT, SLED_BYTES);
 	ck_assert_uint_eq(survey().live, 1);
@@ -85,11 +90,29 @@ START_TEST(a_patcher_that_dies_leaves_no_entry_without_its_exit)
 		two_functions();
 		text.code.write_singly = true;
 		text.writes_left = writes;
-		ck_assert(xr_patch_prepare(&target, &text.code, NULL) < 0 ||
-			  xr_patch_switch(&target, &text.code, NULL, true) < 0);
+		ck_assert(xr_patch_prepare(&target, &text.code, NULL) < 0 || switch_all(true) < 0);
 		ck_assert_uint_eq(survey().unknown, 0);
 		ck_assert(text.bytes[1] == 0x09 || text.bytes[32] == 0xff);
 	}
+}
+END_TEST
+
+START_TEST(one_change_switches_both_ways_and_counts)
+{
+	uint8_t switched_off = 0;
+	struct xr_patch_change change = { .on = true, .wanted = (uint8_t[]){ 1 } };
+
+	two_functions();
+	ck_assert_int_eq(xr_patch_prepare(&target, &text.code, NULL), 4);
+	ck_assert_int_eq(xr_patch_apply(&target, &text.code, &change), 0);
+	change = (struct xr_patch_change){ true, (uint8_t[]){ 2 }, .switched_off = &switched_off };
+	ck_assert_int_eq(xr_patch_apply(&target, &text.code, &change), 0);
+	ck_assert_uint_eq(switched_off, 1);
+	ck_assert_uint_eq(change.was_live, 1);
+	ck_assert_uint_eq(change.stayed_live, 0);
+	ck_assert_uint_eq(change.live, 1);
+	ck_assert_uint_eq(text.bytes[1], 0x09);
+	ck_assert_uint_eq(text.bytes[4200], 0x74);
 }
 END_TEST
 
@@ -98,7 +121,7 @@ START_TEST(a_breakpoint_is_kept)
 	two_functions();
 	text.bytes[0] = text.bytes[32] = 0xcc;
 	ck_assert_int_eq(xr_patch_prepare(&target, &text.code, NULL), 3);
-	ck_assert_int_eq(xr_patch_switch(&target, &text.code, NULL, true), 0);
+	ck_assert_int_eq(switch_all(true), 0);
 	ck_assert_mem_eq(text.bytes, "\xcc\x03", 2);
 	ck_assert_uint_eq(text.bytes[32], 0xcc);
 	ck_assert_uint_eq(survey().unknown, 1);
@@ -125,5 +148,6 @@ END_TEST
 
 XR_SUITE(patch, switching_changes_one_byte_of_each_sled,
 	 a_function_that_is_not_chosen_is_not_written,
-	 a_patcher_that_dies_leaves_no_entry_without_its_exit, a_breakpoint_is_kept,
+	 a_patcher_that_dies_leaves_no_entry_without_its_exit,
+	 one_change_switches_both_ways_and_counts, a_breakpoint_is_kept,
 	 what_is_not_ours_is_left_alone)

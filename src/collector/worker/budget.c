@@ -1,6 +1,5 @@
 #include "collector/worker/budget.h"
 
-#include "common/bitmap.h"
 #include "common/units.h"
 
 enum {
@@ -14,18 +13,17 @@ enum {
 	LEAST_EVENTS = 32,
 };
 
-static bool is_muted(struct xr_monitor *monitor, uint32_t id)
+static bool is_muted(const GArray *muted, uint32_t id)
 {
-	const struct xr_module_file *entry = xr_module_table_find(monitor->modules, id);
-
-	return entry->muted && xr_bit(entry->muted, id - entry->first_id);
+	return muted->len && bsearch(&id, muted->data, muted->len, sizeof(id), xr_compare_ids);
 }
 
-void xr_budget_weigh(struct xr_budget *budget, uint64_t budget_ppm, struct xr_monitor *monitor,
-		     const struct xr_clocks *clocks, GArray *ids)
+void xr_budget_weigh(struct xr_budget *budget, const struct xr_patch_state *state,
+		     struct xr_monitor *monitor, const struct xr_clocks *clocks, GArray *ids)
 {
+	g_autoptr(GArray) muted = xr_patch_state_muted_ids(state);
 	double event_ns = (double)clocks->event_ps / 1000;
-	double share = (double)budget_ppm / 1e6 * EVENTS_PERCENT / 100;
+	double share = (double)state->filter.budget_ppm / 1e6 * EVENTS_PERCENT / 100;
 	uint64_t all_events = 0;
 	uint64_t events = 0;
 
@@ -35,7 +33,7 @@ void xr_budget_weigh(struct xr_budget *budget, uint64_t budget_ppm, struct xr_mo
 		uint32_t id = g_array_index(monitor->active, uint32_t, i);
 
 		all_events += xr_monitor_counts(monitor, id)->events;
-		events += is_muted(monitor, id) ? 0 : xr_monitor_counts(monitor, id)->events;
+		events += is_muted(muted, id) ? 0 : xr_monitor_counts(monitor, id)->events;
 	}
 	if (all_events < WINDOW_EVENTS)
 		return;
@@ -59,7 +57,7 @@ void xr_budget_weigh(struct xr_budget *budget, uint64_t budget_ppm, struct xr_mo
 
 			if (own_ns < allowed_ns / LEAST_SHARE || counts->events < LEAST_EVENTS)
 				break;
-			if (counts->limit_ticks || is_muted(monitor, id))
+			if (counts->limit_ticks || is_muted(muted, id))
 				continue;
 			g_array_append_val(ids, id);
 			cost_ns -= own_ns;

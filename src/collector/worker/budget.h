@@ -9,6 +9,7 @@
 
 #include "tracee/clock.h"
 #include "tracee/monitor.h"
+#include "tracee/patch_state.h"
 
 /* Initialise it to zeroes. */
 struct xr_budget {
@@ -17,7 +18,7 @@ struct xr_budget {
 
 /* If the monitor has counted a whole window, appends the ids to mute and restarts the monitor.
  * Functions that are timed for a trigger are never chosen. */
-void xr_budget_weigh(struct xr_budget *budget, uint64_t budget_ppm, struct xr_monitor *monitor,
-		     const struct xr_clocks *clocks, GArray *ids);
+void xr_budget_weigh(struct xr_budget *budget, const struct xr_patch_state *state,
+		     struct xr_monitor *monitor, const struct xr_clocks *clocks, GArray *ids);
 
 #endif

@@ -2,16 +2,19 @@
 
 #include "common/bitmap.h"
 #include "common/rendezvous.h"
+#include "common/test_point.h"
 #include "common/units.h"
-#include "tracee/patch_lock.h"
-#include "tracee/stacks.h"
+#include "patcher/lock.h"
+#include "tracee/patcher.h"
 #include "util/errors.h"
 
 enum {
-	BUDGET_BLOCKS = 4, /* the program pays in full until we look */
+	BUDGET_BLOCKS = 4, /* the program pays for every event until we look */
 	TRIGGER_BLOCKS = 32,
-	WATCH_MS = 20,
-	RETRY_PATIENCE_MS = 20, /* for a turn that we will ask for again */
+	TRIGGER_POLL_MS = 20,
+	BUSY_RETRY_MS = 20,
+	FAILED_RETRY_MS = 1000,
+	XRAYCTL_PATIENCE_MS = 2000,
 };
 
 static struct xr_header *header_of(const struct xr_control *control)
@@ -19,112 +22,158 @@ static struct xr_header *header_of(const struct xr_control *control)
 	return control->drain->view->header;
 }
 
-static uint64_t now_tsc(const struct xr_control *control)
-{
-	return xr_clocks_ticks(control->drain->batch.clocks);
-}
-
 static bool has_budget(const struct xr_control *control)
 {
-	return control->patch_state.is_on && control->patch_state.filter.budget_ppm &&
-	       control->failed_epoch != header_of(control)->selection.epoch;
+	const struct xr_patch_state *state = &control->patch_state;
+
+	return state->selection.policy != XR_POLICY_OFF && state->filter.budget_ppm &&
+	       control->failed_number != state->selection.number;
 }
 
-static void give_up(struct xr_control *control, const char *what, const char *why)
+/* Handles the failure of a switch that no xrayctl is waiting for. Returns whether it is final. */
+static bool handle_failure(struct xr_control *control, int status, const char *what,
+			   const char *why)
 {
-	const struct xr_identity *identity = &control->drain->view->identity;
+	const struct xr_view *view = control->drain->view;
+	uint32_t number = control->patch_state.selection.number;
 	g_autofree char *message = g_strdup_printf("%s: %s", what, why);
 
-	control->failed_epoch = header_of(control)->selection.epoch;
+	if (status == -EBUSY || status == -EAGAIN)
+		control->retry_ns =
+			xr_clock_ns(CLOCK_MONOTONIC) +
+			(status == -EBUSY ? BUSY_RETRY_MS : FAILED_RETRY_MS) * XR_NS_PER_MS;
+	else
+		control->failed_number = number;
 	/* A process that has just ended is no fault. */
-	if (!xr_owner_lives(control->drain->view->fd))
+	if (status != -EBUSY && status != -ESRCH && control->warned_number != number &&
+	    xr_owner_lives(view->fd)) {
+		control->warned_number = number;
+		xr_pending_notes_warn(&control->drain->pending, message);
+		xr_log("%s (%u): %s", view->identity.program, view->identity.pid, message);
+		atomic_fetch_add_explicit(&control->drain->counts->errors, 1, memory_order_relaxed);
+	}
+	return status != -EBUSY && status != -EAGAIN;
+}
+
+static void poll_monitor(struct xr_control *control)
+{
+	xr_monitor_poll(&control->monitor);
+	if (!control->triggers.rules->len || !control->monitor.missed_some || control->said_missed)
 		return;
-	xr_pending_notes_warn(&control->drain->pending, message);
-	xr_log("%s (%u): %s", identity->program, identity->pid, message);
-	atomic_fetch_add_explicit(&control->drain->counts->errors, 1, memory_order_relaxed);
+	control->said_missed = true;
+	xr_pending_notes_warn(
+		&control->drain->pending,
+		"events were overwritten before the triggers saw them, so slow calls may "
+		"have been missed; a larger buffer helps");
 }
 
-/* The encoder can forget the abandoned calls only when it has had their entries. That means a
- * write to disk, which the program must not wait for, so the turn ends here. */
-static void abandon_calls(struct xr_control *control, struct xr_patch_lock *turn, const GArray *ids)
+/* Queues the notes of a switch, and frees `result`. */
+static void note_switch(struct xr_control *control, struct xr_switch_result *result, bool is_muting)
 {
-	xr_patch_lock_release(turn);
-	if (ids->len == 0 || header_of(control)->mode == XR_MODE_FLIGHT)
-		return;
-	/* The worker's own pass follows, and reports any failure. */
-	xr_drain_run(control->drain, XR_DRAIN_STREAM, NULL);
-	xr_encoder_abandon(&control->drain->encoder, ids);
+	struct xr_drain *drain = control->drain;
+	g_autoptr(GArray) none = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+
+	if (control->words_number != control->patch_state.selection.words_number) {
+		control->words_number = control->patch_state.selection.words_number;
+		control->budget = (struct xr_budget){ 0 };
+		xr_pending_notes_end_mutings(&drain->pending);
+		if (control->triggers.rules->len)
+			poll_monitor(control);
+		/* It would take a later exit for that of a call that is open now. */
+		xr_monitor_skip(&control->monitor);
+	}
+	g_array_sort(result->off, xr_compare_ids);
+	if (result->tsc) {
+		drain->pending.switched_tsc = result->tsc;
+		xr_pending_notes_switch(&drain->pending, result->tsc, result->on_count,
+					is_muting ? none : result->off);
+		xr_pending_notes_mute(&drain->pending, result->tsc, is_muting ? result->off : none);
+	}
+	/* The encoder can forget the open calls of those functions only once it has had their
+	 * entries. The worker's own drain follows, and reports any failure to write. */
+	if (result->off->len && header_of(control)->mode != XR_MODE_FLIGHT) {
+		xr_drain_run(drain, XR_DRAIN_STREAM, NULL);
+		xr_encoder_abandon(&drain->encoder, result->off);
+	}
+	xr_switch_result_fini(result);
 }
 
-static void record_switch(struct xr_control *control, struct xr_patch_lock *turn,
-			  const struct xr_switch_result *change)
+/* Notes a switch that xrayctl, an earlier worker, or the worker of the process's parent made. */
+static void note_others_switch(struct xr_control *control, uint64_t tsc)
 {
-	header_of(control)->switch_note_pending = true;
-	xr_pending_notes_switch(&control->drain->pending, now_tsc(control), change->on_count,
-				change->off);
-	abandon_calls(control, turn, change->off);
+	const struct xr_patch_state *state = &control->patch_state;
+	struct xr_switch_result result = xr_switch_result_new();
+
+	result.tsc = tsc;
+	for (guint i = 0; !state->filter_fault && i < state->modules->entries->len; i++) {
+		struct xr_module_file *file = xr_module_table_at(state->modules, i);
+
+		if (file->shared->applied == state->selection.number ||
+		    tsc == control->drain->view->identity.start_tsc)
+			xr_switch_result_add_whole(&result, state, file);
+	}
+	note_switch(control, &result, false);
 }
 
-static void inherit_mutings(struct xr_control *control)
+/* Runs a patcher, and notes what it did. `remarks` may be NULL without XR_PATCHER_STACKS. */
+static int run_patcher(struct xr_control *control, unsigned flags, bool is_muting, GString *remarks,
+		       GError **error)
 {
-	struct xr_switch_result change;
+	struct xr_switch_result result = xr_switch_result_new();
+	uint64_t before_tsc = xr_clocks_ticks(control->drain->batch.clocks);
+	int status = xr_patcher_run(&control->patch_state, flags, &result, error);
 
-	xr_switch_result_init(&change);
-	if (!xr_patch_state_inherit(&control->patch_state, &change))
-		xr_pending_notes_warn(
-			&control->drain->pending,
-			"the budget may have muted functions before this process was "
-			"forked, or under an earlier collector, so calls may be missing");
-	xr_pending_notes_mute(&control->drain->pending, control->drain->view->identity.start_tsc,
-			      change.off);
-	xr_switch_result_fini(&change);
+	xr_test_point("before-note");
+	if (result.stacks)
+		xr_encoder_seed(&control->drain->encoder, g_steal_pointer(&result.stacks),
+				before_tsc);
+	if (result.stacks_fault)
+		g_string_append_printf(remarks, "%s%s", remarks->len ? "; " : "",
+				       result.stacks_fault);
+	note_switch(control, &result, is_muting);
+	return status;
 }
 
-/* An @file may have gone since an earlier worker read it. The sleds then stay as they are. A
- * program that is only starting hears of the fault from answer_program(). */
-static void check_inherited_filter(struct xr_control *control)
+/* Notes what was switched before this worker began: in the parent of a forked process, or under an
+ * earlier worker. */
+static void note_inherited_state(struct xr_control *control)
 {
-	const struct xr_header *header = header_of(control);
-	bool is_inherited = control->drain->view->identity.flags & XR_SEGMENT_FORKED ||
-			    header->selection.epoch > 1 || header->choice.answered;
+	const struct xr_view *view = control->drain->view;
+	const struct xr_patch_state *state = &control->patch_state;
+	struct xr_pending_notes *pending = &control->drain->pending;
+	g_autoptr(GArray) muted = xr_patch_state_muted_ids(state);
+	bool is_forked = view->identity.flags & XR_SEGMENT_FORKED;
 
-	if (is_inherited && control->patch_state.is_on && control->patch_state.filter_fault)
-		give_up(control, "cannot choose functions any more, so calls may be missing",
-			control->patch_state.filter_fault);
-}
-
-/* What our parent's worker, or our predecessor, has muted shows only in the sleds. Muting makes a
- * new epoch, whose policy is to ask. */
-static bool may_have_mutings(const struct xr_control *control)
-{
-	const struct xr_live_set *selection = &header_of(control)->selection;
-
-	return has_budget(control) &&
-	       (control->drain->view->identity.flags & XR_SEGMENT_RAW_FORK ||
-		(selection->epoch > 1 && selection->policy == XR_POLICY_ASK));
+	/* An @file may have gone since it was last read. The sleds then stay as they are. A program
+	 * that is only starting hears of the fault from answer_program(). */
+	if (state->filter_fault && state->selection.policy != XR_POLICY_OFF &&
+	    (is_forked || state->selection.number > 1 || view->header->choice.answered))
+		handle_failure(control, -EINVAL,
+			       "cannot choose functions any more, so calls may be missing",
+			       state->filter_fault);
+	if (is_forked && !view->header->commits && !view->header->switched_tsc &&
+	    state->selection.words_number > 1 && state->selection.policy != XR_POLICY_OFF &&
+	    xr_filter_needs_names(&state->filter))
+		note_others_switch(control, view->identity.start_tsc);
+	pending->switched_tsc = view->header->noted_tsc;
+	if (view->header->switched_tsc != view->header->noted_tsc)
+		xr_pending_notes_warn(pending, "an earlier collector ended before it wrote when "
+					       "tracing was switched, so calls may be missing");
+	xr_pending_notes_mute(pending, MAX(view->identity.start_tsc, view->header->switched_tsc),
+			      muted);
 }
 
 void xr_control_init(struct xr_control *control, struct xr_drain *drain, int memory_fd)
 {
 	*control = (struct xr_control){ .drain = drain };
 	xr_patch_state_init(&control->patch_state, drain->batch.modules, memory_fd);
+	control->words_number = control->patch_state.selection.words_number;
 	xr_monitor_init(&control->monitor, drain->batch.modules);
 	xr_triggers_init(&control->triggers, &control->monitor, &drain->pending,
 			 drain->batch.clocks);
 	if (control->triggers.rules->len)
 		drain->monitor = &control->monitor;
-	control->doubts_fork = (drain->view->identity.flags &
-				(XR_SEGMENT_FORKED | XR_SEGMENT_LINKED)) == XR_SEGMENT_FORKED &&
-			       !control->patch_state.is_on;
-	check_inherited_filter(control);
-	if (header_of(control)->switch_note_pending)
-		xr_pending_notes_warn(&drain->pending,
-				      "an earlier collector ended before it wrote when "
-				      "tracing was switched, so calls may be missing");
-	if (may_have_mutings(control)) {
-		xr_patch_state_doubt(&control->patch_state);
-		inherit_mutings(control);
-	}
+	note_inherited_state(control);
 }
 
 void xr_control_fini(struct xr_control *control)
@@ -134,6 +183,7 @@ void xr_control_fini(struct xr_control *control)
 	xr_patch_state_fini(&control->patch_state);
 }
 
+/* Copies the library's latest warning into the trace. */
 static void relay_warning(struct xr_control *control)
 {
 	struct xr_header *header = header_of(control);
@@ -198,204 +248,142 @@ static void answer_program(struct xr_control *control)
 	xr_futex_post(&choice->answered, asked);
 }
 
-static void watch_events(struct xr_control *control)
+/* We were refused access, so an xrayctl with more rights may now patch the process itself. The note
+ * of that switch must come before any later event, so this holds back the drain for a while. */
+static void wait_for_xrayctl(const struct xr_control *control, uint32_t request)
 {
-	xr_monitor_poll(&control->monitor);
-	if (!control->triggers.rules->len || !control->monitor.missed_some || control->said_missed)
-		return;
-	control->said_missed = true;
-	xr_pending_notes_warn(
-		&control->drain->pending,
-		"events were overwritten before the triggers saw them, so slow calls may "
-		"have been missed; a larger buffer helps");
-}
-
-static int switch_with_stacks(struct xr_control *control, struct xr_switch_result *change,
-			      GString *report, GError **error)
-{
-	uint64_t tsc = now_tsc(control);
-	struct xr_stacks stacks;
-	int result = xr_stacks_catch_up(&control->patch_state, change, &stacks, error);
-
-	if (stacks.by_tid)
-		xr_encoder_seed(&control->drain->encoder, stacks.by_tid, tsc);
-	if (stacks.fault)
-		g_string_append_printf(report, "%s%s", report->len ? "; " : "", stacks.fault);
-	g_free(stacks.fault);
-	return result;
-}
-
-static int change_selection(struct xr_control *control, struct xr_patch_lock *turn, uint32_t flags,
-			    const char *words, uint64_t for_ns, GString *report, GError **error)
-{
-	struct xr_patch_state *patch_state = &control->patch_state;
-	bool was_on = patch_state->is_on;
-	bool is_applied = flags & XR_REQUEST_APPLIED;
-	int result = is_applied ? 0 : xr_remote_begin(&patch_state->remote, error);
-	struct xr_switch_result change;
-
-	if (!result)
-		result = xr_patch_state_select(patch_state, flags & XR_REQUEST_ON, words, for_ns,
-					       error);
-	if (result)
-		return result;
-	if (patch_state->is_on)
-		xr_filter_check(&patch_state->filter, patch_state->modules, report);
-	/* The watch would take a later exit for that of a call that is open now. */
-	if (control->triggers.rules->len)
-		watch_events(control);
-	xr_monitor_skip(&control->monitor);
-	control->budget = (struct xr_budget){ 0 };
-
-	xr_switch_result_init(&change);
-	if (is_applied) {
-		xr_patch_state_assume(patch_state, &change);
-	} else {
-		/* What fails here fails again below. */
-		xr_patch_state_prepare(patch_state, NULL);
-		result = flags & XR_REQUEST_STACKS && !was_on
-				 ? switch_with_stacks(control, &change, report, error)
-				 : xr_patch_state_catch_up(patch_state, &change, error);
-	}
-	if (result || is_applied)
-		control->failed_epoch = header_of(control)->selection.epoch;
-	xr_pending_notes_end_mutings(&control->drain->pending);
-	record_switch(control, turn, &change);
-	xr_switch_result_fini(&change);
-	return result;
-}
-
-/* If its xrayctl was killed or has reported failure, nobody expects the change. */
-static bool is_awaited(const struct xr_control *control)
-{
-	return xr_lock_is_held(control->drain->view->fd, XR_LOCK_REQUEST);
+	for (int waited_ms = 0;
+	     waited_ms < XRAYCTL_PATIENCE_MS && header_of(control)->mailbox.asked == request &&
+	     xr_lock_is_held(control->drain->view->fd, XR_LOCK_CONTROL);
+	     waited_ms++)
+		g_usleep(G_TIME_SPAN_MILLISECOND);
 }
 
 static void answer_xrayctl(struct xr_control *control)
 {
+	struct xr_patch_state *state = &control->patch_state;
 	struct xr_mailbox *mailbox = &header_of(control)->mailbox;
 	/* Acquire the request, and release the answer. Both pair with xr_client_request(). */
 	uint32_t asked = atomic_load(&mailbox->asked);
 
 	if (asked == atomic_load(&mailbox->answered))
 		return;
-	if (!is_awaited(control)) {
+	/* If its xrayctl was killed or has reported failure, nobody expects the change. */
+	if (!xr_lock_is_held(control->drain->view->fd, XR_LOCK_REQUEST)) {
 		xr_futex_post(&mailbox->answered, asked);
 		return;
 	}
 
 	g_autofree char *words = xr_view_text(mailbox->text);
-	g_autoptr(GString) report = g_string_new(NULL);
+	g_autoptr(GString) remarks = g_string_new(NULL);
 	g_autoptr(GError) error = NULL;
-	g_auto(xr_scoped_patch_lock) turn = { 0 };
-	uint32_t flags = mailbox->flags;
-	/* An xrayctl that will do the patching has the turn already. */
-	int result = flags & XR_REQUEST_APPLIED
-			     ? 0
-			     : xr_patch_lock_take(&turn, control->drain->view,
-						  XR_PATCHER_PATIENCE_MS, &error);
+	bool on = mailbox->flags & XR_REQUEST_ON;
+	bool finds_stacks =
+		mailbox->flags & XR_REQUEST_STACKS && state->selection.policy == XR_POLICY_OFF;
+	int status = xr_patch_state_select(state, on, words, mailbox->for_ns, &error);
 
-	if (!result && is_awaited(control))
-		result = change_selection(control, &turn, flags, words, mailbox->for_ns, report,
-					  &error);
-	mailbox->error = result;
-	g_strlcpy(mailbox->answer, error ? error->message : report->str, sizeof(mailbox->answer));
+	if (!status)
+		status = run_patcher(control, finds_stacks ? XR_PATCHER_STACKS : 0, false, remarks,
+				     &error);
+	if (!status && on)
+		xr_filter_check(&state->filter, state->modules, remarks);
+	mailbox->error = status;
+	g_strlcpy(mailbox->answer, error ? error->message : remarks->str, sizeof(mailbox->answer));
 	xr_futex_post(&mailbox->answered, asked);
+	if (status == -EACCES || status == -EPERM)
+		wait_for_xrayctl(control, asked);
 }
 
-/* For work that a later step comes back to. */
-static bool try_turn(const struct xr_control *control, struct xr_patch_lock *turn)
+/* When `on --for` ends, or 0. */
+static uint64_t end_of_tracing_ns(const struct xr_control *control)
 {
-	return xr_patch_lock_take(turn, control->drain->view, RETRY_PATIENCE_MS, NULL) == 0;
+	const struct xr_patch_selection *selection = &control->patch_state.selection;
+
+	return selection->number == control->endless_number ? 0 : selection->until_ns;
 }
 
-static void end_timed_tracing(struct xr_control *control)
+static bool is_any_module_behind(const struct xr_patch_state *state)
 {
-	g_autoptr(GString) report = g_string_new(NULL);
-	g_autoptr(GError) error = NULL;
-	g_auto(xr_scoped_patch_lock) turn = { 0 };
-
-	if (!try_turn(control, &turn))
-		return;
-	if (change_selection(control, &turn, 0, "", 0, report, &error))
-		give_up(control, "cannot switch tracing off", error->message);
-	control->patch_state.until_ns = 0;
+	for (guint i = 0; i < state->modules->entries->len; i++) {
+		if (xr_patch_state_is_behind(state, xr_module_table_at(state->modules, i)))
+			return true;
+	}
+	return false;
 }
 
-/* Returns false if it did not get the turn. */
-static bool catch_up(struct xr_control *control)
+/* Makes the switches that no xrayctl asks for. Muting comes last: its note must list only what the
+ * budget has switched off. */
+static void switch_unasked(struct xr_control *control)
 {
-	g_autoptr(GError) error = NULL;
-	g_auto(xr_scoped_patch_lock) turn = { 0 };
-	struct xr_switch_result change;
-
-	if (!try_turn(control, &turn))
-		return false;
-	xr_switch_result_init(&change);
-	if (xr_patch_state_catch_up(&control->patch_state, &change, &error))
-		give_up(control, "cannot apply the selection of functions", error->message);
-	if (change.on_count || change.off->len)
-		record_switch(control, &turn, &change);
-	xr_switch_result_fini(&change);
-	return true;
-}
-
-static void hold_budget(struct xr_control *control)
-{
+	struct xr_patch_state *state = &control->patch_state;
 	g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 	g_autoptr(GError) error = NULL;
-	g_auto(xr_scoped_patch_lock) turn = { 0 };
-	struct xr_switch_result change;
+	uint64_t end_ns = end_of_tracing_ns(control);
+	int status = 0;
 
-	xr_budget_weigh(&control->budget, control->patch_state.filter.budget_ppm, &control->monitor,
-			control->drain->batch.clocks, ids);
-	if (ids->len == 0 || !try_turn(control, &turn))
+	if (end_ns && xr_clock_ns(CLOCK_MONOTONIC) >= end_ns) {
+		xr_patch_state_select(state, false, "", 0, NULL);
+		status = run_patcher(control, XR_PATCHER_HURRIED, false, NULL, &error);
+		if (status &&
+		    handle_failure(control, status, "cannot switch tracing off", error->message))
+			control->endless_number = state->selection.number;
 		return;
-	xr_switch_result_init(&change);
-	if (xr_patch_state_mute(&control->patch_state, ids, &change, &error))
-		give_up(control, "cannot hold the budget", error->message);
-	xr_pending_notes_mute(&control->drain->pending, now_tsc(control), change.off);
-	abandon_calls(control, &turn, change.off);
-	xr_switch_result_fini(&change);
+	}
+	if (control->failed_number != state->selection.number && is_any_module_behind(state))
+		status = run_patcher(control, XR_PATCHER_HURRIED, false, NULL, &error);
+	if (status)
+		handle_failure(control, status, "cannot apply the selection of functions",
+			       error->message);
+	else if (has_budget(control))
+		xr_budget_weigh(&control->budget, state, &control->monitor,
+				control->drain->batch.clocks, ids);
+	if (ids->len && ((status = xr_patch_state_mute(state, ids, &error)) ||
+			 (status = run_patcher(control, XR_PATCHER_HURRIED, true, NULL, &error))))
+		handle_failure(control, status, "cannot hold the budget", error->message);
+}
+
+/* Returns false while another party holds the patch lock, as its switch may be half done. */
+static bool follow_others(struct xr_control *control, bool is_alive)
+{
+	const struct xr_header *header = header_of(control);
+	/* Acquire, at least: the selection. Pairs with switch_module() in tracee/patcher.c. */
+	uint64_t switched_tsc = atomic_load(&header->switched_tsc);
+	bool is_locked = is_alive && xr_patch_lock_holder(header->patch_lock);
+
+	xr_patch_state_refresh(&control->patch_state);
+	if (is_locked)
+		control->retry_ns = xr_clock_ns(CLOCK_MONOTONIC) + BUSY_RETRY_MS * XR_NS_PER_MS;
+	else if (switched_tsc != control->drain->pending.switched_tsc)
+		note_others_switch(control, switched_tsc);
+	return !is_locked;
 }
 
 void xr_control_step(struct xr_control *control, bool is_alive)
 {
-	struct xr_header *header = header_of(control);
-	uint32_t snapshot_tid = atomic_exchange(&header->snapshot_tid, 0);
+	uint32_t snapshot_tid = atomic_exchange(&header_of(control)->snapshot_tid, 0);
 
 	xr_module_table_refresh(control->patch_state.modules);
 	relay_warning(control);
 	if (snapshot_tid)
-		xr_triggers_request(&control->triggers, snapshot_tid, now_tsc(control));
+		xr_triggers_request(&control->triggers, snapshot_tid,
+				    xr_clocks_ticks(control->drain->batch.clocks));
 	if (control->triggers.rules->len || (is_alive && has_budget(control)))
-		watch_events(control);
+		poll_monitor(control);
+	follow_others(control, is_alive);
 	if (!is_alive)
 		return;
 	answer_program(control);
-	if (control->patch_state.until_ns &&
-	    xr_clock_ns(CLOCK_MONOTONIC) >= control->patch_state.until_ns)
-		end_timed_tracing(control);
 	answer_xrayctl(control);
-	/* A child that skipped the atfork handlers may have sleds that its selection knows nothing
-	 * of. */
-	if (control->doubts_fork && header->sequence) {
-		control->doubts_fork = false;
-		if (!control->patch_state.is_on)
-			xr_patch_state_doubt(&control->patch_state);
+	if (follow_others(control, true) && xr_clock_ns(CLOCK_MONOTONIC) >= control->retry_ns) {
+		control->retry_ns = 0;
+		switch_unasked(control);
 	}
-	/* Muting would mark a module that is behind as up to date. */
-	if (control->failed_epoch != header->selection.epoch &&
-	    xr_patch_state_is_behind(&control->patch_state) && !catch_up(control))
-		return;
-	if (has_budget(control))
-		hold_budget(control);
 }
 
 void xr_control_next(const struct xr_control *control, uint64_t *sequence, unsigned *timeout_ms)
 {
 	uint64_t now_ns = xr_clock_ns(CLOCK_MONOTONIC);
-	uint64_t until_ns = control->patch_state.until_ns;
+	uint64_t until_ns = control->retry_ns ? control->retry_ns : end_of_tracing_ns(control);
 	uint32_t most_blocks = control->drain->view->segment.block_count / 4 + 1;
 
 	if (until_ns)
@@ -408,6 +396,6 @@ void xr_control_next(const struct xr_control *control, uint64_t *sequence, unsig
 	if (control->triggers.rules->len) {
 		*sequence = MIN(*sequence,
 				control->monitor.sequence + MIN(TRIGGER_BLOCKS, most_blocks));
-		*timeout_ms = MIN(*timeout_ms, WATCH_MS);
+		*timeout_ms = MIN(*timeout_ms, TRIGGER_POLL_MS);
 	}
 }

@@ -1,5 +1,6 @@
-/* control.h: the worker's dealings with a running process: it answers the library and xrayctl,
- * ends `on --for`, holds the budget and watches for triggers. Each change goes into the journal. */
+/* control.h: what a worker does for a running process besides draining its events. It answers the
+ * library and xrayctl, ends `on --for`, holds the budget and watches for triggers. Each switch of
+ * sleds gets a note in the trace. */
 #ifndef XR_COLLECTOR_WORKER_CONTROL_H
 #define XR_COLLECTOR_WORKER_CONTROL_H
 
@@ -14,9 +15,13 @@ struct xr_control {
 	struct xr_monitor monitor;
 	struct xr_triggers triggers;
 	struct xr_budget budget;
-	uint32_t failed_epoch; /* we cannot patch to it, and the user knows */
+	uint32_t words_number; /* of the selection that the budget and the monitor were reset for */
+	/* Numbers of selections. */
+	uint32_t warned_number;	 /* the user has been told of a failure with it */
+	uint32_t failed_number;	 /* there is no use in trying to apply it, or to mute, again */
+	uint32_t endless_number; /* its time is up, and it cannot be switched off */
+	uint64_t retry_ns;	 /* start no patcher unasked before this */
 	uint32_t warnings_seen;
-	bool doubts_fork;
 	bool said_missed;
 };
 

@@ -285,7 +285,7 @@ static int write_batch(struct xr_drain *drain, enum xr_part_state state, enum xr
 	next->part += !next->is_open;
 	publish(drain, next);
 	xr_pending_notes_clear(&drain->pending);
-	drain->view->header->switch_note_pending = false;
+	drain->view->header->noted_tsc = drain->pending.switched_tsc;
 	if (state != XR_PART_OPEN) {
 		xr_part_close(&drain->part);
 		drain->suppressed_before_part = drain->pending.suppressed_triggers;

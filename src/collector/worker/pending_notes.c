@@ -31,23 +31,6 @@ static void put_warning(struct xr_pending_notes *pending, const char *message)
 		&(struct xr_note){ XR_NOTE_WARNING, 0, NULL, message, strlen(message) + 1 }, 0);
 }
 
-/* The newest changes are the ones that bear on the events still in memory. */
-static void make_room(struct xr_pending_notes *pending)
-{
-	if (pending->notes.size < MOST_BYTES)
-		return;
-	pending->notes.size = pending->told_bytes = 0;
-	g_array_set_size(pending->mentioned, 0);
-	put_warning(pending, "there were too many changes since the last write, so the older ones "
-			     "are not listed");
-}
-
-void xr_pending_notes_warn(struct xr_pending_notes *pending, const char *message)
-{
-	make_room(pending);
-	put_warning(pending, message);
-}
-
 static void put_patch(struct xr_bytes *bytes, enum xr_patch_action action, uint64_t tsc,
 		      uint32_t count, const void *ids)
 {
@@ -62,6 +45,37 @@ static void put_patch(struct xr_bytes *bytes, enum xr_patch_action action, uint6
 				  &(struct xr_note){ XR_NOTE_PATCH, XR_PATCH_NUMBERS, numbers, ids,
 						     ids ? count * sizeof(uint32_t) : 0 },
 				  0);
+}
+
+/* Adds the notes of mutings[from] up to mutings[to], which is left out. */
+static void put_mutings(struct xr_pending_notes *pending, struct xr_bytes *bytes, guint from,
+			guint to)
+{
+	for (guint i = from; i < to; i++) {
+		const struct muting *muting = g_ptr_array_index(pending->mutings, i);
+
+		g_array_append_vals(pending->mentioned, muting->ids, muting->count);
+		put_patch(bytes, XR_PATCH_MUTED, muting->tsc, muting->count, muting->ids);
+	}
+}
+
+/* Drops the old notes, but for mutings: the newest bear on the events that are still in memory. */
+static void make_room(struct xr_pending_notes *pending)
+{
+	if (pending->notes.size < MOST_BYTES)
+		return;
+	pending->notes.size = pending->appended_bytes = 0;
+	g_array_set_size(pending->mentioned, 0);
+	put_mutings(pending, &pending->notes, MAX(pending->mutings_written, pending->mutings_ended),
+		    pending->mutings->len);
+	put_warning(pending, "there were too many changes since the last write, so the older ones "
+			     "are not listed");
+}
+
+void xr_pending_notes_warn(struct xr_pending_notes *pending, const char *message)
+{
+	make_room(pending);
+	put_warning(pending, message);
 }
 
 void xr_pending_notes_switch(struct xr_pending_notes *pending, uint64_t tsc, uint32_t on_count,
@@ -87,7 +101,9 @@ void xr_pending_notes_mute(struct xr_pending_notes *pending, uint64_t tsc, const
 	muting->tsc = tsc;
 	muting->count = ids->len;
 	memcpy(muting->ids, ids->data, ids->len * sizeof(uint32_t));
+	make_room(pending);
 	g_ptr_array_add(pending->mutings, muting);
+	put_mutings(pending, &pending->notes, pending->mutings->len - 1, pending->mutings->len);
 }
 
 void xr_pending_notes_trigger(struct xr_pending_notes *pending,
@@ -104,41 +120,33 @@ void xr_pending_notes_trigger(struct xr_pending_notes *pending,
 
 bool xr_pending_notes_any(const struct xr_pending_notes *pending)
 {
-	return pending->notes.size || pending->mutings_written < pending->mutings->len;
+	return pending->notes.size;
 }
 
 void xr_pending_notes_append_to(struct xr_pending_notes *pending, struct xr_batch *batch,
 				bool is_new_part)
 {
-	struct xr_bytes mutings = { 0 };
+	struct xr_bytes repeated = { 0 };
 
-	if (is_new_part)
-		pending->mutings_written = 0;
+	put_mutings(pending, &repeated, 0, is_new_part ? pending->mutings_written : 0);
 	for (guint i = 0; i < pending->mentioned->len; i++)
 		xr_batch_name(batch, g_array_index(pending->mentioned, uint32_t, i));
-	for (guint i = pending->mutings_written; i < pending->mutings->len; i++) {
-		const struct muting *muting = g_ptr_array_index(pending->mutings, i);
-
-		for (uint32_t k = 0; k < muting->count; k++)
-			xr_batch_name(batch, muting->ids[k]);
-		put_patch(&mutings, XR_PATCH_MUTED, muting->tsc, muting->count, muting->ids);
-	}
-	xr_batch_add_process_notes(batch, &mutings);
+	xr_batch_add_process_notes(batch, &repeated);
 	xr_batch_add_process_notes(batch, &pending->notes);
-	pending->told_bytes = pending->notes.size;
-	g_free(mutings.data);
+	pending->appended_bytes = pending->notes.size;
+	g_free(repeated.data);
 }
 
 void xr_pending_notes_clear(struct xr_pending_notes *pending)
 {
 	/* A trigger can fire while a batch is being filled. */
-	pending->notes.size -= pending->told_bytes;
+	pending->notes.size -= pending->appended_bytes;
 	if (pending->notes.size)
-		memmove(pending->notes.data, pending->notes.data + pending->told_bytes,
+		memmove(pending->notes.data, pending->notes.data + pending->appended_bytes,
 			pending->notes.size);
 	else
 		g_array_set_size(pending->mentioned, 0);
-	pending->told_bytes = 0;
+	pending->appended_bytes = 0;
 	g_ptr_array_remove_range(pending->mutings, 0, pending->mutings_ended);
 	pending->mutings_ended = 0;
 	pending->mutings_written = pending->mutings->len;

@@ -1,6 +1,6 @@
-/* pending_notes.h: what has happened to a process, as notes that wait for the next write to its
- * trace. In flight mode that can take long, so the journal is bounded, and says when it has
- * overflowed. */
+/* pending_notes.h: the notes about a process (warnings, switches, triggers) that wait for the next
+ * write to its trace, in the order in which they happened. In flight mode that can take long, so
+ * their size is bounded, and a warning says when some were dropped. */
 #ifndef XR_COLLECTOR_WORKER_PENDING_NOTES_H
 #define XR_COLLECTOR_WORKER_PENDING_NOTES_H
 
@@ -8,14 +8,15 @@
 
 struct xr_pending_notes {
 	struct xr_bytes notes;
-	size_t told_bytes;
-	GArray *mentioned; /* ids that the notes use */
+	size_t appended_bytes; /* how much of `notes` the current batch has */
+	GArray *mentioned;     /* ids that the notes use */
 	uint64_t suppressed_triggers;
+	uint64_t switched_tsc; /* the segment's, as of the last switch that has its notes */
 
-	/* Every part must say which counts are partial, so these outlast a write. */
+	/* Every part must say which counts are partial, so a new part repeats the mutings. */
 	GPtrArray *mutings;
-	guint mutings_written; /* to this part */
-	guint mutings_ended;
+	guint mutings_written; /* the first this many are in the trace */
+	guint mutings_ended;   /* the first this many are no longer in force */
 };
 
 void xr_pending_notes_init(struct xr_pending_notes *pending);
@@ -27,15 +28,20 @@ void xr_pending_notes_warn(struct xr_pending_notes *pending, const char *message
 void xr_pending_notes_switch(struct xr_pending_notes *pending, uint64_t tsc, uint32_t on_count,
 			     const GArray *off);
 void xr_pending_notes_mute(struct xr_pending_notes *pending, uint64_t tsc, const GArray *ids);
+
+/* Call it when a new selection has unmuted everything. */
 void xr_pending_notes_end_mutings(struct xr_pending_notes *pending);
+
 void xr_pending_notes_trigger(struct xr_pending_notes *pending,
 			      const uint64_t numbers[XR_TRIGGER_NUMBERS]);
 
 bool xr_pending_notes_any(const struct xr_pending_notes *pending);
 
-/* Copies the news into a batch; and drops it, once that has been written. */
+/* Appends the pending notes to the batch. */
 void xr_pending_notes_append_to(struct xr_pending_notes *pending, struct xr_batch *batch,
 				bool is_new_part);
+
+/* Forgets them. Call it once the batch is on disk. */
 void xr_pending_notes_clear(struct xr_pending_notes *pending);
 
 #endif

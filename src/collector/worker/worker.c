@@ -18,36 +18,36 @@ enum {
 };
 
 struct worker {
-	const struct xr_worker_args *assignment;
+	const struct xr_worker_args *args;
 	struct xr_clocks clocks;
 	struct xr_module_table modules;
 	struct xr_drain drain;
 	struct xr_control control;
-	bool owes_snapshot; /* a write that was asked for has failed */
+	bool snapshot_pending; /* a write that was asked for has failed */
 	bool said_damage;
 	bool log_is_complete; /* the program has closed its log, and all of that is written */
 };
 
-/* For the signal handler and the mourner. */
+/* For the signal handler, and the thread that waits for the process to end. */
 static struct xr_view view;
 static _Atomic bool owner_has_ended;
-static _Atomic bool must_leave;
+static _Atomic bool must_stop;
 
 static void on_signal(int number)
 {
 	int saved_errno = errno;
 
 	if (number == SIGTERM)
-		atomic_store(&must_leave, true);
+		atomic_store(&must_stop, true);
 	else
 		atomic_fetch_add(&view.header->flushes_asked, 1);
 	xr_view_wake_worker(&view);
 	errno = saved_errno;
 }
 
-/* The owner's lock goes at exactly its exit, death or exec. We wait for a read lock, which does
- * not make the process seem alive to others. */
-static void *mourn(void *unused)
+/* The process loses XR_LOCK_OWNER exactly when it exits, dies or execs. We wait for a read lock,
+ * which does not make the process seem alive to others. */
+static void *wait_for_exit(void *unused)
 {
 	struct flock lock = { .l_type = F_RDLCK, .l_start = XR_LOCK_OWNER, .l_len = 1 };
 
@@ -58,13 +58,13 @@ static void *mourn(void *unused)
 	return unused;
 }
 
-static void listen_for_news(void)
+static void start_listening(void)
 {
 	const struct sigaction action = { .sa_handler = on_signal, .sa_flags = SA_RESTART };
 	sigset_t signals;
 
 	if (xr_owner_lives(view.fd))
-		g_thread_unref(g_thread_new("mourner", mourn, NULL));
+		g_thread_unref(g_thread_new("wait-for-exit", wait_for_exit, NULL));
 	else
 		atomic_store(&owner_has_ended, true);
 	sigaction(SIGTERM, &action, NULL);
@@ -78,7 +78,7 @@ static void listen_for_news(void)
 static void complain(const struct worker *worker, const char *message)
 {
 	xr_log("%s (%u): %s", view.identity.program, view.identity.pid, message);
-	atomic_fetch_add_explicit(&worker->assignment->counts->errors, 1, memory_order_relaxed);
+	atomic_fetch_add_explicit(&worker->args->counts->errors, 1, memory_order_relaxed);
 }
 
 /* Says once that writing has stopped, and once that it goes on. */
@@ -104,7 +104,7 @@ static void note_outcome(struct worker *worker, const GError *error)
 	}
 }
 
-static int write_what_is_due(struct worker *worker, bool has_ended, bool leaves, bool flushes)
+static int write_what_is_due(struct worker *worker, bool has_ended, bool stops, bool flushes)
 {
 	/* Acquire, at least: the request. Pairs with send_request() in the library. */
 	uint32_t log_epoch =
@@ -119,26 +119,25 @@ static int write_what_is_due(struct worker *worker, bool has_ended, bool leaves,
 		return 0;
 
 	bool is_flight = view.header->mode == XR_MODE_FLIGHT;
-	/* Each snapshot is a file of its own, but an exit's last few events belong with the rest.
-	 */
+	/* Each snapshot is a file of its own, but the last few events of an exit join the rest. */
 	bool flush_closes = log_epoch ? !(log_epoch & 1) : is_flight && !view.header->exiting;
 	g_autoptr(GError) error = NULL;
-	enum xr_drain_level reach = XR_DRAIN_STREAM;
+	enum xr_drain_level level = XR_DRAIN_STREAM;
 
-	flushes |= worker->control.triggers.fired || worker->owes_snapshot;
+	flushes |= worker->control.triggers.fired || worker->snapshot_pending;
 	worker->control.triggers.fired = false;
 	if (has_ended)
-		reach = XR_DRAIN_FINAL;
-	else if (leaves || (flushes && flush_closes))
-		reach = XR_DRAIN_CLOSE;
+		level = XR_DRAIN_FINAL;
+	else if (stops || (flushes && flush_closes))
+		level = XR_DRAIN_CLOSE;
 	else if (flushes)
-		reach = XR_DRAIN_FLUSH;
+		level = XR_DRAIN_FLUSH;
 	else if (is_flight)
 		return 0;
 
-	int result = xr_drain_run(&worker->drain, reach, &error);
+	int result = xr_drain_run(&worker->drain, level, &error);
 
-	worker->owes_snapshot = result && flushes;
+	worker->snapshot_pending = result && flushes;
 	worker->log_is_complete = log_epoch && flush_closes && flushes && !result;
 	note_outcome(worker, error);
 	return result;
@@ -160,9 +159,9 @@ static void sleep_until_needed(const struct worker *worker, uint32_t wakeup_seen
 	xr_blocks_sleep(&view, wakeup_seen, sequence, timeout_ms);
 }
 
-static enum xr_worker_exit discard(const struct xr_worker_args *assignment)
+static enum xr_worker_exit discard(const struct xr_worker_args *args)
 {
-	unlink(assignment->segment_path);
+	unlink(args->segment_path);
 	return XR_WORKER_DONE;
 }
 
@@ -173,7 +172,7 @@ static enum xr_worker_exit give_up_damaged(struct worker *worker)
 	complain(worker, message);
 	xr_pending_notes_warn(&worker->drain.pending, message);
 	xr_drain_close_damaged(&worker->drain);
-	return discard(worker->assignment);
+	return discard(worker->args);
 }
 
 static enum xr_worker_exit finish(const struct worker *worker)
@@ -185,7 +184,7 @@ static enum xr_worker_exit finish(const struct worker *worker)
 	if (lost && view.header->mode != XR_MODE_FLIGHT)
 		xr_log("%s (%u): %s events were lost", view.identity.program, view.identity.pid,
 		       xr_format_count(lost).text);
-	return discard(worker->assignment);
+	return discard(worker->args);
 }
 
 static enum xr_worker_exit serve(struct worker *worker)
@@ -197,13 +196,13 @@ static enum xr_worker_exit serve(struct worker *worker)
 		uint32_t wakeup_seen = atomic_load(&header->wakeup);
 		uint32_t flushes = atomic_load(&header->flushes_asked);
 		bool has_ended = atomic_load(&owner_has_ended);
-		bool leaves = atomic_load(&must_leave);
+		bool stops = atomic_load(&must_stop);
 
 		if (!xr_view_is_intact(&view))
 			return give_up_damaged(worker);
 		xr_control_step(&worker->control, !has_ended);
 
-		int result = write_what_is_due(worker, has_ended, leaves,
+		int result = write_what_is_due(worker, has_ended, stops,
 					       flushes != header->flushes_done);
 
 		if (!xr_view_is_intact(&view))
@@ -213,52 +212,49 @@ static enum xr_worker_exit serve(struct worker *worker)
 		if (has_ended && !result)
 			return finish(worker);
 		/* Only the supervisor can make a user's folder again. */
-		if (result &&
-		    (has_ended || (result == -ENOENT && worker->assignment->folder.fd >= 0)))
+		if (result && (has_ended || (result == -ENOENT && worker->args->folder.fd >= 0)))
 			return XR_WORKER_STUCK;
-		if (leaves)
+		if (stops)
 			return XR_WORKER_LEFT;
 		sleep_until_needed(worker, wakeup_seen);
 	}
 }
 
-static void take_post(const struct xr_settings *settings)
+static void register_in_segment(const struct xr_settings *settings)
 {
 	struct xr_header *header = view.header;
 	enum xr_mode mode = view.options.mode ? view.options.mode : settings->mode;
 
 	header->mode = mode ? mode : XR_MODE_STREAM;
 	header->worker_pid = (uint32_t)getpid();
-	/* A predecessor may have died while it patched. */
-	xr_futex_post(&header->patching, 0);
 }
 
-enum xr_worker_exit xr_worker_run(const struct xr_worker_args *assignment)
+enum xr_worker_exit xr_worker_run(const struct xr_worker_args *args)
 {
 	static struct worker worker;
 	g_autoptr(GError) error = NULL;
-	int result = xr_view_open(&view, assignment->segment_fd, &error);
+	int result = xr_view_open(&view, args->segment_fd, &error);
 
 	if (result) {
-		xr_log("%s: %s", assignment->segment_path, error->message);
-		atomic_fetch_add_explicit(&assignment->counts->errors, 1, memory_order_relaxed);
-		return result == -EBADMSG  ? discard(assignment)
+		xr_log("%s: %s", args->segment_path, error->message);
+		atomic_fetch_add_explicit(&args->counts->errors, 1, memory_order_relaxed);
+		return result == -EBADMSG  ? discard(args)
 		       : result == -EPROTO ? XR_WORKER_REFUSED
 					   : XR_WORKER_STUCK;
 	}
-	worker.assignment = assignment;
+	worker.args = args;
 	xr_clocks_init(&worker.clocks, view.identity.flags);
 	xr_module_table_init(&worker.modules, &view, true);
-	take_post(assignment->settings);
-	xr_drain_init(&worker.drain, &worker.modules, &worker.clocks, assignment->settings,
-		      assignment->folder, assignment->counts);
+	register_in_segment(args->settings);
+	xr_drain_init(&worker.drain, &worker.modules, &worker.clocks, args->settings, args->folder,
+		      args->counts);
 	worker.drain.encoder.reads_names = xr_process_maps_segment(view.identity.pid, view.fd) == 0;
-	xr_control_init(&worker.control, &worker.drain, assignment->memory_fd);
-	listen_for_news();
+	xr_control_init(&worker.control, &worker.drain, args->memory_fd);
+	start_listening();
 
 	enum xr_worker_exit outcome = serve(&worker);
 
-	/* The view stays, since the mourner may still ring. */
+	/* The view stays, since the other thread may still wake us through it. */
 	xr_control_fini(&worker.control);
 	xr_drain_fini(&worker.drain);
 	xr_module_table_fini(&worker.modules);

@@ -35,7 +35,7 @@ enum {
 };
 
 /* A sled's form: where its call and its switch are, and the switch's two values. */
-struct form {
+struct sled_form {
 	size_t size;
 	size_t call_at;
 	size_t switch_at;
@@ -68,28 +68,27 @@ static int condition_after(const struct xr_site *site, const uint8_t *code)
 	return (next[0] & 0xf0) == SHORT_JCC ? next[0] & 0x0f : -1;
 }
 
-static struct form form_of(const struct xr_site *site, const uint8_t *code)
+static struct sled_form form_of(const struct xr_site *site, const uint8_t *code)
 {
 	int condition = condition_after(site, code);
 
 	if (is_event(site)) {
 		size_t size = xr_sled_bytes(site->kind);
 
-		return (struct form){
-			size, size - CALL_BYTES, 1, (uint8_t)(size - 2), 0, site->kind
-		};
+		return (struct sled_form){ size, size - CALL_BYTES, 1, (uint8_t)(size - 2),
+					   0,	 site->kind };
 	}
 	if (site->kind == XR_SLED_EXIT)
-		return (struct form){ CALL_SLED_BYTES, 0, 0, RET, INDIRECT, site->kind };
+		return (struct sled_form){ CALL_SLED_BYTES, 0, 0, RET, INDIRECT, site->kind };
 	if (condition >= 0)
-		return (struct form){
+		return (struct sled_form){
 			CALL_SLED_BYTES, 5, 0, SHORT_JUMP, (uint8_t)(SHORT_JCC | (condition ^ 1)),
 			site->tail_slot
 		};
-	return (struct form){ CALL_SLED_BYTES, 5, 1, 9, 3, site->kind };
+	return (struct sled_form){ CALL_SLED_BYTES, 5, 1, 9, 3, site->kind };
 }
 
-static int64_t displacement(const struct xr_site *site, const struct form *form)
+static int64_t displacement(const struct xr_site *site, const struct sled_form *form)
 {
 	return (int64_t)(site->island + form->slot * sizeof(struct xr_slot) -
 			 (site->address + form->call_at + CALL_BYTES));
@@ -141,7 +140,7 @@ enum xr_sled_state xr_sled_inspect(const struct xr_site *site, const uint8_t *co
 	if (memcmp(code, is_event(site) ? "\x66\x90" : "\x41\xba", 2) == 0)
 		return XR_SLED_FOREIGN;
 
-	struct form form = form_of(site, code);
+	struct sled_form form = form_of(site, code);
 	const uint8_t *call = code + form.call_at;
 	int64_t expected = displacement(site, &form);
 	uint8_t position = code[form.switch_at];
@@ -181,7 +180,7 @@ static void prepare_event(const struct xr_site *site, uint8_t *code, size_t size
 void xr_sled_prepare(const struct xr_site *site, uint8_t *code)
 {
 	static const uint8_t nop[] = { 0x0f, 0x1f, 0x00 };
-	struct form form = form_of(site, code);
+	struct sled_form form = form_of(site, code);
 	int32_t offset = (int32_t)displacement(site, &form);
 
 	if (is_event(site)) {
@@ -202,7 +201,7 @@ void xr_sled_prepare(const struct xr_site *site, uint8_t *code)
 
 size_t xr_sled_switch(const struct xr_site *site, uint8_t *code, bool on)
 {
-	struct form form = form_of(site, code);
+	struct sled_form form = form_of(site, code);
 
 	code[form.switch_at] = on ? form.on : form.off;
 	return form.switch_at;

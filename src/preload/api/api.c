@@ -1,5 +1,5 @@
-/* The library's side of <xrayd.h>. Programs that were built long ago find these by name, so none
- * may change its meaning. All but the annotations, which call vsnprintf, are safe anywhere. */
+/* api.c: the library's side of <xrayd.h>. Programs that were built long ago find these by name, so
+ * none may change its meaning. All but the annotations, which call vsnprintf, are safe anywhere. */
 #include "preload/event/emit.h"
 #include "preload/event/session.h"
 #include "preload/event/state.h"
@@ -31,14 +31,12 @@ enum {
 static _Atomic uint32_t annotation_filter = UINT32_MAX;
 static __thread unsigned pauses __attribute__((tls_model("initial-exec")));
 
-/* These calls are no sleds, so `off` does not reach them unless they look. */
+/* The calls below are not sleds that `xrayctl off` could switch, so they check the selection. */
 static bool is_on(void)
 {
-	const struct xr_header *header = xr_header();
-	const struct xr_live_set *selection = header ? &header->selection : &xr_config.selection;
-
 	return atomic_load(&xr_config.records) &&
-	       (xr_config.linked || atomic_load(&selection->policy) != XR_POLICY_OFF);
+	       (xr_config.linked ||
+		atomic_load(&xr_selection_copy.selection.policy) != XR_POLICY_OFF);
 }
 
 static bool is_recording(void)

@@ -1,7 +1,7 @@
 #include "preload/event/session.h"
 
 #include "common/rendezvous.h"
-#include "preload/event/emit.h"
+#include "patcher/lock.h"
 #include "preload/event/state.h"
 #include "preload/event/sys.h"
 
@@ -95,22 +95,28 @@ static bool may_create(uint64_t size)
 static int init_header(struct xr_segment *segment, uint64_t key)
 {
 	struct xr_header *header = segment->header;
+	const struct xr_patch_selection *selection = &xr_selection_copy.selection;
+	size_t muted_bytes = selection->muted * sizeof(uint32_t);
+	/* Read before the module table. Pairs with xr_module_entry_lock() and its unlock. */
+	bool is_locked = atomic_load(&xr_process.holds_patch_lock);
 	/* Acquire: whole entries. Pairs with the store in xr_module_entry_add(). */
 	uint32_t module_bytes = atomic_load_explicit(&xr_config.module_bytes, memory_order_acquire);
 	int error = xr_session_reserve(header, XR_HEADER_BYTES + module_bytes);
 
+	if (!error)
+		error = xr_session_reserve(segment->muted, muted_bytes);
 	if (!error)
 		error = xr_session_reserve(segment->drained, (size_t)((char *)segment->blocks -
 								      (char *)segment->drained));
 	if (error)
 		return error;
 	xr_copy(&header->identity, &xr_config.identity, sizeof(header->identity));
-	xr_copy(&header->selection, &xr_config.selection, sizeof(header->selection));
+	xr_copy(&header->selection[selection->number % 2], selection, sizeof(*selection));
+	xr_copy(segment->muted, xr_selection_copy.muted, muted_bytes);
 	xr_copy(segment->modules, xr_config.modules, module_bytes);
 	xr_copy(&header->log, &xr_config.log, sizeof(header->log));
 	if (xr_process.pid != xr_config.identity.pid)
-		header->identity.flags |= XR_SEGMENT_FORKED |
-					  (xr_process.ran_fork_handlers ? 0 : XR_SEGMENT_RAW_FORK);
+		header->identity.flags |= XR_SEGMENT_FORKED;
 	header->identity.key = key;
 	header->identity.pid = xr_process.pid;
 	header->identity.ppid = (uint32_t)xr_sys(getppid);
@@ -118,6 +124,9 @@ static int init_header(struct xr_segment *segment, uint64_t key)
 	header->identity.start_tsc = xr_now();
 	/* Relaxed: nobody else sees the file until it is renamed. */
 	atomic_store_explicit(&header->module_bytes, module_bytes, memory_order_relaxed);
+	atomic_store_explicit(&header->selection_number, selection->number, memory_order_relaxed);
+	if (is_locked)
+		xr_patch_lock_try(&header->patch_lock, XR_PATCH_LOCK_PROGRAM);
 	atomic_store_explicit(&header->log_epoch, xr_config.log_epoch, memory_order_relaxed);
 	atomic_store_explicit(&header->wake_at_sequence, UINT64_MAX, memory_order_relaxed);
 	return 0;

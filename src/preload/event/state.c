@@ -5,6 +5,7 @@
 
 struct xr_config xr_config;
 struct xr_process_state xr_process;
+struct xr_selection_copy xr_selection_copy;
 XR_THREAD_LOCAL struct xr_thread_state xr_thread = { .fast_generation = XR_NO_GENERATION,
 						     .generation = XR_NO_GENERATION };
 

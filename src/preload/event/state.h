@@ -80,7 +80,7 @@ struct xr_process_state {
 	int error;		 /* why the segment could not be created */
 	uint64_t retry_ns;	 /* when to try creating it again; 0 is never */
 	uint32_t pid;
-	bool ran_fork_handlers;
+	_Atomic bool holds_patch_lock; /* a new segment must start with its patch lock held */
 	struct xr_segment segment;
 
 	/* These change often, so they are kept off the cache line that every event reads. */
@@ -113,7 +113,6 @@ struct xr_config {
 	void *run_mapping;
 	_Atomic uint64_t last_generation; /* inherited, so that a child's numbers are new ones */
 	struct xr_identity identity;	  /* copied into each new segment */
-	struct xr_live_set selection;
 	uint32_t log_epoch;
 	struct xr_log_request log;
 	uint8_t *modules; /* the module table, of which each segment holds a copy */
@@ -140,6 +139,7 @@ void xr_handler_like_calls(void);
 extern XR_HIDDEN _Atomic xr_handler xr_handlers[XR_HANDLER_KINDS];
 extern XR_HIDDEN struct xr_config xr_config;
 extern XR_HIDDEN struct xr_process_state xr_process;
+extern XR_HIDDEN struct xr_selection_copy xr_selection_copy;
 extern XR_HIDDEN XR_THREAD_LOCAL struct xr_thread_state xr_thread;
 
 _Static_assert(offsetof(struct xr_thread_state, fast_generation) == XR_THREAD_FAST_GENERATION, "");

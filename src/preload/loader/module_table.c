@@ -1,6 +1,8 @@
 #include "preload/loader/module_table.h"
 
 #include "common/fdr.h"
+#include "common/test_point.h"
+#include "patcher/lock.h"
 #include "preload/event/session.h"
 #include "preload/event/state.h"
 #include "preload/event/sys.h"
@@ -10,7 +12,7 @@
 #include <sys/mman.h>
 
 enum {
-	UNLOAD_PATIENCE_MS = 1000,
+	LOCK_POLL_MS = 1,
 	ATTACH_POLL_MS = 200,
 };
 
@@ -77,8 +79,9 @@ uint32_t xr_module_entry_offset(const struct xr_module_entry *module)
 	return (uint32_t)((const uint8_t *)module - xr_config.modules);
 }
 
-/* NULL without a segment. One that is made later starts from a copy of our table, so change that
- * first. One that another thread is making may have taken its copy already, so this waits. */
+/* Returns the segment's copy of the entry, or NULL if there is no segment. A segment that is made
+ * later starts from our private state, so change that before the call. If another thread is making
+ * the segment now, it may have copied that state already, so this waits for it. */
 static struct xr_module_entry *shared_entry(const struct xr_module_entry *module)
 {
 	/* Sequentially consistent: either the copy has our change, or we see that it has begun.
@@ -118,43 +121,58 @@ int xr_module_entry_publish(struct xr_module_entry *module)
 	return 0;
 }
 
-/* Sequentially consistent: either the worker sees this store, or we see its store to `patching`
- * or to the selection's epoch. Pairs with enter_module() and xr_patch_state_select(). */
-static void count_load(struct xr_module_entry *module)
+/* Without a segment there is no lock word yet. A segment that is made meanwhile starts with its
+ * lock held, because of `holds_patch_lock`. */
+void xr_module_entry_lock(struct xr_module_entry *module)
 {
-	module->loads++;
+	atomic_store(&xr_process.holds_patch_lock, true);
+
+	const struct xr_module_entry *shared = shared_entry(module);
+
+	if (!shared)
+		return;
+
+	_Atomic uint64_t *lock = &xr_process.segment.header->patch_lock;
+
+	while (!xr_patch_lock_try(lock, XR_PATCH_LOCK_PROGRAM)) {
+		uint64_t word = atomic_load(lock);
+
+		if (xr_patch_lock_holder(word) == XR_PATCH_LOCK_PROGRAM)
+			break;
+		xr_sys_wait((_Atomic uint32_t *)lock, (uint32_t)word, LOCK_POLL_MS);
+	}
+	module->applied = shared->applied;
+	module->patched = shared->patched;
+}
+
+void xr_module_entry_unlock(struct xr_module_entry *module)
+{
+	atomic_store(&xr_process.holds_patch_lock, false);
 
 	struct xr_module_entry *shared = shared_entry(module);
 
 	if (!shared)
 		return;
-	if (module->loads & 1) {
-		shared->epoch = module->epoch;
-		shared->patched = module->patched;
-	}
-	atomic_store(&shared->loads, module->loads);
-}
 
-void xr_module_entry_set_loaded(struct xr_module_entry *module)
-{
-	count_load(module);
+	struct xr_header *header = xr_process.segment.header;
+
+	/* Otherwise the segment was made just now, from the entry as it is. */
+	if (xr_patch_lock_holder(header->patch_lock) != XR_PATCH_LOCK_PROGRAM)
+		return;
+	shared->applied = module->applied;
+	shared->patched = module->patched;
+	shared->loads = module->loads;
+	xr_patch_lock_release(&header->patch_lock);
+	if (module->loads & 1 && module->applied != header->selection_number)
+		xr_session_wake_worker();
 }
 
 void xr_module_entry_set_unloaded(struct xr_module_entry *module)
 {
 	if (!(module->loads & 1))
 		return;
-	count_load(module);
-
-	struct xr_header *header = xr_header();
-	uint32_t busy = xr_module_entry_offset(module) + 1;
-
-	/* The worker is there for one short write, unless it has been killed or stopped. */
-	for (int waited_ms = 0; header && atomic_load(&header->patching) == busy; waited_ms++) {
-		if (waited_ms == UNLOAD_PATIENCE_MS) {
-			atomic_compare_exchange_strong(&header->patching, &busy, 0);
-			break;
-		}
-		xr_sys_wait(&header->patching, busy, 1);
-	}
+	xr_module_entry_lock(module);
+	xr_test_point("unloading");
+	module->loads++;
+	xr_module_entry_unlock(module);
 }

@@ -26,7 +26,7 @@ enum {
 };
 
 /* One entry of the dynamic linker's list, with sleds or without. */
-struct object {
+struct loaded_object {
 	struct xr_image image;
 	uint64_t name_hash;
 	uintptr_t start; /* `image` points into the object, so it is no use once that has gone */
@@ -39,32 +39,47 @@ struct object {
 	size_t island_bytes;
 };
 
-static struct object objects[MOST_OBJECTS];
+static struct loaded_object objects[MOST_OBJECTS];
 static size_t object_count;
 static unsigned long long changes_seen; /* the linker's count of loads and unloads */
-static bool stood_down;
+static bool is_disabled;		/* tracing could not start, or LLVM's runtime is doing it */
 static bool past_startup;
 static uint32_t unknown_in_sample;
+static uint64_t holders_signal_mask;
 
-/* Returns false, without the lock, to a signal handler that has interrupted its holder. */
+/* The loader lock guards the variables above and the private module table. Its holder blocks
+ * signals: a handler might fork, and the child would come back here to its parent's segment and
+ * memory. A stack overflow or a seccomp trap would be fatal if its signal were blocked, so those
+ * two stay open. Returns false, without the lock, if this thread holds it already. */
 static bool lock_loader(void)
 {
 	uint32_t self = (uint32_t)xr_sys(gettid);
 
-	for (uint32_t holder = 0;
-	     !atomic_compare_exchange_strong(&xr_process.loader, &holder, self); holder = 0) {
+	for (;;) {
+		uint32_t holder = 0;
+		uint64_t mask =
+			xr_sys_block_signals_but(XR_SIGNAL_BIT(SIGSEGV) | XR_SIGNAL_BIT(SIGSYS));
+
+		if (atomic_compare_exchange_strong(&xr_process.loader, &holder, self)) {
+			holders_signal_mask = mask;
+			return true;
+		}
+		xr_sys_restore_signals(mask);
 		if (holder == self)
 			return false;
 		xr_sys_wait(&xr_process.loader, holder, 1);
 	}
-	return true;
 }
 
 static void unlock_loader(void)
 {
+	uint64_t mask = holders_signal_mask;
+
 	atomic_store(&xr_process.loader, 0);
+	xr_sys_restore_signals(mask);
 }
 
+/* Surveys the first few sleds of a module. */
 static struct xr_survey sample(struct xr_target target)
 {
 	const size_t most_bytes = (size_t)SAMPLE_SLEDS * XR_MAP_ENTRY_BYTES;
@@ -73,21 +88,22 @@ static struct xr_survey sample(struct xr_target target)
 
 	if (target.map.size_bytes > most_bytes)
 		target.map.size_bytes = most_bytes;
-	xr_text_init(&text);
-	xr_patch_survey(&target, &text.code, NULL, &survey);
+	xr_text_init(&text, &target);
+	xr_patch_survey(&target, &text.code, &survey);
 	xr_text_fini(&text);
 	return survey;
 }
 
-static int add_module(struct object *object, const struct xr_module_entry *found)
+static int add_module(struct loaded_object *object, const struct xr_module_entry *found)
 {
 	struct xr_module_entry *module;
 	int error = xr_module_entry_add(found, &module);
 
 	if (error)
 		return error;
-	if (module->flags & XR_MODULE_HOOKED) {
+	if (object->target.is_hooked) {
 		error = xr_hooks_add(module);
+		object->target.island = module->island;
 	} else {
 		object->target.first_id = module->first_id;
 		object->island_bytes = xr_island_map(&object->target);
@@ -130,7 +146,7 @@ static bool is_needed(void)
 	return false;
 }
 
-static void inspect(struct object *object)
+static void inspect(struct loaded_object *object)
 {
 	static union {
 		struct xr_module_entry module;
@@ -147,19 +163,21 @@ static void inspect(struct object *object)
 	if (error || !module->text_end)
 		return;
 	module->ids = count_ids(&map, module);
-	object->target = (struct xr_target){ map, module->text_start, module->text_end,
-					     module->bias, .ids = module->ids };
+	object->target = (struct xr_target){
+		map,	      module->text_start, module->text_end,
+		module->bias, .ids = module->ids, .is_hooked = module->flags & XR_MODULE_HOOKED
+	};
 	if (sample(object->target).foreign) {
 		xr_warn("LLVM's XRay runtime has patched %s, so xrayd leaves it alone",
 			module->path);
-		stood_down = !xr_config.started;
+		is_disabled = !xr_config.started;
 		return;
 	}
 	if (!xr_config.started)
 		xr_startup_begin(is_needed());
 	if (xr_config.started)
 		error = add_module(object, module);
-	stood_down = !xr_config.started;
+	is_disabled = !xr_config.started;
 	if (error)
 		xr_warn("%s is not traced: %s", module->path,
 			error == -ENOBUFS  ? "too many libraries for this buffer size"
@@ -167,7 +185,7 @@ static void inspect(struct object *object)
 					   : xr_error_text(error));
 }
 
-static void forget(struct object *object)
+static void forget(struct loaded_object *object)
 {
 	if (object->module)
 		xr_module_entry_set_unloaded(object->module);
@@ -189,8 +207,9 @@ static uint64_t hash(const char *text)
 	return sum;
 }
 
-/* Only takes notes: the linker's lock is held, and unwinding in other threads needs it.
- * Ours comes second, as it does for a handler that patches from inside the program's own walk. */
+/* Only copies the linker's entry, because the linker's lock is held and unwinding in other threads
+ * needs it. The loader lock is taken inside that one, in the same order as when a handler patches
+ * during the program's own dl_iterate_phdr(). */
 static int list_object(struct dl_phdr_info *info, size_t size, void *is_first)
 {
 	uint64_t name_hash = hash(info->dlpi_name);
@@ -214,7 +233,7 @@ static int list_object(struct dl_phdr_info *info, size_t size, void *is_first)
 	if (i == MOST_OBJECTS || (info->dlpi_addr && info->dlpi_addr == getauxval(AT_SYSINFO_EHDR)))
 		return 0;
 	if (i == object_count)
-		objects[object_count++] = (struct object){ .name_hash = name_hash };
+		objects[object_count++] = (struct loaded_object){ .name_hash = name_hash };
 	objects[i].image = (struct xr_image){ info->dlpi_addr, info->dlpi_phdr, info->dlpi_phnum,
 					      info->dlpi_name };
 	objects[i].size = xr_image_span(&objects[i].image, &objects[i].start);
@@ -240,9 +259,9 @@ static bool lock_and_relist(void)
 	return true;
 }
 
-static struct object *object_at(uintptr_t address)
+static struct loaded_object *object_at(uintptr_t address)
 {
-	for (struct object *object = objects; object < objects + object_count; object++) {
+	for (struct loaded_object *object = objects; object < objects + object_count; object++) {
 		if (address - object->start < object->size)
 			return object;
 	}
@@ -255,20 +274,20 @@ void xr_modules_scan(uintptr_t initialising)
 	int cancel_state;
 
 	/* An object that does not need libc can be initialised before it. */
-	if ((!past_startup && !environ) || stood_down || !lock_and_relist())
+	if ((!past_startup && !environ) || is_disabled || !lock_and_relist())
 		return;
 	/* dlopen() is no cancellation point, but some of what we call is. */
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 	xr_message_init();
 
-	struct object *own = object_at(initialising);
+	struct loaded_object *own = object_at(initialising);
 
 	/* A second _init means that the same name was loaded again at the same address. */
 	if (own && own->initialised)
 		forget(own);
 	if (own)
 		own->initialised = true;
-	for (size_t i = 0; i < object_count && !stood_down; i++) {
+	for (size_t i = 0; i < object_count && !is_disabled; i++) {
 		if (!objects[i].inspected)
 			inspect(&objects[i]);
 		objects[i].inspected = true;
@@ -283,7 +302,7 @@ void xr_modules_scan(uintptr_t initialising)
 
 void xr_modules_check(void)
 {
-	const struct object *executable = &objects[0];
+	const struct loaded_object *executable = &objects[0];
 
 	if (!executable->module)
 		return;
@@ -296,7 +315,8 @@ void xr_modules_check(void)
 			executable->module->path);
 }
 
-int xr_modules_visit(int (*visit)(const struct xr_target *target, uint32_t object, void *user),
+int xr_modules_visit(int (*visit)(struct xr_module_entry *module, const struct xr_target *target,
+				  uint32_t object, void *user),
 		     void *user)
 {
 	int result = 0;
@@ -304,12 +324,10 @@ int xr_modules_visit(int (*visit)(const struct xr_target *target, uint32_t objec
 	if (!lock_loader())
 		return -EDEADLK;
 	for (size_t i = 0; i < object_count && !result; i++) {
-		const struct xr_module_entry *module = objects[i].module;
+		struct xr_module_entry *module = objects[i].module;
 
-		/* The executable counts as unloaded from its last destructor on, but it stays. */
-		if (module && !(module->flags & XR_MODULE_HOOKED) &&
-		    (module->loads & 1 || module->flags & XR_MODULE_EXECUTABLE))
-			result = visit(&objects[i].target,
+		if (module && !objects[i].target.is_hooked && module->loads & 1)
+			result = visit(module, &objects[i].target,
 				       xr_dispatch_packed_id(module->first_id) >> XR_OBJECT_SHIFT,
 				       user);
 	}
@@ -333,7 +351,8 @@ static __attribute__((constructor)) void find_next_cxa_finalize(void)
 	next_cxa_finalize = (void (*)(void *))dlsym(RTLD_NEXT, "__cxa_finalize");
 }
 
-/* The object's sleds stay live, and its island mapped: more destructors may follow. */
+/* Tells patchers that the object may be unmapped next, which the executable never is. Its sleds
+ * stay live and its island mapped, because more destructors may follow. */
 void __cxa_finalize(void *handle)
 {
 	if (!next_cxa_finalize)
@@ -341,8 +360,9 @@ void __cxa_finalize(void *handle)
 	next_cxa_finalize(handle);
 	if (!xr_config.started || !lock_loader())
 		return;
-	for (struct object *object = objects; object < objects + object_count; object++) {
-		if (object->module && (uintptr_t)handle - object->start < object->size)
+	for (struct loaded_object *object = objects; object < objects + object_count; object++) {
+		if (object->module && !(object->module->flags & XR_MODULE_EXECUTABLE) &&
+		    (uintptr_t)handle - object->start < object->size)
 			xr_module_entry_set_unloaded(object->module);
 	}
 	unlock_loader();

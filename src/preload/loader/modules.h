@@ -7,17 +7,21 @@
 #ifndef XR_PRELOAD_LOADER_MODULES_H
 #define XR_PRELOAD_LOADER_MODULES_H
 
+#include "common/segment.h"
 #include "patcher/patch.h"
 
-/* Takes in whatever is new. `initialising` is an address in an object whose _init runs, or 0. */
+/* Patches the objects that are new, and forgets those that have gone. `initialising` is an address
+ * in an object whose _init is running, or 0. */
 void xr_modules_scan(uintptr_t initialising);
 
 /* Warns if something else has rewritten the executable's sleds since we patched them. */
 void xr_modules_check(void);
 
 /* Calls `visit` for each loaded module with sleds, and LLVM's number for it, until it returns other
- * than 0; returns that. Meanwhile no module is unloaded and no other thread visits. */
-int xr_modules_visit(int (*visit)(const struct xr_target *target, uint32_t object, void *user),
+ * than 0; returns that. Meanwhile signals are blocked, no module is unloaded and no other thread
+ * visits. Returns -EDEADLK if this thread is already loading or visiting modules. */
+int xr_modules_visit(int (*visit)(struct xr_module_entry *module, const struct xr_target *target,
+				  uint32_t object, void *user),
 		     void *user);
 
 #endif

@@ -1,6 +1,7 @@
 #include "preload/loader/selection.h"
 
 #include "common/bitmap.h"
+#include "common/test_point.h"
 #include "preload/event/session.h"
 #include "preload/event/state.h"
 #include "preload/event/sys.h"
@@ -11,19 +12,15 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 
 enum {
-	PATIENCE_MS = 5000
+	PATIENCE_MS = 5000,
+	MAX_TRIES = 3,
 };
 
-static const struct xr_live_set *current_selection(void)
-{
-	struct xr_header *header = xr_header();
-
-	return header ? &header->selection : &xr_config.selection;
-}
-
-/* Returns 0, or -ETIMEDOUT. A collector that has left one question open is not waited for again. */
+/* Puts one question to the worker. Returns 0, or -ETIMEDOUT. If the worker has not answered the
+ * previous question, this does not wait again. */
 static int ask(uint32_t module_offset, uint32_t first_index, bool ends_startup)
 {
 	struct xr_header *header = xr_header();
@@ -53,87 +50,69 @@ static int ask(uint32_t module_offset, uint32_t first_index, bool ends_startup)
 	return 0;
 }
 
-static int choose(const struct xr_module_entry *module, uint32_t policy, uint8_t *wanted)
+/* Fills in the bitmap of the module's wanted functions from the worker's answers. */
+static int ask_for_functions(const struct xr_module_entry *module, uint8_t *wanted)
 {
 	size_t size = xr_bitmap_bytes(module->ids);
 
-	memset(wanted, policy == XR_POLICY_ALL ? 0xff : 0, size);
-	for (size_t at = 0; policy == XR_POLICY_ASK && at < size; at += XR_CHOICE_IDS / 8) {
-		int error = ask(xr_module_entry_offset(module), (uint32_t)at * 8, false);
-
-		if (error) {
-			memset(wanted, 0, size);
-			return error;
-		}
+	for (size_t at = 0; at < size; at += XR_CHOICE_IDS / 8) {
+		if (ask(xr_module_entry_offset(module), (uint32_t)at * 8, false))
+			return -ETIMEDOUT;
 		memcpy(wanted + at, xr_process.segment.header->choice.wanted,
-		       size - at < XR_CHOICE_IDS / 8 ? size - at : XR_CHOICE_IDS / 8);
+		       MIN(size - at, XR_CHOICE_IDS / 8));
 	}
 	return 0;
 }
 
-static void mute_hooks(struct xr_module_entry *module, const uint8_t *wanted)
+/* Describes the selection in `change`, and takes the patch lock. It cannot ask the worker while it
+ * holds the lock, so it asks again if the selection has changed meanwhile. Sets the module's
+ * `applied` to XR_APPLIED_NONE if that keeps happening or the worker does not answer. */
+static int choose_and_lock(struct xr_module_entry *module, uint8_t *wanted,
+			   struct xr_patch_change *change)
 {
-	uint8_t *muted = (uint8_t *)module->island;
+	const struct xr_patch_selection *selection = &xr_selection_copy.selection;
 
-	for (size_t i = 0; i < xr_bitmap_bytes(module->ids); i++) {
-		module->patched += (uint32_t)__builtin_popcount(wanted[i]);
-		/* Pages that stay clear stay unallocated. */
-		if ((muted[i] ^ wanted[i]) != 0xff)
-			muted[i] = (uint8_t)~wanted[i];
+	for (int tries = 1;; tries++) {
+		uint32_t number = selection->number;
+		uint32_t policy = selection->policy;
+		int error = policy == XR_POLICY_ASK ? ask_for_functions(module, wanted) : 0;
+
+		xr_test_point("load-chosen");
+		xr_module_entry_lock(module);
+
+		bool is_current = number == selection->number && policy == selection->policy;
+
+		if (is_current || error || tries == MAX_TRIES) {
+			change->on = !error && policy != XR_POLICY_OFF;
+			change->wanted = policy == XR_POLICY_ASK ? wanted : NULL;
+			module->applied = is_current && !error ? number : XR_APPLIED_NONE;
+			return error;
+		}
+		xr_module_entry_unlock(module);
 	}
 }
 
 /* No core sync: the module's constructors have not run, so nothing is executing it. */
-static void patch(struct xr_module_entry *module, const struct xr_target *target,
-		  const uint8_t *wanted, bool again)
+static int patch(const struct xr_target *target, struct xr_patch_change *change)
 {
-	struct xr_survey survey = { 0 };
 	struct xr_text text;
 
-	xr_text_init(&text);
+	/* Sleds start dormant, and hooks start live. */
+	if (!change->on && !target->is_hooked)
+		return 0;
+	xr_text_init(&text, target);
 
-	int result = again ? xr_patch_switch(target, &text.code, NULL, false) : 0;
+	int result = xr_patch_prepare(target, &text.code, change->wanted);
 
 	if (result >= 0)
-		result = xr_patch_prepare(target, &text.code, wanted);
-	if (result >= 0)
-		result = xr_patch_switch(target, &text.code, wanted, true);
-	xr_patch_survey(target, &text.code, NULL, &survey);
+		result = xr_patch_apply(target, &text.code, change);
 	xr_text_fini(&text);
-	module->patched = survey.live;
-	if (result < 0)
-		xr_warn("cannot write to the code of %s (%s), so it is not traced", module->path,
-			xr_error_text(result));
-	else if (survey.unknown && !again)
-		xr_warn("%u sleds of %s hold unknown code or a breakpoint, and are not traced",
-			survey.unknown, module->path);
-}
-
-static void apply(struct xr_module_entry *module, const struct xr_target *target, uint8_t *wanted,
-		  bool again)
-{
-	const struct xr_live_set *selection = current_selection();
-	uint32_t epoch = atomic_load(&selection->epoch);
-	uint32_t policy = atomic_load(&selection->policy);
-
-	module->patched = 0;
-	module->epoch = epoch;
-	if (choose(module, policy, wanted)) {
-		xr_warn("no collector has chosen the functions of %s: it stays dormant until one "
-			"does",
-			module->path);
-		module->epoch = 0;
-		policy = XR_POLICY_OFF;
-	}
-	if (module->flags & XR_MODULE_HOOKED)
-		mute_hooks(module, wanted);
-	else if (policy != XR_POLICY_OFF || again)
-		patch(module, target, wanted, again);
-	xr_module_entry_set_loaded(module);
+	return result;
 }
 
 void xr_selection_apply(struct xr_module_entry *module, const struct xr_target *target)
 {
+	struct xr_patch_change change = { 0 };
 	size_t size = xr_bitmap_bytes(module->ids);
 	long wanted =
 		xr_sys(mmap, 0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -142,30 +121,28 @@ void xr_selection_apply(struct xr_module_entry *module, const struct xr_target *
 		xr_warn("%s is not traced: %s", module->path, xr_error_text((int)wanted));
 		return;
 	}
-	apply(module, target, (uint8_t *)wanted, false);
-	/* A change that came meanwhile has passed this module by. The worker catches up with any
-	 * that come after these few tries. */
-	for (int tries = 0; tries < 3; tries++) {
-		if (!module->epoch || module->epoch == atomic_load(&current_selection()->epoch))
-			break;
-		xr_module_entry_set_unloaded(module);
-		apply(module, target, (uint8_t *)wanted, true);
-	}
-	if (xr_header() && module->epoch != atomic_load(&current_selection()->epoch))
-		xr_session_wake_worker();
+
+	bool is_unanswered = choose_and_lock(module, (uint8_t *)wanted, &change);
+	int error = patch(target, &change);
+
+	module->patched = change.live;
+	module->loads++;
+	xr_module_entry_unlock(module);
 	xr_sys(munmap, wanted, size);
+	if (is_unanswered)
+		xr_warn("no collector has chosen the functions of %s: it stays dormant until one "
+			"does",
+			module->path);
+	if (error)
+		xr_warn("cannot write to the code of %s (%s), so it is not traced", module->path,
+			xr_error_text(error));
+	else if (change.unknown_sleds)
+		xr_warn("%u sleds of %s hold unknown code or a breakpoint, and are not traced",
+			change.unknown_sleds, module->path);
 }
 
 void xr_selection_end_startup(void)
 {
-	if (current_selection()->policy == XR_POLICY_ASK || xr_config.has_triggers)
+	if (xr_selection_copy.selection.policy == XR_POLICY_ASK || xr_config.has_triggers)
 		ask(0, 0, true);
-}
-
-void xr_selection_bequeath(void)
-{
-	struct xr_header *header = xr_header();
-
-	if (header && header->selection.epoch != xr_config.selection.epoch)
-		xr_copy(&xr_config.selection, &header->selection, sizeof(xr_config.selection));
 }

@@ -9,7 +9,6 @@
 #include "preload/loader/collector.h"
 #include "preload/loader/machine.h"
 #include "preload/loader/message.h"
-#include "preload/loader/selection.h"
 #include "preload/loader/signals.h"
 
 #include <errno.h>
@@ -42,7 +41,7 @@ static void read_options(void)
 	}
 	xr_options_parse(&options, text, complain);
 	memcpy(xr_config.identity.options, text, strlen(text));
-	memcpy(xr_config.selection.words, text, strlen(text));
+	memcpy(xr_selection_copy.selection.words, text, strlen(text));
 	for (const struct xr_option_key *key = xr_option_keys; options.help && key->name; key++)
 		xr_say("  %s=%-*s %s", key->name, 30 - (int)strlen(key->name), key->value,
 		       key->help);
@@ -132,9 +131,9 @@ static bool attach(void)
  * once, so that `xrayctl on` can find it. Either way its pid is noted before it can vfork. */
 static void after_fork_in_child(void)
 {
-	xr_process.ran_fork_handlers = true;
 	xr_session_init_process();
-	if (xr_config.started && !xr_config.linked && xr_config.selection.policy == XR_POLICY_OFF)
+	if (xr_config.started && !xr_config.linked &&
+	    xr_selection_copy.selection.policy == XR_POLICY_OFF)
 		attach();
 }
 
@@ -179,10 +178,12 @@ void xr_startup_begin(bool is_needed)
 	xr_config.waits =
 		options.mode != XR_MODE_FLIGHT &&
 		(options.when_full ? options.when_full == XR_FULL_WAIT : xr_config.collector != 0);
-	xr_config.selection.epoch = 1;
-	xr_config.selection.policy = options.start_off || xr_config.linked ? XR_POLICY_OFF
-				     : options.selects			   ? XR_POLICY_ASK
-									   : XR_POLICY_ALL;
+	xr_config.identity.selection_copy = (uintptr_t)&xr_selection_copy;
+	xr_selection_copy.magic = XR_SEGMENT_MAGIC;
+	xr_selection_copy.selection.number = xr_selection_copy.selection.words_number = 1;
+	xr_selection_copy.selection.policy = options.start_off || xr_config.linked ? XR_POLICY_OFF
+					     : options.selects			   ? XR_POLICY_ASK
+										   : XR_POLICY_ALL;
 	for (int kind = 0; xr_config.linked && kind < XR_HANDLER_KINDS; kind++)
 		xr_dispatch_set((enum xr_handler_kind)kind, NULL);
 	xr_dispatch_record(!xr_config.linked);
@@ -202,7 +203,7 @@ static bool attach_first(void)
 		}
 	}
 	xr_signals_install();
-	pthread_atfork(xr_selection_bequeath, NULL, after_fork_in_child);
+	pthread_atfork(NULL, NULL, after_fork_in_child);
 	return true;
 }
 

@@ -42,9 +42,18 @@ static int write_text(struct xr_code *code, uint64_t address, const void *bytes,
 	return write_unprotected(address, bytes, size);
 }
 
-void xr_text_init(struct xr_text *text)
+static int write_data(struct xr_code *code, uint64_t address, const void *bytes, size_t size)
 {
-	*text = (struct xr_text){ { .read = read_text, .write = write_text }, NOT_OPENED };
+	(void)code;
+	xr_copy((void *)address, bytes, size);
+	return 0;
+}
+
+void xr_text_init(struct xr_text *text, const struct xr_target *target)
+{
+	*text = (struct xr_text){ { .read = read_text,
+				    .write = target->is_hooked ? write_data : write_text },
+				  NOT_OPENED };
 }
 
 void xr_text_fini(struct xr_text *text)

@@ -1,4 +1,5 @@
-/* text.h: reaches this process's own code. Not for the event path. */
+/* text.h: reads and writes this process's own code, and maps each module's island (patcher/sled.h).
+ * Not for the event path. */
 #ifndef XR_PRELOAD_LOADER_TEXT_H
 #define XR_PRELOAD_LOADER_TEXT_H
 
@@ -9,7 +10,7 @@ struct xr_text {
 	long fd; /* opened by the first write */
 };
 
-void xr_text_init(struct xr_text *text);
+void xr_text_init(struct xr_text *text, const struct xr_target *target);
 void xr_text_fini(struct xr_text *text);
 
 /* Whether the dynamic linker still has an object there. Nothing else tells us that one opened with

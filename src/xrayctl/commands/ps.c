@@ -13,37 +13,38 @@ enum {
 	SAMPLE_MS = 100
 };
 
-struct sample {
+struct counter_sample {
 	uint64_t at_ns;
 	uint64_t emitted;
 	uint64_t lost;
 	uint64_t unread_bytes;
 };
 
-struct row {
+struct process_row {
 	const struct xr_client *client;
-	struct sample now;
+	struct counter_sample now;
 	uint64_t rate;
-	uint64_t functions;
-	uint64_t patched;
+	struct xr_patch_summary sleds;
 	const char *state;
 	const char *mode;
 	const char *collector;
 	char *failure;
 };
 
-struct listing {
+struct ps_output {
 	GHashTable *first_samples; /* by segment name */
 	json_object *processes;	   /* or NULL, for the table */
 	struct xr_table *table;
 };
 
-static struct sample take_sample(const struct xr_view *view)
+static struct counter_sample take_sample(const struct xr_view *view)
 {
 	struct xr_commit commit = xr_view_commit(view);
 	uint64_t dropped = view->header->dropped;
-	struct sample sample = { xr_clock_ns(CLOCK_MONOTONIC), dropped,
-				 commit.totals.lost + dropped - MIN(commit.dropped, dropped), 0 };
+	struct counter_sample sample = { xr_clock_ns(CLOCK_MONOTONIC), dropped,
+					 commit.totals.lost + dropped -
+						 MIN(commit.dropped, dropped),
+					 0 };
 
 	for (uint32_t index = xr_view_blocks(view); index--;) {
 		struct xr_block *block = &view->segment.blocks[index];
@@ -62,15 +63,15 @@ static struct sample take_sample(const struct xr_view *view)
 
 static int sample_first(struct xr_client *client, void *user)
 {
-	struct listing *listing = user;
-	struct sample sample = take_sample(&client->view);
+	struct ps_output *listing = user;
+	struct counter_sample sample = take_sample(&client->view);
 
 	g_hash_table_insert(listing->first_samples, g_strdup(client->listing.name),
 			    g_memdup2(&sample, sizeof(sample)));
 	return XR_EXIT_OK;
 }
 
-static void add_json(json_object *processes, const struct row *row)
+static void add_json(json_object *processes, const struct process_row *row)
 {
 	const struct xr_view *view = &row->client->view;
 	json_object *process = xr_json_object(processes, NULL);
@@ -80,8 +81,8 @@ static void add_json(json_object *processes, const struct row *row)
 	xr_json_number(process, "uid", row->client->owner);
 	xr_json_string(process, "state", row->state);
 	xr_json_string(process, "mode", row->mode);
-	xr_json_number(process, "functions", row->functions);
-	xr_json_number(process, "patched", row->patched);
+	xr_json_number(process, "functions", row->sleds.functions);
+	xr_json_number(process, "patched", row->sleds.patched);
 	xr_json_number(process, "events", row->now.emitted - row->now.lost);
 	xr_json_number(process, "lost_events", row->now.lost);
 	xr_json_number(process, "events_per_second", row->rate);
@@ -92,15 +93,15 @@ static void add_json(json_object *processes, const struct row *row)
 	xr_json_string(process, "segment", row->client->listing.name);
 }
 
-static void add_row(struct xr_table *table, const struct row *row)
+static void add_row(struct xr_table *table, const struct process_row *row)
 {
 	const struct xr_view *view = &row->client->view;
 
 	xr_table_addf(table, "%u", row->client->listing.pid);
 	xr_table_add(table, row->state);
 	xr_table_add(table, row->mode);
-	xr_table_addf(table, "%s/%s", xr_format_count(row->patched).text,
-		      xr_format_count(row->functions).text);
+	xr_table_addf(table, "%s/%s", xr_format_count(row->sleds.patched).text,
+		      xr_format_count(row->sleds.functions).text);
 	xr_table_add_count(table, row->now.emitted - row->now.lost);
 	xr_table_add_count(table, row->rate);
 	xr_table_add_count(table, row->now.lost);
@@ -131,25 +132,26 @@ static const char *collector_of(const struct xr_client *client)
 
 static int describe(struct xr_client *client, void *user)
 {
-	struct listing *listing = user;
+	struct ps_output *listing = user;
 	const struct xr_view *view = &client->view;
-	const struct sample *first =
+	const struct counter_sample *first =
 		g_hash_table_lookup(listing->first_samples, client->listing.name);
 	g_autofree char *failure =
 		view->header->failing ? xr_view_text(view->header->failure) : NULL;
-	struct row row = { client, take_sample(view), .mode = mode_of(view),
-			   .collector = collector_of(client), .failure = failure };
+	struct process_row row = { client, take_sample(view), .mode = mode_of(view),
+				   .collector = collector_of(client), .failure = failure };
 	struct xr_module_table modules;
 
-	row.state = !xr_owner_lives(view->fd)			      ? "dead"
-		    : view->header->selection.policy == XR_POLICY_OFF ? "off"
-								      : "on";
 	if (first && row.now.emitted > first->emitted)
 		row.rate = (uint64_t)((double)(row.now.emitted - first->emitted) * XR_NS_PER_S /
 				      (double)(row.now.at_ns - first->at_ns));
 	xr_module_table_init(&modules, view, false);
-	xr_patch_state_count(&modules, &row.functions, &row.patched);
+	row.sleds = xr_patch_summarize(&modules);
 	xr_module_table_fini(&modules);
+	row.state = !xr_owner_lives(view->fd) ? "dead"
+		    : row.sleds.is_switching  ? "switching"
+		    : row.sleds.is_on	      ? "on"
+					      : "off";
 	if (listing->processes)
 		add_json(listing->processes, &row);
 	else
@@ -165,7 +167,7 @@ int xr_cmd_ps(int argc, char **argv)
 	};
 	g_autoptr(GHashTable) first_samples =
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-	struct listing listing = { .first_samples = first_samples };
+	struct ps_output listing = { .first_samples = first_samples };
 
 	if (!xr_cli_parse(
 		    xr_cli_options(

@@ -1,9 +1,8 @@
-/* switch.c: xrayctl on and off. The process's worker does the patching, unless the kernel refuses
- * it; then we try with the caller's rights, and the worker only records the change. */
+/* switch.c: xrayctl on and off. The process's worker runs the patcher. If the kernel refuses it
+ * access to the process, we run one with the caller's rights, and the worker notes the switch. */
 #include "common/units.h"
 #include "tracee/clock.h"
-#include "tracee/patch_lock.h"
-#include "tracee/patch_state.h"
+#include "tracee/patcher.h"
 #include "tracee/process.h"
 #include "util/errors.h"
 #include "xrayctl/commands/commands.h"
@@ -16,80 +15,57 @@
 #include <stdio.h>
 #include <unistd.h>
 
-enum {
-	POLL_MS = 50
-};
-
-struct request {
+struct switch_request {
 	uint32_t flags;
 	const char *words;
 	uint64_t for_ns;
-	const sigset_t *waits_until; /* for the turn; NULL is for a second */
 };
 
 /* Unlocks first, since printing can block. */
 static int print_state(struct xr_client *client, const char *remarks)
 {
 	struct xr_module_table modules;
-	uint64_t functions;
-	uint64_t patched;
 
 	xr_module_table_init(&modules, &client->view, false);
-	xr_patch_state_count(&modules, &functions, &patched);
+
+	struct xr_patch_summary summary = xr_patch_summarize(&modules);
+
 	xr_module_table_fini(&modules);
 	xr_client_unlock(client);
 	if (*remarks)
 		xr_cli_say("%s", remarks);
 	printf("process %u: tracing %" PRIu64 " of %" PRIu64 " functions\n", client->listing.pid,
-	       patched, functions);
+	       summary.patched, summary.functions);
 	return fflush(stdout) ? XR_EXIT_FAILED : XR_EXIT_OK;
 }
 
-static int take_turn(struct xr_patch_lock *turn, const struct xr_client *client,
-		     const sigset_t *endings, GError **error)
+/* Runs a patcher with our own rights. It publishes no time limit, which the worker could not keep.
+ */
+static int patch_here(struct xr_client *client, int memory_fd, const struct switch_request *request,
+		      GString *remarks, GError **error)
 {
-	uint32_t pid = client->listing.pid;
-
-	if (!endings)
-		return xr_patch_lock_take(turn, &client->view, XR_PATCHER_PATIENCE_MS, error);
-	if (xr_patch_lock_take(turn, &client->view, XR_PATCHER_PATIENCE_MS, NULL) == 0)
-		return 0;
-	xr_cli_say("waiting to switch it off: process %u is patching itself", pid);
-	while (xr_patch_lock_take(turn, &client->view, POLL_MS, NULL)) {
-		if (!xr_owner_lives(client->view.fd))
-			return xr_fail(error, ESRCH, "process %u has ended", pid);
-		if (sigtimedwait(endings, NULL, &(struct timespec){ 0 }) > 0)
-			return xr_fail(error, EINTR, "tracing is still on; run xrayctl off %u",
-				       pid);
-	}
-	return 0;
-}
-
-/* The worker stores the selection first, and leaves the modules behind it for us. */
-static int patch_here(struct xr_client *client, int memory_fd, const struct request *request)
-{
-	g_autoptr(GError) error = NULL;
-	g_autofree char *remarks = NULL;
-	g_auto(xr_scoped_patch_lock) turn = { 0 };
-	struct xr_patch_state patch_state;
+	struct xr_switch_result result = xr_switch_result_new();
+	bool on = request->flags & XR_REQUEST_ON;
 	struct xr_module_table modules;
-	struct xr_switch_result change;
+	struct xr_patch_state state;
 
-	if (take_turn(&turn, client, request->waits_until, &error) ||
-	    xr_client_request(client, request->flags | XR_REQUEST_APPLIED, request->words, 0,
-			      &remarks, &error))
-		return xr_cli_fail("%s", error->message);
 	xr_module_table_init(&modules, &client->view, false);
-	xr_patch_state_init(&patch_state, &modules, dup(memory_fd));
-	xr_switch_result_init(&change);
-	xr_patch_state_catch_up(&patch_state, &change, &error);
-	xr_patch_lock_release(&turn);
-	xr_switch_result_fini(&change);
-	xr_patch_state_fini(&patch_state);
+	xr_patch_state_init(&state, &modules, dup(memory_fd));
+
+	int status = xr_patch_state_select(&state, on, request->words, 0, error);
+
+	if (!status)
+		status = xr_patcher_run(&state, 0, &result, error);
+	if (!status && on)
+		xr_filter_check(&state.filter, &modules, remarks);
+	xr_view_wake_worker(&client->view);
+	xr_switch_result_fini(&result);
+	xr_patch_state_fini(&state);
 	xr_module_table_fini(&modules);
-	return error ? xr_cli_fail("%s", error->message) : print_state(client, remarks);
+	return status;
 }
 
+/* Blocks the signals that would end us, and returns them. */
 static sigset_t block_endings(void)
 {
 	static const int endings[] = { SIGHUP, SIGINT, SIGTERM };
@@ -120,29 +96,37 @@ static void sleep_until_signal(const sigset_t *signals, uint64_t for_ns)
 	}
 }
 
-/* A signal that would end us ends the time instead, and a later request overrules ours. */
-static int patch_here_for_a_time(struct xr_client *client, int memory_fd,
-				 const struct request *request)
+/* Switches tracing off when the time is up or a signal comes, unless a later request has replaced
+ * ours. If the program is patching itself by then, it waits for that, or for another signal. */
+static int switch_off_later(struct xr_client *client, int memory_fd, uint32_t number,
+			    const sigset_t *endings, uint64_t for_ns)
 {
-	const struct xr_live_set *selection = &client->view.header->selection;
-	uint32_t epoch = selection->epoch + 1; /* that our request will make */
+	const struct switch_request off = { .words = "" };
+	uint32_t pid = client->listing.pid;
 	g_autoptr(GError) error = NULL;
-	sigset_t signals = block_endings();
-	int status = patch_here(client, memory_fd, request);
+	g_autofree char *remarks = NULL;
 
-	if (status != XR_EXIT_OK)
-		return status;
 	xr_cli_say("staying to switch it off again, since its collector may not");
-	sleep_until_signal(&signals, request->for_ns);
+	sleep_until_signal(endings, for_ns);
 	if (xr_client_lock(client, &error))
 		return xr_cli_fail("%s", error->message);
-	if (selection->epoch != epoch)
+	if (client->view.header->selection_number != number)
 		return print_state(client, "it has been switched since, and stays as it is");
-	return patch_here(client, memory_fd,
-			  &(struct request){ .words = "", .waits_until = &signals });
+	/* The worker refuses again, and so knows that we are about to patch. */
+	xr_client_request(client, 0, "", 0, &remarks, NULL);
+	for (int tries = 0; patch_here(client, memory_fd, &off, NULL, &error) == -EBUSY; tries++) {
+		g_clear_error(&error);
+		if (tries == 0)
+			xr_cli_say("waiting to switch it off: process %u is patching itself", pid);
+		if (!xr_owner_lives(client->view.fd))
+			return xr_cli_fail("process %u has ended", pid);
+		if (sigtimedwait(endings, NULL, &(struct timespec){ 0 }) > 0)
+			return xr_cli_fail("tracing is still on; run xrayctl off %u", pid);
+	}
+	return error ? xr_cli_fail("%s", error->message) : print_state(client, "");
 }
 
-static int switch_here(struct xr_client *client, const struct request *request,
+static int switch_here(struct xr_client *client, const struct switch_request *request,
 		       const GError *refusal)
 {
 	uint32_t pid = client->listing.pid;
@@ -165,14 +149,20 @@ static int switch_here(struct xr_client *client, const struct request *request,
 		xr_cli_say("--budget and --stacks have no effect: they need a collector that may "
 			   "patch the process");
 
-	int status = request->for_ns ? patch_here_for_a_time(client, memory_fd, request)
-				     : patch_here(client, memory_fd, request);
+	sigset_t endings = request->for_ns ? block_endings() : (sigset_t){ 0 };
+	uint32_t number = client->view.header->selection_number + 1; /* that we will publish */
+	g_autoptr(GString) remarks = g_string_new(NULL);
+	int status = patch_here(client, memory_fd, request, remarks, &error)
+			     ? xr_cli_fail("%s", error->message)
+			     : print_state(client, remarks->str);
 
+	if (status == XR_EXIT_OK && request->for_ns)
+		status = switch_off_later(client, memory_fd, number, &endings, request->for_ns);
 	close(memory_fd);
 	return status;
 }
 
-static int send_request(int argc, char **argv, const struct request *request)
+static int send_request(int argc, char **argv, const struct switch_request *request)
 {
 	g_autoptr(GError) error = NULL;
 	g_autofree char *remarks = NULL;
@@ -225,7 +215,7 @@ int xr_cmd_on(int argc, char **argv)
 		{ 0 },
 	};
 	g_autoptr(GString) words = g_string_new(NULL);
-	struct request request = { 0 };
+	struct switch_request request = { 0 };
 
 	if (!xr_cli_parse(
 		    xr_cli_options("PID",
@@ -258,5 +248,5 @@ int xr_cmd_off(int argc, char **argv)
 				   NULL),
 		    &argc, &argv))
 		return XR_EXIT_USAGE;
-	return send_request(argc, argv, &(struct request){ .words = "" });
+	return send_request(argc, argv, &(struct switch_request){ .words = "" });
 }

@@ -82,10 +82,13 @@ static void show(struct screen *screen, uint64_t events, double seconds)
 		xr_json_finish(root);
 		return;
 	}
+
+	const struct xr_header *header = screen->client.view.header;
+
 	printf("%s%s (%u): %s events/s%s%s\n", xr_cli_columns() ? "\033[H\033[2J" : "", program,
 	       screen->client.listing.pid, xr_format_count((uint64_t)rate).text,
 	       monitor->missed_some ? ", of which this is a sample" : "",
-	       screen->client.view.header->selection.policy == XR_POLICY_OFF
+	       header->selection[header->selection_number % 2].policy == XR_POLICY_OFF
 		       ? "; tracing is off, and xrayctl on starts it"
 		       : "");
 	xr_table_finish(table);

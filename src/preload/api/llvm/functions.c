@@ -73,8 +73,7 @@ int xr_functions_narrow(const struct xr_target *module, uint32_t object, uint32_
 	return 0;
 }
 
-/* Returns NULL unless the object is mapped. The executable always is, although the module table
- * marks it as unloaded after its last destructor. */
+/* Returns NULL unless the object is mapped. The executable always is. */
 static const struct xr_module_entry *loaded_module(int32_t object)
 {
 	const struct xr_module_entry *module = xr_dispatch_module((uint32_t)object);
@@ -85,8 +84,10 @@ static const struct xr_module_entry *loaded_module(int32_t object)
 											 : NULL;
 }
 
-static int index_wanted(const struct xr_target *module, uint32_t object, void *wanted)
+static int index_wanted(struct xr_module_entry *entry, const struct xr_target *module,
+			uint32_t object, void *wanted)
 {
+	(void)entry;
 	return object == *(uint32_t *)wanted && index_of(module, object);
 }
 

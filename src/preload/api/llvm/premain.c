@@ -38,7 +38,7 @@ __attribute__((constructor)) void __xray_init(void)
 
 	/* For libraries that are loaded later. The first log's segment takes a copy. */
 	if (flags->numbers[XR_FLAG_PATCH_PREMAIN])
-		xr_config.selection.policy = XR_POLICY_ALL;
+		xr_selection_copy.selection.policy = XR_POLICY_ALL;
 	select_mode(flags);
 	if (flags->numbers[XR_FLAG_PATCH_PREMAIN])
 		__xray_patch();

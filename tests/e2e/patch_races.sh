@@ -1,0 +1,279 @@
+#!/usr/bin/env bash
+# The program, its worker and xrayctl all patch the same code, one at a time: see docs/patching.md.
+# Test points hold one of them in the middle while another acts.
+. "$(dirname "$0")/../lib.sh"
+. "$(dirname "$0")/../points.sh"
+
+LLVM_SUCCESS=1
+
+# in_background XRAYCTL_ARGUMENT...: sets $client.
+in_background() {
+	xrayctl "$@" &>client.log {to_program}>&- &
+	client=$!
+}
+
+dlclose_waits_until_a_stopped_patcher_is_dead() {
+	start_switched
+	ask load
+	arm half-switched
+	in_background on "$pid"
+	reached half-switched
+	kill -STOP "$paused_pid" || true
+	ask unload
+	# A patcher that could still write would be stopped, and not a zombie or gone.
+	expect_no_match <(cat "/proc/$paused_pid/status" 2>/dev/null || true) '^State:.*stopped'
+	resume half-switched
+	wait "$client"
+	expect_consistent_end
+}
+check dlclose_waits_until_a_stopped_patcher_is_dead
+
+ps_shows_a_switch_that_nobody_could_finish() {
+	local live
+
+	SHIELDED=1 start_switched
+	arm half-switched
+	in_background on "$pid"
+	reached half-switched
+	kill -KILL "$client" "$paused_pid" || true
+	wait "$client" || true
+	resume half-switched
+	# xrayctl finishes the switch itself if its patcher timed out before we killed it.
+	wait_for ended "$paused_pid"
+	ps_agrees || expect_eq "$(status_of "$pid" .state)" switching
+	xrayctl off "$pid"
+	expect_consistent_end
+}
+check ps_shows_a_switch_that_nobody_could_finish
+
+xrayctl_does_not_patch_while_the_program_does() {
+	start_switched
+	arm half-switched
+	tell patch
+	reached half-switched
+	expect_status 1 xrayctl on "$pid" --only other
+	expect_match stderr 'it is patching itself'
+	resume half-switched
+	answer
+	expect_eq "$REPLY" $LLVM_SUCCESS
+	expect_consistent_end
+	expect_calls probe 10
+}
+check xrayctl_does_not_patch_while_the_program_does
+
+a_segment_that_is_made_while_the_program_patches_starts_locked() {
+	local child live
+
+	start_switched start=on
+	ask become child
+	child=$REPLY
+	arm half-switched
+	tell unpatch
+	reached half-switched
+	touch go
+	wait_for prints "$child" status_of "$child" .pid
+	expect_status 1 xrayctl on "$child"
+	expect_match stderr 'it is patching itself'
+	resume half-switched
+	answer
+	ask live
+	expect_eq "$REPLY $(status_of "$child" .patched)" "0 0"
+	xrayctl on "$child"
+	ps_agrees "$child"
+	expect_eq "$live" 3
+	finish
+	collected
+}
+check a_segment_that_is_made_while_the_program_patches_starts_locked
+
+the_program_patches_after_a_patcher_that_stalled_at() {
+	local flags=()
+
+	start_switched
+	[[ $1 != threads-stopped ]] || flags=(--stacks)
+	arm "$1"
+	in_background on "$pid" "${flags[@]}"
+	reached "$1"
+	ask patch
+	expect_eq "$REPLY" $LLVM_SUCCESS
+	resume "$1"
+	wait "$client"
+	expect_consistent_end
+}
+check the_program_patches_after_a_patcher_that_stalled_at prepared
+check the_program_patches_after_a_patcher_that_stalled_at threads-stopped
+
+a_time_that_ends_while_the_program_patches_still_ends() {
+	start_switched
+	arm half-switched
+	in_background on "$pid" --for 1s
+	reached half-switched
+	resume half-switched
+	wait "$client"
+	arm half-switched
+	tell unpatch
+	reached half-switched
+	sleep 1.2
+	resume half-switched
+	answer
+	wait_for prints off status_of "$pid" .state
+	expect_consistent_end
+}
+check a_time_that_ends_while_the_program_patches_still_ends
+
+a_library_that_loads_during_a_switch_follows_the_new_selection() {
+	start_switched start=on
+	arm load-chosen
+	tell load
+	reached load-chosen
+	xrayctl on "$pid" --only probe
+	resume load-chosen
+	answer
+	expect_consistent_end
+	expect_calls plugin 0 other 0
+}
+check a_library_that_loads_during_a_switch_follows_the_new_selection
+
+a_handler_may_fork_during_dlopen_at() {
+	start_switched start=on
+	arm "$1"
+	tell load
+	reached "$1"
+	kill -USR1 "$pid"
+	resume "$1"
+	answer
+	expect_consistent_end
+	expect_calls plugin 2
+}
+check a_handler_may_fork_during_dlopen_at load-chosen
+check a_handler_may_fork_during_dlopen_at half-switched
+
+# children_inherit_a_new_selection COMMAND CALLS
+children_inherit_a_new_selection() {
+	start_switched
+	xrayctl on "$pid" --only probe
+	ask "$1"
+	finish
+	collected
+	expect_calls probe "$2" other 0
+}
+check children_inherit_a_new_selection fork 10
+check children_inherit_a_new_selection _Fork 10
+check children_inherit_a_new_selection 'two forks' 20
+
+a_raw_fork_child_applies_the_selection_to_its_libraries_and_ends_on_time() {
+	local child
+
+	start_switched
+	xrayctl on "$pid" --only step --only plugin --for 4s
+	ask become child
+	child=$REPLY
+	touch go
+	wait_for prints on status_of "$child" .state
+	ask load
+	ask probe
+	wait_for prints off status_of "$child" .state
+	ask live
+	expect_eq "$REPLY" 0
+	finish
+	collected
+	expect_calls plugin 1 probe 0
+}
+check a_raw_fork_child_applies_the_selection_to_its_libraries_and_ends_on_time
+
+# The child's worker finishes the switch, from the selection that the child was born with.
+a_child_that_is_forked_half_way_through_a_switch_is_switched() {
+	local child live
+
+	start_switched
+	arm half-switched
+	in_background on "$pid"
+	reached half-switched
+	ask become child
+	child=$REPLY
+	resume half-switched
+	wait "$client"
+	touch go
+	wait_for prints 3 status_of "$child" .patched
+	ps_agrees "$child"
+	finish
+	collected
+}
+check a_child_that_is_forked_half_way_through_a_switch_is_switched
+
+# The worker waits where it would for a slow disk: after the switch, and before it writes the note.
+a_slow_worker_delays_neither_the_program_nor_the_time_of_the_switch() {
+	start_switched start=on
+	ask probe
+	arm before-note
+	in_background off "$pid"
+	reached before-note
+	ask patch
+	expect_eq "$REPLY" $LLVM_SUCCESS
+	ask probe
+	resume before-note
+	wait "$client"
+	finish
+	collected
+	expect_calls probe 20
+	expect_eq "$(fact probe unfinished_calls)" 0
+}
+check a_slow_worker_delays_neither_the_program_nor_the_time_of_the_switch
+
+# Sets $client, which is to switch tracing off at the end of its time, and finds the lock held.
+start_client_that_waits() {
+	SHIELDED=1 start_switched
+	in_background on "$pid" --for 100s
+	wait_for grep -q staying client.log
+	ask load
+	arm unloading
+	tell unload
+	reached unloading
+	kill "$client"
+	wait_for grep -q 'waiting to switch' client.log
+}
+
+a_client_that_keeps_the_time_waits_for_the_lock() {
+	start_client_that_waits
+	resume unloading
+	answer
+	wait "$client"
+	expect_eq "$(status_of "$pid" .patched)" 0
+	expect_consistent_end
+}
+check a_client_that_keeps_the_time_waits_for_the_lock
+
+a_waiting_client_gives_up_at_a_signal() {
+	start_client_that_waits
+	kill "$client"
+	expect_status 1 wait "$client"
+	expect_match client.log 'tracing is still on'
+	resume unloading
+	answer
+	expect_consistent_end
+}
+check a_waiting_client_gives_up_at_a_signal
+
+a_waiting_client_ends_with_the_program() {
+	start_client_that_waits
+	kill -KILL "$pid"
+	finish 137
+	expect_status 1 wait "$client"
+	expect_match client.log 'has ended'
+	collected
+}
+check a_waiting_client_ends_with_the_program
+
+a_library_that_no_collector_chose_for_is_patched_later() {
+	local worker
+
+	start_switched 'budget=5% skip=other'
+	wait_for find_worker
+	kill -STOP "$worker"
+	ask load
+	expect_match program.log 'stays dormant until'
+	kill -CONT "$worker"
+	wait_for prints 3 status_of "$pid" .patched
+	expect_consistent_end
+}
+check a_library_that_no_collector_chose_for_is_patched_later
