@@ -1,7 +1,7 @@
 #include "format/log.h"
 
 #include "common/units.h"
-#include "util/error.h"
+#include "util/errors.h"
 
 #include <elf.h>
 #include <errno.h>

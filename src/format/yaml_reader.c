@@ -2,7 +2,7 @@
  * error, because the file is then more likely mistyped than damaged. After a later bad record,
  * parsing restarts at the next line that begins a list item. */
 #include "format/log.h"
-#include "util/error.h"
+#include "util/errors.h"
 #include "util/yaml_parser.h"
 
 enum {

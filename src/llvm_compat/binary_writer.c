@@ -1,7 +1,7 @@
 /* binary_writer.c: converts a trace to a basic log or an FDR log. */
 #include "format/basic_record.h"
 #include "llvm_compat/convert.h"
-#include "util/error.h"
+#include "util/errors.h"
 #include "util/text.h"
 
 enum {

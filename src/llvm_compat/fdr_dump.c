@@ -1,7 +1,7 @@
 #include "llvm_compat/fdr_dump.h"
 
 #include "format/fdr_record.h"
-#include "util/error.h"
+#include "util/errors.h"
 #include "util/text.h"
 
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 #include "llvm_compat/sorter.h"
 
 #include "trace/events.h"
-#include "util/error.h"
+#include "util/errors.h"
 
 #include <errno.h>
 #include <unistd.h>

@@ -1,6 +1,6 @@
 #include "symbols/linker_map.h"
 
-#include "util/error.h"
+#include "util/errors.h"
 #include "util/text.h"
 
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "symbols/symbols.h"
 
 #include "symbols/linker_map.h"
-#include "util/error.h"
+#include "util/errors.h"
 #include "util/yaml_parser.h"
 
 #include <errno.h>

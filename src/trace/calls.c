@@ -1,7 +1,7 @@
 #include "trace/calls.h"
 
 #include "trace/events.h"
-#include "util/error.h"
+#include "util/errors.h"
 
 #include <stdlib.h>
 

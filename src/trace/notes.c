@@ -1,7 +1,7 @@
 #include "trace/notes.h"
 
 #include "symbols/symbols.h"
-#include "util/error.h"
+#include "util/errors.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -5,6 +5,10 @@
 
 #include <errno.h>
 #include <glib.h>
+#include <stdbool.h>
+
+/* For functions that return bool: sets `error`, which may be NULL, and is false. */
+#define XR_FAIL(error, ...) (xr_fail(error, EINVAL, __VA_ARGS__), false)
 
 /* For functions that return -errno: sets `error`, which may be NULL, and returns -number. */
 int xr_fail(GError **error, int number, const char *format, ...) G_GNUC_PRINTF(3, 4);

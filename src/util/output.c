@@ -1,6 +1,6 @@
 #include "util/output.h"
 
-#include "util/error.h"
+#include "util/errors.h"
 
 #include <errno.h>
 #include <fcntl.h>

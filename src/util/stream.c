@@ -1,6 +1,6 @@
 #include "util/stream.h"
 
-#include "util/error.h"
+#include "util/errors.h"
 
 #include <errno.h>
 #include <fcntl.h>
