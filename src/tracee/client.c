@@ -3,7 +3,7 @@
 #include "common/install.h"
 #include "common/units.h"
 #include "tracee/clock.h"
-#include "tracee/process.h"
+#include "tracee/procfs.h"
 #include "util/errors.h"
 
 #include <fcntl.h>
@@ -50,7 +50,7 @@ static int explain_absence(uint32_t pid, GError **error)
 		return xr_fail(error, ESRCH,
 			       "there is no process %u; xrayctl ps lists the traced ones", pid);
 
-	g_autoptr(GArray) mappings = xr_process_mappings(pid);
+	g_autoptr(GArray) mappings = xr_procfs_mappings(pid);
 
 	if (!mappings)
 		return xr_fail(

@@ -5,7 +5,7 @@
 #include "patcher/lock.h"
 #include "tracee/clock.h"
 #include "tracee/patch_lock.h"
-#include "tracee/process.h"
+#include "tracee/procfs.h"
 #include "tracee/remote.h"
 #include "tracee/stacks.h"
 #include "util/errors.h"
@@ -175,7 +175,7 @@ static G_NORETURN void be_patcher(struct patch_plan *plan)
 	sigprocmask(SIG_SETMASK, &signals, NULL);
 	prctl(PR_SET_NAME, "xrayd-patcher");
 	xr_remote_init(&remote, view, plan->state->memory_fd);
-	remote.code.write_singly = xr_process_is_traced(view->identity.pid);
+	remote.code.write_singly = xr_procfs_is_traced(view->identity.pid);
 	if (check(plan, xr_patcher_lock(view, patience_ms, &error), &error)) {
 		switch_process(plan, &remote);
 		xr_patch_lock_release(&view->header->patch_lock);
@@ -330,7 +330,7 @@ int xr_patcher_run(struct xr_patch_state *state, unsigned flags, struct xr_switc
 	const struct xr_view *view = state->modules->view;
 
 	if (state->memory_fd < 0)
-		state->memory_fd = xr_process_open_memory(view->identity.pid, view->fd, error);
+		state->memory_fd = xr_procfs_open_memory(view->identity.pid, view->fd, error);
 
 	int status = state->memory_fd < 0 ? state->memory_fd
 					  : run_until_applied(state, flags, result, error);

@@ -1,7 +1,7 @@
 #include "tracee/remote.h"
 
 #include "tracee/patch_lock.h"
-#include "tracee/process.h"
+#include "tracee/procfs.h"
 #include "util/errors.h"
 
 #include <unistd.h>
@@ -63,7 +63,7 @@ int xr_remote_locate(struct xr_remote *remote, const struct xr_module_file *file
 	if (!(file->shared->loads & 1))
 		return -ESTALE;
 	if (!remote->mappings)
-		remote->mappings = xr_process_mappings(remote->view->identity.pid);
+		remote->mappings = xr_procfs_mappings(remote->view->identity.pid);
 	if (!remote->mappings)
 		return xr_fail_errno(error, "cannot read the mappings of process %u",
 				     remote->view->identity.pid);

@@ -1,7 +1,7 @@
 #include "collector/supervisor/launch.h"
 
 #include "collector/worker/worker.h"
-#include "tracee/process.h"
+#include "tracee/procfs.h"
 #include "util/errors.h"
 
 #include <fcntl.h>
@@ -54,7 +54,7 @@ static enum xr_worker_exit become_worker(struct xr_worker_args *args, uint32_t p
 	signal(SIGHUP, SIG_IGN);
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
-	if (xr_process_become_owner(pid, args->segment_fd, &args->memory_fd, &error)) {
+	if (xr_procfs_become_owner(pid, args->segment_fd, &args->memory_fd, &error)) {
 		xr_log("%s: %s", args->segment_path, error->message);
 		return XR_WORKER_REFUSED;
 	}

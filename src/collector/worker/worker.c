@@ -2,7 +2,7 @@
 
 #include "collector/worker/control.h"
 #include "common/rendezvous.h"
-#include "tracee/process.h"
+#include "tracee/procfs.h"
 #include "util/errors.h"
 #include "util/text.h"
 
@@ -248,7 +248,7 @@ enum xr_worker_exit xr_worker_run(const struct xr_worker_args *args)
 	register_in_segment(args->settings);
 	xr_drain_init(&worker.drain, &worker.modules, &worker.clocks, args->settings, args->folder,
 		      args->counts);
-	worker.drain.encoder.reads_names = xr_process_maps_segment(view.identity.pid, view.fd) == 0;
+	worker.drain.encoder.reads_names = xr_procfs_maps_segment(view.identity.pid, view.fd) == 0;
 	xr_control_init(&worker.control, &worker.drain, args->memory_fd);
 	start_listening();
 

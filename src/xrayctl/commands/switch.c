@@ -3,7 +3,7 @@
 #include "common/units.h"
 #include "tracee/clock.h"
 #include "tracee/patcher.h"
-#include "tracee/process.h"
+#include "tracee/procfs.h"
 #include "util/errors.h"
 #include "xrayctl/commands/commands.h"
 #include "xrayctl/commands/live.h"
@@ -130,7 +130,7 @@ static int switch_here(struct xr_client *client, const struct switch_request *re
 		       const GError *refusal)
 {
 	uint32_t pid = client->listing.pid;
-	int memory_fd = xr_process_open_memory(pid, client->view.fd, NULL);
+	int memory_fd = xr_procfs_open_memory(pid, client->view.fd, NULL);
 	g_autoptr(GError) error = NULL;
 	struct xr_options options = { 0 };
 	gid_t gid;
@@ -139,9 +139,9 @@ static int switch_here(struct xr_client *client, const struct switch_request *re
 		return xr_cli_fail("%s", refusal->message);
 	/* Root keeps its rights only where the segment's owner would not do. */
 	if (geteuid() == 0 && client->owner != 0 &&
-	    xr_process_is_wholly_owned(pid, client->owner, &gid)) {
+	    xr_procfs_is_wholly_owned(pid, client->owner, &gid)) {
 		close(memory_fd);
-		if (xr_process_become_owner(pid, client->view.fd, &memory_fd, &error))
+		if (xr_procfs_become_owner(pid, client->view.fd, &memory_fd, &error))
 			return xr_cli_fail("%s", error->message);
 	}
 	xr_options_parse(&options, request->words, NULL);

@@ -1,4 +1,4 @@
-#include "tracee/process.h"
+#include "tracee/procfs.h"
 
 #include "common/rendezvous.h"
 #include "util/errors.h"
@@ -58,7 +58,7 @@ static void add_mapping(GArray *mappings, char *line)
 	g_array_append_val(mappings, mapping);
 }
 
-GArray *xr_process_mappings(uint32_t pid)
+GArray *xr_procfs_mappings(uint32_t pid)
 {
 	g_autofree char *path = proc_path(pid, "maps");
 	FILE *file = fopen(path, "re");
@@ -89,9 +89,9 @@ const struct xr_mapping *xr_mapping_at(const GArray *mappings, uint64_t address)
 	return NULL;
 }
 
-int xr_process_maps_segment(uint32_t pid, int segment_fd)
+int xr_procfs_maps_segment(uint32_t pid, int segment_fd)
 {
-	g_autoptr(GArray) mappings = xr_process_mappings(pid);
+	g_autoptr(GArray) mappings = xr_procfs_mappings(pid);
 	struct stat segment;
 
 	if (!mappings || fstat(segment_fd, &segment))
@@ -105,12 +105,12 @@ int xr_process_maps_segment(uint32_t pid, int segment_fd)
 	return -ESRCH;
 }
 
-int xr_process_open_memory(uint32_t pid, int segment_fd, GError **error)
+int xr_procfs_open_memory(uint32_t pid, int segment_fd, GError **error)
 {
 	g_autofree char *path = proc_path(pid, "mem");
 	int fd = open(path, O_RDWR | O_CLOEXEC);
 	/* Checked afterwards: the descriptor stays with the address space that it was opened on. */
-	int result = fd < 0 ? -errno : xr_process_maps_segment(pid, segment_fd);
+	int result = fd < 0 ? -errno : xr_procfs_maps_segment(pid, segment_fd);
 
 	if (result == 0)
 		return fd;
@@ -146,14 +146,14 @@ static bool read_status(uint32_t pid, const char *key, unsigned base, uint64_t *
 	return true;
 }
 
-bool xr_process_is_traced(uint32_t pid)
+bool xr_procfs_is_traced(uint32_t pid)
 {
 	uint64_t tracer = 0;
 
 	return read_status(pid, "TracerPid", 10, &tracer, 1) && tracer;
 }
 
-bool xr_process_is_wholly_owned(uint32_t pid, uid_t uid, gid_t *gid)
+bool xr_procfs_is_wholly_owned(uint32_t pid, uid_t uid, gid_t *gid)
 {
 	g_autofree char *path = proc_path(pid, "mem");
 	uint64_t uids[ID_KINDS];
@@ -175,7 +175,7 @@ bool xr_process_is_wholly_owned(uint32_t pid, uid_t uid, gid_t *gid)
 	return true;
 }
 
-int xr_process_become_owner(uint32_t pid, int segment_fd, int *memory_fd, GError **error)
+int xr_procfs_become_owner(uint32_t pid, int segment_fd, int *memory_fd, GError **error)
 {
 	struct stat segment;
 
@@ -191,9 +191,9 @@ int xr_process_become_owner(uint32_t pid, int segment_fd, int *memory_fd, GError
 
 	/* Twice, since it could exec a set-user-ID program, or die and have its pid reused,
 	 * between. */
-	if (xr_process_is_wholly_owned(pid, uid, &gid))
-		*memory_fd = xr_process_open_memory(pid, segment_fd, NULL);
-	if (*memory_fd >= 0 && !xr_process_is_wholly_owned(pid, uid, &gid)) {
+	if (xr_procfs_is_wholly_owned(pid, uid, &gid))
+		*memory_fd = xr_procfs_open_memory(pid, segment_fd, NULL);
+	if (*memory_fd >= 0 && !xr_procfs_is_wholly_owned(pid, uid, &gid)) {
 		close(*memory_fd);
 		*memory_fd = -1;
 	}

@@ -1,7 +1,7 @@
-/* process.h: what /proc says of a traced process. A pid from a segment may be another namespace's,
+/* procfs.h: what /proc says of a traced process. A pid from a segment may be another namespace's,
  * or a lie, so nothing is done to a process that is not seen to map that segment. */
-#ifndef XR_TRACEE_PROCESS_H
-#define XR_TRACEE_PROCESS_H
+#ifndef XR_TRACEE_PROCFS_H
+#define XR_TRACEE_PROCFS_H
 
 #include <glib.h>
 #include <stdbool.h>
@@ -17,28 +17,28 @@ struct xr_mapping {
 };
 
 /* A GArray of struct xr_mapping, or NULL with errno set. */
-GArray *xr_process_mappings(uint32_t pid);
+GArray *xr_procfs_mappings(uint32_t pid);
 
 /* NULL if nothing is mapped there. */
 const struct xr_mapping *xr_mapping_at(const GArray *mappings, uint64_t address);
 
 /* Returns 0, -ESRCH if it does not, or -errno if we may not know. */
-int xr_process_maps_segment(uint32_t pid, int segment_fd);
+int xr_procfs_maps_segment(uint32_t pid, int segment_fd);
 
 /* Opens the process's memory with the caller's rights. Returns the descriptor, or -errno with a
  * message that gives the next step. */
-int xr_process_open_memory(uint32_t pid, int segment_fd, GError **error);
+int xr_procfs_open_memory(uint32_t pid, int segment_fd, GError **error);
 
 /* Whether a debugger, or anything else that uses ptrace, is attached. */
-bool xr_process_is_traced(uint32_t pid);
+bool xr_procfs_is_traced(uint32_t pid);
 
 /* Whether it is dumpable, has no capabilities and has only that user's ids, so that the user could
  * do anything to it anyway. If so, *gid is its group. */
-bool xr_process_is_wholly_owned(uint32_t pid, uid_t uid, gid_t *gid);
+bool xr_procfs_is_wholly_owned(uint32_t pid, uid_t uid, gid_t *gid);
 
 /* For root, before it reads anything of a user's segment: becomes the segment's owner for good.
  * If the process is wholly that user's, its memory is opened first, since Yama would
  * refuse the user; otherwise *memory_fd is negative, as it is for any other caller. */
-int xr_process_become_owner(uint32_t pid, int segment_fd, int *memory_fd, GError **error);
+int xr_procfs_become_owner(uint32_t pid, int segment_fd, int *memory_fd, GError **error);
 
 #endif
