@@ -7,3 +7,4 @@ UNIT_SOURCES += tests/unit/pool.c
 TESTED_LIBS += libeventpath.la
 
 E2E_TESTS += tests/e2e/corners.sh
+E2E_TESTS += tests/e2e/imports.sh

@@ -2,6 +2,8 @@ lib_LTLIBRARIES += libxraypreload.la
 libxraypreload_la_SOURCES = \
 	src/preload/loader/collector.c src/preload/loader/collector.h \
 	src/preload/loader/image.c src/preload/loader/image.h \
+	src/preload/loader/imports.c src/preload/loader/imports.h \
+	src/preload/loader/x86_64/thunks.S \
 	src/preload/loader/lifecycle.c \
 	src/preload/loader/machine.c src/preload/loader/machine.h \
 	src/preload/loader/message.c src/preload/loader/message.h \

@@ -88,27 +88,46 @@ bool xr_image_needs(const struct xr_image *image, const char *library)
 	return false;
 }
 
-/* Through the relocations, since nothing says how many symbols there are. */
-static bool imports(const struct xr_image *image, const char *name)
+/* Moves the walk to its next table of relocations. Returns false after the last. */
+static bool next_table(const struct xr_image *image, struct xr_import_walk *walk)
 {
-	static const Elf64_Sxword tables[][2] = { { DT_JMPREL, DT_PLTRELSZ },
-						  { DT_RELA, DT_RELASZ } };
-	const Elf64_Sym *symbols = dynamic_pointer(image, DT_SYMTAB);
-	const char *names = dynamic_pointer(image, DT_STRTAB);
+	bool is_plt = walk->tables_begun == 0;
 
-	for (size_t table = 0; symbols && names && table < 2; table++) {
-		const Elf64_Rela *relocations = dynamic_pointer(image, tables[table][0]);
-		size_t count =
-			relocations ? dynamic_value(image, tables[table][1]) / sizeof(*relocations)
-				    : 0;
+	if (walk->tables_begun++ == 2)
+		return false;
+	walk->symbols = dynamic_pointer(image, DT_SYMTAB);
+	walk->names = dynamic_pointer(image, DT_STRTAB);
+	walk->next = walk->end = dynamic_pointer(image, is_plt ? DT_JMPREL : DT_RELA);
+	if (!walk->symbols || !walk->names || !walk->next)
+		return true;
+	walk->end += dynamic_value(image, is_plt ? DT_PLTRELSZ : DT_RELASZ) / sizeof(Elf64_Rela);
+	/* The relative relocations come first. They are most of the table, and name no symbol. */
+	walk->next += is_plt ? 0 : dynamic_value(image, DT_RELACOUNT);
+	return true;
+}
 
-		for (size_t i = 0; i < count; i++) {
-			const Elf64_Sym *symbol = &symbols[ELF64_R_SYM(relocations[i].r_info)];
+bool xr_image_next_import(const struct xr_image *image, struct xr_import_walk *walk)
+{
+	do {
+		while (walk->next < walk->end) {
+			const Elf64_Sym *symbol = &walk->symbols[ELF64_R_SYM(walk->next->r_info)];
 
-			if (symbol->st_name && symbol->st_shndx == SHN_UNDEF &&
-			    strcmp(names + symbol->st_name, name) == 0)
+			walk->relocation = walk->next++;
+			walk->name = walk->names + symbol->st_name;
+			if (symbol->st_name && symbol->st_shndx == SHN_UNDEF)
 				return true;
 		}
+	} while (next_table(image, walk));
+	return false;
+}
+
+static bool imports(const struct xr_image *image, const char *name)
+{
+	struct xr_import_walk walk = { 0 };
+
+	while (xr_image_next_import(image, &walk)) {
+		if (strcmp(walk.name, name) == 0)
+			return true;
 	}
 	return false;
 }

@@ -30,6 +30,20 @@ int xr_image_inspect(const struct xr_image *image, struct xr_map *map,
 /* Whether it was linked with the library of that name. */
 bool xr_image_needs(const struct xr_image *image, const char *library);
 
+/* A walk over the relocations that name a symbol of another object. It starts as all zeroes. */
+struct xr_import_walk {
+	const Elf64_Rela *relocation;
+	const char *name;
+
+	const Elf64_Rela *next, *end;
+	const Elf64_Sym *symbols;
+	const char *names;
+	int tables_begun;
+};
+
+/* Sets the walk's first two fields. Returns false at the end. */
+bool xr_image_next_import(const struct xr_image *image, struct xr_import_walk *walk);
+
 /* The address of a function in the kernel's vDSO, or NULL. */
 void *xr_vdso_function(const char *name);
 

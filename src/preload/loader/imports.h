@@ -1,0 +1,56 @@
+/* imports.h: sends a loaded object's calls of chosen library functions to stubs of ours, by
+ * rewriting the slots of its global offset table (GOT). Unlike a symbol that we export, this also
+ * reaches objects that were bound before we were loaded or with RTLD_DEEPBIND, and it leaves other
+ * preloaded libraries' wrappers in the chain.
+ *
+ * A redirected slot points to a thunk, which jumps to the stub with the caller's arguments and
+ * return address untouched, and with a struct xr_redirect in %r11. A stub in assembly goes on with
+ * `jmp *XR_REDIRECT_TARGET(%r11)`. A stub in C cannot see the struct, and replaces the function.
+ *
+ * We never look a symbol up. The target is what the dynamic linker put in the slot. For a slot that
+ * it binds lazily, we make the relocation point to the target field, so that it still does the
+ * binding, with the object's own scope and symbol version, and stores the result there.
+ *
+ * The assembly files include this header too. */
+#ifndef XR_PRELOAD_LOADER_IMPORTS_H
+#define XR_PRELOAD_LOADER_IMPORTS_H
+
+#define XR_REDIRECT_TARGET 0
+#define XR_REDIRECT_STUB 8
+#define XR_REDIRECT_DATA 16
+#define XR_REDIRECT_BYTES 32
+#define XR_MAX_REDIRECTS 4096
+#define XR_THUNK_BYTES 16
+
+#ifndef __ASSEMBLER__
+
+#include "preload/loader/image.h"
+
+struct xr_redirect {
+	uintptr_t target; /* where the call would have gone */
+	void (*stub)(void);
+	uintptr_t data;	     /* from the rule */
+	uintptr_t lazy_slot; /* the one slot that uses this; 0 if all with this target share it */
+};
+
+struct xr_import_rule {
+	const char *name; /* of any symbol version */
+	void (*stub)(void);
+	uintptr_t data;
+	/* Also redirect a slot from which the object may take the function's address. Code built
+	 * with -fno-plt calls through those. The address then equals that in other redirected
+	 * objects, but not one from dlsym() or in initialised data. */
+	bool may_change_address;
+};
+
+/* Redirects the image's imports that the rules name, for as long as it stays loaded. A slot that is
+ * redirected already, or that holds the stub or NULL, is left alone. Other threads may be calling
+ * through the slots. The caller holds the loader lock.
+ *
+ * Returns 0, or the last of these errors, after redirecting what it could: -EAGAIN if the dynamic
+ * linker is still relocating the image, -ENOSPC if the thunks are used up, or that of mprotect. */
+int xr_imports_redirect(const struct xr_image *image, const struct xr_import_rule *rules,
+			size_t rule_count);
+
+#endif
+#endif

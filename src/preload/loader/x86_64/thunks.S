@@ -1,0 +1,25 @@
+/* The thunks that redirected GOT slots point to: see imports.h. A call through the PLT may always
+ * destroy %r11. They are part of our text, so no page has to be made executable at run time. */
+#include "preload/loader/imports.h"
+
+#include <cet.h>
+
+	.hidden xr_redirects, xr_thunks
+	.globl xr_thunks
+	.type xr_thunks, @function
+	.text
+	.balign XR_THUNK_BYTES
+xr_thunks:
+	.cfi_startproc
+	.set offset, 0
+	.rept XR_MAX_REDIRECTS
+	_CET_ENDBR
+	lea xr_redirects + offset(%rip), %r11
+	jmp *XR_REDIRECT_STUB(%r11)
+	.balign XR_THUNK_BYTES
+	.set offset, offset + XR_REDIRECT_BYTES
+	.endr
+	.cfi_endproc
+	.size xr_thunks, . - xr_thunks
+
+	.section .note.GNU-stack, "", @progbits

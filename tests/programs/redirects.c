@@ -1,0 +1,63 @@
+/* Is built with the library's imports.c, redirects its own imports to a stub that counts, and
+ * checks that each call is counted once and still reaches the right function. */
+#include "preload/loader/imports.h"
+#include "preload/loader/text.h"
+
+#include <assert.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+/* Unlike the current version, the first one refuses to allocate its result. */
+char *first_realpath(const char *path, char *resolved);
+__asm__(".symver first_realpath, realpath@GLIBC_2.2.5");
+
+void count_call(void);
+__asm__(".text\n"
+	"count_call:\n"
+	"	mov 16(%r11), %r10\n"
+	"	incl (%r10)\n"
+	"	jmp *(%r11)\n");
+
+static volatile int getppid_calls;
+static volatile int realpath_calls;
+
+bool xr_text_is_loaded(uint64_t address)
+{
+	return address != 0;
+}
+
+static int redirect_executable(struct dl_phdr_info *info, size_t size, void *unused)
+{
+	const struct xr_image image = { info->dlpi_addr, info->dlpi_phdr, info->dlpi_phnum, "" };
+	const struct xr_import_rule rules[] = {
+		{ "getppid", count_call, (uintptr_t)&getppid_calls, true },
+		{ "realpath", count_call, (uintptr_t)&realpath_calls, true },
+	};
+
+	(void)size;
+	(void)unused;
+	return xr_imports_redirect(&image, rules, 2) == 0 ? 1 : -1;
+}
+
+static __attribute__((noinline)) void call_each(pid_t parent)
+{
+	char *root = realpath("/", NULL);
+
+	assert(root);
+	free(root);
+	assert(!first_realpath("/", NULL) && errno == EINVAL);
+	assert(getppid() == parent);
+}
+
+int main(void)
+{
+	pid_t parent = getppid(); /* so this slot is bound, while realpath's may not be yet */
+
+	for (int round = 1; round <= 3; round++) {
+		assert(dl_iterate_phdr(redirect_executable, NULL) == 1);
+		call_each(parent);
+		assert(getppid_calls == round && realpath_calls == 2 * round);
+	}
+	return 0;
+}
