@@ -14,6 +14,7 @@ E2E_TESTS += \
 	tests/e2e/selection.sh \
 	tests/e2e/privilege.sh \
 	tests/e2e/formats.sh \
+	tests/e2e/released.sh \
 	tests/e2e/manual.sh \
 	tests/e2e/harness.sh \
 	$(scaled_tests)
@@ -21,3 +22,4 @@ E2E_TESTS += \
 # Short in make check, and at full length in make stress.
 scaled_tests = tests/e2e/many_processes.sh tests/e2e/faults.sh tests/e2e/patching.sh
 STRESS_TESTS += $(scaled_tests)
+EXTRA_DIST += tests/release.sh tests/record-release
