@@ -50,4 +50,4 @@ check-stubbed:
 
 stress:
 	XR_STRESS=1 $(MAKE) check TESTS='$(STRESS_TESTS)'
-EXTRA_DIST += .ci/run .clang-format .clang-tidy .shellcheckrc tests/.clang-tidy examples scripts
+EXTRA_DIST += .ci .clang-format .clang-tidy .shellcheckrc tests/.clang-tidy examples scripts

@@ -203,6 +203,11 @@ need_root() {
 	((EUID == 0)) || skip "needs root"
 }
 
+# For a case that measures or limits the memory of xrayd or xrayctl. See scripts/test-sanitized.
+need_unsanitized() {
+	[[ ! -v XR_SANITIZED ]] || skip "a sanitizer changes how much memory is used"
+}
+
 # --- Expectations
 
 # expect_eq ACTUAL EXPECTED
@@ -315,8 +320,9 @@ start() {
 	rm to_program from_program
 }
 
-# The program and its collector have no capabilities, and we own their namespace. So the kernel
-# refuses the collector, and xrayctl patches as it would through sudo.
+# Starts a dormant scripted_tracee that the kernel shields from its own collector: the program is not
+# dumpable, and the collector has no capabilities. This shell owns their user namespace, so xrayctl
+# can still patch the program, as it would through sudo.
 start_shielded() {
 	local shield=(unshare -Ur setpriv --bounding-set -all --inh-caps -all)
 

@@ -4,7 +4,7 @@
 . "$(dirname "$0")/../linked.sh"
 
 # Only the scripted_tracee's TRACED functions call the hooks.
-build_hooked_puppet() {
+build_hooked_tracee() {
 	local compiler=${1:-gcc} name
 
 	for name in alpine birch; do
@@ -21,7 +21,7 @@ play_everything() {
 }
 
 hooks_count_every_call() {
-	build_hooked_puppet "$@"
+	build_hooked_tracee "$@"
 	play_everything
 	expect_calls alpha 1000 beta 32 nest 5 alpine 6 birch 4 plugin_loads 3 plugin_unloads 3
 }
@@ -32,7 +32,7 @@ check hooks_count_every_call gcc -fno-pie -no-pie
 check hooks_count_every_call gcc -fno-plt -O0
 
 hooks_obey() {
-	build_hooked_puppet
+	build_hooked_tracee
 	XRAYD_OPTIONS=$1 play_everything
 	expect_calls "${@:2}"
 }
@@ -42,7 +42,7 @@ check hooks_obey max_depth=2 alpha 1000 nest 2
 check hooks_obey 'mode=flight clock=monotonic' alpha 1000 beta 32
 
 hooks_are_switched_on_and_off() {
-	build_hooked_puppet
+	build_hooked_tracee
 	XRAYD_OPTIONS=start=off start traced ./scripted_tracee
 	ask load 1 birch
 	ask alpha 1000
@@ -65,7 +65,7 @@ has_muted() {
 }
 
 the_budget_mutes_hooks() {
-	build_hooked_puppet
+	build_hooked_tracee
 	XRAYD_OPTIONS=budget=5% start traced ./scripted_tracee
 	ask nap 1
 	wait_for has_muted
@@ -78,7 +78,7 @@ the_budget_mutes_hooks() {
 check the_budget_mutes_hooks
 
 hooks_and_sleds_share_a_process() {
-	build_hooked_puppet
+	build_hooked_tracee
 	build_plugin alpine
 	play 'alpha 2' 'load 3 alpine' 'load 4 birch'
 	expect_calls alpha 2 alpine 3 birch 4

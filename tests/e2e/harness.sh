@@ -92,6 +92,22 @@ a_skip_gives_its_reason() {
 }
 check a_skip_gives_its_reason
 
+only_a_listed_skip_is_allowed() {
+	local check_skips=$SOURCE_DIR/scripts/check-skips
+
+	run_file 0 'need no-such-program'
+	mv stdout inner.log
+	printf '%s\n' '# a comment' '' 'inner\.sh: inner: no-such-program' 'other\.sh: .*' >allowed
+	expect_status 1 "$check_skips" allowed inner.log
+	expect_eq "$(<stdout)" 'inner.sh: inner: no-such-program is not installed'
+	echo 'inner\.sh: .*: no-such-program is not installed' >>allowed
+	expect_status 0 "$check_skips" allowed inner.log
+	echo 'ok 1 - inner' >passed.log
+	expect_status 0 "$check_skips" /dev/null passed.log
+	expect_status 2 "$check_skips" allowed absent.log
+}
+check only_a_listed_skip_is_allowed
+
 # Makes ./counting-cc, a compiler that adds a line to ../compilations each time that it compiles.
 write_counting_compiler() {
 	printf '#!/bin/sh\n[ "$%d" = -MM ] || echo >>%q\nexec cc "$@"\n' 1 "$PWD/../compilations" >counting-cc

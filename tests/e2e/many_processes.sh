@@ -64,7 +64,7 @@ all_are_collected_and_xrayd_is_as_before() {
 	wait_for quiet
 	wait_for prints "$descriptors" descriptors
 	note "xrayd's memory went from $kib to $(private_kib) KiB"
-	expect "$(private_kib) <= $kib + 256"
+	[[ -v XR_SANITIZED ]] || expect "$(private_kib) <= $kib + 256" # a sanitizer holds on to freed memory
 	stop_xrayd
 	expect_eq "$(info '.processes | length')" $(($2 + 1))
 	expect_calls alpha $((1000 * ($2 + 1)))

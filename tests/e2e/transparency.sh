@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The library is a good guest: the program cannot tell that it is there.
+# A traced program cannot tell that the library is there.
 . "$(dirname "$0")/../lib.sh"
 
 the_exports_are_those_of_the_version_script() {
@@ -14,7 +14,7 @@ the_library_links_only_libc() {
 }
 check the_library_links_only_libc
 
-describe_puppet() {
+describe_tracee() {
 	start "$@" ./scripted_tracee
 	ask park 10
 	ask fork 10
@@ -29,8 +29,8 @@ describe_puppet() {
 under_xrayd_the_threads_descriptors_and_children_are_the_programs_own() {
 	build_scripted_tracee
 	start_xrayd
-	describe_puppet >untraced
-	describe_puppet traced >preloaded
+	describe_tracee >untraced
+	describe_tracee traced >preloaded
 	diff untraced preloaded
 	collected
 	expect_calls alpha 100000 beta 20
@@ -208,6 +208,7 @@ under_valgrind_calls_are_counted() {
 check under_valgrind_calls_are_counted
 
 a_program_under_a_limit_finishes() {
+	[[ $1 != -v ]] || need_unsanitized
 	build threads.c
 	(
 		exec 3>&- # the TAP driver leaves it open, and the loader needs one
