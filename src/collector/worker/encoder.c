@@ -353,7 +353,7 @@ static void seed_stack(struct xr_encoder *encoder, struct encoded_thread *thread
 	const GArray *ids = g_hash_table_lookup(encoder->unwound, tid);
 	uint64_t tsc = MAX(copy->tsc, encoder->unwound_tsc);
 
-	if (ids && !after_gap && thread->depth == 0) {
+	if (ids && ids->len && !after_gap && thread->depth == 0) {
 		make_room(encoder, thread, ids->len);
 		enter_block(encoder, thread, copy->cpu, tsc);
 		thread->depth = ids->len;
