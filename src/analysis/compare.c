@@ -1,46 +1,29 @@
 #include "analysis/compare.h"
 
-#include "util/slots.h"
+#include "analysis/difference.h"
 
 #include <math.h>
 
-enum {
-	ENOUGH_RUNS = 5, /* with these, the spread of the runs is the noise as it stands */
+/* What tells apart the functions that share a name, from the most detailed to nothing. */
+enum place_kind {
+	MODULE_AND_FILE,
+	FILE_ONLY,
+	MODULE_ONLY,
+	NO_PLACE,
 };
 
-struct runs {
-	GHashTable *profiles; /* by the run's key */
-	const struct xr_process *process;
-	struct xr_profile *profile; /* of that process */
+/* The functions of one name. */
+struct namesakes {
+	GPtrArray *entries[XR_SIDES]; /* struct xr_function_runs */
 };
 
-static void free_profile(void *profile)
+static void free_namesakes(void *pointer)
 {
-	xr_profile_fini(profile);
-	g_free(profile);
-}
+	struct namesakes *group = pointer;
 
-static struct xr_profile *profile_of(struct runs *runs, const struct xr_process *process)
-{
-	if (G_LIKELY(process == runs->process))
-		return runs->profile;
-
-	/* A log with no notes is a run by itself. */
-	void *key = process->numbers[XR_PROCESS_RUN] ? (void *)process->numbers[XR_PROCESS_RUN]
-						     : process->logs->pdata[0];
-
-	runs->process = process;
-	runs->profile = g_hash_table_lookup(runs->profiles, key);
-	if (!runs->profile) {
-		runs->profile = g_new0(struct xr_profile, 1);
-		g_hash_table_insert(runs->profiles, key, runs->profile);
-	}
-	return runs->profile;
-}
-
-static void take_exit(void *data, struct xr_thread *thread, struct xr_call *call)
-{
-	xr_profile_add_exit(profile_of(data, thread->process), thread, call);
+	for (int side = 0; side < XR_SIDES; side++)
+		g_ptr_array_unref(group->entries[side]);
+	g_free(group);
 }
 
 static void free_compared(void *pointer)
@@ -48,192 +31,245 @@ static void free_compared(void *pointer)
 	struct xr_compared *compared = pointer;
 
 	for (int side = 0; side < XR_SIDES; side++)
-		for (int metric = 0; metric < XR_METRICS; metric++)
-			g_array_unref(compared->values[side][metric]);
-	g_free(compared->function.name);
-	g_free(compared->function.short_name);
-	g_free(compared->function.symbol);
+		for (int figure = 0; figure < XR_FIGURES; figure++)
+			g_free(compared->figures[side][figure]);
+	g_free(compared->place);
 	g_free(compared);
 }
 
-static struct xr_compared *compared_of(GHashTable *functions, const struct xr_function *function)
+static void group_by_name(const struct xr_comparison *comparison, enum xr_side side,
+			  GHashTable *groups)
 {
-	struct xr_compared *compared = g_hash_table_lookup(functions, function->name);
+	const GArray *functions = comparison->sides[side].functions;
 
-	if (!compared) {
-		compared = g_new0(struct xr_compared, 1);
-		compared->function.name = g_strdup(function->name);
-		compared->function.short_name = g_strdup(function->short_name);
-		compared->function.symbol = g_strdup(function->symbol);
-		for (int side = 0; side < XR_SIDES; side++)
-			for (int metric = 0; metric < XR_METRICS; metric++)
-				compared->values[side][metric] = xr_slots_new(sizeof(double), NULL);
-		g_hash_table_insert(functions, compared->function.name, compared);
+	for (unsigned i = 0; i < functions->len; i++) {
+		struct xr_function_runs *entry =
+			&g_array_index(functions, struct xr_function_runs, i);
+
+		if (!entry->function.name)
+			continue;
+
+		/* A baseline holds only valid UTF-8. */
+		g_autofree char *name = g_utf8_make_valid(entry->function.name, -1);
+		struct namesakes *group = g_hash_table_lookup(groups, name);
+
+		if (!group) {
+			group = g_new(struct namesakes, 1);
+			*group = (struct namesakes){ { g_ptr_array_new(), g_ptr_array_new() } };
+			g_hash_table_insert(groups, g_steal_pointer(&name), group);
+		}
+		g_ptr_array_add(group->entries[side], entry);
 	}
-	compared->function.muted |= function->muted;
+}
+
+static char *place_of(const struct xr_function_runs *entry, enum place_kind kind)
+{
+	const char *module = kind == MODULE_AND_FILE || kind == MODULE_ONLY ? entry->module : "";
+	const char *file = kind == MODULE_AND_FILE || kind == FILE_ONLY ? entry->file : "";
+
+	return g_strconcat(module, *module && *file ? ": " : "", file, NULL);
+}
+
+/* Returns the number of distinct places if all of one side's are on the other side too, else 0. */
+static unsigned count_matching_places(const struct namesakes *group, enum place_kind kind)
+{
+	g_autoptr(GHashTable) all = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	unsigned most = 0;
+
+	for (int side = 0; side < XR_SIDES; side++) {
+		g_autoptr(GHashTable) own =
+			g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+
+		for (unsigned i = 0; i < group->entries[side]->len; i++) {
+			g_hash_table_add(own, place_of(group->entries[side]->pdata[i], kind));
+			g_hash_table_add(all, place_of(group->entries[side]->pdata[i], kind));
+		}
+		most = MAX(most, g_hash_table_size(own));
+	}
+	return g_hash_table_size(all) == most ? most : 0;
+}
+
+/* The least detailed kind that tells the most functions apart. */
+static enum place_kind choose_place_kind(const struct namesakes *group)
+{
+	static const enum place_kind kinds[] = { FILE_ONLY, MODULE_ONLY, MODULE_AND_FILE };
+	enum place_kind best = NO_PLACE;
+	unsigned most = 1;
+
+	if (group->entries[XR_BEFORE]->len <= 1 && group->entries[XR_AFTER]->len <= 1)
+		return NO_PLACE;
+	for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
+		unsigned count = count_matching_places(group, kinds[i]);
+
+		if (count > most) {
+			most = count;
+			best = kinds[i];
+		}
+	}
+	return best;
+}
+
+static struct xr_compared *new_compared(struct xr_comparison *comparison)
+{
+	struct xr_compared *compared = g_new0(struct xr_compared, 1);
+
+	for (int side = 0; side < XR_SIDES; side++)
+		for (int figure = 0; figure < XR_FIGURES; figure++) {
+			unsigned count = comparison->sides[side].count;
+
+			compared->figures[side][figure] = g_new0(double, count);
+			for (unsigned run = 0; xr_figure_is_percentile(figure) && run < count;
+			     run++)
+				compared->figures[side][figure][run] = NAN;
+		}
+	g_ptr_array_add(comparison->functions, compared);
 	return compared;
 }
 
-/* Returns the run's traced time. */
-static double add_run(struct xr_comparison *comparison, enum xr_side side,
-		      const struct xr_profile *profile)
+/* Percentiles cannot be added up, so a row that stands for several functions has none. */
+static void add_entry(struct xr_compared *compared, enum xr_side side, unsigned runs,
+		      const struct xr_function_runs *entry)
 {
-	g_autoptr(GPtrArray) rows = xr_profile_rows(profile);
+	for (int figure = 0; figure < XR_FIGURES; figure++)
+		for (unsigned run = 0; run < runs; run++) {
+			double *value = &compared->figures[side][figure][run];
 
-	for (unsigned i = 0; i < rows->len; i++) {
-		struct xr_stats *stats = rows->pdata[i];
-		struct xr_compared *compared = compared_of(comparison->functions, stats->function);
-		int metrics = stats->durations.count ? XR_METRICS : XR_METRIC_P50;
-
-		for (int metric = 0; metric < metrics; metric++)
-			g_array_append_vals(compared->values[side][metric],
-					    &(double){ (double)xr_stats_value(stats, metric) }, 1);
-	}
-	return (double)xr_stats_sum(rows, XR_METRIC_SELF);
+			if (xr_figure_is_percentile(figure))
+				*value =
+					compared->entries[side] ? NAN : entry->figures[figure][run];
+			else
+				*value += entry->figures[figure][run];
+		}
+	compared->entry = entry;
+	compared->muted |= entry->function.muted;
+	compared->entries[side]++;
 }
 
-static int rising(const void *left, const void *right)
+static void match_group(struct xr_comparison *comparison, const struct namesakes *group)
 {
-	double a = *(const double *)left, b = *(const double *)right;
+	g_autoptr(GHashTable) rows = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	enum place_kind kind = choose_place_kind(group);
 
-	return (a > b) - (a < b);
+	/* A function that a shortened baseline leaves out is neither new nor gone. */
+	for (int side = 0; side < XR_SIDES; side++)
+		if (comparison->sides[side].lacks_functions && group->entries[side]->len == 0)
+			return;
+	for (enum xr_side side = 0; side < XR_SIDES; side++)
+		for (unsigned i = 0; i < group->entries[side]->len; i++) {
+			const struct xr_function_runs *entry = group->entries[side]->pdata[i];
+			g_autofree char *place = place_of(entry, kind);
+			struct xr_compared *compared = g_hash_table_lookup(rows, place);
+
+			if (!compared) {
+				compared = new_compared(comparison);
+				compared->place = *place ? g_strdup(place) : NULL;
+				g_hash_table_insert(rows, g_steal_pointer(&place), compared);
+			}
+			add_entry(compared, side, comparison->sides[side].count, entry);
+		}
 }
 
-/* Sorts them, too. */
-static double median_of(GArray *array)
+/* Whether both runs of each pair started before either run of the next, in whichever order. */
+static bool are_interleaved(const struct xr_runs *a, const struct xr_runs *b)
 {
-	const double *values = (const double *)array->data;
-
-	g_array_sort(array, rising);
-	return array->len ? (values[array->len / 2] + values[(array->len - 1) / 2]) / 2 : NAN;
-}
-
-bool xr_comparison_read(struct xr_comparison *comparison, enum xr_side side, struct xr_trace *trace,
-			GError **error)
-{
-	static const struct xr_call_visitor visitor = { .exit = take_exit };
-	g_autoptr(GHashTable) profiles = g_hash_table_new_full(NULL, NULL, NULL, free_profile);
-	g_autoptr(GArray) traced = xr_slots_new(sizeof(double), NULL);
-	GHashTableIter walk;
-	void *profile;
-
-	if (!comparison->functions)
-		comparison->functions =
-			g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_compared);
-	if (!xr_calls_read(trace, &visitor, &(struct runs){ .profiles = profiles }, error))
+	if (a->count != b->count || a->count < 2)
 		return false;
-	g_hash_table_iter_init(&walk, profiles);
-	while (g_hash_table_iter_next(&walk, NULL, &profile)) {
-		double traced_ns = add_run(comparison, side, profile);
-
-		g_array_append_val(traced, traced_ns);
-	}
-	comparison->runs[side] = traced->len;
-	comparison->traced_ns[side] = median_of(traced);
+	for (unsigned run = 1; run < a->count; run++)
+		if (fmax(a->start_ns[run - 1], b->start_ns[run - 1]) >=
+		    fmin(a->start_ns[run], b->start_ns[run]))
+			return false;
 	return true;
 }
 
-/* A run that never called the function spent no time in it, but has no percentile. */
-static double median_run(const struct xr_comparison *comparison, const struct xr_compared *compared,
-			 enum xr_side side, enum xr_metric metric)
+void xr_comparison_match(struct xr_comparison *comparison)
 {
-	if (metric < XR_METRIC_P50)
-		g_array_set_size(compared->values[side][metric], comparison->runs[side]);
-	return median_of(compared->values[side][metric]);
-}
-
-/* Whatever disturbs a run only adds time, so the slowest quarter of the sorted runs is left out.
- * Fewer runs than enough show less than their true spread, and more pin the median down better. */
-static double noise_of(const GArray *array)
-{
-	const double *values = (const double *)array->data;
-
-	if (array->len < 2)
-		return NAN;
-
-	double scarcity = (double)ENOUGH_RUNS / array->len;
-
-	return (values[array->len - 1 - array->len / 4] - values[0]) *
-	       MAX(scarcity, sqrt(scarcity));
-}
-
-static double weigh(const struct xr_comparison *comparison, const struct xr_compared *compared,
-		    enum xr_metric metric, double step)
-{
-	double calls = 0, total_ns = 0;
-
-	if (metric < XR_METRIC_CALLS)
-		return step;
-	for (enum xr_side side = 0; side < XR_SIDES; side++) {
-		calls += median_run(comparison, compared, side, XR_METRIC_CALLS);
-		total_ns += median_run(comparison, compared, side, XR_METRIC_TOTAL);
-	}
-	return metric == XR_METRIC_CALLS ? step * total_ns / MAX(calls, 1)
-					 : step * calls / XR_SIDES;
-}
-
-struct xr_change xr_comparison_judge(const struct xr_comparison *comparison,
-				     const struct xr_compared *compared, enum xr_metric metric,
-				     double min_ratio, double min_weight)
-{
-	struct xr_change change = { .compared = compared };
-
-	for (enum xr_side side = 0; side < XR_SIDES; side++) {
-		change.values[side] = median_run(comparison, compared, side, metric);
-		change.noise += noise_of(compared->values[side][metric]);
-	}
-
-	double step = change.values[XR_AFTER] - change.values[XR_BEFORE];
-
-	change.ratio = change.values[XR_AFTER] / change.values[XR_BEFORE] - 1;
-	change.weight_ns = isnan(step) ? 0 : weigh(comparison, compared, metric, step);
-	if (compared->function.muted)
-		change.verdict = XR_PARTIAL;
-	else if (isnan(step) || fabs(step) <= min_ratio * change.values[XR_BEFORE] ||
-		 fabs(change.weight_ns) < min_weight * comparison->traced_ns[XR_BEFORE])
-		change.verdict = XR_SAME;
-	else if (fabs(step) <= change.noise)
-		change.verdict = XR_NOISY;
-	else if (isnan(change.noise))
-		change.verdict = XR_UNSURE;
-	else
-		change.verdict = step > 0 ? XR_WORSE : XR_BETTER;
-	return change;
-}
-
-static int weightiest_first(const void *left, const void *right)
-{
-	const struct xr_change *a = left, *b = right;
-
-	if (xr_change_is_real(a) != xr_change_is_real(b))
-		return xr_change_is_real(b) - xr_change_is_real(a);
-	if (fabs(a->weight_ns) != fabs(b->weight_ns))
-		return fabs(a->weight_ns) < fabs(b->weight_ns) ? 1 : -1;
-	return strcmp(a->compared->function.name, b->compared->function.name);
-}
-
-GArray *xr_comparison_changes(const struct xr_comparison *comparison, const struct xr_rule *rule)
-{
-	GArray *changes = g_array_new(FALSE, FALSE, sizeof(struct xr_change));
+	g_autoptr(GHashTable) groups =
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_namesakes);
+	const struct xr_runs *sides = comparison->sides;
 	GHashTableIter walk;
-	struct xr_compared *compared;
+	void *group;
 
-	g_hash_table_iter_init(&walk, comparison->functions);
-	while (g_hash_table_iter_next(&walk, NULL, (void **)&compared)) {
-		if (rule->glob && !xr_function_matches(&compared->function, rule->glob))
-			continue;
-
-		struct xr_change change =
-			xr_comparison_judge(comparison, compared, rule->metric, rule->ratio,
-					    rule->glob ? 0 : XR_MIN_WEIGHT);
-
-		g_array_append_val(changes, change);
+	for (enum xr_side side = 0; side < XR_SIDES; side++) {
+		group_by_name(comparison, side, groups);
+		comparison->traced_ns[side] = xr_sample_median(
+			(struct xr_sample){ sides[side].traced_ns, sides[side].count });
 	}
-	g_array_sort(changes, weightiest_first);
-	return changes;
+	comparison->functions = g_ptr_array_new_with_free_func(free_compared);
+	g_hash_table_iter_init(&walk, groups);
+	while (g_hash_table_iter_next(&walk, NULL, &group))
+		match_group(comparison, group);
+	for (unsigned i = 0; i < comparison->functions->len; i++)
+		comparison->capped_ns +=
+			fmax(0, xr_comparison_median(comparison, comparison->functions->pdata[i],
+						     XR_BEFORE, XR_FIGURE_CAPPED_SELF));
+	if (sides[XR_BEFORE].lacks_functions || sides[XR_AFTER].lacks_functions)
+		comparison->capped_ns = comparison->traced_ns[XR_BEFORE];
+	comparison->paired = are_interleaved(&sides[XR_BEFORE], &sides[XR_AFTER]);
 }
 
 void xr_comparison_fini(struct xr_comparison *comparison)
 {
-	g_clear_pointer(&comparison->functions, g_hash_table_unref);
+	g_clear_pointer(&comparison->functions, g_ptr_array_unref);
+	for (int side = 0; side < XR_SIDES; side++)
+		xr_runs_fini(&comparison->sides[side]);
+}
+
+double xr_comparison_median(const struct xr_comparison *comparison,
+			    const struct xr_compared *compared, enum xr_side side, int figure)
+{
+	return xr_sample_median((struct xr_sample){ compared->figures[side][figure],
+						    comparison->sides[side].count });
+}
+
+static unsigned runs_that_called(const struct xr_comparison *comparison,
+				 const struct xr_compared *compared, enum xr_side side)
+{
+	unsigned count = 0;
+
+	for (unsigned run = 0; run < comparison->sides[side].count; run++)
+		count += compared->figures[side][XR_METRIC_CALLS][run] > 0;
+	return count;
+}
+
+/* For functions that only one side has: the other side's time is 0. */
+static int longest_first(const void *left, const void *right)
+{
+	const struct xr_compared *a = *(void *const *)left, *b = *(void *const *)right;
+	double step = 0;
+
+	for (int side = 0; side < XR_SIDES; side++)
+		step += b->figures[side][XR_METRIC_SELF][0] - a->figures[side][XR_METRIC_SELF][0];
+	return step != 0 ? (step > 0) - (step < 0)
+			 : strcmp(a->entry->function.name, b->entry->function.name);
+}
+
+GPtrArray *xr_comparison_only_in(const struct xr_comparison *comparison, enum xr_side side)
+{
+	GPtrArray *found = g_ptr_array_new();
+
+	for (unsigned i = 0; i < comparison->functions->len; i++) {
+		struct xr_compared *compared = comparison->functions->pdata[i];
+
+		if (!compared->entries[!side] &&
+		    runs_that_called(comparison, compared, side) == comparison->sides[side].count)
+			g_ptr_array_add(found, compared);
+	}
+	g_ptr_array_sort(found, longest_first);
+	return found;
+}
+
+bool xr_comparison_seems_summed(const struct xr_comparison *comparison, enum xr_side side)
+{
+	int votes = 0;
+
+	for (unsigned i = 0;
+	     comparison->sides[side].count_unknown && i < comparison->functions->len; i++) {
+		const struct xr_compared *compared = comparison->functions->pdata[i];
+		double own = xr_comparison_median(comparison, compared, side, XR_METRIC_CALLS);
+		double other = xr_comparison_median(comparison, compared, !side, XR_METRIC_CALLS);
+
+		if (own > 0 && other > 0)
+			votes += own > 1.5 * other ? 1 : -1;
+	}
+	return votes > 0;
 }

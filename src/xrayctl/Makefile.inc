@@ -8,6 +8,7 @@ xrayctl_SOURCES += \
 	src/xrayctl/commands/export.c \
 	src/xrayctl/commands/flush.c \
 	src/xrayctl/commands/frames.c \
+	src/xrayctl/commands/gate.c src/xrayctl/commands/gate.h \
 	src/xrayctl/commands/info.c \
 	src/xrayctl/commands/last.c \
 	src/xrayctl/commands/live.c src/xrayctl/commands/live.h \
@@ -27,6 +28,7 @@ xrayctl_SOURCES += \
 	src/xrayctl/commands/tree.c
 xrayctl_SOURCES += \
 	src/xrayctl/ui/caveats.c src/xrayctl/ui/caveats.h \
+	src/xrayctl/ui/changes.c src/xrayctl/ui/changes.h \
 	src/xrayctl/ui/cli.c src/xrayctl/ui/cli.h \
 	src/xrayctl/ui/json.c src/xrayctl/ui/json.h \
 	src/xrayctl/ui/lines.c src/xrayctl/ui/lines.h \

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# xrayctl diff. Times are scripted, with seeded noise; make bench does the same with real runs.
+# xrayctl diff. Times are scripted, with seeded noise; make diff-trials does the same with real runs.
 . "$(dirname "$0")/../explain.sh"
 
 FLAGGED='[.functions[] | select(.verdict != "same" and .verdict != "noisy") | "\(.name) \(.verdict)"]'
@@ -34,12 +34,13 @@ for seed in 1 2 3; do
 	check a_regression_is_flagged_and_noise_is_not $seed
 done
 
+# The number of calls fell, so the capped sum is not used.
 a_median_shows_what_preemption_hides() {
 	local run
 
 	mkdir before after
 	for run in 1 2 3; do
-		write_trace before/xray-log.$run "f( 1000 ) f( 1000 ) f( $((run * 5000)) )"
+		write_trace before/xray-log.$run "f( 1000 ) f( 1000 ) f( 1000 ) f( $((run * 5000)) )"
 		write_trace after/xray-log.$run "f( 1200 ) f( 1200 ) f( $((run * 6000)) )"
 	done
 	expect_status 0 xrayctl diff --fail-if 10% before after

@@ -1,4 +1,5 @@
 /* report.c: xrayctl report: calls and times for each function. */
+#include "analysis/baseline.h"
 #include "util/text.h"
 #include "xrayctl/commands/commands.h"
 #include "xrayctl/commands/reading.h"
@@ -20,7 +21,8 @@ struct report {
 	GPtrArray *rows; /* struct xr_stats, sorted */
 	int sort;	 /* an index into sort_names */
 	uint64_t top;
-	uint64_t traced_ns; /* the self time of every row */
+	uint64_t traced_ns;  /* the self time of every row */
+	struct xr_runs runs; /* read only for the JSON of a few runs */
 };
 
 static unsigned shown_rows(const struct report *report)
@@ -47,17 +49,53 @@ static void add_row(struct xr_stats *stats, json_object *object)
 	xr_json_bool(object, "partial", stats->function->muted);
 }
 
+/* With these, `xrayctl diff` can use the report as a baseline and still know the noise. */
+static void add_by_run(const struct xr_runs *runs, unsigned index, json_object *parent)
+{
+	if (runs->count < 2 || index >= runs->functions->len)
+		return;
+
+	double *const *figures =
+		g_array_index(runs->functions, struct xr_function_runs, index).figures;
+	json_object *object = figures[0] ? xr_json_object(parent, "by_run") : NULL;
+
+	for (int figure = 0; object && figure < XR_FIGURES; figure++)
+		xr_json_numbers(object, xr_figure_keys[figure], figures[figure], runs->count);
+}
+
+static void add_runs(const struct report *report, json_object *root)
+{
+	const struct xr_runs *runs = &report->runs;
+
+	xr_json_bool(root, "incomplete", xr_runs_lack_events(report->reading.trace));
+	xr_json_number(root, "runs",
+		       runs->functions ? runs->count : xr_runs_count(report->reading.trace));
+	if (runs->count < 2)
+		return;
+
+	json_object *object = xr_json_object(root, "by_run");
+
+	xr_json_numbers(object, "start_ns", runs->start_ns, runs->count);
+	xr_json_numbers(object, "traced_ns", runs->traced_ns, runs->count);
+}
+
 static void print_json(const struct report *report)
 {
 	json_object *root = json_object_new_object();
 	json_object *functions = xr_json_array(root, "functions");
 	double share = xr_tracer_share(report->reading.trace);
 
-	for (unsigned i = 0; i < shown_rows(report); i++)
-		add_row(report->rows->pdata[i], xr_json_object(functions, NULL));
+	for (unsigned i = 0; i < shown_rows(report); i++) {
+		struct xr_stats *stats = report->rows->pdata[i];
+		json_object *object = xr_json_object(functions, NULL);
+
+		add_row(stats, object);
+		add_by_run(&report->runs, stats->function->index, object);
+	}
 	xr_json_number(root, "calls", xr_stats_sum(report->rows, XR_METRIC_CALLS));
 	xr_json_number(root, "traced_ns", report->traced_ns);
 	xr_json_fraction(root, "tracer_share", share > 0 ? share : NAN);
+	add_runs(report, root);
 	xr_caveats_add_json(report->reading.trace, root);
 	xr_json_finish(root);
 }
@@ -124,6 +162,11 @@ static int show(struct report *report, bool json)
 {
 	GError *error = NULL;
 	bool good = xr_profile_read(&report->profile, report->reading.trace, &error);
+	unsigned runs = xr_runs_count(report->reading.trace);
+
+	if (good && json && runs > 1 && runs <= XR_BASELINE_MAX_RUNS)
+		good = xr_runs_read(&report->runs, report->reading.trace, &error);
+
 	int status = xr_reading_check(&report->reading, good, error);
 
 	if (status != XR_EXIT_OK)
@@ -168,6 +211,7 @@ int xr_cmd_report(int argc, char **argv)
 	if (status == XR_EXIT_OK)
 		status = xr_skip_list_write(report.reading.trace, &report.profile, skip_path,
 					    attr_path);
+	xr_runs_fini(&report.runs);
 	xr_profile_fini(&report.profile);
 	return xr_reading_finish(&report.reading, status);
 }

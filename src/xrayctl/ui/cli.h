@@ -11,6 +11,7 @@ enum xr_exit {
 	XR_EXIT_OK = 0,
 	XR_EXIT_FAILED = 1,
 	XR_EXIT_USAGE = 2,
+	XR_EXIT_UNDECIDED = 3, /* of `diff --strict` */
 };
 
 /* Returns a GLib option context whose --help shows `arguments` and `summary`.

@@ -3,6 +3,7 @@
 #include <glib.h>
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 static json_object *add(json_object *parent, const char *key, json_object *value)
 {
@@ -46,6 +47,18 @@ json_object *xr_json_object(json_object *parent, const char *key)
 json_object *xr_json_array(json_object *parent, const char *key)
 {
 	return add(parent, key, json_object_new_array());
+}
+
+void xr_json_numbers(json_object *parent, const char *key, const double *numbers, unsigned count)
+{
+	json_object *array = xr_json_array(parent, key);
+
+	for (unsigned i = 0; i < count; i++)
+		add(array, NULL,
+		    isnan(numbers[i]) ? NULL : json_object_new_uint64((uint64_t)numbers[i]));
+	json_object_set_serializer(array, json_object_userdata_to_json_string,
+				   strdup(json_object_to_json_string(array)),
+				   json_object_free_userdata);
 }
 
 void xr_json_finish(json_object *root)

@@ -16,6 +16,9 @@ void xr_json_bool(json_object *parent, const char *key, bool value);
 json_object *xr_json_object(json_object *parent, const char *key);
 json_object *xr_json_array(json_object *parent, const char *key);
 
+/* Adds an array of whole numbers, which is printed on one line. A NAN is null. */
+void xr_json_numbers(json_object *parent, const char *key, const double *numbers, unsigned count);
+
 /* Prints `root` on stdout, and frees it. */
 void xr_json_finish(json_object *root);
 
