@@ -8,3 +8,4 @@ TESTED_LIBS += libeventpath.la
 
 E2E_TESTS += tests/e2e/corners.sh
 E2E_TESTS += tests/e2e/imports.sh
+E2E_TESTS += tests/e2e/causes.sh

@@ -8,6 +8,10 @@
 
 #define XR_LIBRARY "libxraypreload.so"
 
+/* A shared AddressSanitizer ends the program if another library is loaded before it, in case that
+ * one defines malloc() or another function that it must intercept. Ours defines none. */
+#define XR_ASAN_OPTIONS "verify_asan_link_order=0"
+
 int xr_install_find_daemon(const char *library, char path[PATH_MAX]);
 int xr_install_find_library(const char *program, char path[PATH_MAX]);
 

@@ -46,6 +46,9 @@ enum xr_sled_state {
 
 size_t xr_sled_bytes(uint8_t kind);
 
+/* Whether the code holds an entry or tail sled as the compiler wrote it. For a file with no map. */
+bool xr_sled_is_in(const void *code, size_t size);
+
 /* In each of these, `code` is a copy of the XR_SLED_MAX_BYTES at the site. */
 enum xr_sled_state xr_sled_inspect(const struct xr_site *site, const uint8_t *code);
 

@@ -6,6 +6,7 @@ libtracee_a_SOURCES = \
 	src/tracee/clock.c src/tracee/clock.h \
 	src/tracee/collector_wait.c src/tracee/collector_wait.h \
 	src/tracee/directory.c src/tracee/directory.h \
+	src/tracee/executable.c src/tracee/executable.h \
 	src/tracee/filter.c src/tracee/filter.h \
 	src/tracee/module_table.c src/tracee/module_table.h \
 	src/tracee/monitor.c src/tracee/monitor.h \
@@ -16,4 +17,5 @@ libtracee_a_SOURCES = \
 	src/tracee/remote.c src/tracee/remote.h \
 	src/tracee/stacks.c src/tracee/stacks.h \
 	src/tracee/switch_result.c src/tracee/switch_result.h \
+	src/tracee/refusal.c src/tracee/refusal.h \
 	src/tracee/view.c src/tracee/view.h

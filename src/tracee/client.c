@@ -4,6 +4,7 @@
 #include "common/units.h"
 #include "tracee/clock.h"
 #include "tracee/procfs.h"
+#include "tracee/refusal.h"
 #include "util/errors.h"
 
 #include <fcntl.h>
@@ -52,11 +53,12 @@ static int explain_absence(uint32_t pid, GError **error)
 
 	g_autoptr(GArray) mappings = xr_procfs_mappings(pid);
 
-	if (!mappings)
-		return xr_fail(
-			error, EACCES,
-			"process %u is another user's; run xrayctl as that user, or through sudo",
-			pid);
+	if (!mappings) {
+		g_autofree char *cause = xr_refusal_explain(pid);
+
+		return xr_fail(error, EACCES, "the kernel refuses access to process %u: %s", pid,
+			       cause);
+	}
 	for (guint i = 0; i < mappings->len; i++) {
 		if (strstr(g_array_index(mappings, struct xr_mapping, i).path, XR_LIBRARY))
 			return xr_fail(error, ENOENT,

@@ -1,6 +1,7 @@
 #include "tracee/procfs.h"
 
 #include "common/rendezvous.h"
+#include "tracee/refusal.h"
 #include "util/errors.h"
 
 #include <fcntl.h>
@@ -121,12 +122,14 @@ int xr_procfs_open_memory(uint32_t pid, int segment_fd, GError **error)
 			       "process %u has ended, or is in another PID namespace; run xrayd in "
 			       "the program's namespace",
 			       pid);
-	return xr_fail(
-		error, -result,
-		"the kernel refuses access to the memory of process %u (%s), as it does under "
-		"Yama's ptrace_scope and "
-		"for a process that changed its user or is not dumpable; run xrayctl through sudo",
-		pid, g_strerror(-result));
+	if (result != -EACCES && result != -EPERM)
+		return xr_fail(error, -result, "cannot open the memory of process %u: %s", pid,
+			       g_strerror(-result));
+
+	g_autofree char *cause = xr_refusal_explain(pid);
+
+	return xr_fail(error, -result, "the kernel refuses access to the memory of process %u: %s",
+		       pid, cause);
 }
 
 /* The numbers on one line of /proc/PID/status. False if there is no such line. */

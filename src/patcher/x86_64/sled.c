@@ -123,14 +123,38 @@ static int event_sources(const struct xr_site *site, const uint8_t *code)
 	return code == end && *end == 0xe8 ? sources : -1;
 }
 
+/* The nops that fill an entry or tail sled. Tuning for Silvermont limits a nop to 7 bytes. Their
+ * displacement of 512 tells them from the nops that align code. */
+static const uint8_t jump_fillers[][CALL_SLED_BYTES - 2] = {
+	{ 0x66, 0x0f, 0x1f, 0x84, 0, 0, 2, 0, 0 },
+	{ 0x0f, 0x1f, 0x80, 0, 2, 0, 0, 0x66, 0x90 },
+};
+
+bool xr_sled_is_in(const void *code, size_t size)
+{
+	for (size_t i = 0; i < sizeof(jump_fillers) / sizeof(*jump_fillers); i++) {
+		uint8_t sled[CALL_SLED_BYTES] = { SHORT_JUMP, CALL_SLED_BYTES - 2 };
+
+		memcpy(sled + 2, jump_fillers[i], sizeof(*jump_fillers));
+		if (memmem(code, size, sled, sizeof(sled)))
+			return true;
+	}
+	return false;
+}
+
+/* Whether the code starts with a nop of 7 bytes or more, after any prefixes. */
+static bool is_long_nop(const uint8_t *code)
+{
+	for (int prefixes = 0; prefixes < 2 && (*code == 0x66 || *code == 0x2e); prefixes++)
+		code++;
+	return code[0] == 0x0f && code[1] == 0x1f && (code[2] == 0x80 || code[2] == 0x84);
+}
+
 static bool has_compiler_filler(const struct xr_site *site, const uint8_t *code)
 {
 	if (is_event(site))
 		return event_sources(site, code) >= 0;
-	if (site->kind == XR_SLED_EXIT)
-		return memcmp(code + 1, "\x2e\x66\x0f\x1f\x84", 5) == 0 ||
-		       memcmp(code + 1, "\x66\x2e\x0f\x1f\x84", 5) == 0;
-	return memcmp(code + 2, "\x66\x0f\x1f\x84", 4) == 0;
+	return is_long_nop(code + (site->kind == XR_SLED_EXIT ? 1 : 2));
 }
 
 enum xr_sled_state xr_sled_inspect(const struct xr_site *site, const uint8_t *code)

@@ -1,5 +1,6 @@
 /* The library's constructor and destructor. Tracing does not depend on the destructor: the
  * collector finishes the trace however the process ends. */
+#include "common/install.h"
 #include "preload/event/state.h"
 #include "preload/event/sys.h"
 #include "preload/loader/collector.h"
@@ -7,6 +8,13 @@
 #include "preload/loader/modules.h"
 
 #include <inttypes.h>
+
+XR_EXPORT const char *__asan_default_options(void);
+
+const char *__asan_default_options(void)
+{
+	return XR_ASAN_OPTIONS;
+}
 
 /* Some other object's _init has usually done this already. */
 static __attribute__((constructor)) void on_load(void)

@@ -1,6 +1,7 @@
 /* record.c: xrayctl record: runs a command with the library preloaded, and collects its trace. */
 #include "collector/supervisor/supervisor.h"
 #include "common/install.h"
+#include "tracee/executable.h"
 #include "util/text.h"
 #include "xrayctl/commands/commands.h"
 #include "xrayctl/commands/live.h"
@@ -72,8 +73,11 @@ static int set_environment(const char *words, uint64_t collector)
 
 	g_autofree char *preload =
 		others && *others ? g_strconcat(others, ":", library, NULL) : g_strdup(library);
+	/* The library's default for this loses to a program's own __asan_default_options(). */
+	g_autofree char *asan = g_strjoin(":", XR_ASAN_OPTIONS, g_getenv("ASAN_OPTIONS"), NULL);
 
 	g_setenv("LD_PRELOAD", preload, TRUE);
+	g_setenv("ASAN_OPTIONS", asan, TRUE);
 	g_setenv(XR_OPTIONS_VARIABLE, words, TRUE);
 	g_setenv(XR_RUN_VARIABLE, run, TRUE);
 	g_setenv(XR_DIR_VARIABLE, dir, TRUE);
@@ -98,23 +102,42 @@ static int start_command(struct xr_supervisor *supervisor, char **command)
 	return error->code == G_SPAWN_ERROR_NOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
 }
 
+static void explain_no_segment(const char *program)
+{
+	g_autofree char *cause = xr_executable_explain_untraced(program);
+
+	xr_cli_say("nothing was traced: %s", cause);
+}
+
+static void explain_no_events(const struct xr_metrics *metrics, const char *out)
+{
+	struct xr_options options;
+
+	xr_options_init(&options);
+	xr_options_parse(&options, g_getenv(XR_OPTIONS_VARIABLE), NULL);
+	if (metrics->bytes)
+		xr_cli_say("no event was written; 'xrayctl info %s' says why", out);
+	else if (options.start_off)
+		xr_cli_say("no traced function ran: with start=off, that takes 'xrayctl on'");
+	else if (options.selects)
+		xr_cli_say("no traced function ran, of those that only= and skip= select");
+	else
+		xr_cli_say("no traced function ran; clang gives sleds to small functions only with "
+			   "-fxray-instruction-threshold=1");
+}
+
 static void summarise(const struct xr_supervisor *supervisor, const char *program)
 {
 	const struct xr_worker_table *workers = &supervisor->workers;
 	struct xr_metrics metrics = xr_worker_table_metrics(workers);
 
 	if (workers->own_segments == 0)
-		xr_cli_say("nothing was traced: %s needs sleds. Build it with clang "
-			   "-fxray-instrument (and -fxray-instruction-threshold=1 for small "
-			   "functions too), or with gcc -finstrument-functions; it must be "
-			   "dynamically linked",
-			   program);
+		explain_no_segment(program);
 	else if (workers->unfinished)
 		xr_cli_say("the trace is incomplete: the next collector will finish it from %s",
 			   xr_rendezvous_dir());
 	else if (metrics.events == 0 && metrics.lost == 0)
-		xr_cli_say("no traced function ran; clang gives sleds to small functions only with "
-			   "-fxray-instruction-threshold=1");
+		explain_no_events(&metrics, supervisor->settings->out);
 	else
 		xr_cli_say("%s events (%s) in %s", xr_format_count(metrics.events).text,
 			   xr_format_bytes(metrics.bytes).text, supervisor->settings->out);
