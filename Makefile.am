@@ -46,6 +46,7 @@ include src/collector/worker/Makefile.inc
 include src/collector/supervisor/Makefile.inc
 include src/xrayd/Makefile.inc
 include src/xrayctl/Makefile.inc
+include src/gcc_sleds/Makefile.inc
 include include/Makefile.inc
 include man/Makefile.inc
 include share/Makefile.inc

@@ -36,5 +36,5 @@ AC_CHECK_LIB([iberty], [cplus_demangle], [AC_SUBST([IBERTY_LIBS], [-liberty])],
 	[missing="$missing libiberty-dev"])
 AS_IF([test -n "$missing"], [AC_MSG_ERROR([missing packages. On Debian: apt-get install$missing])])
 
-AC_CONFIG_FILES([Makefile include/xrayd.pc])
+AC_CONFIG_FILES([Makefile include/xrayd.pc include/xrayd-gcc.pc])
 AC_OUTPUT

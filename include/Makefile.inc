@@ -1,2 +1,2 @@
 include_HEADERS = include/xrayd.h
-pkgconfig_DATA = include/xrayd.pc
+pkgconfig_DATA = include/xrayd.pc include/xrayd-gcc.pc

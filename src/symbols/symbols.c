@@ -25,7 +25,8 @@ static bool read_elf(struct xr_symbols *symbols, GError **error)
 	}
 	return symbols->sleds->len ||
 	       XR_FAIL(error,
-		       "%s has no instrumentation map: build it with clang -fxray-instrument",
+		       "%s has no instrumentation map: build it with clang -fxray-instrument, or "
+		       "with gcc $(pkg-config --cflags xrayd-gcc)",
 		       symbols->path);
 }
 

@@ -16,6 +16,14 @@
 /* Keeps a call, or the work before it, from being optimised away or turned into a jump. */
 #define KEEP() __asm__ volatile("" ::: "memory")
 
+/* Goes before a `return` whose call must be a jump. GCC has no such attribute before version 15,
+ * but makes the jump anyway when it optimises. */
+#ifdef __clang__
+#define MUST_TAIL __attribute__((musttail))
+#else
+#define MUST_TAIL
+#endif
+
 #define REQUIRE(condition)                                                                         \
 	do {                                                                                       \
 		if (!(condition)) {                                                                \

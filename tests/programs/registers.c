@@ -21,7 +21,7 @@ struct state {
 };
 
 struct state before, after;
-void (*target)(void);
+__attribute__((used)) void (*target)(void);
 void probe(void); /* loads `before`, calls `target`, stores `after` */
 
 #define GENERAL "rax,rbx,rcx,rdx,rsi,rdi,rbp,r8,r9,r10,r11,r12,r13,r14,r15"
@@ -48,7 +48,7 @@ TRACED void returns(void)
 
 TRACED void jumps(void)
 {
-	__attribute__((musttail)) return returns();
+	MUST_TAIL return returns();
 }
 
 TRACED __attribute__((xray_log_args(1))) void logs_argument(long argument)

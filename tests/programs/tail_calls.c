@@ -2,7 +2,7 @@
  * Extra flags: -Os (makes clang emit the conditional form).
  * Right result: exit 0, stdout "ok tail_calls", calls: ping 501, pong 500, maybe_bump 1000, bump
  * 500. */
-#include <stdio.h>
+#include "program.h"
 
 static volatile int bumps, start = 1000;
 
@@ -12,11 +12,11 @@ __attribute__((noinline)) int ping(int left, int hops)
 {
 	if (left == 0)
 		return hops;
-	__attribute__((musttail)) return pong(left - 1, hops + 1);
+	MUST_TAIL return pong(left - 1, hops + 1);
 }
 __attribute__((noinline)) int pong(int left, int hops)
 {
-	__attribute__((musttail)) return ping(left - 1, hops + 1);
+	MUST_TAIL return ping(left - 1, hops + 1);
 }
 __attribute__((noinline)) void bump(void)
 {
