@@ -17,15 +17,26 @@ LT_INIT([disable-static])
 AC_CANONICAL_HOST
 AS_CASE([$host], [x86_64-*linux*], [], [AC_MSG_ERROR([xrayd runs on x86-64 Linux only, not on $host])])
 
+dnl close_range() is the newest function that we cannot do without. Newer ones are optional.
+AC_MSG_CHECKING([for glibc 2.34 or later])
+AC_COMPILE_IFELSE([AC_LANG_PROGRAM([[
+#include <features.h>
+#if __GLIBC__ * 1000 + __GLIBC_MINOR__ < 2034
+#error
+#endif
+]])], [AC_MSG_RESULT([yes])], [AC_MSG_RESULT([no])
+	AC_MSG_ERROR([xrayd needs glibc 2.34 or later, as in Debian 12, Ubuntu 22.04 and RHEL 9])])
+
 m4_ifndef([PKG_CHECK_MODULES], [m4_fatal([pkg-config's macros are missing: install the package pkg-config])])
 PKG_PROG_PKG_CONFIG
 PKG_INSTALLDIR
 
 dnl XR_NEED(VARIABLE, pkg-config module, Debian package): one run names everything that is missing.
 missing=
-AC_DEFUN([XR_NEED], [PKG_CHECK_MODULES([$1], [$2], [], [missing="$missing $3"])])
+needed=
+AC_DEFUN([XR_NEED], [PKG_CHECK_MODULES([$1], [$2], [], [missing="$missing $3"; needed="$needed, $2"])])
 XR_NEED([GLIB], [glib-2.0 >= 2.68], [libglib2.0-dev])
-XR_NEED([JSON], [json-c], [libjson-c-dev])
+XR_NEED([JSON], [json-c >= 0.14], [libjson-c-dev])
 XR_NEED([ELF], [libelf], [libelf-dev])
 XR_NEED([DW], [libdw], [libdw-dev])
 XR_NEED([ZSTD], [libzstd >= 1.4.0], [libzstd-dev])
@@ -33,8 +44,9 @@ XR_NEED([YAML], [yaml-0.1], [libyaml-dev])
 XR_NEED([UNWIND], [libunwind-ptrace libunwind-generic], [libunwind-dev])
 XR_NEED([CHECK], [check >= 0.12], [check])
 AC_CHECK_LIB([iberty], [cplus_demangle], [AC_SUBST([IBERTY_LIBS], [-liberty])],
-	[missing="$missing libiberty-dev"])
-AS_IF([test -n "$missing"], [AC_MSG_ERROR([missing packages. On Debian: apt-get install$missing])])
+	[missing="$missing libiberty-dev"; needed="$needed, libiberty"])
+AS_IF([test -n "$missing"], [AC_MSG_ERROR([missing or too old:${needed#,}
+On Debian: apt-get install$missing])])
 
 AC_CONFIG_FILES([Makefile include/xrayd.pc include/xrayd-gcc.pc])
 AC_OUTPUT
