@@ -6,6 +6,12 @@ UNIT_SOURCES += \
 UNIT_SOURCES += tests/unit/pool.c
 TESTED_LIBS += libeventpath.la
 
+UNIT_SOURCES += tests/unit/fake_process.h tests/unit/module_table.c tests/unit/selection.c \
+	src/preload/loader/message.c \
+	src/preload/loader/module_table.c \
+	src/preload/loader/selection.c \
+	src/preload/loader/text.c
+
 E2E_TESTS += tests/e2e/corners.sh
 E2E_TESTS += tests/e2e/imports.sh
 E2E_TESTS += tests/e2e/causes.sh

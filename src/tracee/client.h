@@ -1,5 +1,5 @@
-/* client.h: xrayctl's side of a segment: it asks the worker for things, and waits for the answer.
- */
+/* client.h: how xrayctl talks to a process's worker. It opens the process's segment, puts a request
+ * in it, and waits for the worker's answer. */
 #ifndef XR_TRACEE_CLIENT_H
 #define XR_TRACEE_CLIENT_H
 
@@ -22,14 +22,14 @@ int xr_client_find(struct xr_client *client, int dir_fd, uint32_t pid, GError **
 
 void xr_client_close(struct xr_client *client);
 
-/* Whether a worker has the segment, or is about to. */
+/* Whether a worker is draining the segment, or a collector is about to start one. */
 bool xr_client_has_collector(const struct xr_client *client);
 
-/* One xrayctl at a time changes the selection or the sleds. Closing the client unlocks too. */
+/* Takes XR_LOCK_CONTROL, so that no other xrayctl switches the process. Closing unlocks too. */
 int xr_client_lock(struct xr_client *client, GError **error);
 void xr_client_unlock(struct xr_client *client);
 
-/* Asks for a new selection, under the lock. `answer` gets any remarks, for g_free(). */
+/* Asks for a new selection, with the lock held. `answer` gets any remarks, for g_free(). */
 int xr_client_request(struct xr_client *client, uint32_t flags, const char *words, uint64_t for_ns,
 		      char **answer, GError **error);
 

@@ -1,5 +1,5 @@
-/* procfs.h: what /proc says of a traced process. A pid from a segment may be another namespace's,
- * or a lie, so nothing is done to a process that is not seen to map that segment. */
+/* procfs.h: reads /proc for a traced process. The pid in a segment may be of another namespace, or
+ * forged, so these functions first check that the process maps that segment. */
 #ifndef XR_TRACEE_PROCFS_H
 #define XR_TRACEE_PROCFS_H
 
@@ -22,7 +22,7 @@ GArray *xr_procfs_mappings(uint32_t pid);
 /* NULL if nothing is mapped there. */
 const struct xr_mapping *xr_mapping_at(const GArray *mappings, uint64_t address);
 
-/* Returns 0, -ESRCH if it does not, or -errno if we may not know. */
+/* Returns 0 if the process maps the segment, -ESRCH if not, or -errno if we may not look. */
 int xr_procfs_maps_segment(uint32_t pid, int segment_fd);
 
 /* Opens the process's memory with the caller's rights. Returns the descriptor, or -errno with a
@@ -36,9 +36,9 @@ bool xr_procfs_is_traced(uint32_t pid);
  * do anything to it anyway. If so, *gid is its group. */
 bool xr_procfs_is_wholly_owned(uint32_t pid, uid_t uid, gid_t *gid);
 
-/* For root, before it reads anything of a user's segment: becomes the segment's owner for good.
- * If the process is wholly that user's, its memory is opened first, since Yama would
- * refuse the user; otherwise *memory_fd is negative, as it is for any other caller. */
+/* Drops root's rights for good, and becomes the segment's owner. Root calls it before it reads a
+ * user's segment. If the process is wholly that user's, this first opens its memory, since Yama
+ * would refuse the user. Otherwise, and for a caller other than root, *memory_fd is negative. */
 int xr_procfs_become_owner(uint32_t pid, int segment_fd, int *memory_fd, GError **error);
 
 #endif

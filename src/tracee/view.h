@@ -24,10 +24,10 @@ void xr_view_close(struct xr_view *view);
 
 bool xr_view_is_intact(const struct xr_view *view);
 
-/* How many blocks may be touched. */
+/* How many blocks have pages, and so may be read. */
 uint32_t xr_view_blocks(const struct xr_view *view);
 
-/* A copy of the commit that holds. */
+/* A copy of the worker's latest commit. */
 struct xr_commit xr_view_commit(const struct xr_view *view);
 
 /* A copy of text in the mapping, which may lack its NUL. Free it with g_free(). */

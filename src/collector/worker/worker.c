@@ -81,7 +81,7 @@ static void complain(const struct worker *worker, const char *message)
 	atomic_fetch_add_explicit(&worker->args->counts->errors, 1, memory_order_relaxed);
 }
 
-/* Says once that writing has stopped, and once that it goes on. */
+/* Logs once that writing has failed, and once that it works again. */
 static void note_outcome(struct worker *worker, const GError *error)
 {
 	struct xr_header *header = view.header;
@@ -110,7 +110,7 @@ static int write_what_is_due(struct worker *worker, bool has_ended, bool stops, 
 	uint32_t log_epoch =
 		view.identity.flags & XR_SEGMENT_LINKED ? atomic_load(&view.header->log_epoch) : 0;
 
-	/* A forked child may have closed its log before we came. */
+	/* A forked child may have closed its log before this worker started. */
 	if (log_epoch && ((log_epoch - 1) | 1) != worker->drain.committed.log_epoch) {
 		xr_drain_start_log(&worker->drain, (log_epoch - 1) | 1);
 		worker->log_is_complete = false;
@@ -254,7 +254,7 @@ enum xr_worker_exit xr_worker_run(const struct xr_worker_args *args)
 
 	enum xr_worker_exit outcome = serve(&worker);
 
-	/* The view stays, since the other thread may still wake us through it. */
+	/* Keep the view open, since the other thread may still wake us through it. */
 	xr_control_fini(&worker.control);
 	xr_drain_fini(&worker.drain);
 	xr_module_table_fini(&worker.modules);

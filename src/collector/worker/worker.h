@@ -1,5 +1,5 @@
-/* worker.h: the process that serves one segment, from its claim until its process has ended and its
- * trace is complete. SIGUSR2 makes it flush. SIGTERM makes it flush, close and leave. */
+/* worker.h: a worker is the process that drains one segment into trace files, until the traced
+ * process has ended. SIGUSR2 makes it flush. SIGTERM makes it flush, close its file and exit. */
 #ifndef XR_COLLECTOR_WORKER_WORKER_H
 #define XR_COLLECTOR_WORKER_WORKER_H
 
@@ -15,15 +15,15 @@ struct xr_worker_args {
 	struct xr_worker_counts *counts;
 };
 
-/* As exit statuses. */
+/* A worker's exit status. */
 enum xr_worker_exit {
-	XR_WORKER_DONE = 0,	/* the segment is gone */
-	XR_WORKER_LEFT = 10,	/* as it was told to */
+	XR_WORKER_DONE = 0,	/* the trace is complete, and the segment deleted */
+	XR_WORKER_LEFT = 10,	/* it got SIGTERM */
 	XR_WORKER_STUCK = 11,	/* it cannot write; a later worker may */
 	XR_WORKER_REFUSED = 12, /* the segment is for another version */
 };
 
-/* Call it with the two signals blocked. */
-enum xr_worker_exit xr_worker_run(const struct xr_worker_args *assignment);
+/* Call it with SIGUSR2 and SIGTERM blocked. */
+enum xr_worker_exit xr_worker_run(const struct xr_worker_args *args);
 
 #endif

@@ -17,7 +17,7 @@ enum {
 	PATIENCE_MS = 3000
 };
 
-/* The mapping, which children inherit, keeps the lock that tells the collector to stay. */
+/* Locks the run file, so that its collector stays. A mapping keeps the lock, in children too. */
 static int join_run(int dir_fd, uint64_t collector, bool private)
 {
 	int fd = xr_run_open(dir_fd, collector);

@@ -5,14 +5,15 @@
 
 #include "common/segment.h"
 
-/* In order: the `record` that runs us, an xrayd, or a private collector that writes to `out`.
- * With `only_private` it is always the last; with a NULL `out`, never. False after saying why. */
+/* Uses the first of these that exists: the `xrayctl record` that started us, an xrayd, or a new
+ * private collector that writes to `out`. `only_private` skips the first two, and a NULL `out` the
+ * last. Returns false after printing the reason. */
 bool xr_collector_find_or_start(const char *out, bool only_private);
 
-/* Lets a private collector go, when there will be no segment. */
+/* Lets a private collector exit. Call it when there will be no segment. */
 void xr_collector_release(void);
 
-/* Asks for a flush, and waits for as long as the collector makes progress. False if it does not. */
+/* Asks for a flush, and waits for it. Returns false if the collector stops making progress. */
 bool xr_collector_flush(struct xr_header *header);
 
 #endif

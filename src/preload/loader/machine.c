@@ -13,7 +13,7 @@
 extern const ptrdiff_t __rseq_offset __attribute__((weak, visibility("default")));
 extern const unsigned int __rseq_size __attribute__((weak, visibility("default")));
 
-/* Without one, this takes the trampolines' stores, and tells each thread that it has no rseq. */
+/* Stands in for a missing rseq area. Its cpu_id tells each thread that it has no rseq. */
 static XR_THREAD_LOCAL struct rseq no_rseq = { .cpu_id = (uint32_t)RSEQ_CPU_ID_UNINITIALIZED };
 
 size_t xr_read_text(const char *path, char *text, size_t size)
@@ -35,7 +35,7 @@ static bool tsc_is_invariant(void)
 	unsigned eax, ebx, ecx, edx;
 	char source[16];
 
-	/* A hypervisor may hide the flag from a TSC that the kernel has found good. */
+	/* A hypervisor may hide the invariant TSC flag although the kernel trusts the TSC. */
 	xr_read_text("/sys/devices/system/clocksource/clocksource0/current_clocksource", source,
 		     sizeof(source));
 	return strcmp(source, "tsc\n") == 0 ||
@@ -61,7 +61,7 @@ uint32_t xr_machine_probe(enum xr_clock_source wanted)
 		flags |= XR_SEGMENT_NO_RSEQ;
 	}
 	if (wanted == XR_CLOCK_IS_MONOTONIC || (!wanted && !tsc_is_invariant())) {
-		/* Not libc's, which the program may have wrapped. */
+		/* The program may have wrapped libc's clock_gettime(). */
 		void *vdso = xr_vdso_function("__vdso_clock_gettime");
 
 		xr_config.clock_gettime =

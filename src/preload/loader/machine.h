@@ -1,4 +1,4 @@
-/* machine.h: what the event path may rely on here. Called once, at startup. */
+/* machine.h: finds out at startup which clock the event path can use, and whether it has rseq. */
 #ifndef XR_PRELOAD_LOADER_MACHINE_H
 #define XR_PRELOAD_LOADER_MACHINE_H
 
@@ -6,7 +6,7 @@
 
 #include <stdint.h>
 
-/* Sets the clock and the rseq area in xr_config. Returns the xr_segment_flags that say which. */
+/* Sets the clock and the rseq area in xr_config. Returns them as xr_segment_flag bits. */
 uint32_t xr_machine_probe(enum xr_clock_source wanted);
 
 /* Reads the start of a small file as a string, which is empty on failure. Returns its length. */

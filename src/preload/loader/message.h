@@ -1,14 +1,14 @@
-/* message.h: the library's one way to speak. Not for the event path. */
+/* message.h: prints the library's messages. Not for the event path. */
 #ifndef XR_PRELOAD_LOADER_MESSAGE_H
 #define XR_PRELOAD_LOADER_MESSAGE_H
 
-/* Notes which file stderr is. The program may later close it and reuse its number for data. */
+/* Remembers which file stderr is. The program may later close it and reuse its number for data. */
 void xr_message_init(void);
 
-/* One line on stderr, if that is still the same file. It raises no SIGPIPE. */
+/* Prints one line on stderr, if that is still the same file. It raises no SIGPIPE. */
 void xr_say(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-/* The same, and the trace gets it too. */
+/* As xr_say(), and also has the worker write the line to the trace. */
 void xr_warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* strerror() for -errno, without the locale, whose lookup allocates. */

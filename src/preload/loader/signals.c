@@ -28,7 +28,7 @@ static void on_bus_error(int signal, siginfo_t *info, void *context)
 			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0) >= 0)
 			return;
 	}
-	/* A fault comes again when we return. A signal that was sent has to be sent again. */
+	/* A fault recurs when the handler returns, but a signal from kill() must be resent. */
 	xr_sys(rt_sigaction, signal, default_action, 0, sizeof(uint64_t));
 	if (info->si_code <= 0 || info->si_code == BUS_MCEERR_AO)
 		raise(signal);

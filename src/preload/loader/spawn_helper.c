@@ -1,7 +1,8 @@
-/* A plain child would show up in the program's wait(), and so would a clone that execs, since exec
- * resets the exit signal. So a keeper, cloned with no exit signal, forks the collector. It then
- * exits, unless the orphan would come back to the program: that is PID 1, or a subreaper.
- * Both children use raw system calls only, as other threads may have held libc's locks. */
+/* A plain child would show up in the program's wait(), and so would a clone that calls exec, since
+ * exec resets the exit signal. So we clone a helper with no exit signal, and it forks the
+ * collector. The helper then exits, unless the orphaned collector would become the program's child:
+ * that happens if the program is PID 1 or a subreaper. Both children use only raw system calls,
+ * because other threads may have held libc's locks. */
 #include "preload/loader/spawn_helper.h"
 
 #include "common/install.h"
@@ -29,7 +30,7 @@ struct launch {
 	const char *arguments[6];
 	const char *environment[3];
 	int run_fd;
-	bool keeper_stays;
+	bool helper_stays;
 	int collector_pid; /* the kernel writes it */
 };
 
@@ -50,13 +51,13 @@ static __attribute__((noreturn)) void become_collector(const struct launch *laun
 	leave(127);
 }
 
-static __attribute__((noreturn)) void keep(struct launch *launch)
+static __attribute__((noreturn)) void be_helper(struct launch *launch)
 {
-	/* Or the collector would take us for one of its processes. */
+	/* The mapping holds the run file's lock, which would keep the collector from exiting. */
 	xr_sys(munmap, xr_config.run_mapping, XR_PAGE_BYTES);
 	xr_sys(setsid);
 	xr_sys(chdir, "/");
-	/* 0 to 2 go too, or whoever reads the program's output would wait for the collector. */
+	/* Close 0 to 2 as well, or a reader of the program's output would wait for us. */
 	xr_sys(dup2, launch->run_fd, XR_RUN_FD);
 	xr_sys(fcntl, XR_RUN_FD, F_SETFD, 0);
 	xr_sys(close_range, 0, XR_RUN_FD - 1, 0);
@@ -69,7 +70,7 @@ static __attribute__((noreturn)) void keep(struct launch *launch)
 	if (pid == 0)
 		become_collector(launch);
 	xr_sys(close, XR_RUN_FD);
-	if (pid > 0 && launch->keeper_stays)
+	if (pid > 0 && launch->helper_stays)
 		xr_sys(wait4, pid, 0, 0, 0);
 	leave(0);
 }
@@ -94,22 +95,22 @@ static int prepare(struct launch *launch, uint64_t collector, const char *out)
 			launch->environment[1] = *variable;
 	}
 	xr_sys(prctl, PR_GET_CHILD_SUBREAPER, &is_subreaper);
-	launch->keeper_stays = is_subreaper || xr_sys(getpid) == 1;
+	launch->helper_stays = is_subreaper || xr_sys(getpid) == 1;
 	return 0;
 }
 
 static long spawn(struct launch *launch)
 {
 	uint64_t mask = xr_sys_block_signals();
-	long keeper = xr_sys(clone, 0);
+	long helper = xr_sys(clone, 0);
 
-	if (keeper == 0)
-		keep(launch);
-	if (keeper > 0 && !launch->keeper_stays)
-		xr_sys(wait4, keeper, 0, __WCLONE, 0);
+	if (helper == 0)
+		be_helper(launch);
+	if (helper > 0 && !launch->helper_stays)
+		xr_sys(wait4, helper, 0, __WCLONE, 0);
 	xr_sys_restore_signals(mask);
-	if (keeper < 0 || launch->keeper_stays)
-		return keeper;
+	if (helper < 0 || launch->helper_stays)
+		return helper;
 	return launch->collector_pid ? launch->collector_pid : -EAGAIN;
 }
 

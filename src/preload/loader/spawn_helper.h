@@ -5,8 +5,8 @@
 
 #include <stdint.h>
 
-/* Starts `xrayd` for the run whose file `run_fd` is, writing to `out`. Returns the pid of a process
- * that the collector descends from, or -errno. */
+/* Starts `xrayd` as the collector of the run file `run_fd` (common/rendezvous.h), writing to `out`.
+ * Returns the pid of the collector or of its parent, or -errno. */
 long xr_spawn_helper_start(int run_fd, uint64_t collector, const char *out);
 
 #endif

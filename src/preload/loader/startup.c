@@ -61,7 +61,7 @@ bool xr_startup_absolute(char absolute[PATH_MAX], const char *path)
 	       PATH_MAX - length;
 }
 
-/* A program under a limit needs most of its address space for itself. */
+/* Shrinks the buffer to fit RLIMIT_FSIZE, and to leave the program most of RLIMIT_AS. */
 static uint64_t fit_to_limits(uint64_t buffer_bytes)
 {
 	struct rlimit file_size = { RLIM_INFINITY, RLIM_INFINITY };
@@ -74,7 +74,7 @@ static uint64_t fit_to_limits(uint64_t buffer_bytes)
 	return MAX(buffer_bytes, XR_MIN_BUFFER_BYTES) / XR_PAGE_BYTES * XR_PAGE_BYTES;
 }
 
-/* The pid and the start time, which an exec keeps. */
+/* Identifies this process across exec, by its pid and its start time. */
 static uint64_t own_run(void)
 {
 	enum {
@@ -102,7 +102,7 @@ static void describe_process(struct xr_identity *identity)
 		if (!identity->command[i])
 			identity->command[i] = ' ';
 	}
-	/* That of a program that runs itself again is /proc/self/exe, or a descriptor. */
+	/* A program that executes itself again does so through /proc/self/exe or a descriptor. */
 	if (!program || strncmp(program, "/proc/", 6) == 0 || strncmp(program, "/dev/fd/", 8) == 0)
 		program = program_invocation_name;
 	snprintf(identity->program, sizeof(identity->program), "%s", basename(program));
@@ -137,7 +137,7 @@ static void after_fork_in_child(void)
 		attach();
 }
 
-static bool meet_collector(void)
+static bool find_collector(void)
 {
 	static char out[PATH_MAX];
 
@@ -171,7 +171,7 @@ void xr_startup_begin(bool is_needed)
 	}
 	xr_config.linked = is_needed && !(preloads && strstr(preloads, XR_LIBRARY));
 	xr_config.identity.flags |= xr_config.linked ? XR_SEGMENT_LINKED : 0;
-	if (!xr_config.linked && !meet_collector())
+	if (!xr_config.linked && !find_collector())
 		return;
 	xr_config.exact_cpu = options.exact_cpu;
 	xr_config.has_triggers = options.triggers && !xr_config.linked;
@@ -227,5 +227,5 @@ bool xr_startup_record(uint64_t buffer_bytes)
 		return attach();
 	xr_config.identity.buffer_bytes =
 		MAX(fit_to_limits(buffer_bytes), xr_config.identity.buffer_bytes);
-	return meet_collector() && attach_first() && xr_header();
+	return find_collector() && attach_first() && xr_header();
 }

@@ -8,19 +8,19 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Reads the options, and finds or starts a collector. Sets xr_config.started, or says why not.
- * If the library `is_needed` by some object, as it is when linked, and is not preloaded too, then
- * the program is in charge: there is no collector and no segment until xr_startup_record(). */
+/* Reads the options, and finds or starts a collector. Sets xr_config.started, or prints why not.
+ * `is_needed` means that some object lists this library as DT_NEEDED. Unless it is preloaded too,
+ * that is linked mode: there is no collector and no segment until xr_startup_record(). */
 void xr_startup_begin(bool is_needed);
 
-/* Makes the segment if there is none. If the process's first one cannot be made, it says why, and
- * unless the cause may pass, clears xr_config.started. */
+/* Creates the segment if there is none. If the first attempt fails, it prints why, and clears
+ * xr_config.started unless the cause is temporary. */
 void xr_startup_attach(void);
 
-/* For a program that is in charge: starts a private collector and makes the segment, if need be. */
+/* For linked mode: starts a private collector and creates the segment, unless they exist. */
 bool xr_startup_record(uint64_t buffer_bytes);
 
-/* The program may change directory later. False if the result does not fit. */
+/* Makes a path absolute, since the program may change directory. False if it does not fit. */
 bool xr_startup_absolute(char absolute[PATH_MAX], const char *path);
 
 #endif
