@@ -11,7 +11,7 @@ AM_CFLAGS = -std=gnu11 -fvisibility=hidden $(WARNINGS)
 TOOL_CFLAGS = $(AM_CFLAGS) -pthread $(GLIB_CFLAGS) $(JSON_CFLAGS) $(ELF_CFLAGS) $(DW_CFLAGS) \
 	$(ZSTD_CFLAGS) $(YAML_CFLAGS) $(UNWIND_CFLAGS)
 TOOL_LIBS = $(GLIB_LIBS) $(JSON_LIBS) $(ELF_LIBS) $(DW_LIBS) $(ZSTD_LIBS) $(YAML_LIBS) \
-	$(UNWIND_LIBS) $(IBERTY_LIBS) -lm
+	$(UNWIND_LIBS) $(IBERTY_LIBS) $(DEMANGLE_LIBS) $(ZLIB_LIBS) -lm
 
 # Our own libraries, one for each folder. Each comes before those that it uses.
 READER_LIBS = libllvm_compat.a libexport.a libanalysis.a libtrace.a

@@ -8,6 +8,7 @@ AM_INIT_AUTOMAKE([1.16 foreign subdir-objects tar-ustar -Wall -Wno-portability])
 AM_SILENT_RULES([yes])
 
 AC_PROG_CC
+AC_PROG_CXX
 AM_PROG_AS
 AC_SUBST([ARFLAGS], [cr])
 AM_PROG_AR
@@ -45,6 +46,14 @@ XR_NEED([UNWIND], [libunwind-ptrace libunwind-generic], [libunwind-dev])
 XR_NEED([CHECK], [check >= 0.12], [check])
 AC_CHECK_LIB([iberty], [cplus_demangle], [AC_SUBST([IBERTY_LIBS], [-liberty])],
 	[missing="$missing libiberty-dev"; needed="$needed, libiberty"])
+XR_NEED([ZLIB], [zlib], [zlib1g-dev])
+AC_ARG_VAR([LLVM_CONFIG], [llvm-config of LLVM 19 or later, for its demangler])
+AC_CHECK_PROGS([LLVM_CONFIG], [llvm-config-19 llvm-config], [false])
+AS_IF([test "$($LLVM_CONFIG --version | cut -d. -f1)" -ge 19 2>/dev/null &&
+	DEMANGLE_LIBS="$($LLVM_CONFIG --link-static --libfiles demangle) -lstdc++"],
+	[AC_SUBST([DEMANGLE_LIBS])
+	 AC_SUBST([DEMANGLE_CPPFLAGS], ["-isystem$($LLVM_CONFIG --includedir)"])],
+	[missing="$missing llvm-19-dev"; needed="$needed, LLVM >= 19"])
 AS_IF([test -n "$missing"], [AC_MSG_ERROR([missing or too old:${needed#,}
 On Debian: apt-get install$missing])])
 

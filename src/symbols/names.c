@@ -1,5 +1,6 @@
 #include "symbols/names.h"
 
+#include "symbols/llvm_demangle.h"
 #include "util/text.h"
 
 #include <fnmatch.h>
@@ -13,9 +14,21 @@ enum {
 	COMPARED_BYTES = 128, /* of a name, when looking for near ones */
 };
 
+/* libiberty comes first, because users' patterns and baselines hold names as it spells them, which
+ * is as gdb, perf and nm do. LLVM reads what it cannot: C++20 constraints, and symbols of over
+ * 1,024 bytes. */
 static char *demangle(const char *symbol, int options)
 {
+	bool is_cxx = g_str_has_prefix(symbol, "_Z");
+
+	if (is_cxx && xr_llvm_symbol_is_too_large(symbol))
+		return g_strdup(symbol);
+
 	char *demangled = cplus_demangle(symbol, DMGL_AUTO | DMGL_ANSI | options);
+
+	if (!demangled && is_cxx)
+		demangled = xr_llvm_demangle(symbol, options & DMGL_PARAMS);
+
 	char *name = g_strdup(demangled ? demangled : symbol);
 
 	free(demangled);

@@ -9,13 +9,17 @@ FUZZ_TARGETS = $(basename $(notdir $(wildcard $(srcdir)/tests/fuzz/*.c)))
 fuzz_source = $(srcdir)/tests/fuzz
 fuzz_libs = $(subst .,_,$(TESTED_LIBS))
 fuzz_sources = $(foreach lib,$(fuzz_libs),$($(lib)_SOURCES))
-fuzz_objects = $(patsubst %.c,fuzz/%.o,$(filter %.c,$(fuzz_sources)))
+fuzz_objects = $(patsubst %,fuzz/%.o,$(basename $(filter %.c %.cpp,$(fuzz_sources))))
 fuzz_compile = $(FUZZ_CC) $(DEFS) $(AM_CPPFLAGS) $(foreach lib,$(fuzz_libs),$($(lib)_CPPFLAGS)) \
 	$(TOOL_CFLAGS) -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
 
 fuzz/%.o: %.c $(filter %.h,$(fuzz_sources))
 	@$(MKDIR_P) $(@D)
 	$(AM_V_CC)$(fuzz_compile) -c -o $@ $<
+
+fuzz/%.o: %.cpp
+	@$(MKDIR_P) $(@D)
+	$(AM_V_CXX)$(fuzz_compile) -std=c++17 -c -o $@ $<
 
 fuzz/product.a: $(fuzz_objects)
 	$(AM_V_AR)rm -f $@ && $(AR) qcs $@ $^

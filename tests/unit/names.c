@@ -21,6 +21,43 @@ START_TEST(symbols_are_demangled)
 }
 END_TEST
 
+/* f(T0, T1, ...), where each type is a pair of the one before. */
+static char *doubling_symbol(unsigned levels)
+{
+	static const char digits[] = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ";
+	GString *symbol = g_string_new("_Z1f4pairIiiE");
+
+	for (unsigned i = 0; i < levels; i++)
+		g_string_append_printf(symbol, "S_IS%c_S%c_E", digits[i], digits[i]);
+	return g_string_free(symbol, FALSE);
+}
+
+START_TEST(new_and_long_symbols_are_demangled)
+{
+	static const char constrained[] = "_ZN4shop3addITkSt8integraliEEvT_";
+	g_autofree char *word = g_strnfill(5000, 'a');
+	g_autofree char *symbol = g_strdup_printf("_ZN5000%s3runEi", word);
+	g_autofree char *name = g_strdup_printf("%s::run(int)", word);
+
+	expect_text(xr_name_demangle(constrained), "void shop::add<int>(int)");
+	expect_text(xr_name_short(constrained), "shop::add<int>");
+	expect_text(xr_name_demangle(symbol), name);
+}
+END_TEST
+
+START_TEST(a_symbol_whose_name_would_be_huge_is_left_alone)
+{
+	g_autofree char *small = doubling_symbol(1), *huge = doubling_symbol(36);
+	g_autofree char *pointers = g_strnfill(30000, 'P');
+	g_autofree char *deep = g_strconcat("_Z1f", pointers, "i", NULL);
+
+	expect_text(xr_name_demangle(small),
+		    "f(pair<int, int>, pair<pair<int, int>, pair<int, int> >)");
+	expect_text(xr_name_demangle(huge), huge);
+	expect_text(xr_name_demangle(deep), deep);
+}
+END_TEST
+
 START_TEST(a_list_reads_the_same_however_it_was_saved)
 {
 	static const char messy[] = "\xef\xbb\xbf# hot\r\n  a*  \r\n\r\nf::{lambda()#1} # why\r\n";
@@ -76,6 +113,7 @@ START_TEST(numbers_are_readable)
 }
 END_TEST
 
-XR_SUITE(names, symbols_are_demangled, a_list_reads_the_same_however_it_was_saved,
-	 globs_match_and_near_names_are_suggested, text_is_safe_for_a_terminal_and_fits,
-	 numbers_are_readable)
+XR_SUITE(names, symbols_are_demangled, new_and_long_symbols_are_demangled,
+	 a_symbol_whose_name_would_be_huge_is_left_alone,
+	 a_list_reads_the_same_however_it_was_saved, globs_match_and_near_names_are_suggested,
+	 text_is_safe_for_a_terminal_and_fits, numbers_are_readable)
