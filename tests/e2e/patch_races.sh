@@ -220,6 +220,50 @@ a_slow_worker_delays_neither_the_program_nor_the_time_of_the_switch() {
 }
 check a_slow_worker_delays_neither_the_program_nor_the_time_of_the_switch
 
+# The program's calls of `other` are the clock: ten come just before the switch, and ten after.
+a_switch_is_stamped_when_its_sleds_have_changed() {
+	local calls_before stamp_ns
+
+	start_switched 'only=other'
+	arm prepared
+	in_background on "$pid" --only other --only probe
+	reached prepared
+	ask probe
+	resume prepared
+	wait "$client"
+	ask probe
+	finish
+	collected
+	stamp_ns=$(info '.patches[0].time_ns')
+	calls_before=$(xrayctl report --json --to "${stamp_ns}ns" "$OUT" | query '.functions[] | select(.name == "other") | .calls')
+	expect "$calls_before == 10"
+	expect_calls other 20 probe 10
+}
+check a_switch_is_stamped_when_its_sleds_have_changed
+
+alpha_gets_muted() {
+	ask alpha 20000
+	prints 1 status_of "$pid" '.functions - .patched'
+}
+
+# In flight mode the notes of switches and of the budget all wait for one write.
+notes_reach_the_file_in_time_order() {
+	build_scripted_tracee
+	XRAYD_OPTIONS='mode=flight start=off' start traced ./scripted_tracee
+	ask pid
+	for _ in 1 2; do
+		xrayctl on "$pid" --budget 1%
+		wait_for alpha_gets_muted
+		xrayctl off "$pid"
+	done
+	xrayctl flush "$pid"
+	finish
+	collected
+	expect_eq "$(info '[.patches[].action] | join(" ")')" 'on muted off on muted off'
+	expect_eq "$(info '[.patches[].time_ns] | . == sort')" true
+}
+check notes_reach_the_file_in_time_order
+
 # Sets $client, which is to switch tracing off at the end of its time, and finds the lock held.
 start_client_that_waits() {
 	SHIELDED=1 start_switched
