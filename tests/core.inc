@@ -14,4 +14,4 @@ UNIT_SOURCES += tests/unit/fake_process.h tests/unit/module_table.c tests/unit/s
 
 E2E_TESTS += tests/e2e/corners.sh
 E2E_TESTS += tests/e2e/imports.sh
-E2E_TESTS += tests/e2e/causes.sh
+E2E_TESTS += tests/e2e/causes.sh tests/e2e/loading.sh

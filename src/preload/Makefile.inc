@@ -5,6 +5,9 @@ libxraypreload_la_SOURCES = \
 	src/preload/loader/imports.c src/preload/loader/imports.h \
 	src/preload/loader/x86_64/thunks.S \
 	src/preload/loader/lifecycle.c \
+	src/preload/loader/linker_calls.c src/preload/loader/linker_calls.h \
+	src/preload/loader/x86_64/linker_stubs.S \
+	src/preload/loader/namespaces.c src/preload/loader/namespaces.h \
 	src/preload/loader/machine.c src/preload/loader/machine.h \
 	src/preload/loader/message.c src/preload/loader/message.h \
 	src/preload/loader/module_table.c src/preload/loader/module_table.h \

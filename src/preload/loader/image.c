@@ -1,5 +1,6 @@
 #include "preload/loader/image.h"
 
+#include "patcher/sled.h"
 #include "preload/event/sys.h"
 
 #include <errno.h>
@@ -7,10 +8,13 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 
 enum {
-	SECTIONS_AT_ONCE = 64
+	SECTIONS_AT_ONCE = 64,
+	SEARCH_WINDOWS = 16,
+	SEARCH_WINDOW_BYTES = 64 << 10,
 };
 
 size_t xr_image_span(const struct xr_image *image, uintptr_t *start)
@@ -55,8 +59,7 @@ static const Elf64_Dyn *dynamic_section(const struct xr_image *image)
 	return &empty;
 }
 
-/* 0 if there is no such entry. */
-static uint64_t dynamic_value(const struct xr_image *image, Elf64_Sxword tag)
+uint64_t xr_image_dynamic_value(const struct xr_image *image, Elf64_Sxword tag)
 {
 	const Elf64_Dyn *entry = dynamic_section(image);
 
@@ -68,7 +71,7 @@ static uint64_t dynamic_value(const struct xr_image *image, Elf64_Sxword tag)
 /* The dynamic linker relocates these entries in place, except where it cannot write. */
 static const void *dynamic_pointer(const struct xr_image *image, Elf64_Sxword tag)
 {
-	uint64_t address = dynamic_value(image, tag);
+	uint64_t address = xr_image_dynamic_value(image, tag);
 
 	return (const void *)(!address || is_readable(image, address - image->bias, 1)
 				      ? address
@@ -100,9 +103,10 @@ static bool next_table(const struct xr_image *image, struct xr_import_walk *walk
 	walk->next = walk->end = dynamic_pointer(image, is_plt ? DT_JMPREL : DT_RELA);
 	if (!walk->symbols || !walk->names || !walk->next)
 		return true;
-	walk->end += dynamic_value(image, is_plt ? DT_PLTRELSZ : DT_RELASZ) / sizeof(Elf64_Rela);
+	walk->end += xr_image_dynamic_value(image, is_plt ? DT_PLTRELSZ : DT_RELASZ) /
+		     sizeof(Elf64_Rela);
 	/* The relative relocations come first. They are most of the table, and name no symbol. */
-	walk->next += is_plt ? 0 : dynamic_value(image, DT_RELACOUNT);
+	walk->next += is_plt ? 0 : xr_image_dynamic_value(image, DT_RELACOUNT);
 	return true;
 }
 
@@ -121,7 +125,7 @@ bool xr_image_next_import(const struct xr_image *image, struct xr_import_walk *w
 	return false;
 }
 
-static bool imports(const struct xr_image *image, const char *name)
+bool xr_image_imports(const struct xr_image *image, const char *name)
 {
 	struct xr_import_walk walk = { 0 };
 
@@ -132,26 +136,71 @@ static bool imports(const struct xr_image *image, const char *name)
 	return false;
 }
 
+bool xr_image_has_constructors(const struct xr_image *image)
+{
+	size_t count = xr_image_dynamic_value(image, DT_INIT_ARRAYSZ) / sizeof(void *);
+
+	if (xr_image_imports(image, "__gmon_start__"))
+		return count > 1;
+	return count || xr_image_dynamic_value(image, DT_INIT);
+}
+
+/* Sets the range of indexes in the dynamic symbol table where `name` is, if it is defined. */
+static void find_candidates(const struct xr_image *image, const char *name, uint32_t *first,
+			    uint32_t *end)
+{
+	const struct {
+		uint32_t bucket_count, first_hashed, filter_words, filter_shift;
+		uint64_t filter[];
+	} *gnu = dynamic_pointer(image, DT_GNU_HASH);
+	const uint32_t *old = dynamic_pointer(image, DT_HASH);
+	uint32_t hash = 5381;
+
+	*first = 0;
+	*end = !gnu && old ? old[1] : 0; /* that word counts the symbols */
+	if (!gnu || !gnu->bucket_count)
+		return;
+	while (*name)
+		hash = hash * 33 + (uint8_t)*name++;
+
+	const uint32_t *buckets = (const uint32_t *)(gnu->filter + gnu->filter_words);
+	const uint32_t *hashes = buckets + gnu->bucket_count;
+
+	*first = *end = buckets[hash % gnu->bucket_count];
+	/* The low bit marks a bucket's last symbol. */
+	while (*first && !(hashes[(*end)++ - gnu->first_hashed] & 1))
+		;
+}
+
+uintptr_t xr_image_symbol(const struct xr_image *image, const char *name)
+{
+	const Elf64_Sym *symbols = dynamic_pointer(image, DT_SYMTAB);
+	const char *names = dynamic_pointer(image, DT_STRTAB);
+	uint32_t i, end;
+
+	for (find_candidates(image, name, &i, &end); symbols && names && i < end; i++) {
+		if (symbols[i].st_shndx != SHN_UNDEF &&
+		    strcmp(names + symbols[i].st_name, name) == 0)
+			return image->bias + symbols[i].st_value;
+	}
+	return 0;
+}
+
 void *xr_vdso_function(const char *name)
 {
-	uintptr_t base = getauxval(AT_SYSINFO_EHDR);
+	uintptr_t base = getauxval(AT_SYSINFO_EHDR), linked_at;
 	const Elf64_Ehdr *file = (const Elf64_Ehdr *)base;
 
 	if (!file)
 		return NULL;
 
-	const struct xr_image image = { base, (const Elf64_Phdr *)(base + file->e_phoff),
-					file->e_phnum, "" };
-	const Elf64_Sym *symbols = dynamic_pointer(&image, DT_SYMTAB);
-	const char *names = dynamic_pointer(&image, DT_STRTAB);
-	const uint32_t *hash =
-		dynamic_pointer(&image, DT_HASH); /* its second word counts the symbols */
+	struct xr_image image = { 0, (const Elf64_Phdr *)(base + file->e_phoff), file->e_phnum,
+				  "" };
 
-	for (uint32_t i = 1; symbols && names && hash && i < hash[1]; i++) {
-		if (strcmp(names + symbols[i].st_name, name) == 0)
-			return (void *)(base + symbols[i].st_value);
-	}
-	return NULL;
+	/* Linux links it at 0, but gVisor does not. */
+	xr_image_span(&image, &linked_at);
+	image.bias = base - linked_at;
+	return (void *)xr_image_symbol(&image, name);
 }
 
 static bool read_at(long fd, void *bytes, size_t size, uint64_t offset)
@@ -197,33 +246,64 @@ static bool could_be_map(const struct xr_image *image, const Elf64_Shdr *section
 	       is_readable(image, section->sh_addr, section->sh_size);
 }
 
-/* No program header names the map, so this takes the section headers, which strip keeps. */
-static void find_map(const struct xr_image *image, long fd, const Elf64_Ehdr *file,
+static bool is_named(long fd, const Elf64_Shdr *names, const Elf64_Shdr *section, const char *name)
+{
+	char found[32];
+	size_t size = strlen(name) + 1;
+
+	return read_at(fd, found, size, names->sh_offset + section->sh_name) &&
+	       memcmp(found, name, size) == 0;
+}
+
+/* No program header names the map, so this takes the section headers, which strip keeps. Returns
+ * false if the file may have had a map and lost it: it has no section headers, or was linked by
+ * gold, whose --gc-sections drops the map unless LLVM's runtime refers to it. */
+static bool find_map(const struct xr_image *image, long fd, const Elf64_Ehdr *file,
 		     struct xr_map *map)
 {
 	Elf64_Shdr sections[SECTIONS_AT_ONCE];
 	Elf64_Shdr names = { 0 };
+	bool is_from_gold = false;
 
-	if (file->e_shentsize != sizeof(names) ||
+	if (!file->e_shnum || file->e_shentsize != sizeof(names) ||
 	    !read_at(fd, &names, sizeof(names), file->e_shoff + file->e_shstrndx * sizeof(names)))
-		return;
+		return false;
 	for (size_t i = 0; i < file->e_shnum; i++) {
 		const Elf64_Shdr *section = &sections[i % SECTIONS_AT_ONCE];
 		size_t left = (file->e_shnum - i) * sizeof(*section);
-		char name[sizeof(XR_MAP_SECTION)];
 
 		if (section == sections &&
 		    !read_at(fd, sections, left < sizeof(sections) ? left : sizeof(sections),
 			     file->e_shoff + i * sizeof(*section)))
-			return;
-		if (could_be_map(image, section) &&
-		    read_at(fd, name, sizeof(name), names.sh_offset + section->sh_name) &&
-		    memcmp(name, XR_MAP_SECTION, sizeof(name)) == 0) {
+			return false;
+		if (could_be_map(image, section) && is_named(fd, &names, section, XR_MAP_SECTION)) {
 			*map = (struct xr_map){ (const uint8_t *)(image->bias + section->sh_addr),
 						section->sh_size, section->sh_addr };
-			return;
+			return true;
+		}
+		if (section->sh_type == SHT_NOTE && !(section->sh_flags & SHF_ALLOC))
+			is_from_gold |= is_named(fd, &names, section, ".note.gnu.gold-version");
+	}
+	return !is_from_gold;
+}
+
+/* Searches at most a megabyte of a segment, spread evenly, since most such files have no sleds. */
+static bool has_sleds(const struct xr_image *image)
+{
+	for (size_t i = 0; i < image->header_count; i++) {
+		const Elf64_Phdr *header = &image->headers[i];
+		const char *code = (const char *)(image->bias + header->p_vaddr);
+		size_t step = MAX(header->p_filesz / SEARCH_WINDOWS, SEARCH_WINDOW_BYTES);
+
+		if (header->p_type != PT_LOAD || ~header->p_flags & (PF_R | PF_X))
+			continue;
+		for (size_t at = 0; at < header->p_filesz; at += step) {
+			if (xr_sled_is_in(code + at, MIN(SEARCH_WINDOW_BYTES + XR_SLED_MAX_BYTES,
+							 header->p_filesz - at)))
+				return true;
 		}
 	}
+	return false;
 }
 
 static void read_build_id(const struct xr_image *image, const Elf64_Phdr *header,
@@ -297,11 +377,13 @@ int xr_image_inspect(const struct xr_image *image, struct xr_map *map,
 
 	if (fd < 0)
 		return (int)fd;
-	find_map(image, fd, &file, map);
-	if (!map->size_bytes && imports(image, "__cyg_profile_func_enter"))
+
+	bool has_lost_map = !find_map(image, fd, &file, map) && has_sleds(image);
+
+	if (!map->size_bytes && xr_image_imports(image, XR_ENTRY_HOOK))
 		module->flags = XR_MODULE_HOOKED;
-	if (map->size_bytes || module->flags)
+	if (map->size_bytes || module->flags || has_lost_map)
 		describe(image, fd, module);
 	xr_sys(close, fd);
-	return 0;
+	return has_lost_map ? -ENODATA : 0;
 }

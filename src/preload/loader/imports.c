@@ -128,3 +128,38 @@ int xr_imports_redirect(const struct xr_image *image, const struct xr_import_rul
 	}
 	return last_error;
 }
+
+/* The address of the image's next GOT slot for `name`, or NULL. */
+static const uintptr_t *next_slot(const struct xr_image *image, struct xr_import_walk *walk,
+				  const char *name)
+{
+	while (xr_image_next_import(image, walk)) {
+		uint32_t type = ELF64_R_TYPE(walk->relocation->r_info);
+
+		if ((type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT) &&
+		    strcmp(walk->name, name) == 0)
+			return (const uintptr_t *)(image->bias + walk->relocation->r_offset);
+	}
+	return NULL;
+}
+
+uintptr_t xr_imports_target(const struct xr_image *image, const char *name)
+{
+	const uintptr_t *slot = next_slot(image, &(struct xr_import_walk){ 0 }, name);
+
+	return slot ? *slot : 0;
+}
+
+int xr_imports_bind(const struct xr_image *image, const char *name, uintptr_t function)
+{
+	struct xr_import_walk walk = { 0 };
+	int error = 0;
+
+	for (const uintptr_t *slot; !error && (slot = next_slot(image, &walk, name));) {
+		if (*slot != function)
+			error = xr_text_is_loaded((uintptr_t)slot)
+					? store(image, (uintptr_t)slot, function)
+					: -EAGAIN;
+	}
+	return error;
+}

@@ -52,5 +52,12 @@ struct xr_import_rule {
 int xr_imports_redirect(const struct xr_image *image, const struct xr_import_rule *rules,
 			size_t rule_count);
 
+/* What the image's slot for `name` holds, or 0 if it has none. */
+uintptr_t xr_imports_target(const struct xr_image *image, const char *name);
+
+/* Points the image's slots for `name` straight at `function`, with no thunk and no way back.
+ * Returns 0, -EAGAIN as above, or the error of mprotect. */
+int xr_imports_bind(const struct xr_image *image, const char *name, uintptr_t function);
+
 #endif
 #endif

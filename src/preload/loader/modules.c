@@ -7,14 +7,18 @@
 #include "preload/event/state.h"
 #include "preload/event/sys.h"
 #include "preload/loader/image.h"
+#include "preload/loader/imports.h"
+#include "preload/loader/linker_calls.h"
 #include "preload/loader/message.h"
 #include "preload/loader/module_table.h"
+#include "preload/loader/namespaces.h"
 #include "preload/loader/selection.h"
 #include "preload/loader/startup.h"
 #include "preload/loader/text.h"
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <gnu/lib-names.h>
 #include <pthread.h>
 #include <string.h>
 #include <sys/auxv.h>
@@ -34,6 +38,8 @@ struct loaded_object {
 	bool listed; /* by the latest walk */
 	bool inspected;
 	bool initialised;
+	bool in_other_namespace;
+	bool unloads_silently; /* it has sleds, and no __cxa_finalize tells us before it goes */
 	struct xr_module_entry *module; /* NULL if it is not traced */
 	struct xr_target target;
 	size_t island_bytes;
@@ -44,6 +50,8 @@ static size_t object_count;
 static unsigned long long changes_seen; /* the linker's count of loads and unloads */
 static bool is_disabled;		/* tracing could not start, or LLVM's runtime is doing it */
 static bool past_startup;
+static bool may_have_run; /* the objects that this scan finds have been there for some time */
+static unsigned closes_under_way; /* calls of dlclose() */
 static uint32_t unknown_in_sample;
 static uint64_t holders_signal_mask;
 
@@ -94,6 +102,90 @@ static struct xr_survey sample(struct xr_target target)
 	return survey;
 }
 
+static struct loaded_object *object_at(uintptr_t address)
+{
+	for (struct loaded_object *object = objects; object < objects + object_count; object++) {
+		if (address - object->start < object->size)
+			return object;
+	}
+	return NULL;
+}
+
+static const struct xr_image *own_image(void)
+{
+	return &object_at((uintptr_t)objects)->image;
+}
+
+/* Tells patchers that the object may be unmapped next, which the executable never is. Its sleds
+ * stay live and its island mapped, because more destructors may follow. */
+static void finalize(void *handle, void (*next)(void *))
+{
+	next(handle);
+	if (!xr_config.started || !lock_loader())
+		return;
+
+	struct loaded_object *object = object_at((uintptr_t)handle);
+
+	if (object && object->module && !(object->module->flags & XR_MODULE_EXECUTABLE))
+		xr_module_entry_set_unloaded(object->module);
+	unlock_loader();
+}
+
+/* Libc's hooks do nothing. Any others are the program's own, and must go on being called. */
+static void bind_hooks(const struct loaded_object *object, const char *path)
+{
+	const struct xr_image *own = own_image();
+
+	if (xr_imports_target(&object->image, XR_ENTRY_HOOK) == xr_image_symbol(own, XR_ENTRY_HOOK))
+		return;
+	for (const struct loaded_object *other = objects; other < objects + object_count; other++) {
+		if (&other->image == own || strcmp(basename(other->image.name), LIBC_SO) == 0 ||
+		    !xr_image_symbol(&other->image, XR_ENTRY_HOOK))
+			continue;
+		xr_warn("%s defines " XR_ENTRY_HOOK ": if %s calls that one, it is not traced",
+			*other->image.name ? other->image.name : "the executable", path);
+		return;
+	}
+
+	int error = xr_linker_calls_bind_hooks(&object->image, own);
+
+	if (error)
+		xr_warn("cannot bind the hooks of %s (%s), so it may not be traced", path,
+			xr_error_text(error));
+}
+
+/* Why the object does not tell us before its constructors run, or NULL if it does. */
+static const char *why_unannounced(const struct loaded_object *object)
+{
+	if (object->in_other_namespace)
+		return "is in another namespace (dlmopen)";
+	if (*object->image.name && !xr_image_imports(&object->image, "__gmon_start__"))
+		return "was linked without the start files (-nostartfiles)";
+	return NULL;
+}
+
+static void start_tracing(struct loaded_object *object, struct xr_module_entry *module)
+{
+	const char *unannounced = why_unannounced(object);
+
+	object->module = module;
+	object->unloads_silently =
+		*object->image.name &&
+		!xr_linker_calls_watch_unload(&object->image, own_image(), finalize) &&
+		!object->target.is_hooked;
+	xr_selection_apply(module, &object->target, unannounced && past_startup);
+	if (object->unloads_silently && closes_under_way)
+		xr_module_entry_set_unloaded(module);
+	if (object->target.is_hooked)
+		bind_hooks(object, module->path);
+	if (unannounced && may_have_run)
+		xr_warn("%s %s, and was found late: its calls until then are missing", module->path,
+			unannounced);
+	else if (unannounced && xr_image_has_constructors(&object->image))
+		xr_warn("%s %s, so the calls of its constructors may be missing", module->path,
+			unannounced);
+}
+
 static int add_module(struct loaded_object *object, const struct xr_module_entry *found)
 {
 	struct xr_module_entry *module;
@@ -118,8 +210,7 @@ static int add_module(struct loaded_object *object, const struct xr_module_entry
 		xr_hooks_remove(module);
 	if (error || !xr_config.started)
 		return error;
-	object->module = module;
-	xr_selection_apply(module, &object->target);
+	start_tracing(object, module);
 	if (module->flags & XR_MODULE_EXECUTABLE)
 		unknown_in_sample = sample(object->target).unknown;
 	return 0;
@@ -146,6 +237,20 @@ static bool is_needed(void)
 	return false;
 }
 
+/* Tracing starts even so, because the trace must hold the warning. */
+static void warn_of_lost_map(const char *path)
+{
+	if (!xr_config.started)
+		xr_startup_begin(is_needed());
+	if (xr_config.started)
+		xr_startup_attach();
+	is_disabled = !xr_config.started;
+	xr_warn("%s has sleds, but no section " XR_MAP_SECTION
+		" to list them, so it is not traced; "
+		"gold's --gc-sections drops that section, as does stripping the section headers",
+		path);
+}
+
 static void inspect(struct loaded_object *object)
 {
 	static union {
@@ -156,8 +261,10 @@ static void inspect(struct loaded_object *object)
 	struct xr_map map;
 	int error = xr_image_inspect(&object->image, &map, module);
 
+	if (error == -ENODATA)
+		warn_of_lost_map(module->path);
 	/* We cannot tell whether it has sleds, and a process without any must hear nothing. */
-	if (error && xr_config.started)
+	else if (error && xr_config.started)
 		xr_warn("cannot read %s (%s), so any sleds in it are not traced",
 			object->image.name, xr_error_text(error));
 	if (error || !module->text_end)
@@ -195,7 +302,7 @@ static void forget(struct loaded_object *object)
 		xr_sys(munmap, object->target.island, object->island_bytes);
 	object->module = NULL;
 	object->island_bytes = 0;
-	object->inspected = false;
+	object->inspected = object->unloads_silently = false;
 }
 
 static uint64_t hash(const char *text)
@@ -207,37 +314,55 @@ static uint64_t hash(const char *text)
 	return sum;
 }
 
+static void list_image(const struct xr_image *image, bool in_other_namespace)
+{
+	uint64_t name_hash = hash(image->name);
+	uintptr_t start;
+	size_t size = xr_image_span(image, &start), i = 0;
+
+	while (i < object_count &&
+	       (objects[i].image.bias != image->bias || objects[i].name_hash != name_hash))
+		i++;
+	if (i == MOST_OBJECTS || (start && start == getauxval(AT_SYSINFO_EHDR)))
+		return;
+	if (i == object_count)
+		objects[object_count++] = (struct loaded_object){ .name_hash = name_hash };
+	objects[i].image = *image;
+	objects[i].start = start;
+	objects[i].size = size;
+	objects[i].listed = true;
+	objects[i].in_other_namespace = in_other_namespace;
+}
+
+static void list_from_other_namespace(const struct xr_image *image)
+{
+	list_image(image, true);
+}
+
 /* Only copies the linker's entry, because the linker's lock is held and unwinding in other threads
  * needs it. The loader lock is taken inside that one, in the same order as when a handler patches
  * during the program's own dl_iterate_phdr(). */
 static int list_object(struct dl_phdr_info *info, size_t size, void *is_first)
 {
-	uint64_t name_hash = hash(info->dlpi_name);
-	size_t i;
+	const struct xr_image image = { info->dlpi_addr, info->dlpi_phdr, info->dlpi_phnum,
+					info->dlpi_name };
 
 	(void)size;
-	if (*(bool *)is_first) {
-		if (!lock_loader())
-			return -EDEADLK;
-		if (changes_seen == info->dlpi_adds + info->dlpi_subs)
-			return 1;
-		changes_seen = info->dlpi_adds + info->dlpi_subs;
-		for (i = 0; i < object_count; i++)
-			objects[i].listed = false;
-		*(bool *)is_first = false;
-	}
-	for (i = 0; i < object_count; i++) {
-		if (objects[i].image.bias == info->dlpi_addr && objects[i].name_hash == name_hash)
-			break;
-	}
-	if (i == MOST_OBJECTS || (info->dlpi_addr && info->dlpi_addr == getauxval(AT_SYSINFO_EHDR)))
+	if (!*(bool *)is_first) {
+		list_image(&image, false);
 		return 0;
-	if (i == object_count)
-		objects[object_count++] = (struct loaded_object){ .name_hash = name_hash };
-	objects[i].image = (struct xr_image){ info->dlpi_addr, info->dlpi_phdr, info->dlpi_phnum,
-					      info->dlpi_name };
-	objects[i].size = xr_image_span(&objects[i].image, &objects[i].start);
-	objects[i].listed = true;
+	}
+	if (!lock_loader())
+		return -EDEADLK;
+	if (changes_seen == info->dlpi_adds + info->dlpi_subs)
+		return 1;
+	for (size_t i = 0; i < object_count; i++)
+		objects[i].listed = false;
+	*(bool *)is_first = false;
+	list_image(&image, false);
+	changes_seen = xr_namespaces_list(&image, list_from_other_namespace)
+			       ? info->dlpi_adds + info->dlpi_subs
+			       : 0;
 	return 0;
 }
 
@@ -259,16 +384,78 @@ static bool lock_and_relist(void)
 	return true;
 }
 
-static struct loaded_object *object_at(uintptr_t address)
+static void scan(uintptr_t initialising, bool is_late);
+
+static void scan_before_use(void)
 {
-	for (struct loaded_object *object = objects; object < objects + object_count; object++) {
-		if (address - object->start < object->size)
-			return object;
-	}
-	return NULL;
+	scan(0, false);
 }
 
-void xr_modules_scan(uintptr_t initialising)
+static void scan_after_use(void)
+{
+	scan(0, true);
+}
+
+/* Takes no lock, so that dlsym() stays quick. While another thread changes the list, the answer can
+ * be a wrong "no", which only costs a scan. A handle is a struct link_map. */
+static bool is_known(const struct link_map *handle)
+{
+	const struct loaded_object *object = object_at((uintptr_t)handle->l_ld);
+
+	return is_disabled || (object && object->inspected);
+}
+
+static void before_lookup(void *handle)
+{
+	if (handle != RTLD_DEFAULT && handle != RTLD_NEXT && !is_known(handle))
+		xr_linker_calls_run_locked(scan_before_use);
+}
+
+/* Any dlclose() may unmap a module that unloads silently, so patchers keep out of those meanwhile.
+ * Returns false if this thread holds the loader lock. */
+static bool begin_close(void)
+{
+	if (!lock_loader())
+		return false;
+	closes_under_way++;
+	for (struct loaded_object *object = objects; object < objects + object_count; object++) {
+		if (object->unloads_silently)
+			xr_module_entry_set_unloaded(object->module);
+	}
+	unlock_loader();
+	return true;
+}
+
+/* Those that are still there may have missed a switch, so they are patched again. */
+static void end_close(void)
+{
+	int saved_errno = errno;
+
+	if (!lock_and_relist())
+		return;
+	closes_under_way -= closes_under_way > 0;
+	for (struct loaded_object *object = objects; object < objects + object_count; object++) {
+		if (object->unloads_silently && !closes_under_way && !(object->module->loads & 1))
+			xr_selection_apply(object->module, &object->target, true);
+	}
+	unlock_loader();
+	errno = saved_errno;
+}
+
+static int close_object(void *handle, int (*next)(void *))
+{
+	if (handle && !is_known(handle))
+		xr_linker_calls_run_locked(scan_after_use);
+
+	bool has_begun = !is_disabled && begin_close();
+	int result = next(handle);
+
+	if (has_begun)
+		end_close();
+	return result;
+}
+
+static void scan(uintptr_t initialising, bool is_late)
 {
 	int saved_errno = errno;
 	int cancel_state;
@@ -287,9 +474,13 @@ void xr_modules_scan(uintptr_t initialising)
 		forget(own);
 	if (own)
 		own->initialised = true;
+	may_have_run = is_late;
+	object_at((uintptr_t)objects)->inspected = true; /* this library */
 	for (size_t i = 0; i < object_count && !is_disabled; i++) {
-		if (!objects[i].inspected)
-			inspect(&objects[i]);
+		if (objects[i].inspected)
+			continue;
+		xr_linker_calls_watch(&objects[i].image, before_lookup, close_object);
+		inspect(&objects[i]);
 		objects[i].inspected = true;
 	}
 	if (!past_startup && xr_config.started)
@@ -300,10 +491,30 @@ void xr_modules_scan(uintptr_t initialising)
 	errno = saved_errno;
 }
 
+void xr_modules_scan(uintptr_t initialising)
+{
+	scan(initialising, false);
+}
+
+static bool has_unknown_object(void)
+{
+	bool found = false;
+
+	if (!lock_and_relist())
+		return false;
+	for (size_t i = 0; i < object_count; i++)
+		found |= !objects[i].inspected;
+	unlock_loader();
+	return found;
+}
+
 void xr_modules_check(void)
 {
 	const struct loaded_object *executable = &objects[0];
 
+	/* In a forked child, a thread that is gone may hold the lock of dl_iterate_phdr(). */
+	if (xr_process.pid == xr_config.identity.pid && has_unknown_object())
+		xr_linker_calls_run_locked(scan_after_use);
 	if (!executable->module)
 		return;
 
@@ -351,19 +562,9 @@ static __attribute__((constructor)) void find_next_cxa_finalize(void)
 	next_cxa_finalize = (void (*)(void *))dlsym(RTLD_NEXT, "__cxa_finalize");
 }
 
-/* Tells patchers that the object may be unmapped next, which the executable never is. Its sleds
- * stay live and its island mapped, because more destructors may follow. */
 void __cxa_finalize(void *handle)
 {
 	if (!next_cxa_finalize)
 		find_next_cxa_finalize();
-	next_cxa_finalize(handle);
-	if (!xr_config.started || !lock_loader())
-		return;
-	for (struct loaded_object *object = objects; object < objects + object_count; object++) {
-		if (object->module && !(object->module->flags & XR_MODULE_EXECUTABLE) &&
-		    (uintptr_t)handle - object->start < object->size)
-			xr_module_entry_set_unloaded(object->module);
-	}
-	unlock_loader();
+	finalize(handle, next_cxa_finalize);
 }

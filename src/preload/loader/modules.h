@@ -3,7 +3,8 @@
  *
  * It does not wrap dlopen, because glibc would then search our RUNPATH and not the caller's.
  * Instead it defines two functions that the C runtime of every object calls: __gmon_start__ from
- * _init, and __cxa_finalize when the object is unloaded. */
+ * _init, and __cxa_finalize when the object is unloaded. For the objects that do not call these,
+ * see linker_calls.h. */
 #ifndef XR_PRELOAD_LOADER_MODULES_H
 #define XR_PRELOAD_LOADER_MODULES_H
 
@@ -14,7 +15,8 @@
  * in an object whose _init is running, or 0. */
 void xr_modules_scan(uintptr_t initialising);
 
-/* Warns if something else has rewritten the executable's sleds since we patched them. */
+/* For the exit. Warns of a module that we never learned of, and if something else has rewritten the
+ * executable's sleds since we patched them. */
 void xr_modules_check(void);
 
 /* Calls `visit` for each loaded module with sleds, and LLVM's number for it, until it returns other

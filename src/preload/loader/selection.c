@@ -92,25 +92,28 @@ static int choose_and_lock(struct xr_module_entry *module, uint8_t *wanted,
 	}
 }
 
-/* No core sync: the module's constructors have not run, so nothing is executing it. */
-static int patch(const struct xr_target *target, struct xr_patch_change *change)
+static int patch(const struct xr_target *target, struct xr_patch_change *change,
+		 bool may_be_running)
 {
 	struct xr_text text;
 
 	/* Sleds start dormant, and hooks start live. */
-	if (!change->on && !target->is_hooked)
+	if (!change->on && !target->is_hooked && !may_be_running)
 		return 0;
 	xr_text_init(&text, target);
 
-	int result = xr_patch_prepare(target, &text.code, change->wanted);
+	int result = change->on ? xr_patch_prepare(target, &text.code, change->wanted) : 0;
 
+	if (result > 0 && may_be_running)
+		xr_patch_sync_cores();
 	if (result >= 0)
 		result = xr_patch_apply(target, &text.code, change);
 	xr_text_fini(&text);
 	return result;
 }
 
-void xr_selection_apply(struct xr_module_entry *module, const struct xr_target *target)
+void xr_selection_apply(struct xr_module_entry *module, const struct xr_target *target,
+			bool may_be_running)
 {
 	struct xr_patch_change change = { 0 };
 	size_t size = xr_bitmap_bytes(module->ids);
@@ -123,7 +126,7 @@ void xr_selection_apply(struct xr_module_entry *module, const struct xr_target *
 	}
 
 	bool is_unanswered = choose_and_lock(module, (uint8_t *)wanted, &change);
-	int error = patch(target, &change);
+	int error = patch(target, &change, may_be_running);
 
 	module->patched = change.live;
 	module->loads++;

@@ -7,8 +7,10 @@
 #include "common/segment.h"
 #include "patcher/patch.h"
 
-/* Patches a module whose entry has been published, and marks it as loaded. Warns of any failure. */
-void xr_selection_apply(struct xr_module_entry *module, const struct xr_target *target);
+/* Patches a module whose entry has been published, and marks it as loaded. Warns of any failure.
+ * Set `may_be_running` unless this is before the module's constructors. */
+void xr_selection_apply(struct xr_module_entry *module, const struct xr_target *target,
+			bool may_be_running);
 
 /* Has the worker report globs that match nothing in the modules that the program starts with. */
 void xr_selection_end_startup(void);

@@ -1,0 +1,67 @@
+#include "preload/loader/linker_calls.h"
+
+#include "preload/event/state.h"
+#include "preload/event/sys.h"
+#include "preload/loader/imports.h"
+
+#include <dlfcn.h>
+
+XR_HIDDEN void xr_stub_wrap(void);
+XR_HIDDEN void xr_stub_precede(void);
+
+void xr_linker_calls_watch(const struct xr_image *image, void (*before_lookup)(void *handle),
+			   int (*close)(void *handle, int (*next)(void *)))
+{
+	const struct xr_import_rule rules[] = {
+		{ "dlsym", xr_stub_precede, (uintptr_t)before_lookup, true },
+		{ "dlvsym", xr_stub_precede, (uintptr_t)before_lookup, true },
+		{ "dlclose", xr_stub_wrap, (uintptr_t)close, true },
+	};
+
+	/* After a failure, the next _init or the exit still finds what is left. */
+	xr_imports_redirect(image, rules, sizeof(rules) / sizeof(*rules));
+}
+
+bool xr_linker_calls_watch_unload(const struct xr_image *image, const struct xr_image *own,
+				  void (*finalize)(void *handle, void (*next)(void *)))
+{
+	const struct xr_import_rule rule = { "__cxa_finalize", xr_stub_wrap, (uintptr_t)finalize,
+					     true };
+	uintptr_t target = xr_imports_target(image, rule.name);
+
+	return target && (target == xr_image_symbol(own, rule.name) ||
+			  xr_imports_redirect(image, &rule, 1) == 0);
+}
+
+int xr_linker_calls_bind_hooks(const struct xr_image *image, const struct xr_image *own)
+{
+	/* The exit first, so that a recorded entry has its exit. */
+	int error = xr_imports_bind(image, XR_EXIT_HOOK, xr_image_symbol(own, XR_EXIT_HOOK));
+
+	return error ? error
+		     : xr_imports_bind(image, XR_ENTRY_HOOK, xr_image_symbol(own, XR_ENTRY_HOOK));
+}
+
+/* Volatile, because the compiler is told that dlsym() never calls back. */
+static XR_THREAD_LOCAL void (*volatile locked_work)(void);
+
+static __attribute__((used)) void (*resolve_locked(void))(void)
+{
+	void (*work)(void) = locked_work;
+
+	locked_work = NULL;
+	if (work)
+		work();
+	return xr_stub_wrap; /* never called; NULL would be an error */
+}
+
+/* glibc has no call that takes the lock. But dlsym() holds it while it resolves an ifunc. */
+XR_EXPORT void xrayd_private_locked(void) __attribute__((ifunc("resolve_locked")));
+
+void xr_linker_calls_run_locked(void (*work)(void))
+{
+	locked_work = work;
+	dlsym(RTLD_DEFAULT, "xrayd_private_locked");
+	/* No tail call: dlsym() must search our scope, and not that of our caller's caller. */
+	locked_work = NULL;
+}

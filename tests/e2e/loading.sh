@@ -1,0 +1,107 @@
+#!/usr/bin/env bash
+# Libraries that do not announce themselves to the tracer: traced, or else named in the trace.
+. "$(dirname "$0")/../lib.sh"
+
+# build_library sleds|hooks [FLAG...]: makes ./libone.so, which has no constructor, and ./opens.
+build_library() {
+	local tracing=(-fxray-instrument -fxray-instruction-threshold=1)
+
+	[[ $1 == sleds ]] || tracing=(-finstrument-functions)
+	echo 'long one(long x) { return x + 1; }' >one.c
+	compile "$CLANG" -O2 -fPIC -shared "${tracing[@]}" one.c -o libone.so -Wl,--no-as-needed "${@:2}"
+	build opens.c -w -fno-xray-instrument
+}
+
+expect_warning() {
+	expect_match <(report '.warnings[]') "$1"
+}
+
+# HOW KIND [FLAG...]
+it_is_traced_through_reloads() {
+	build_library "${@:2}"
+	expect_status 0 traced ./opens "$1" ./libone.so <<<'open 10 check close open 20 close open close-another 40'
+	expect_empty stderr
+	expect_calls one 70
+}
+
+# The plugin's old place is inaccessible or reused, so a patcher that wrote there would fail.
+it_is_switched_until_it_is_closed() {
+	build_library "${@:2}"
+	XRAYD_OPTIONS=start=off start traced ./opens "$1" ./libone.so
+	ask open
+	ask 1
+	ask close-another
+	xrayctl on "$pid"
+	ask 10
+	ask close-another
+	expect "$(status_of "$pid" .patched) > 0"
+	xrayctl off "$pid"
+	ask 100
+	xrayctl on "$pid"
+	ask close
+	expect_eq "$(status_of "$pid" .patched)" 0
+	xrayctl off "$pid"
+	finish
+	collected
+	expect_calls one 10
+}
+
+for test in it_is_traced_through_reloads it_is_switched_until_it_is_closed; do
+	for kind in sleds hooks; do
+		check $test deepbind $kind
+		check $test namespace $kind
+		check $test plain $kind -nostartfiles
+	done
+done
+check it_is_traced_through_reloads deepbind hooks -fno-plt -Wl,-z,now,--hash-style=sysv
+check it_is_traced_through_reloads namespace sleds -nostartfiles
+
+missed_constructors_are_reported() {
+	build_plugin one "${@:3}"
+	build opens.c
+	expect_status 137 xrayctl record -- ./opens "$1" ./libone.so <<<'open 10 die'
+	expect_calls one 10 plugin_loads 0
+	expect_warning "libone.so .*$2.*constructors"
+}
+check missed_constructors_are_reported namespace dlmopen
+check missed_constructors_are_reported plain nostartfiles -nostartfiles
+
+a_library_that_is_found_late_is_reported() {
+	build_library sleds -nostartfiles
+	build opens.c -finstrument-functions
+	traced ./opens plain ./libone.so <<<"open global $*"
+	expect_warning 'libone.so .*found late'
+}
+check a_library_that_is_found_late_is_reported close
+check a_library_that_is_found_late_is_reported
+
+the_programs_own_hooks_are_left_alone() {
+	echo '#include <stdio.h>
+		void __cyg_profile_func_enter(void *function, void *caller) { puts("own hook"); }' >hook.c
+	compile "$CLANG" -shared -fPIC hook.c -o libhook.so
+	build_library hooks ./libhook.so
+	expect_status 0 traced ./opens deepbind ./libone.so <<<'open 3'
+	expect_eq "$(grep -c 'own hook' stdout)" 3
+	expect_match stderr 'libhook.so defines .*libone.so'
+}
+check the_programs_own_hooks_are_left_alone
+
+a_map_that_gold_dropped_is_reported() {
+	need ld.gold
+	build_library sleds -fuse-ld=gold -Wl,--gc-sections
+	expect_status 0 xrayctl record -- ./opens plain ./libone.so <<<'open 3'
+	expect_match stderr 'libone.so has sleds, but no section xray_instr_map'
+
+	compile "$CLANG" -O2 -fPIC -shared one.c -fuse-ld=gold -o libone.so
+	expect_status 0 traced ./opens plain ./libone.so <<<'open 3'
+	expect_empty stderr
+}
+check a_map_that_gold_dropped_is_reported
+
+a_file_without_section_headers_is_reported() {
+	build threads.c
+	dd if=/dev/zero of=threads bs=1 seek=60 count=4 conv=notrunc status=none # e_shnum, e_shstrndx
+	expect_status 0 traced ./threads 1 1
+	expect_match stderr 'threads has sleds, but no section'
+}
+check a_file_without_section_headers_is_reported
