@@ -1,5 +1,6 @@
 noinst_LTLIBRARIES += libcommon.la
 libcommon_la_SOURCES = \
+	src/common/attach.h \
 	src/common/bitmap.h \
 	src/common/fdr.h \
 	src/common/install.c src/common/install.h \

@@ -74,12 +74,17 @@ bool xr_daemon_runs(int dir_fd, uid_t uid)
 
 int xr_run_create(int dir_fd, uint64_t *collector)
 {
+	if (getrandom(collector, sizeof(*collector), GRND_INSECURE) < 0)
+		return -errno;
+	return xr_run_resume(dir_fd, *collector);
+}
+
+int xr_run_resume(int dir_fd, uint64_t collector)
+{
 	char temporary[XR_NAME_BYTES + sizeof(XR_TEMPORARY_SUFFIX)];
 	char name[XR_NAME_BYTES];
 
-	if (getrandom(collector, sizeof(*collector), GRND_INSECURE) < 0)
-		return -errno;
-	xr_run_name(name, *collector);
+	xr_run_name(name, collector);
 	snprintf(temporary, sizeof(temporary), "%s" XR_TEMPORARY_SUFFIX, name);
 
 	int fd = openat(dir_fd, temporary, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);

@@ -34,6 +34,7 @@ enum {
 	XR_LOCK_COLLECTOR = 1, /* a segment's worker, or a run's collector */
 	XR_LOCK_CONTROL = 2,   /* the one xrayctl that is switching a segment's process */
 	XR_LOCK_REQUEST = 3,   /* that xrayctl, while it waits for the answer to its request */
+	XR_LOCK_RECORDING = 4, /* `xrayctl record -p`: other collectors leave the segment to it */
 };
 
 /* $XRAYD_DIR, or /dev/shm. */
@@ -56,6 +57,9 @@ bool xr_daemon_runs(int dir_fd, uid_t uid);
 
 /* Makes a run file, with XR_LOCK_COLLECTOR held. Returns its descriptor or -errno. */
 int xr_run_create(int dir_fd, uint64_t *collector);
+
+/* The same for a run that has a number already, and whose collector has ended. */
+int xr_run_resume(int dir_fd, uint64_t collector);
 
 /* Opens the file of a run whose collector is alive. Returns its descriptor or -errno. */
 int xr_run_open(int dir_fd, uint64_t collector);

@@ -187,8 +187,9 @@ struct xr_commit {
 enum xr_segment_flag {
 	XR_SEGMENT_MONOTONIC = 1, /* ticks are CLOCK_MONOTONIC nanoseconds */
 	XR_SEGMENT_NO_RSEQ = 2,
-	XR_SEGMENT_FORKED = 4, /* its sleds are as its parent had them */
-	XR_SEGMENT_LINKED = 8, /* the program opens logs of its own */
+	XR_SEGMENT_FORKED = 4,	  /* its sleds are as its parent had them */
+	XR_SEGMENT_LINKED = 8,	  /* the program opens logs of its own */
+	XR_SEGMENT_ATTACHED = 16, /* xrayctl loaded the library into it, or into an ancestor */
 };
 
 /* Written before the file gets its name, and never again. */

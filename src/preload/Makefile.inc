@@ -1,5 +1,6 @@
 lib_LTLIBRARIES += libxraypreload.la
 libxraypreload_la_SOURCES = \
+	src/preload/loader/attached.c src/preload/loader/attached.h \
 	src/preload/loader/collector.c src/preload/loader/collector.h \
 	src/preload/loader/image.c src/preload/loader/image.h \
 	src/preload/loader/imports.c src/preload/loader/imports.h \
@@ -19,6 +20,7 @@ libxraypreload_la_SOURCES = \
 	src/preload/loader/text.c src/preload/loader/text.h
 libxraypreload_la_SOURCES += \
 	src/preload/api/api.c \
+	src/preload/api/attach.c \
 	src/preload/api/llvm/abi.h \
 	src/preload/api/llvm/flags.c src/preload/api/llvm/flags.h \
 	src/preload/api/llvm/functions.c src/preload/api/llvm/functions.h \

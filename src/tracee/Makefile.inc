@@ -19,3 +19,12 @@ libtracee_a_SOURCES = \
 	src/tracee/switch_result.c src/tracee/switch_result.h \
 	src/tracee/refusal.c src/tracee/refusal.h \
 	src/tracee/view.c src/tracee/view.h
+libtracee_a_SOURCES += \
+	src/tracee/attach/attach.c src/tracee/attach/attach.h \
+	src/tracee/attach/cpu.h src/tracee/x86_64/cpu.c src/tracee/x86_64/stub.S \
+	src/tracee/attach/inject.c src/tracee/attach/inject.h \
+	src/tracee/attach/program.c src/tracee/attach/program.h \
+	src/tracee/attach/request.h \
+	src/tracee/attach/safe_point.c src/tracee/attach/safe_point.h \
+	src/tracee/attach/seccomp.c src/tracee/attach/seccomp.h \
+	src/tracee/attach/thread.c src/tracee/attach/thread.h

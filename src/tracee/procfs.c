@@ -18,8 +18,7 @@ enum {
 	ID_KINDS = 4 /* real, effective, saved, file system */
 };
 
-/* The process's folder in /proc, or a thread's: a main thread that has exited shows no memory. */
-static char *proc_path(uint32_t pid, const char *file)
+char *xr_procfs_path(uint32_t pid, const char *file)
 {
 	g_autofree char *tasks_path = g_strdup_printf("/proc/%u/task", pid);
 	g_autoptr(GDir) tasks = g_dir_open(tasks_path, 0, NULL);
@@ -61,7 +60,7 @@ static void add_mapping(GArray *mappings, char *line)
 
 GArray *xr_procfs_mappings(uint32_t pid)
 {
-	g_autofree char *path = proc_path(pid, "maps");
+	g_autofree char *path = xr_procfs_path(pid, "maps");
 	FILE *file = fopen(path, "re");
 	char *line = NULL;
 	size_t room = 0;
@@ -108,7 +107,7 @@ int xr_procfs_maps_segment(uint32_t pid, int segment_fd)
 
 int xr_procfs_open_memory(uint32_t pid, int segment_fd, GError **error)
 {
-	g_autofree char *path = proc_path(pid, "mem");
+	g_autofree char *path = xr_procfs_path(pid, "mem");
 	int fd = open(path, O_RDWR | O_CLOEXEC);
 	/* Checked afterwards: the descriptor stays with the address space that it was opened on. */
 	int result = fd < 0 ? -errno : xr_procfs_maps_segment(pid, segment_fd);
@@ -132,11 +131,10 @@ int xr_procfs_open_memory(uint32_t pid, int segment_fd, GError **error)
 		       pid, cause);
 }
 
-/* The numbers on one line of /proc/PID/status. False if there is no such line. */
-static bool read_status(uint32_t pid, const char *key, unsigned base, uint64_t *numbers,
-			size_t count)
+/* The numbers on one line of a status file. False if there is no such line. */
+static bool read_status_file(const char *path, const char *key, unsigned base, uint64_t *numbers,
+			     size_t count)
 {
-	g_autofree char *path = proc_path(pid, "status");
 	g_autofree char *heading = g_strconcat("\n", key, ":", NULL);
 	g_autofree char *status = NULL;
 	char *at = g_file_get_contents(path, &status, NULL, NULL) ? strstr(status, heading) : NULL;
@@ -149,6 +147,23 @@ static bool read_status(uint32_t pid, const char *key, unsigned base, uint64_t *
 	return true;
 }
 
+static bool read_status(uint32_t pid, const char *key, unsigned base, uint64_t *numbers,
+			size_t count)
+{
+	g_autofree char *path = xr_procfs_path(pid, "status");
+
+	return read_status_file(path, key, base, numbers, count);
+}
+
+uint64_t xr_procfs_status(pid_t tid, const char *key, unsigned base)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%d/status", tid);
+	uint64_t number = 0;
+
+	read_status_file(path, key, base, &number, 1);
+	return number;
+}
+
 bool xr_procfs_is_traced(uint32_t pid)
 {
 	uint64_t tracer = 0;
@@ -158,7 +173,7 @@ bool xr_procfs_is_traced(uint32_t pid)
 
 bool xr_procfs_is_wholly_owned(uint32_t pid, uid_t uid, gid_t *gid)
 {
-	g_autofree char *path = proc_path(pid, "mem");
+	g_autofree char *path = xr_procfs_path(pid, "mem");
 	uint64_t uids[ID_KINDS];
 	uint64_t gids[ID_KINDS];
 	uint64_t capabilities;

@@ -16,6 +16,13 @@ struct xr_mapping {
 	char *path;
 };
 
+/* The path of one of the process's files in /proc, for g_free(). It is in the folder of a thread
+ * that still runs, because a main thread that has exited shows no memory. */
+char *xr_procfs_path(uint32_t pid, const char *file);
+
+/* The number on one line of a thread's status file, or 0 if there is no such line. */
+uint64_t xr_procfs_status(pid_t tid, const char *key, unsigned base);
+
 /* A GArray of struct xr_mapping, or NULL with errno set. */
 GArray *xr_procfs_mappings(uint32_t pid);
 

@@ -6,6 +6,7 @@
 
 #include <fcntl.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -74,9 +75,13 @@ pid_t xr_launch_worker(const struct xr_settings *settings, const struct xr_segme
 	g_autofree char *segment_path = g_build_filename(xr_rendezvous_dir(), segment->name, NULL);
 	g_autofree char *user_folder = g_strdup_printf("%s/%u", settings->out, owner);
 	struct xr_worker_args args = { settings, segment_path,		segment_fd,
-				       -1,	 { settings->out, -1 }, counts };
+				       -1,	 { settings->out, -1 }, counts,
+				       NULL };
 	pid_t supervisor = getpid();
 
+	if (settings->recording && (segment->collector == settings->collector ||
+				    strcmp(segment->name, settings->recording->segment) == 0))
+		args.recording = settings->recording;
 	if (owner != geteuid()) {
 		args.folder = (struct xr_folder){
 			user_folder, open_user_folder(settings->out, user_folder, owner, error)

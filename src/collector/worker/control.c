@@ -380,6 +380,22 @@ void xr_control_step(struct xr_control *control, bool is_alive)
 	}
 }
 
+void xr_control_switch_off(struct xr_control *control)
+{
+	struct xr_patch_state *state = &control->patch_state;
+	g_autoptr(GError) error = NULL;
+
+	if (state->selection.policy == XR_POLICY_OFF)
+		return;
+	xr_patch_state_select(state, false, "", 0, NULL);
+
+	int status = run_patcher(control, 0, false, NULL, &error);
+
+	if (status)
+		handle_failure(control, status == -EBUSY ? -EAGAIN : status,
+			       "cannot switch tracing off", error->message);
+}
+
 void xr_control_next(const struct xr_control *control, uint64_t *sequence, unsigned *timeout_ms)
 {
 	uint64_t now_ns = xr_clock_ns(CLOCK_MONOTONIC);

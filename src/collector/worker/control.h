@@ -32,6 +32,9 @@ void xr_control_fini(struct xr_control *control);
 /* Does whatever is due. Of a process that has ended, it only reads what is left. */
 void xr_control_step(struct xr_control *control, bool is_alive);
 
+/* Switches tracing off at once, if it is on. */
+void xr_control_switch_off(struct xr_control *control);
+
 /* Lowers the two to when it next needs to run. */
 void xr_control_next(const struct xr_control *control, uint64_t *sequence, unsigned *timeout_ms);
 

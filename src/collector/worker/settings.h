@@ -12,6 +12,14 @@ enum {
 	XR_LEAST_PART_BYTES = 64 << 10
 };
 
+/* What `xrayctl record -p` adds. It makes a trace of its own from a segment that may be older, and
+ * may have another collector before and after. Its workers switch tracing off when they stop. */
+struct xr_recording {
+	const char *segment; /* the process's, by its file name */
+	const char *options; /* these override the process's own */
+	uint64_t run;
+};
+
 struct xr_settings {
 	const char *out; /* absolute */
 	const char *metrics_file;
@@ -20,6 +28,7 @@ struct xr_settings {
 	uint64_t rotate_bytes;
 	uint64_t max_total_bytes;
 	uint64_t collector; /* the run that it serves; 0 for xrayd, which serves all others */
+	const struct xr_recording *recording; /* or NULL */
 };
 
 /* A worker's counts, on a page that it shares with the supervisor. */

@@ -187,6 +187,13 @@ static enum xr_worker_exit finish(const struct worker *worker)
 	return discard(worker->args);
 }
 
+static bool must_leave_to_recording(const struct xr_worker_args *args)
+{
+	return !(args->recording &&
+		 g_str_has_suffix(args->segment_path, args->recording->segment)) &&
+	       xr_lock_is_held(view.fd, XR_LOCK_RECORDING);
+}
+
 static enum xr_worker_exit serve(struct worker *worker)
 {
 	struct xr_header *header = view.header;
@@ -196,11 +203,13 @@ static enum xr_worker_exit serve(struct worker *worker)
 		uint32_t wakeup_seen = atomic_load(&header->wakeup);
 		uint32_t flushes = atomic_load(&header->flushes_asked);
 		bool has_ended = atomic_load(&owner_has_ended);
-		bool stops = atomic_load(&must_stop);
+		bool stops = atomic_load(&must_stop) || must_leave_to_recording(worker->args);
 
 		if (!xr_view_is_intact(&view))
 			return give_up_damaged(worker);
 		xr_control_step(&worker->control, !has_ended);
+		if (worker->args->recording && stops && !has_ended)
+			xr_control_switch_off(&worker->control);
 
 		int result = write_what_is_due(worker, has_ended, stops,
 					       flushes != header->flushes_done);
@@ -229,6 +238,24 @@ static void register_in_segment(const struct xr_settings *settings)
 	header->worker_pid = (uint32_t)getpid();
 }
 
+/* Changes our copy of the process's identity, so that the trace has the recording's options, and
+ * starts now if an earlier collector has written the events before. */
+static void join_recording(const struct xr_recording *recording, const struct xr_clocks *clocks)
+{
+	struct xr_identity *identity = &view.identity;
+	g_autofree char *options = g_strjoin(" ", identity->options, recording->options, NULL);
+
+	g_strlcpy(identity->options,
+		  strlen(options) < sizeof(identity->options) ? options : recording->options,
+		  sizeof(identity->options));
+	xr_options_parse(&view.options, recording->options, NULL);
+	identity->run = recording->run;
+	if (view.header->worker_pid) {
+		identity->start_ns = xr_clock_ns(CLOCK_REALTIME);
+		identity->start_tsc = xr_clocks_ticks(clocks);
+	}
+}
+
 enum xr_worker_exit xr_worker_run(const struct xr_worker_args *args)
 {
 	static struct worker worker;
@@ -244,6 +271,8 @@ enum xr_worker_exit xr_worker_run(const struct xr_worker_args *args)
 	}
 	worker.args = args;
 	xr_clocks_init(&worker.clocks, view.identity.flags);
+	if (args->recording)
+		join_recording(args->recording, &worker.clocks);
 	xr_module_table_init(&worker.modules, &view, true);
 	register_in_segment(args->settings);
 	xr_drain_init(&worker.drain, &worker.modules, &worker.clocks, args->settings, args->folder,

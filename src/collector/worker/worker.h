@@ -13,12 +13,14 @@ struct xr_worker_args {
 	int memory_fd;	/* or negative */
 	struct xr_folder folder;
 	struct xr_worker_counts *counts;
+	/* NULL unless the process is the one that `record -p` names, or a child of that. */
+	const struct xr_recording *recording;
 };
 
 /* A worker's exit status. */
 enum xr_worker_exit {
 	XR_WORKER_DONE = 0,	/* the trace is complete, and the segment deleted */
-	XR_WORKER_LEFT = 10,	/* it got SIGTERM */
+	XR_WORKER_LEFT = 10,	/* it got SIGTERM, or `record -p` wants the segment */
 	XR_WORKER_STUCK = 11,	/* it cannot write; a later worker may */
 	XR_WORKER_REFUSED = 12, /* the segment is for another version */
 };

@@ -16,6 +16,15 @@
 
 static struct stat first_stderr;
 static bool knows_stderr;
+static bool keeps_messages;
+static char kept[XR_MESSAGE_BYTES];
+
+const char *xr_message_keep(void)
+{
+	keeps_messages = true;
+	kept[0] = '\0';
+	return kept;
+}
 
 void xr_message_init(void)
 {
@@ -60,6 +69,10 @@ static __attribute__((format(printf, 2, 0))) void say(bool to_trace, const char 
 	}
 	if (to_trace)
 		xr_session_warn(text);
+	if (keeps_messages) {
+		memccpy(kept, text, '\0', sizeof(kept) - 1);
+		return;
+	}
 	line[length] = '\n';
 	write_line(line, length + 1);
 }

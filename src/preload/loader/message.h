@@ -5,6 +5,9 @@
 /* Remembers which file stderr is. The program may later close it and reuse its number for data. */
 void xr_message_init(void);
 
+/* From now on, nothing is printed. Returns a buffer, now empty, that holds the latest message. */
+const char *xr_message_keep(void);
+
 /* Prints one line on stderr, if that is still the same file. It raises no SIGPIPE. */
 void xr_say(const char *format, ...) __attribute__((format(printf, 1, 2)));
 

@@ -6,6 +6,7 @@
 #include "preload/event/session.h"
 #include "preload/event/state.h"
 #include "preload/event/sys.h"
+#include "preload/loader/attached.h"
 #include "preload/loader/image.h"
 #include "preload/loader/imports.h"
 #include "preload/loader/linker_calls.h"
@@ -178,6 +179,8 @@ static void start_tracing(struct loaded_object *object, struct xr_module_entry *
 		xr_module_entry_set_unloaded(module);
 	if (object->target.is_hooked)
 		bind_hooks(object, module->path);
+	if (!past_startup && xr_attached_options())
+		return;
 	if (unannounced && may_have_run)
 		xr_warn("%s %s, and was found late: its calls until then are missing", module->path,
 			unannounced);
@@ -461,7 +464,9 @@ static void scan(uintptr_t initialising, bool is_late)
 	int cancel_state;
 
 	/* An object that does not need libc can be initialised before it. */
-	if ((!past_startup && !environ) || is_disabled || !lock_and_relist())
+	if (!past_startup && !xr_attached_options() && (!environ || xr_attached_is_pending()))
+		return;
+	if (is_disabled || !lock_and_relist())
 		return;
 	/* dlopen() is no cancellation point, but some of what we call is. */
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
@@ -482,6 +487,8 @@ static void scan(uintptr_t initialising, bool is_late)
 		xr_linker_calls_watch(&objects[i].image, before_lookup, close_object);
 		inspect(&objects[i]);
 		objects[i].inspected = true;
+		/* What we find on attaching has run its _init already. */
+		objects[i].initialised |= !past_startup && xr_attached_options();
 	}
 	if (!past_startup && xr_config.started)
 		xr_selection_end_startup();

@@ -43,8 +43,12 @@ static void install(int signal, void (*handler)(int, siginfo_t *, void *))
 		sigaction(signal, &action, NULL);
 }
 
-void xr_signals_install(void)
+void xr_signals_install_flush(void)
 {
 	install(SIGUSR2, on_flush_signal);
+}
+
+void xr_signals_install_bus_error(void)
+{
 	install(SIGBUS, on_bus_error);
 }

@@ -6,6 +6,7 @@
 #ifndef XR_PRELOAD_LOADER_SIGNALS_H
 #define XR_PRELOAD_LOADER_SIGNALS_H
 
-void xr_signals_install(void);
+void xr_signals_install_flush(void);
+void xr_signals_install_bus_error(void);
 
 #endif

@@ -6,6 +6,7 @@
 #include "preload/event/session.h"
 #include "preload/event/state.h"
 #include "preload/event/sys.h"
+#include "preload/loader/attached.h"
 #include "preload/loader/collector.h"
 #include "preload/loader/machine.h"
 #include "preload/loader/message.h"
@@ -30,7 +31,8 @@ static void complain(const char *message)
 
 static void read_options(void)
 {
-	const char *text = getenv(XR_OPTIONS_VARIABLE);
+	const char *text =
+		xr_attached_options() ? xr_attached_options() : getenv(XR_OPTIONS_VARIABLE);
 
 	xr_options_init(&options);
 	if (!text)
@@ -128,12 +130,18 @@ static bool attach(void)
 }
 
 /* A child normally gets its segment at its first event. One whose sleds may be dormant gets it at
- * once, so that `xrayctl on` can find it. Either way its pid is noted before it can vfork. */
+ * once, so that `xrayctl on` can find it. Either way its pid is noted before it can vfork.
+ *
+ * In an attached process it is the other way round. A dormant child's segment might never have a
+ * collector to delete it, and xrayctl can attach to the child. A traced child must be switched off
+ * with its parent, even if it has been idle. */
 static void after_fork_in_child(void)
 {
+	bool is_dormant = xr_selection_copy.selection.policy == XR_POLICY_OFF;
+
 	xr_session_init_process();
 	if (xr_config.started && !xr_config.linked &&
-	    xr_selection_copy.selection.policy == XR_POLICY_OFF)
+	    (xr_attached_options() ? !is_dormant : is_dormant))
 		attach();
 }
 
@@ -171,7 +179,9 @@ void xr_startup_begin(bool is_needed)
 	}
 	xr_config.linked = is_needed && !(preloads && strstr(preloads, XR_LIBRARY));
 	xr_config.identity.flags |= xr_config.linked ? XR_SEGMENT_LINKED : 0;
-	if (!xr_config.linked && !find_collector())
+	if (xr_attached_options())
+		xr_config.identity.flags |= XR_SEGMENT_ATTACHED;
+	else if (!xr_config.linked && !find_collector())
 		return;
 	xr_config.exact_cpu = options.exact_cpu;
 	xr_config.has_triggers = options.triggers && !xr_config.linked;
@@ -202,7 +212,8 @@ static bool attach_first(void)
 			return false;
 		}
 	}
-	xr_signals_install();
+	xr_signals_install_flush();
+	xr_signals_install_bus_error();
 	pthread_atfork(NULL, NULL, after_fork_in_child);
 	return true;
 }
@@ -211,7 +222,7 @@ void xr_startup_attach(void)
 {
 	static bool tried_before;
 
-	if (xr_config.linked)
+	if (xr_config.linked || xr_attached_options())
 		return;
 	if (tried_before)
 		attach();
@@ -219,6 +230,26 @@ void xr_startup_attach(void)
 		xr_config.started = attach_first();
 	xr_config.records = xr_config.started;
 	tried_before = true;
+}
+
+bool xr_startup_for_xrayctl(void)
+{
+	uint32_t failed = XR_FAILED;
+
+	/* An earlier xrayctl may have given a folder that would not do. */
+	atomic_compare_exchange_strong(&xr_process.attachment, &failed, XR_DETACHED);
+	if (!attach()) {
+		xr_say("it cannot make a segment in %s: %s", xr_config.dir,
+		       xr_error_text(xr_process.error));
+		return false;
+	}
+	if (!xr_config.has_collector) {
+		xr_signals_install_bus_error();
+		pthread_atfork(NULL, NULL, after_fork_in_child);
+	}
+	xr_config.has_collector = true;
+	xr_config.records = true;
+	return true;
 }
 
 bool xr_startup_record(uint64_t buffer_bytes)

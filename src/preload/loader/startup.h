@@ -20,6 +20,10 @@ void xr_startup_attach(void);
 /* For linked mode: starts a private collector and creates the segment, unless they exist. */
 bool xr_startup_record(uint64_t buffer_bytes);
 
+/* For attached.c, which has set the folder and the collector: makes the segment, or says why not.
+ */
+bool xr_startup_for_xrayctl(void);
+
 /* Makes a path absolute, since the program may change directory. False if it does not fit. */
 bool xr_startup_absolute(char absolute[PATH_MAX], const char *path);
 

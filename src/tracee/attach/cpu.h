@@ -1,0 +1,124 @@
+/* cpu.h: the part of attaching that depends on the processor: registers, system call numbers, and
+ * the stub, which is the machine code that a thread of the process runs to load the library.
+ *
+ * The stub needs no help once it has started. It blocks signals, saves the vector registers and
+ * errno, moves to a stack of its own, takes the dynamic linker's lock, and calls dlopen and the
+ * library's XR_ATTACH_FUNCTION. It undoes all of that, and sends its own thread `done_signal`,
+ * which the process ignores. A tracer sees a stop there, reads the result and restores the
+ * registers. If there is no tracer any more, the stub restores them itself. */
+#ifndef XR_TRACEE_ATTACH_CPU_H
+#define XR_TRACEE_ATTACH_CPU_H
+
+/* Offsets in struct xr_stub_call, for the stub. */
+#define XR_CALL_ERRNO_LOCATION 0
+#define XR_CALL_TIMEDLOCK 8
+#define XR_CALL_UNLOCK 16
+#define XR_CALL_DLOPEN 24
+#define XR_CALL_DLSYM 32
+#define XR_CALL_DLERROR 40
+#define XR_CALL_DLERROR_OFFSET 48
+#define XR_CALL_LOADER_LOCK 56
+#define XR_CALL_DEADLINE 64
+#define XR_CALL_LIBRARY 80
+#define XR_CALL_FUNCTION 88
+#define XR_CALL_ARGUMENTS 96
+#define XR_CALL_ALL_SIGNALS 136
+#define XR_CALL_DONE_SIGNAL 144
+#define XR_CALL_DONE_MASK 152
+#define XR_CALL_OLD_MASK 160
+#define XR_CALL_ERROR 168
+#define XR_CALL_MESSAGE 176
+#define XR_CALL_BYTES 184
+
+#ifndef __ASSEMBLER__
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/user.h>
+#include <time.h>
+
+/* The addresses in the process that the stub uses. */
+struct xr_stub_imports {
+	uint64_t errno_location;
+	uint64_t timedlock; /* pthread_mutex_timedlock */
+	uint64_t unlock;
+	uint64_t dlopen;
+	uint64_t dlsym;
+	uint64_t dlerror;
+	uint64_t dlerror_offset; /* from a thread's errno to its pending dlerror() message */
+	uint64_t loader_lock;
+};
+
+/* The stub's inputs and results. The tracer writes it on the thread's stack. */
+struct xr_stub_call {
+	struct xr_stub_imports imports;
+	struct timespec deadline; /* for getting the loader's lock */
+	uint64_t library;	  /* the addresses of two strings */
+	uint64_t function;
+	uint64_t arguments[5];
+	uint64_t all_signals;
+	uint64_t done_signal;
+	uint64_t done_mask; /* holds just that signal */
+	uint64_t old_mask;
+	int64_t error;	  /* an errno, if the stub got no stack or no lock */
+	uint64_t message; /* otherwise 0, or the address of a string that says what failed */
+};
+_Static_assert(offsetof(struct xr_stub_call, imports.loader_lock) == XR_CALL_LOADER_LOCK &&
+		       offsetof(struct xr_stub_call, arguments) == XR_CALL_ARGUMENTS &&
+		       offsetof(struct xr_stub_call, error) == XR_CALL_ERROR &&
+		       sizeof(struct xr_stub_call) == XR_CALL_BYTES,
+	       "the stub's offsets");
+
+extern const uint8_t xr_stub_code[];
+extern const uint32_t xr_stub_bytes; /* a multiple of 8 */
+
+/* The stub's frame is a struct xr_stub_call, followed by what it needs to resume the thread. */
+extern const size_t xr_stub_frame_bytes;
+
+/* Fills in the rest of `frame`, so that the stub resumes the thread as `registers` describe it. */
+void xr_cpu_fill_frame(void *frame, const struct user_regs_struct *registers);
+
+/* Changes the registers to run the stub at `code`, with its frame at `frame`. */
+void xr_cpu_enter_stub(struct user_regs_struct *registers, uint64_t code, uint64_t frame);
+
+uint64_t xr_cpu_pc(const struct user_regs_struct *registers);
+
+/* The stack is unused below this address. */
+uint64_t xr_cpu_free_stack(const struct user_regs_struct *registers);
+
+/* The system call that a stopped thread is returning from, or -1. */
+long xr_cpu_syscall(const struct user_regs_struct *registers);
+
+/* Whether the stop has interrupted that call, and the kernel will restart it. */
+bool xr_cpu_is_interrupted(const struct user_regs_struct *registers);
+
+/* A few calls, such as epoll_wait, fail with EINTR at any stop. This has the kernel restart them
+ * unless a signal handler runs. Returns whether it changed the registers. */
+bool xr_cpu_restart_after_eintr(struct user_regs_struct *registers);
+
+enum xr_wait_kind {
+	XR_WAIT_NONE,  /* not a wait, or one that a stop would cut short */
+	XR_WAIT_EVENT, /* for a descriptor, a child or a signal: no allocator does that */
+	XR_WAIT_READ,  /* an allocator may read a file, but does not block there */
+	XR_WAIT_COND,  /* for a condition variable, a semaphore or a thread */
+	XR_WAIT_OTHER, /* for a lock or a time, as a contended allocator does */
+};
+
+/* What a system call waits for, given its number and its first four arguments. */
+enum xr_wait_kind xr_cpu_wait_kind(long number, const uint64_t arguments[4]);
+enum xr_wait_kind xr_cpu_stopped_wait_kind(const struct user_regs_struct *registers);
+
+/* The system calls that the stub, dlopen and the library make. The last has a NULL name. */
+struct xr_syscall {
+	const char *name;
+	uint32_t number;
+};
+extern const struct xr_syscall xr_attach_syscalls[];
+
+/* This processor, as a seccomp filter and an ELF header name it. */
+extern const uint32_t xr_cpu_audit_arch;
+extern const uint16_t xr_cpu_elf_machine;
+
+#endif
+#endif

@@ -1,0 +1,43 @@
+/* thread.h: stops one thread of another process with ptrace, and lets it go again.
+ *
+ * If the calling thread ends at any moment, the kernel lets the stopped thread go, with any signal
+ * that it had stopped for. That is also the only way to let go of one that has not stopped yet. */
+#ifndef XR_TRACEE_ATTACH_THREAD_H
+#define XR_TRACEE_ATTACH_THREAD_H
+
+#include "tracee/attach/cpu.h"
+
+#include <sys/types.h>
+
+struct xr_stopped_thread {
+	pid_t tid;
+	int signal; /* that it has stopped for, and will get when it is released; or 0 */
+	struct user_regs_struct registers; /* at the latest stop */
+};
+
+/* Each function returns 0 or -errno. -ESRCH means that the thread has ended, and -ETIMEDOUT that it
+ * has not stopped in time. */
+
+/* Attaches to the thread and stops it, in a way that its system call will not notice. */
+int xr_thread_stop(struct xr_stopped_thread *thread, pid_t tid, unsigned timeout_ms);
+
+/* Lets it run until its next stop. */
+int xr_thread_continue(struct xr_stopped_thread *thread, unsigned timeout_ms);
+
+void xr_thread_release(const struct xr_stopped_thread *thread);
+
+int xr_thread_set_registers(const struct xr_stopped_thread *thread,
+			    const struct user_regs_struct *registers);
+
+/* During a call such as ppoll, this is the mask that the thread will have after the call. */
+int xr_thread_get_mask(const struct xr_stopped_thread *thread, uint64_t *mask);
+int xr_thread_set_mask(const struct xr_stopped_thread *thread, uint64_t mask);
+
+/* Writes to memory that may be read-only. The address and the size are multiples of 8. */
+int xr_thread_write_code(const struct xr_stopped_thread *thread, uint64_t address,
+			 const uint8_t *code, size_t size);
+
+/* Whether it is inside a restartable sequence, which the kernel must abort before it goes on. */
+bool xr_thread_is_in_rseq(const struct xr_stopped_thread *thread, int memory_fd);
+
+#endif
