@@ -89,7 +89,7 @@ bool xr_options_next(const char **text, struct xr_option_word *word)
 		return false;
 	for (; *at && *at != '=' && !is_space(*at); at++) {
 		if (length + 1 < sizeof(word->key))
-			word->key[length++] = *at;
+			word->key[length++] = (char)(*at == '-' ? '_' : xr_ascii_lower(*at));
 	}
 	word->key[length] = '\0';
 	word->value[0] = '\0';
@@ -119,11 +119,26 @@ static int find_choice(const char *choices, const char *value)
 	for (int index = 0; *choices; index++) {
 		size_t length = strcspn(choices, "|");
 
-		if (length == strlen(value) && memcmp(choices, value, length) == 0)
+		if (xr_word_equals(choices, length, value))
 			return index;
 		choices += length + (choices[length] == '|');
 	}
 	return -1;
+}
+
+/* As find_choice(), but an option that can be switched off takes any spelling of on and off. */
+static int find_choice_or_switch(const char *choices, const char *value)
+{
+	static const char *const spellings[][2] = { { "off", "on" },
+						    { "0", "1" },
+						    { "none", "auto" } };
+	bool is_on;
+
+	if (xr_parse_switch(value, &is_on) == 0)
+		for (size_t i = 0; i < sizeof(spellings) / sizeof(spellings[0]); i++)
+			if (find_choice(choices, spellings[i][0]) >= 0)
+				return find_choice(choices, spellings[i][is_on]);
+	return find_choice(choices, value);
 }
 
 static bool set_choice(struct xr_options *options, enum key key, int choice)
@@ -190,7 +205,8 @@ static bool set(struct xr_options *options, enum key key, const char *value)
 		memcpy(options->out, value, strlen(value) + 1);
 		return true;
 	default:
-		return set_choice(options, key, find_choice(xr_option_keys[key].value, value));
+		return set_choice(options, key,
+				  find_choice_or_switch(xr_option_keys[key].value, value));
 	}
 }
 
@@ -206,17 +222,33 @@ int xr_options_set(struct xr_options *options, const char *key, const char *valu
 	return -ENOENT;
 }
 
+/* Whether the unreadable word from `at` to `end` is, or has swallowed, a setting of `start`, as in
+ * "mode=flight,start=off". */
+static bool mentions_start(const struct xr_option_word *word, const char *at, const char *end)
+{
+	static const char setting[] = "start=";
+
+	for (; (size_t)(end - at) >= strlen(setting); at++)
+		if (xr_word_equals(at, strlen(setting), setting))
+			return true;
+	return xr_word_equals(word->key, strcspn(word->key, ":"), xr_option_keys[START].name);
+}
+
 void xr_options_parse(struct xr_options *options, const char *text,
 		      void (*complain)(const char *message))
 {
 	struct xr_option_word word;
 	char message[256];
 
-	while (xr_options_next(&text, &word)) {
+	for (const char *at = text; xr_options_next(&text, &word); at = text) {
 		const char *expected = NULL;
 		int error = word.fault ? -EINVAL
 				       : xr_options_set(options, word.key, word.value, &expected);
 
+		/* Tracing by mistake costs the program more than not tracing by mistake. */
+		bool stays_dormant = error && mentions_start(&word, at, text);
+
+		options->start_off |= stays_dormant;
 		if (!error || !complain)
 			continue;
 		if (word.fault)
@@ -228,6 +260,9 @@ void xr_options_parse(struct xr_options *options, const char *text,
 			snprintf(message, sizeof(message),
 				 "bad value '%.80s' for %.20s, which takes %s", word.value,
 				 word.key, expected);
+		if (stays_dormant)
+			snprintf(message + strlen(message), sizeof(message) - strlen(message),
+				 "; taken as start=off");
 		complain(message);
 	}
 }

@@ -73,7 +73,7 @@ struct xr_option_key {
 extern const struct xr_option_key xr_option_keys[];
 
 struct xr_option_word {
-	char key[XR_OPTIONS_BYTES];
+	char key[XR_OPTIONS_BYTES];   /* in lower case, with '_' for '-' */
 	char value[XR_OPTIONS_BYTES]; /* without its quotes */
 	const char *fault;	      /* NULL, or what is wrong with the word's syntax */
 };
@@ -90,7 +90,7 @@ int xr_options_set(struct xr_options *options, const char *key, const char *valu
 		   const char **expected);
 
 /* Applies every valid word of `text`. For each invalid word it calls `complain`, unless that is
- * NULL, with a one-line message. */
+ * NULL, with a one-line message. An invalid `start` counts as start=off. */
 void xr_options_parse(struct xr_options *options, const char *text,
 		      void (*complain)(const char *message));
 

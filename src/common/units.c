@@ -1,9 +1,7 @@
 #include "common/units.h"
 
 #include <errno.h>
-#include <stdbool.h>
 #include <string.h>
-#include <strings.h>
 
 struct unit {
 	const char *name;
@@ -13,6 +11,30 @@ struct unit {
 static bool is_digit(char c)
 {
 	return c >= '0' && c <= '9';
+}
+
+bool xr_word_equals(const char *text, size_t length, const char *word)
+{
+	for (size_t i = 0; i < length; i++)
+		if (!word[i] || xr_ascii_lower(text[i]) != xr_ascii_lower(word[i]))
+			return false;
+	return !word[length];
+}
+
+int xr_parse_switch(const char *text, bool *is_on)
+{
+	static const char *const pairs[][2] = {
+		{ "off", "on" }, { "no", "yes" },	  { "false", "true" },	     { "0", "1" },
+		{ "n", "y" },	 { "disable", "enable" }, { "disabled", "enabled" },
+	};
+
+	for (size_t i = 0; i < sizeof(pairs) / sizeof(pairs[0]); i++)
+		for (int value = 0; value < 2; value++)
+			if (xr_word_equals(text, strlen(text), pairs[i][value])) {
+				*is_on = value;
+				return 0;
+			}
+	return -EINVAL;
 }
 
 /* `units` ends with a NULL name. */
@@ -38,7 +60,7 @@ static int parse_scaled(const char *text, const struct unit *units, uint64_t *re
 	}
 	text += *text == ' ' && text[1];
 	for (; units->name; units++) {
-		if (strcasecmp(text, units->name) != 0)
+		if (!xr_word_equals(text, strlen(text), units->name))
 			continue;
 		if (__builtin_mul_overflow(digits, units->scale, &digits) ||
 		    digits / divisor > UINT64_MAX)

@@ -1,5 +1,7 @@
 #include "export/export.h"
 
+#include "util/text.h"
+
 enum {
 	TITLE_PROGRAMS = 3,
 };
@@ -19,10 +21,10 @@ const struct xr_export_format *xr_export_find_format(const char *name, const cha
 {
 	for (const struct xr_export_format *format = formats;
 	     format < formats + G_N_ELEMENTS(formats); format++) {
-		if (name && strcmp(name, format->name) == 0)
+		if (name && g_ascii_strcasecmp(name, format->name) == 0)
 			return format;
 		for (size_t i = 0; !name && path && i < G_N_ELEMENTS(format->suffixes); i++)
-			if (format->suffixes[i] && g_str_has_suffix(path, format->suffixes[i]))
+			if (format->suffixes[i] && xr_text_has_suffix(path, format->suffixes[i]))
 				return format;
 	}
 	return NULL;

@@ -1,6 +1,7 @@
 #include "trace/series.h"
 
 #include "common/units.h"
+#include "util/text.h"
 
 #include <inttypes.h>
 
@@ -13,7 +14,7 @@ enum {
 
 static bool is_log_name(const char *name)
 {
-	return g_str_has_suffix(name, ".xray") || g_str_has_suffix(name, ".xray.zst") ||
+	return xr_text_has_suffix(name, ".xray") || xr_text_has_suffix(name, ".xray.zst") ||
 	       g_str_has_prefix(name, "xray-log.");
 }
 
@@ -94,8 +95,9 @@ static bool read_process_note(struct xr_decoder *decoder, const struct xr_event 
 static void parse_file_name(struct xr_series *series, const struct xr_log *log)
 {
 	g_autofree char *name = g_path_get_basename(log->path);
-	g_auto(GStrv) fields = g_regex_split_simple(
-		"^((.+)\\.\\d+\\.[^.]+)\\.(\\d+)\\.xray(?:\\.zst)?$", name, G_REGEX_RAW, 0);
+	g_auto(GStrv) fields =
+		g_regex_split_simple("^((.+)\\.\\d+\\.[^.]+)\\.(\\d+)\\.xray(?:\\.zst)?$", name,
+				     G_REGEX_RAW | G_REGEX_CASELESS, 0);
 
 	if (log->ours && g_strv_length(fields) > 3) {
 		series->key = g_strconcat("/", fields[1], NULL);

@@ -8,6 +8,7 @@ libxrutil_a_SOURCES = \
 	src/util/slots.h \
 	src/util/sparse.c src/util/sparse.h \
 	src/util/stream.c src/util/stream.h \
+	src/util/switches.c src/util/switches.h \
 	src/util/text.c src/util/text.h \
 	src/util/trie.c src/util/trie.h \
 	src/util/yaml_parser.c src/util/yaml_parser.h

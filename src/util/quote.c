@@ -5,12 +5,29 @@
 #include <json.h>
 #include <string.h>
 
+char *xr_quote_json_controls(const char *json)
+{
+	GString *safe = g_string_sized_new(strlen(json));
+
+	for (; *json; json = g_utf8_next_char(json)) {
+		gunichar c = g_utf8_get_char(json);
+
+		if (c <= '~')
+			g_string_append_c(safe, *json);
+		else if (xr_text_is_unsafe(c))
+			g_string_append_printf(safe, "\\u%04x", c);
+		else
+			g_string_append_unichar(safe, c);
+	}
+	return g_string_free(safe, FALSE);
+}
+
 char *xr_quote_json(const char *text)
 {
 	g_autofree char *valid = g_utf8_make_valid(text, -1);
 	json_object *string = json_object_new_string(valid);
-	char *quoted =
-		g_strdup(json_object_to_json_string_ext(string, JSON_C_TO_STRING_NOSLASHESCAPE));
+	char *quoted = xr_quote_json_controls(
+		json_object_to_json_string_ext(string, JSON_C_TO_STRING_NOSLASHESCAPE));
 
 	json_object_put(string);
 	return quoted;

@@ -9,6 +9,10 @@
 /* A JSON string, including its quotes. Bytes that are not UTF-8 become U+FFFD. */
 char *xr_quote_json(const char *text);
 
+/* Takes valid JSON, and escapes the characters in its strings that JSON allows but a terminal would
+ * obey: DEL, C1 and direction controls. xr_quote_json() does this too. */
+char *xr_quote_json_controls(const char *json);
+
 /* The others first escape control characters with xr_text_safe(), so the result is one line. */
 
 /* One frame of a folded stack: ';' becomes ':', and a final number cannot be taken for a count. */

@@ -57,7 +57,13 @@ char **xr_text_read_lines(const char *path, size_t limit_bytes, GError **error)
 	return g_strsplit_set(text, "\r\n", -1);
 }
 
-static bool is_unsafe(gunichar c)
+bool xr_text_has_suffix(const char *text, const char *suffix)
+{
+	return strlen(text) >= strlen(suffix) &&
+	       g_ascii_strcasecmp(text + strlen(text) - strlen(suffix), suffix) == 0;
+}
+
+bool xr_text_is_unsafe(gunichar c)
 {
 	return g_unichar_iscntrl(c) || (c >= 0x2028 && c <= 0x202e) ||
 	       (c >= 0x2066 && c <= 0x2069) || c == 0x200e || c == 0x200f || c == 0x61c;
@@ -83,7 +89,7 @@ void xr_text_append_safe(GString *out, const char *text, ssize_t size_bytes)
 			g_string_append(out, c == '\n' ? "\\n" : "\\t");
 		else if (one_byte)
 			g_string_append_printf(out, "\\x%02x", (uint8_t)*text);
-		else if (is_unsafe(c))
+		else if (xr_text_is_unsafe(c))
 			g_string_append_printf(out, "\\u%04x", c);
 		else
 			g_string_append_unichar(out, c);

@@ -4,11 +4,18 @@
 #define XR_UTIL_TEXT_H
 
 #include <glib.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 /* The lines of a text file of at most `limit_bytes`, whatever ends them, without a BOM. UTF-16 with
  * a BOM is converted. Free with g_strfreev(). */
 char **xr_text_read_lines(const char *path, size_t limit_bytes, GError **error);
+
+/* Whether the text ends in `suffix`, in any letter case. */
+bool xr_text_has_suffix(const char *text, const char *suffix);
+
+/* Whether the character is a control, or changes the line or the direction of the text after it. */
+bool xr_text_is_unsafe(gunichar c);
 
 /* Appends text that is safe on a terminal and stays on one line: control and bidirectional
  * characters, and bytes that are not UTF-8, become \n, \x1b, \u202e and so on. A negative size

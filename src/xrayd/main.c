@@ -3,6 +3,7 @@
 #include "collector/supervisor/supervisor.h"
 #include "tracee/directory.h"
 #include "util/errors.h"
+#include "util/switches.h"
 
 #include <fcntl.h>
 #include <locale.h>
@@ -60,7 +61,8 @@ static int read_flags(int argc, char **argv, struct xr_settings *settings, GErro
 		"SIGUSR2 flushes them all. SIGTERM and SIGINT flush, close and exit.");
 	g_option_context_add_main_entries(context, flags, NULL);
 	g_option_context_add_main_entries(context, xr_settings_flags, NULL);
-	if (!g_option_context_parse(context, &argc, &argv, error))
+	if (!xr_switches_resolve(context, &argc, argv, error) ||
+	    !g_option_context_parse(context, &argc, &argv, error))
 		return -EINVAL;
 	if (show_version)
 		return 0;

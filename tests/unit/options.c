@@ -80,5 +80,70 @@ START_TEST(a_bad_word_is_named_and_the_others_hold)
 }
 END_TEST
 
-XR_SUITE(options, every_key_takes_effect, a_value_may_be_quoted,
+START_TEST(every_word_is_read_in_any_letter_case)
+{
+	for (const struct xr_option_key *key = xr_option_keys; key->name; key++) {
+		g_auto(GStrv) words = g_strsplit(key->value, "|", -1);
+
+		for (char **word = words; *word && g_ascii_islower(*key->value); word++) {
+			g_autofree char *lower = g_strconcat(key->name, "=", *word, NULL);
+			g_autofree char *upper = g_ascii_strup(lower, -1);
+			struct xr_options wanted = parse(lower),
+					  got = parse(g_strdelimit(upper, "_", '-'));
+
+			ck_assert_str_eq(complaints->str, "");
+			ck_assert_mem_eq(&got, &wanted, offsetof(struct xr_options, selects));
+		}
+	}
+}
+END_TEST
+
+START_TEST(on_and_off_have_their_usual_spellings)
+{
+	static const char *const pairs[][2] = { { "OFF", "On" },     { "0", "1" },
+						{ "false", "TRUE" }, { "No", "yes" },
+						{ "n", "Y" },	     { "disabled", "enabled" } };
+
+	for (size_t i = 0; i < 2 * G_N_ELEMENTS(pairs); i++) {
+		const char *word = pairs[i / 2][i % 2];
+		g_autofree char *text =
+			g_strdup_printf("start=%s collector=%s help=%s", word, word, word);
+		struct xr_options options = parse(text);
+		bool is_on = i % 2;
+
+		ck_assert_str_eq(complaints->str, "");
+		ck_assert(options.start_off != is_on && options.no_collector != is_on &&
+			  options.help == is_on);
+	}
+	parse("clock=on");
+	ck_assert_ptr_nonnull(strstr(complaints->str, "bad value"));
+}
+END_TEST
+
+START_TEST(an_unreadable_start_counts_as_off)
+{
+	static const char *const texts[] = { "start=of",
+					     "start=",
+					     "start",
+					     "start = off",
+					     "start: off",
+					     "start='off",
+					     "start=off,mode=flight",
+					     "mode=flight,START=off",
+					     "\"start=off\"",
+					     "--start=off",
+					     "out='a start=off",
+					     "start=on start=maybe" };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
+		ck_assert_msg(parse(texts[i]).start_off, "%s", texts[i]);
+		ck_assert_ptr_nonnull(strstr(complaints->str, "taken as start=off"));
+	}
+	ck_assert(!parse("start=maybe start=on").start_off);
+	ck_assert(!parse("trigger=start only=start=1 colour=red").start_off);
+}
+END_TEST
+
+XR_SUITE(options, every_word_is_read_in_any_letter_case, on_and_off_have_their_usual_spellings,
+	 an_unreadable_start_counts_as_off, every_key_takes_effect, a_value_may_be_quoted,
 	 a_bad_word_is_named_and_the_others_hold)

@@ -36,6 +36,8 @@ END_TEST
 START_TEST(json_and_xml_hold_only_what_they_allow)
 {
 	expect_quoted(xr_quote_json, "\"\n\xff", "\"\\\"\\n\xef\xbf\xbd\"");
+	expect_quoted(xr_quote_json, "\x7f\xc2\x9b\xe2\x80\x8f\xe2\x80\xa8é😀",
+		      "\"\\u007f\\u009b\\u200f\\u2028é😀\"");
 	expect_quoted(xr_quote_xml, "<a>&\x01\xef\xbf\xbf", "&lt;a&gt;&amp;\\x01\\uffff");
 }
 END_TEST

@@ -1,5 +1,6 @@
 #include "xrayctl/commands/llvm.h"
 
+#include "common/units.h"
 #include "xrayctl/ui/caveats.h"
 
 static const GOptionEntry *find_entry(const GOptionEntry *entries, const char *name)
@@ -17,14 +18,13 @@ static const GOptionEntry *find_entry(const GOptionEntry *entries, const char *n
 
 static bool set_boolean(const GOptionEntry *entry, const char *value)
 {
-	static const char *const truths[] = { "false", "true", "0", "1", NULL };
-	g_autofree char *flag = g_strconcat("--", entry->long_name, NULL);
-	g_autofree char *lower = g_ascii_strdown(value ? value : "true", -1);
-	int choice = 0;
+	bool is_on = true;
 
-	if (!xr_cli_choice(flag, lower, truths, &choice))
+	if (value && xr_parse_switch(value, &is_on)) {
+		xr_cli_usage("--%s takes true or false, not '%s'", entry->long_name, value);
 		return false;
-	*(gboolean *)entry->arg_data = choice % 2 != !!(entry->flags & G_OPTION_FLAG_REVERSE);
+	}
+	*(gboolean *)entry->arg_data = is_on != !!(entry->flags & G_OPTION_FLAG_REVERSE);
 	return true;
 }
 

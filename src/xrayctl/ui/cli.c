@@ -1,6 +1,7 @@
 #include "xrayctl/ui/cli.h"
 
 #include "common/units.h"
+#include "util/switches.h"
 #include "util/text.h"
 
 #include <errno.h>
@@ -60,9 +61,10 @@ static bool split_number(int *argc, char ***argv)
 bool xr_cli_parse(GOptionContext *context, int *argc, char ***argv)
 {
 	g_autoptr(GError) error = NULL;
-	bool parsed = g_option_context_parse(context, argc, argv, &error);
+	bool resolved = xr_switches_resolve(context, argc, *argv, &error);
+	bool parsed = resolved && g_option_context_parse(context, argc, argv, &error);
 
-	while (!parsed && split_number(argc, argv))
+	while (resolved && !parsed && split_number(argc, argv))
 		parsed = g_option_context_parse(context, argc, argv, NULL);
 	g_option_context_free(context);
 	if (!parsed) {
@@ -103,7 +105,7 @@ bool xr_cli_choice(const char *flag, const char *text, const char *const *choice
 	if (!text)
 		return true;
 	for (int i = 0; choices[i]; i++)
-		if (strcmp(text, choices[i]) == 0) {
+		if (g_ascii_strcasecmp(text, choices[i]) == 0) {
 			*choice = i;
 			return true;
 		}

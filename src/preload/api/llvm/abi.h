@@ -7,6 +7,9 @@
 #include "preload/event/dispatch.h"
 #include "preload/event/sys.h"
 
+#define XR_LLVM_BASIC_MODE "xray-basic"
+#define XR_LLVM_FDR_MODE "xray-fdr"
+
 enum xr_llvm_patching {
 	XR_LLVM_NOT_INITIALIZED = 0,
 	XR_LLVM_SUCCESS = 1,

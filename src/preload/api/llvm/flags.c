@@ -1,5 +1,7 @@
 #include "preload/api/llvm/flags.h"
 
+#include "common/units.h"
+#include "preload/api/llvm/abi.h"
 #include "preload/loader/message.h"
 
 #include <stdlib.h>
@@ -67,11 +69,6 @@ static const struct key keys[] = {
 	{ 0 },
 };
 
-static bool equals(struct span span, const char *word)
-{
-	return strlen(word) == span.length && memcmp(span.start, word, span.length) == 0;
-}
-
 /* Removes and returns the start of `text`, up to the first byte in `stops`. */
 static struct span take(struct span *text, const char *stops)
 {
@@ -107,14 +104,24 @@ static bool take_value(struct span *text, struct span *value)
 	return skip(text, quote);
 }
 
+static bool parse_boolean(struct span value, uint64_t *number)
+{
+	char word[16] = "";
+	bool is_on;
+
+	if (value.length < sizeof(word))
+		memcpy(word, value.start, value.length);
+	if (xr_parse_switch(word, &is_on))
+		return false;
+	*number = is_on;
+	return true;
+}
+
 /* Accepts at most 32 bits, so that no product of two values overflows. */
 static bool parse_number(struct span value, enum form form, uint64_t *number)
 {
-	if (form == BOOLEAN) {
-		*number = equals(value, "1") || equals(value, "true") || equals(value, "yes");
-		return *number || equals(value, "0") || equals(value, "false") ||
-		       equals(value, "no");
-	}
+	if (form == BOOLEAN)
+		return parse_boolean(value, number);
 	*number = 0;
 	for (size_t i = 0; i < value.length; i++) {
 		unsigned digit = (unsigned)value.start[i] - '0';
@@ -137,6 +144,11 @@ static bool set(struct xr_flags *flags, const struct key *key, struct span value
 		flags->numbers[key->flag] = number;
 	else
 		return false;
+	/* The names of other modes are the program's own, and are compared exactly. */
+	if (key->flag == XR_FLAG_MODE && xr_word_equals(text, value.length, XR_LLVM_FDR_MODE))
+		memcpy(text, XR_LLVM_FDR_MODE, value.length);
+	if (key->flag == XR_FLAG_MODE && xr_word_equals(text, value.length, XR_LLVM_BASIC_MODE))
+		memcpy(text, XR_LLVM_BASIC_MODE, value.length);
 	return true;
 }
 
@@ -154,7 +166,8 @@ static bool parse(struct xr_flags *flags, enum xr_flag_group group, const char *
 		bool has_value = take_value(&text, &value);
 		const struct key *key = keys;
 
-		while (key->name && (key->group != group || !equals(name, key->name)))
+		while (key->name &&
+		       (key->group != group || !xr_word_equals(name.start, name.length, key->name)))
 			key++;
 		if (!key->name) {
 			xr_say("%s: ignoring the unknown key '%.*s'", source, (int)name.length,

@@ -7,9 +7,6 @@
 
 #include "preload/api/llvm/abi.h"
 
-#define XR_LLVM_BASIC_MODE "xray-basic"
-#define XR_LLVM_FDR_MODE "xray-fdr"
-
 extern const struct xr_llvm_log xr_recorder_basic;
 extern const struct xr_llvm_log xr_recorder_fdr;
 
