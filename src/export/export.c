@@ -11,7 +11,7 @@ static const struct xr_export_format formats[] = {
 	{ "perfetto", xr_export_perfetto, true, { ".pftrace", ".perfetto-trace", ".perfetto" } },
 	{ "chrome", xr_export_chrome, false, { ".json" } },
 	{ "folded", xr_export_folded, false, { ".folded" } },
-	{ "pprof", xr_export_pprof, true, { ".pprof" } },
+	{ "pprof", xr_export_pprof, true, { ".pprof", ".pprof.gz", ".pb.gz" } },
 	{ "svg", xr_export_svg, false, { ".svg" } },
 	{ "html", xr_export_html, false, { ".html" } },
 	{ "csv", xr_export_csv, false, { ".csv" } },

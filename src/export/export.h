@@ -20,6 +20,10 @@ struct xr_export {
 	/* Returns sentences on what the trace lacks, such as lost events. Formats that can hold
 	 * comments call it after reading. */
 	GPtrArray *(*list_caveats)(const struct xr_trace *trace);
+
+	/* A writer adds a sentence, for g_free(), if its format cannot hold all that is selected.
+	 */
+	GPtrArray *omissions;
 };
 
 struct xr_export_format {

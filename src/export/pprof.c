@@ -1,7 +1,10 @@
 /* pprof.c: writes a pprof Profile message. Each distinct stack is a sample with two values: its
- * calls and its self time. The field numbers below are those of pprof's profile.proto. */
+ * calls and its self time. The file is compressed with gzip, as the format asks. The field numbers
+ * below are those of pprof's profile.proto. */
 #include "export/export.h"
 #include "export/protobuf.h"
+
+#include <zlib.h>
 
 enum {
 	PROFILE_SAMPLE_TYPE = 1,
@@ -29,21 +32,48 @@ enum {
 	ONLY_MAPPING = 1, /* the id of the profile's one mapping */
 };
 
+enum {
+	GZIP_WINDOW_BITS = MAX_WBITS + 16, /* zlib's way to ask for a gzip header */
+	GZIP_MEMORY_LEVEL = 8,
+	GZIP_CHUNK_BYTES = 16 << 10,
+};
+
 struct pprof {
 	struct xr_output *out;
+	z_stream gzip;
 	uint64_t strings;
 };
+
+/* Compresses the pending input into the output. */
+static void run_gzip(struct pprof *self, int flush)
+{
+	do {
+		self->gzip.next_out = (Bytef *)xr_output_reserve(self->out, GZIP_CHUNK_BYTES);
+		self->gzip.avail_out = GZIP_CHUNK_BYTES;
+		deflate(&self->gzip, flush);
+		self->out->at = (char *)self->gzip.next_out;
+	} while (self->gzip.avail_out == 0);
+}
+
+/* Frees `fields`. */
+static void write_fields(struct pprof *self, GString *fields)
+{
+	self->gzip.next_in = (Bytef *)fields->str;
+	self->gzip.avail_in = (uInt)fields->len;
+	run_gzip(self, Z_NO_FLUSH);
+	g_string_free(fields, TRUE);
+}
 
 /* Appends to the string table and returns the index. The entries may lie between other fields. */
 static uint64_t write_string(struct pprof *self, const char *text)
 {
-	xr_proto_write(self->out, xr_proto_text(NULL, PROFILE_STRING, text));
+	write_fields(self, xr_proto_text(NULL, PROFILE_STRING, text));
 	return self->strings++;
 }
 
-static void write_message(const struct pprof *self, unsigned field, GString *message)
+static void write_message(struct pprof *self, unsigned field, GString *message)
 {
-	xr_proto_write(self->out, xr_proto_nest(NULL, field, message));
+	write_fields(self, xr_proto_nest(NULL, field, message));
 }
 
 static void write_type(struct pprof *self, const char *name, const char *unit)
@@ -73,7 +103,7 @@ static void write_function(struct pprof *self, const struct xr_function *functio
 				      write_string(self, function->name)));
 }
 
-static void write_sample(const struct pprof *self, const struct xr_branch *branch)
+static void write_sample(struct pprof *self, const struct xr_branch *branch)
 {
 	GString *stack = g_string_new(NULL);
 	GString *values = xr_proto_varint(xr_proto_varint(NULL, branch->calls), branch->self_ns);
@@ -99,13 +129,12 @@ static void write_head(struct pprof *self, const struct xr_export *export)
 	xr_proto_number(mapping, MAPPING_FILE, write_string(self, title));
 	write_message(self, PROFILE_MAPPING, xr_proto_number(mapping, MAPPING_HAS_FUNCTIONS, true));
 	for (unsigned i = 0; i < caveats->len; i++)
-		xr_proto_write(self->out, xr_proto_number(NULL, PROFILE_COMMENT,
-							  write_string(self, caveats->pdata[i])));
+		write_fields(self, xr_proto_number(NULL, PROFILE_COMMENT,
+						   write_string(self, caveats->pdata[i])));
 	for (unsigned i = 0; i < trace->processes->len; i++)
 		last_ns = MAX(last_ns, ((struct xr_process *)trace->processes->pdata[i])->last_ns);
-	xr_proto_write(self->out,
-		       xr_proto_number(xr_proto_number(NULL, PROFILE_TIME_NS, trace->origin_ns),
-				       PROFILE_DURATION_NS, last_ns));
+	write_fields(self, xr_proto_number(xr_proto_number(NULL, PROFILE_TIME_NS, trace->origin_ns),
+					   PROFILE_DURATION_NS, last_ns));
 }
 
 static void write_profile(const struct xr_export *export, const struct xr_trie *trie)
@@ -113,6 +142,9 @@ static void write_profile(const struct xr_export *export, const struct xr_trie *
 	struct pprof self = { .out = export->out };
 	g_autoptr(GHashTable) written = g_hash_table_new(NULL, NULL);
 
+	if (deflateInit2(&self.gzip, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW_BITS, GZIP_MEMORY_LEVEL,
+			 Z_DEFAULT_STRATEGY) != Z_OK)
+		g_error("cannot compress: out of memory");
 	write_head(&self, export);
 	for (unsigned i = 1; i < trie->nodes->len && !export->out->failed; i++) {
 		const struct xr_branch *branch = trie->nodes->pdata[i];
@@ -121,6 +153,8 @@ static void write_profile(const struct xr_export *export, const struct xr_trie *
 			write_function(&self, xr_branch_function(branch));
 		write_sample(&self, branch);
 	}
+	run_gzip(&self, Z_FINISH);
+	deflateEnd(&self.gzip);
 }
 
 bool xr_export_pprof(const struct xr_export *export, GError **error)

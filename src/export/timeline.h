@@ -28,7 +28,10 @@ struct xr_timeline {
 	void (*span)(void *data, const struct xr_thread *thread, const struct xr_span *span);
 	void (*thread_end)(void *data, const struct xr_thread *thread);
 
+	/* Private to timeline.c. */
 	GArray *framers;
+	GArray *cut_calls; /* by thread: left out below its deepest call that is shown */
+	uint64_t all_cut_calls;
 };
 
 bool xr_timeline_read(struct xr_timeline *timeline, const struct xr_export *export, GError **error);

@@ -77,6 +77,23 @@ perfetto_shows_gaps_arguments_and_unfinished_calls() {
 }
 TIMEOUT=240 check perfetto_shows_gaps_arguments_and_unfinished_calls
 
+# Each level takes 10 ns on the way in, and 1,000 on the way out.
+perfetto_keeps_the_outer_calls_of_a_deep_stack() {
+	local depth=$2 cut=$(($2 + 1 - 254))
+
+	need_perfetto
+	write_trace deep.yaml "main( $(printf 'f( 10 %.0s' $(seq "$depth")) $(printf '1000 ) %.0s' $(seq "$depth")) after( 100000000 ) )"
+	expect_status 0 xrayctl export -o "deep.$1" deep.yaml
+	expect_match stderr "note: left out $cut calls? nested over 254 levels"
+	in_browser perfetto "$PERFETTO_UI" "deep.$1" "$PROBLEMS" \
+		"select name, depth, dur from slice where depth in (0, 1, 253, 254) order by ts" >replies
+	expect_eq "$(reply 0)" ''
+	expect_eq "$(reply 1 | xargs)" "main 0 $((100000000 + depth * 1010)) f 1 $((depth * 1010)) \
+f 253 $(((cut + 1) * 1010)) deeper calls left out: $cut 254 0 after 1 100000000"
+}
+TIMEOUT=240 check perfetto_keeps_the_outer_calls_of_a_deep_stack pftrace 1200
+TIMEOUT=240 check perfetto_keeps_the_outer_calls_of_a_deep_stack json 254
+
 speedscope_reads() {
 	local release=$CONSUMERS/npm/node_modules/speedscope/dist/release
 
@@ -107,6 +124,16 @@ pprof_reads_the_profile() {
 	expect_reported functions calls
 }
 TIMEOUT=240 check pprof_reads_the_profile
+
+a_pprof_file_is_compressed_with_gzip() {
+	build deep_recursion.c
+	traced ./deep_recursion
+	xrayctl export -o deep.pb.gz
+	gzip -dc deep.pb.gz >deep.pb
+	expect_match deep.pb 'descend'
+	expect "$(stat -c %s deep.pb) > 10 * $(stat -c %s deep.pb.gz)"
+}
+check a_pprof_file_is_compressed_with_gzip
 
 # box_titles SVG: the first line of each tooltip, as an XML parser reads it.
 box_titles() {

@@ -16,7 +16,9 @@ static void explain(struct xr_trace *trace)
 		xr_export_chrome,   xr_export_csv,   xr_export_folded, xr_export_html,
 		xr_export_perfetto, xr_export_pprof, xr_export_svg,
 	};
-	struct xr_export export = { trace, xr_output_open("/dev/null", NULL), no_caveats };
+	g_autoptr(GPtrArray) omissions = g_ptr_array_new_with_free_func(g_free);
+	struct xr_export export = { trace, xr_output_open("/dev/null", NULL), no_caveats,
+				    omissions };
 	struct xr_outline outline = { .fold = true, .max_lines = 200, .detail_ns = 150 };
 	struct xr_slowest slowest = { "#[2-9]*", .count = 2 };
 	struct xr_frames frames;

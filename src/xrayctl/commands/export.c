@@ -29,7 +29,8 @@ static const struct xr_export_format *choose_format(const char *name, const char
 static int write_export(struct xr_reading *reading, const struct xr_export_format *format,
 			const char *path)
 {
-	struct xr_export export = { reading->trace, .list_caveats = xr_caveats_list };
+	g_autoptr(GPtrArray) omissions = g_ptr_array_new_with_free_func(g_free);
+	struct xr_export export = { reading->trace, NULL, xr_caveats_list, omissions };
 	int status = xr_reading_open_output(reading, path, &export.out);
 	GError *error = NULL;
 
@@ -41,8 +42,11 @@ static int write_export(struct xr_reading *reading, const struct xr_export_forma
 	bool good = format->write(&export, &error);
 
 	status = xr_reading_close_output(export.out, xr_reading_check(reading, good, error));
-	if (status == XR_EXIT_OK)
-		xr_caveats_say(reading->trace);
+	if (status != XR_EXIT_OK)
+		return status;
+	xr_caveats_say(reading->trace);
+	for (unsigned i = 0; i < omissions->len; i++)
+		xr_cli_say("note: %s", (char *)omissions->pdata[i]);
 	return status;
 }
 
