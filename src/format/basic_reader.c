@@ -146,17 +146,30 @@ static bool skip_damage(struct basic_reader *reader)
 	return reader->decoder->emit(reader->decoder, &damage);
 }
 
+/* A zstd frame was skipped. The stream counts that as damage to the log. */
+static bool report_hole(struct basic_reader *reader)
+{
+	struct xr_event damage = { XR_EV_DAMAGE, .pid = reader->run.pid, .tid = reader->run.tid };
+
+	xr_stream_pass_holes(&reader->decoder->stream);
+	return flush_run(reader) && reader->decoder->emit(reader->decoder, &damage);
+}
+
 bool xr_basic_decode(struct xr_decoder *decoder)
 {
 	struct xr_stream *stream = &decoder->stream;
 	struct basic_reader reader = { .decoder = decoder };
 
 	xr_stream_skip(stream, sizeof(struct xr_log_header));
-	for (size_t have; (have = xr_stream_peek(stream, RECORD));)
+	for (size_t have; (have = xr_stream_peek(stream, RECORD));) {
+		if (G_UNLIKELY(stream->next_hole <= xr_stream_offset(stream)) &&
+		    !report_hole(&reader))
+			return true;
 		if (!(have >= RECORD && is_function(function_at(stream->at))
 			      ? decode_function(&reader)
 			      : skip_damage(&reader)))
 			return true;
+	}
 	flush_run(&reader);
 	return true;
 }

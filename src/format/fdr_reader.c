@@ -286,10 +286,12 @@ static bool decode_blocks(struct xr_decoder *decoder)
 	for (;;) {
 		uint64_t offset = xr_stream_offset(&decoder->stream), junk_bytes = 0;
 		bool found = find_block(decoder->log, &decoder->stream, &block, &junk_bytes);
+		bool after_hole = xr_stream_pass_holes(&decoder->stream);
 
-		if (broken || junk_bytes) {
+		if (broken || junk_bytes)
 			xr_damage_add(&decoder->log->damage, offset, junk_bytes,
 				      broken ? broken : "these bytes start no block");
+		if (broken || junk_bytes || after_hole) {
 			damage.count = broken != NULL;
 			if (!decoder->emit(decoder, &damage))
 				return false;

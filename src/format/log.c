@@ -52,15 +52,20 @@ bool xr_log_open_stream(struct xr_log *log, struct xr_stream *stream, GError **e
 	if (fd < 0)
 		return io_failed(log, errno, error);
 	xr_stream_init(stream, fd, log->size_bytes, log->compressed);
+	stream->checked_bytes = log->checked_bytes;
 	log->damage = log->spool_damage;
 	return true;
 }
 
 bool xr_log_close_stream(struct xr_log *log, struct xr_stream *stream, GError **error)
 {
-	if (stream->bad_bytes || stream->cut)
-		xr_damage_add(&log->damage, stream->end_offset, stream->bad_bytes,
-			      stream->cut ? "the file ends inside a zstd frame" : "bad zstd data");
+	log->checked_bytes = stream->checked_bytes;
+	if (stream->bad_bytes)
+		xr_damage_add(&log->damage, stream->first_hole, stream->bad_bytes,
+			      "a zstd frame is corrupt, or fails its checksum");
+	if (stream->cut)
+		xr_damage_add(&log->damage, stream->end_offset, 0,
+			      "the file ends inside a zstd frame");
 	if (stream->fd != log->spool_fd)
 		close(stream->fd);
 	xr_stream_fini(stream);
@@ -130,11 +135,13 @@ static bool read_header(struct xr_log *log, struct xr_stream *stream, GError **e
 	memcpy(header, stream->at, MIN(have, sizeof(*header)));
 	if (stream->error)
 		return io_failed(log, stream->error, error);
+	if (stream->bad_bytes && stream->first_hole == 0)
+		return XR_FAIL(error,
+			       "%s: its first zstd frame, which holds the log's header, is damaged",
+			       log->path);
 	if (have == 0)
 		return XR_FAIL(error,
-			       stream->cut || stream->bad_bytes
-				       ? "%s: its zstd data is cut or damaged"
-				       : "%s is empty",
+			       stream->cut ? "%s: its zstd data is cut or damaged" : "%s is empty",
 			       log->path);
 	if (memcmp(header, ELFMAG, SELFMAG) == 0)
 		return XR_FAIL(error, "%s is a program, not an XRay log", log->path);

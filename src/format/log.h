@@ -37,6 +37,7 @@ struct xr_log {
 
 	int spool_fd;		       /* a temporary copy of the file, or -1 */
 	struct xr_damage spool_damage; /* found while making that copy */
+	uint64_t checked_bytes;	       /* see struct xr_stream */
 	GArray *ranges; /* of an FDR log that xrayd did not write: its blocks, sorted by time */
 };
 

@@ -4,6 +4,7 @@
 #include "trace/pipeline.h"
 #include "trace/series.h"
 #include "util/slots.h"
+#include "util/text.h"
 
 #include <errno.h>
 
@@ -29,7 +30,7 @@ struct event_pass {
 	bool stopped;
 	uint64_t done_bytes;
 	uint64_t total_bytes;
-	unsigned emitted;
+	uint64_t emitted;
 
 	struct xr_series *series;
 	GPtrArray *processes;	  /* of the series */
@@ -38,6 +39,10 @@ struct event_pass {
 	uint64_t totals[XR_TOTALS_NUMBERS]; /* of the log */
 	bool has_totals;
 	uint64_t gap_events;
+	uint64_t log_events;	  /* read from the log so far */
+	uint64_t totalled_events; /* as many as had been read at its last totals note */
+	uint64_t
+		next_first_event; /* in the process, of the part that should follow; 0 if unknown */
 };
 
 static struct thread_state *state_of(const struct event_pass *pass, const struct xr_thread *thread)
@@ -172,6 +177,7 @@ static void take_event(struct event_pass *pass, struct xr_thread *thread,
 		thread->first_ns = thread->last_ns = xr_process_ns(thread->process, first_tsc);
 	thread->last_ns = MAX(thread->last_ns, last_ns);
 	thread->events += count;
+	pass->log_events += count;
 	state_of(pass, thread)->continued = true;
 	deliver(pass, thread, event);
 }
@@ -225,13 +231,45 @@ static void take_noted_event(struct event_pass *pass, struct xr_thread *thread,
 	take_event(pass, thread, &event);
 }
 
+static void mark_threads_damaged(struct event_pass *pass)
+{
+	for (unsigned i = 0; i < pass->processes->len; i++) {
+		const struct xr_process *process = pass->processes->pdata[i];
+
+		for (unsigned j = 0; j < process->threads->len; j++) {
+			struct thread_state *state = state_of(pass, process->threads->pdata[j]);
+
+			state->damaged |= state->continued;
+		}
+	}
+}
+
+/* A part whose last writes are missing agrees with its own totals, but not with the next part. */
+static void check_events_before(struct event_pass *pass, const struct xr_note *note)
+{
+	uint64_t before = xr_note_number(note, XR_PROCESS_EVENTS_BEFORE);
+
+	if (pass->next_first_event && before > pass->next_first_event) {
+		mark_threads_damaged(pass);
+		xr_trace_warn(
+			pass->trace,
+			g_strdup_printf("the part before %s is cut short: it lacks %s events",
+					pass->decoder.log->path,
+					xr_format_count(before - pass->next_first_event).text));
+	}
+	pass->next_first_event = before;
+}
+
 static void take_note(struct event_pass *pass, const struct xr_event *event,
 		      const struct xr_note *note)
 {
 	if (note->type == XR_NOTE_TOTALS) {
 		pass->has_totals = true;
+		pass->totalled_events = pass->log_events;
 		for (uint32_t i = 0; i < XR_TOTALS_NUMBERS; i++)
 			pass->totals[i] = xr_note_number(note, i);
+	} else if (note->type == XR_NOTE_PROCESS) {
+		check_events_before(pass, note);
 	} else if (note->type < XR_NOTE_BEGIN) {
 		pass->stopped |= !xr_notes_apply(process_of(pass, event), note, &pass->error);
 	} else if (note->type >= XR_NOTE_EVENT && note->type <= XR_NOTE_RESUME) {
@@ -247,19 +285,6 @@ static void take_note(struct event_pass *pass, const struct xr_event *event,
 			    xr_note_number(note, XR_GAP_EVENTS));
 	} else if (note->type == XR_NOTE_REOPEN) {
 		begin_reopening(pass, thread_of(pass, event), event, note);
-	}
-}
-
-static void mark_threads_damaged(struct event_pass *pass)
-{
-	for (unsigned i = 0; i < pass->processes->len; i++) {
-		const struct xr_process *process = pass->processes->pdata[i];
-
-		for (unsigned j = 0; j < process->threads->len; j++) {
-			struct thread_state *state = state_of(pass, process->threads->pdata[j]);
-
-			state->damaged |= state->continued;
-		}
 	}
 }
 
@@ -303,11 +328,37 @@ static bool emit(struct xr_decoder *decoder, const struct xr_event *event)
 	return !pass->stopped;
 }
 
+/* Warns if the log that has just been read was damaged, or holds less than it should. */
+static void check_log(struct event_pass *pass, const struct xr_log *log, bool has_records)
+{
+	uint64_t written = pass->totals[XR_TOTALS_EVENTS];
+
+	xr_trace_warn(pass->trace, xr_log_describe_damage(log));
+	if (!has_records && !log->damage.places)
+		xr_trace_warn(
+			pass->trace,
+			g_strdup_printf(
+				"%s is only a header: it was cut short, or nothing was recorded",
+				log->path));
+	if (written != pass->totalled_events)
+		xr_trace_warn(
+			pass->trace,
+			g_strdup_printf(
+				"%s is damaged: %s events were written to it, but %s were read",
+				log->path, xr_format_count(written).text,
+				xr_format_count(pass->totalled_events).text));
+	pass->next_first_event += written + pass->log_events - pass->totalled_events;
+	if (log->damage.places)
+		pass->next_first_event = 0;
+}
+
 static bool read_log(struct event_pass *pass, struct xr_log *log, GError **error)
 {
+	const uint64_t emitted_before = pass->emitted;
+
 	memset(pass->totals, 0, sizeof(pass->totals));
 	pass->has_totals = false;
-	pass->gap_events = 0;
+	pass->gap_events = pass->log_events = pass->totalled_events = 0;
 	pass->thread = NULL;
 	if (!xr_pipeline_decode(log, &pass->decoder, error))
 		return false;
@@ -317,7 +368,7 @@ static bool read_log(struct event_pass *pass, struct xr_log *log, GError **error
 	}
 	pass->done_bytes += log->size_bytes;
 	if (!pass->stopped)
-		xr_trace_warn(pass->trace, xr_log_describe_damage(log));
+		check_log(pass, log, pass->emitted != emitted_before);
 	if (!log->ours || pass->processes->len == 0)
 		return true;
 
@@ -448,6 +499,8 @@ static bool read_series(struct event_pass *pass, struct xr_series *series, GErro
 	for (unsigned i = 0; i < pass->processes->len; i++)
 		start_process(pass->processes->pdata[i]);
 	for (unsigned i = 0; i < series->logs->len && !pass->stopped; i++) {
+		if (i == 0 || parts[i] != parts[i - 1] + 1)
+			pass->next_first_event = 0;
 		if (i > 0 && parts[i] != parts[i - 1] + 1)
 			mark_threads_damaged(pass);
 		if (!read_log(pass, series->logs->pdata[i], error))

@@ -1,5 +1,9 @@
 /* stream.h: buffered sequential reading of a file, which may be compressed with zstd; and temporary
  * files. It uses read, not mmap, so memory stays bounded and a file that shrinks causes no SIGBUS.
+ *
+ * No byte of a zstd frame is given out until the whole frame has been decoded, and has passed its
+ * checksum if it has one. A frame that fails is skipped, which leaves a hole in the data. The
+ * exception is a frame that the end of the file cuts short: what there is of it is given out.
  */
 #ifndef XR_UTIL_STREAM_H
 #define XR_UTIL_STREAM_H
@@ -16,6 +20,14 @@ struct xr_stream {
 	uint64_t bad_bytes;  /* compressed bytes that could not be decoded */
 	bool cut;	     /* the compressed data ends inside a frame */
 	int error;	     /* the errno of a failed read, which ends the stream */
+	uint64_t first_hole; /* its offset in the decompressed data, if there are bad_bytes */
+	uint64_t
+		next_hole; /* the first that xr_stream_pass_holes() has not passed, or UINT64_MAX */
+
+	/* Large frames are decoded twice, to check them and to read them. Those that start before
+	 * this offset in the file have been checked. The caller may carry it over from an earlier
+	 * stream. */
+	uint64_t checked_bytes;
 
 	size_t read_bytes; /* how much to read at a time; the caller may lower it */
 
@@ -46,6 +58,9 @@ static inline uint64_t xr_stream_offset(const struct xr_stream *stream)
 {
 	return stream->end_offset - (uint64_t)(stream->end - stream->at);
 }
+
+/* Whether data is missing just before stream->at, or anywhere since the last call. */
+bool xr_stream_pass_holes(struct xr_stream *stream);
 
 /* Skips forward. Returns how many bytes were skipped: fewer than asked at the end of the file. */
 uint64_t xr_stream_skip(struct xr_stream *stream, uint64_t size_bytes);

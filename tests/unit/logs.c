@@ -4,6 +4,7 @@
 
 #include "llvm_compat/convert.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <unistd.h>
 #include <zstd.h>
@@ -176,9 +177,13 @@ static void expect_events(const GString *log, const char *events)
 static GString *compress(const GString *log)
 {
 	GString *packed = g_string_set_size(g_string_new(NULL), ZSTD_compressBound(log->len));
+	ZSTD_CCtx *zstd = ZSTD_createCCtx();
 
-	return g_string_set_size(packed,
-				 ZSTD_compress(packed->str, packed->len, log->str, log->len, 1));
+	ZSTD_CCtx_setParameter(zstd, ZSTD_c_checksumFlag, 1);
+	g_string_set_size(packed,
+			  ZSTD_compress2(zstd, packed->str, packed->len, log->str, log->len));
+	ZSTD_freeCCtx(zstd);
+	return packed;
 }
 
 START_TEST(every_format_gives_back_the_events_that_it_was_given)
@@ -280,6 +285,36 @@ START_TEST(a_damaged_zstd_frame_costs_only_itself)
 }
 END_TEST
 
-XR_SUITE(logs, every_format_gives_back_the_events_that_it_was_given,
+/* A frame that is too large for the stream to hold lies between two small ones. */
+START_TEST(no_byte_of_a_frame_that_fails_its_checksum_is_read)
+{
+	const size_t large_bytes = 9 << 20;
+	g_autoptr(GString) small = g_string_new("small"), large = g_string_new(NULL);
+
+	memset(g_string_set_size(large, large_bytes)->str, 'x', large_bytes);
+	for (int is_damaged = 0; is_damaged < 2; is_damaged++) {
+		g_autoptr(GString) file = compress(large), edge = compress(small);
+		struct xr_stream stream;
+
+		file->str[file->len - 1] = (char)(file->str[file->len - 1] ^ is_damaged);
+		g_string_prepend_len(file, edge->str, (gssize)edge->len);
+		g_string_append_len(file, edge->str, (gssize)edge->len);
+
+		int fd = open(script_file(file->str, file->len), O_RDONLY | O_CLOEXEC);
+
+		xr_stream_init(&stream, fd, file->len, true);
+		ck_assert_uint_eq(xr_stream_skip(&stream, UINT64_MAX),
+				  2 * small->len + (is_damaged ? 0 : large_bytes));
+		ck_assert_uint_eq(stream.bad_bytes, is_damaged ? file->len - 2 * edge->len : 0);
+		ck_assert_uint_eq(stream.next_hole, is_damaged ? small->len : UINT64_MAX);
+		ck_assert_uint_lt(stream.window_bytes, large_bytes);
+		xr_stream_fini(&stream);
+		close(fd);
+	}
+}
+END_TEST
+
+XR_SUITE(logs, no_byte_of_a_frame_that_fails_its_checksum_is_read,
+	 every_format_gives_back_the_events_that_it_was_given,
 	 a_log_cut_anywhere_gives_a_prefix_of_its_events, damage_costs_only_the_events_near_it,
 	 a_damaged_zstd_frame_costs_only_itself)

@@ -19,6 +19,7 @@ struct writer {
 	uint32_t blocks;
 	uint64_t tsc;
 	uint64_t lost;
+	uint64_t events;
 };
 
 const char *script_file(const void *bytes, size_t size_bytes)
@@ -71,6 +72,7 @@ static char **put_functions(struct writer *writer, char **words)
 		at = xr_fdr_put_function(
 			at, xr_fdr_word(id_of(writer, words[0][1]), strchr(marks, **words) - marks),
 			STEP_TICKS);
+	writer->events += (size_t)(at - writer->at - XR_FDR_PREAMBLE_BYTES) / XR_FDR_FUNCTION_BYTES;
 	end_block(writer, at);
 	return words;
 }
@@ -97,6 +99,7 @@ static void put_word(struct writer *writer, const char *word)
 	} else if (g_str_has_prefix(word, "off:") || g_str_has_prefix(word, "mute:")) {
 		put_patch(writer, *word == 'o' ? XR_PATCH_OFF : XR_PATCH_MUTED, text);
 	} else if (g_str_has_prefix(word, "part:") || g_str_has_prefix(word, "found:")) {
+		writer->events -= number;
 		put_note(writer, (struct xr_note){ XR_NOTE_REOPEN, NUMBERS(number, *word == 'f'),
 						   NULL, 0 });
 	} else if (g_str_has_prefix(word, "trigger:")) {
@@ -105,6 +108,7 @@ static void put_word(struct writer *writer, const char *word)
 							   START_TSC, writer->tsc),
 						   NULL, 0 });
 	} else if (g_str_has_prefix(word, "say:")) {
+		writer->events++;
 		writer->tsc += STEP_TICKS;
 		put_note(writer,
 			 (struct xr_note){ XR_NOTE_ANNOTATION, 0, NULL, text, strlen(text) });
@@ -144,8 +148,9 @@ const char *script_write(const char *script, struct script_process process)
 		else
 			put_word(&writer, *word++);
 	put_note(&writer,
-		 (struct xr_note){ XR_NOTE_TOTALS, NUMBERS(0, writer.lost, 0, 0, XR_PART_FINAL),
-				   NULL, 0 });
+		 (struct xr_note){ XR_NOTE_TOTALS,
+				   NUMBERS(writer.events, writer.lost, 0, 0, XR_PART_FINAL), NULL,
+				   0 });
 	return script_file(bytes, (size_t)(writer.at - bytes));
 }
 

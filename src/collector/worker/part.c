@@ -88,31 +88,16 @@ int xr_part_create(struct xr_part *part, const struct xr_folder *folder, GError 
 	return 0;
 }
 
-static void pack(struct xr_part *part, const struct xr_batch *batch, enum xr_backlog backlog)
+/* Appends one frame to part->packed. It holds `head`, and then `body`. */
+static void pack_frame(struct xr_part *part, ZSTD_inBuffer head, ZSTD_inBuffer body)
 {
-	static const int levels[] = {
-		[XR_BACKLOG_SMALL] = 1, [XR_BACKLOG_GROWING] = 1, [XR_BACKLOG_CRITICAL] = -20
-	};
-	enum {
-		MOST_HELPERS = 4,
-		JOB_BYTES = 512 << 10
-	};
-	size_t size = batch->head.size + batch->body.size;
+	size_t size = head.size + body.size;
 	size_t bound = ZSTD_compressBound(size) + XR_PAGE_BYTES;
-	ZSTD_inBuffer head = { batch->head.data, batch->head.size, 0 };
-	ZSTD_inBuffer body = { batch->body.data, batch->body.size, 0 };
-	unsigned helpers =
-		backlog == XR_BACKLOG_SMALL ? 0 : MIN(g_get_num_processors(), MOST_HELPERS);
-
-	part->packed.size = 0;
-
 	ZSTD_outBuffer out = { xr_bytes_reserve(&part->packed, bound), bound, 0 };
 	size_t result;
 
-	ZSTD_CCtx_reset(part->zstd, ZSTD_reset_session_only);
-	ZSTD_CCtx_setParameter(part->zstd, ZSTD_c_compressionLevel, levels[backlog]);
-	ZSTD_CCtx_setParameter(part->zstd, ZSTD_c_nbWorkers, (int)helpers);
-	ZSTD_CCtx_setParameter(part->zstd, ZSTD_c_jobSize, JOB_BYTES);
+	if (size == 0)
+		return;
 	ZSTD_CCtx_setPledgedSrcSize(part->zstd, size);
 	do {
 		bool in_head = head.pos < head.size;
@@ -123,7 +108,41 @@ static void pack(struct xr_part *part, const struct xr_batch *batch, enum xr_bac
 			g_error("cannot compress: %s", ZSTD_getErrorName(result));
 		result |= in_head;
 	} while (result);
-	part->packed.size = out.pos;
+	part->packed.size += out.pos;
+}
+
+/* Readers skip a frame that fails its checksum. So what the rest of the file depends on, which is
+ * its header and the functions' names, goes in small frames of its own. */
+static void pack(struct xr_part *part, const struct xr_batch *batch, enum xr_backlog backlog)
+{
+	static const int levels[] = {
+		[XR_BACKLOG_SMALL] = 1, [XR_BACKLOG_GROWING] = 1, [XR_BACKLOG_CRITICAL] = -20
+	};
+	enum {
+		MOST_HELPERS = 4,
+		JOB_BYTES = 512 << 10,
+		NAMELESS_HEAD_BYTES = 256, /* a head with little more than a clock note */
+	};
+	const ZSTD_inBuffer nothing = { 0 };
+	size_t header_bytes = part->length ? 0 : sizeof(struct xr_log_header);
+	ZSTD_inBuffer head = { batch->head.data + header_bytes, batch->head.size - header_bytes,
+			       0 };
+	ZSTD_inBuffer body = { batch->body.data, batch->body.size, 0 };
+	unsigned helpers =
+		backlog == XR_BACKLOG_SMALL ? 0 : MIN(g_get_num_processors(), MOST_HELPERS);
+
+	part->packed.size = 0;
+	ZSTD_CCtx_reset(part->zstd, ZSTD_reset_session_only);
+	ZSTD_CCtx_setParameter(part->zstd, ZSTD_c_compressionLevel, levels[backlog]);
+	ZSTD_CCtx_setParameter(part->zstd, ZSTD_c_nbWorkers, (int)helpers);
+	ZSTD_CCtx_setParameter(part->zstd, ZSTD_c_jobSize, JOB_BYTES);
+	ZSTD_CCtx_setParameter(part->zstd, ZSTD_c_checksumFlag, 1);
+	pack_frame(part, (ZSTD_inBuffer){ batch->head.data, header_bytes, 0 }, nothing);
+	if (head.size > NAMELESS_HEAD_BYTES) {
+		pack_frame(part, head, nothing);
+		head = nothing;
+	}
+	pack_frame(part, head, body);
 }
 
 static bool write_all(int fd, const struct xr_bytes *bytes, uint64_t *offset)

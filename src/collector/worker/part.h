@@ -40,7 +40,7 @@ void xr_part_name_log(struct xr_part *part, const char *prefix, uint64_t key);
 
 int xr_part_create(struct xr_part *part, const struct xr_folder *folder, GError **error);
 
-/* Appends the batch, as one zstd frame if compressing. On failure part of it may be there. */
+/* Appends the batch, as whole zstd frames if compressing. On failure part of it may be there. */
 int xr_part_append(struct xr_part *part, const struct xr_batch *batch, enum xr_backlog backlog,
 		   GError **error);
 
