@@ -70,7 +70,7 @@ json_holds_no_control_character() {
 		expect_eq "$(jq --arg name "$name" 'any(.. | strings; . == $name)' out.json)" true
 	done
 }
-check json_holds_no_control_character 'export -f chrome' 'convert -f trace_event --symbolize'
+check json_holds_no_control_character 'report --json' 'tree --json' 'export -f chrome' 'convert -f trace_event --symbolize'
 
 both_csv_writers_guard_a_formula_after_a_space() {
 	write_trace trace.yaml 'f( 100 )'

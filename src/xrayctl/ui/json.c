@@ -1,5 +1,7 @@
 #include "xrayctl/ui/json.h"
 
+#include "util/quote.h"
+
 #include <glib.h>
 #include <math.h>
 #include <stdio.h>
@@ -63,8 +65,10 @@ void xr_json_numbers(json_object *parent, const char *key, const double *numbers
 
 void xr_json_finish(json_object *root)
 {
-	puts(json_object_to_json_string_ext(root, JSON_C_TO_STRING_PRETTY |
-							  JSON_C_TO_STRING_SPACED |
-							  JSON_C_TO_STRING_NOSLASHESCAPE));
+	g_autofree char *text = xr_quote_json_controls(json_object_to_json_string_ext(
+		root, JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED |
+			      JSON_C_TO_STRING_NOSLASHESCAPE));
+
+	puts(text);
 	json_object_put(root);
 }
