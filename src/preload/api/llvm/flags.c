@@ -16,7 +16,7 @@ enum form {
 	TEXT
 };
 
-struct key {
+struct flag {
 	enum xr_flag_group group;
 	const char *name;
 	enum form form;
@@ -41,7 +41,7 @@ static const char *const forms[] = {
 	[TEXT] = "text of under 512 bytes",
 };
 
-static const struct key keys[] = {
+static const struct flag keys[] = {
 	{ XR_FLAGS_RUNTIME, "help", BOOLEAN, XR_FLAG_HELP },
 	{ XR_FLAGS_RUNTIME, "patch_premain", BOOLEAN, XR_FLAG_PATCH_PREMAIN },
 	{ XR_FLAGS_RUNTIME, "verbosity", NUMBER, XR_FLAG_VERBOSITY },
@@ -133,7 +133,7 @@ static bool parse_number(struct span value, enum form form, uint64_t *number)
 	return value.length && (*number || form != POSITIVE);
 }
 
-static bool set(struct xr_flags *flags, const struct key *key, struct span value)
+static bool set(struct xr_flags *flags, const struct flag *key, struct span value)
 {
 	char *text = key->flag == XR_FLAG_MODE ? flags->mode : flags->file_base;
 	uint64_t number;
@@ -164,7 +164,7 @@ static bool parse(struct xr_flags *flags, enum xr_flag_group group, const char *
 		struct span name = take(&text, "=" SEPARATORS);
 		struct span value = { "", 0 };
 		bool has_value = take_value(&text, &value);
-		const struct key *key = keys;
+		const struct flag *key = keys;
 
 		while (key->name &&
 		       (key->group != group || !xr_word_equals(name.start, name.length, key->name)))
@@ -216,7 +216,7 @@ const struct xr_flags *xr_flags_runtime(void)
 		return &flags;
 	is_read = true;
 	xr_flags_read(&flags, XR_FLAGS_RUNTIME, NULL, 0);
-	for (const struct key *key = keys; flags.numbers[XR_FLAG_HELP] && key->name; key++)
+	for (const struct flag *key = keys; flags.numbers[XR_FLAG_HELP] && key->name; key++)
 		xr_say("%s: %s takes %s%s", variables[key->group], key->name, forms[key->form],
 		       key->flag == XR_FLAG_IGNORED ? ", and has no effect" : "");
 	return &flags;
