@@ -1,6 +1,5 @@
 #include "analysis/baseline.h"
 
-#include "symbols/names.h"
 #include "util/errors.h"
 #include "util/text.h"
 
@@ -107,20 +106,19 @@ static bool read_function(struct xr_runs *runs, json_object *object, double summ
 			  const char *path, GError **error)
 {
 	const char *name = string_member(object, "name"), *symbol = string_member(object, "symbol");
-	g_autofree char *short_name = *symbol ? xr_name_short(symbol) : g_strdup(name);
-	struct xr_function function = {
-		.name = (char *)name,
-		.short_name = short_name,
-		.symbol = (char *)symbol,
-		.muted = json_object_get_boolean(member(object, "partial", json_type_boolean)),
-	};
 
 	if (!*name)
 		return XR_FAIL(error, "%s: function %u has no \"name\"", path,
 			       runs->functions->len + 1);
 
-	struct xr_function_runs *entry = xr_runs_function(runs, runs->functions->len, &function);
+	struct xr_function_names *names = xr_names_new(symbol, name);
+	struct xr_function_runs *entry = xr_runs_function(
+		runs, runs->functions->len, names,
+		json_object_get_boolean(member(object, "partial", json_type_boolean)));
 
+	xr_names_set_file(names, string_member(object, "file"));
+	xr_names_set_place(names, string_member(object, "module"), 0);
+	xr_names_unref(names);
 	for (int figure = 0; figure < XR_FIGURES; figure++)
 		if (!read_figure(runs, object, figure, summed, entry->figures[figure]))
 			return XR_FAIL(error,

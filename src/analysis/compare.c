@@ -46,11 +46,13 @@ static void group_by_name(const struct xr_comparison *comparison, enum xr_side s
 		struct xr_function_runs *entry =
 			&g_array_index(functions, struct xr_function_runs, i);
 
-		if (!entry->function.name)
+		if (!entry->names)
 			continue;
 
 		/* A baseline holds only valid UTF-8. */
-		g_autofree char *name = g_utf8_make_valid(entry->function.name, -1);
+		g_autofree char *valid = g_utf8_make_valid(xr_names_full(entry->names), -1);
+		g_autofree char *name = g_strconcat(
+			valid, xr_names_is_deleting(entry->names) ? " [deleting]" : "", NULL);
 		struct namesakes *group = g_hash_table_lookup(groups, name);
 
 		if (!group) {
@@ -64,8 +66,9 @@ static void group_by_name(const struct xr_comparison *comparison, enum xr_side s
 
 static char *place_of(const struct xr_function_runs *entry, enum place_kind kind)
 {
-	const char *module = kind == MODULE_AND_FILE || kind == MODULE_ONLY ? entry->module : "";
-	const char *file = kind == MODULE_AND_FILE || kind == FILE_ONLY ? entry->file : "";
+	const char *module =
+		kind == MODULE_AND_FILE || kind == MODULE_ONLY ? entry->names->module : "";
+	const char *file = kind == MODULE_AND_FILE || kind == FILE_ONLY ? entry->names->file : "";
 
 	return g_strconcat(module, *module && *file ? ": " : "", file, NULL);
 }
@@ -141,7 +144,7 @@ static void add_entry(struct xr_compared *compared, enum xr_side side, unsigned 
 				*value += entry->figures[figure][run];
 		}
 	compared->entry = entry;
-	compared->muted |= entry->function.muted;
+	compared->muted |= entry->muted;
 	compared->entries[side]++;
 }
 
@@ -240,7 +243,7 @@ static int longest_first(const void *left, const void *right)
 	for (int side = 0; side < XR_SIDES; side++)
 		step += b->figures[side][XR_METRIC_SELF][0] - a->figures[side][XR_METRIC_SELF][0];
 	return step != 0 ? (step > 0) - (step < 0)
-			 : strcmp(a->entry->function.name, b->entry->function.name);
+			 : strcmp(xr_names_full(a->entry->names), xr_names_full(b->entry->names));
 }
 
 GPtrArray *xr_comparison_only_in(const struct xr_comparison *comparison, enum xr_side side)

@@ -119,7 +119,7 @@ static int by_name(const void *left, const void *right)
 {
 	const struct xr_stats *a = *(void *const *)left, *b = *(void *const *)right;
 
-	return strcmp(a->function->name, b->function->name);
+	return strcmp(a->function->label, b->function->label);
 }
 
 void xr_stats_sort_by_name(GPtrArray *rows)

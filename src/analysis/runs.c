@@ -114,7 +114,9 @@ static void add_run(struct xr_runs *runs, unsigned index, const struct run_profi
 		struct xr_stats *stats = rows->pdata[i];
 		const struct xr_function *function = stats->function;
 		struct call_times *times = XR_SLOT(run->times, struct call_times, function->index);
-		double **figures = xr_runs_function(runs, function->index, function)->figures;
+		double **figures =
+			xr_runs_function(runs, function->index, function->names, function->muted)
+				->figures;
 
 		for (int metric = 0; metric <= XR_METRIC_P99; metric++)
 			if (stats->durations.count || !xr_figure_is_percentile(metric))
@@ -172,11 +174,7 @@ static void clear_function(void *slot)
 {
 	struct xr_function_runs *entry = slot;
 
-	g_free(entry->function.name);
-	g_free(entry->function.short_name);
-	g_free(entry->function.symbol);
-	g_free(entry->file);
-	g_free(entry->module);
+	xr_names_unref(entry->names);
 	for (int figure = 0; figure < XR_FIGURES; figure++)
 		g_free(entry->figures[figure]);
 }
@@ -197,18 +195,14 @@ void xr_runs_fini(struct xr_runs *runs)
 }
 
 struct xr_function_runs *xr_runs_function(struct xr_runs *runs, unsigned index,
-					  const struct xr_function *function)
+					  struct xr_function_names *names, bool muted)
 {
 	struct xr_function_runs *entry = XR_SLOT(runs->functions, struct xr_function_runs, index);
 
-	if (entry->function.name)
+	if (entry->names)
 		return entry;
-	entry->function = (struct xr_function){ .name = g_strdup(function->name),
-						.short_name = g_strdup(function->short_name),
-						.symbol = g_strdup(function->symbol),
-						.muted = function->muted };
-	entry->file = g_strdup("");
-	entry->module = g_strdup("");
+	entry->names = xr_names_ref(names);
+	entry->muted = muted;
 	for (int figure = 0; figure < XR_FIGURES; figure++) {
 		entry->figures[figure] = g_new(double, runs->count);
 		for (unsigned run = 0; run < runs->count; run++)

@@ -21,9 +21,8 @@ enum {
 extern const char *const xr_figure_keys[XR_FIGURES];
 
 struct xr_function_runs {
-	struct xr_function function; /* owns its strings */
-	char *file;		     /* "" if unknown */
-	char *module;		     /* the base name; "" if unknown */
+	struct xr_function_names *names; /* one reference; NULL in an unused slot */
+	bool muted;
 	double *figures[XR_FIGURES]; /* a value for each run, or NAN; all NULL in an unused slot */
 };
 
@@ -52,10 +51,10 @@ bool xr_runs_read(struct xr_runs *runs, struct xr_trace *trace, GError **error);
 void xr_runs_init(struct xr_runs *runs, unsigned count);
 void xr_runs_fini(struct xr_runs *runs);
 
-/* Returns the slot at `index`. An unused one is first set up as a copy of `function` that no run
- * called: its sums are 0, and its percentiles NAN. */
+/* Returns the slot at `index`. An unused one is first set up as a function of those names that no
+ * run called: its sums are 0, and its percentiles NAN. */
 struct xr_function_runs *xr_runs_function(struct xr_runs *runs, unsigned index,
-					  const struct xr_function *function);
+					  struct xr_function_names *names, bool muted);
 
 static inline bool xr_figure_is_percentile(int figure)
 {

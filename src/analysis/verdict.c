@@ -167,7 +167,7 @@ static struct xr_change judge_function(const struct judge *judge,
 
 static bool is_covered(const struct xr_rule *rule, const struct xr_compared *compared)
 {
-	return !rule->glob || xr_function_matches(&compared->entry->function, rule->glob);
+	return !rule->glob || xr_pattern_matches(rule->glob, compared->entry->names);
 }
 
 /* Whether the function is large enough for the rule to call it worse or better at all. */
@@ -198,7 +198,8 @@ static void divide_risks(struct judge *judge)
 static int weightiest_first(const void *left, const void *right)
 {
 	const struct xr_change *a = left, *b = right;
-	int by_name = strcmp(a->compared->entry->function.name, b->compared->entry->function.name);
+	int by_name = strcmp(xr_names_full(a->compared->entry->names),
+			     xr_names_full(b->compared->entry->names));
 
 	if (xr_change_is_real(a) != xr_change_is_real(b))
 		return xr_change_is_real(b) - xr_change_is_real(a);

@@ -5,6 +5,7 @@
 #define XR_ANALYSIS_VERDICT_H
 
 #include "analysis/compare.h"
+#include "symbols/pattern.h"
 
 enum {
 	XR_MAX_MORE_RUNS = 1000, /* a forecast of this many means "at least" */
@@ -22,8 +23,8 @@ enum xr_verdict {
 
 /* Which functions to judge, and what counts as a change in them. */
 struct xr_rule {
-	const char *text; /* as the user typed it */
-	char *glob;	  /* NULL for all; a change must then be worth 1% of a run's time */
+	const char *text;	 /* as the user typed it */
+	struct xr_pattern *glob; /* NULL for all; a change must then be worth 1% of a run's time */
 	int metric;
 	double ratio; /* the largest change that is ignored: 0.1 for 10% */
 };

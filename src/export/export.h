@@ -82,7 +82,7 @@ xr_cached_name(GArray *cache, const struct xr_function *function, char *(*quote)
 	struct xr_cached_text *cached = XR_SLOT(cache, struct xr_cached_text, function->index);
 
 	if (G_UNLIKELY(!cached->text))
-		xr_cached_text_set(cached, quote(function->name));
+		xr_cached_text_set(cached, quote(function->label));
 	return cached;
 }
 

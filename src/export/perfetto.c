@@ -293,7 +293,7 @@ static void write_entry(void *data, struct xr_thread *thread, struct xr_call *ca
 
 	if (!*interned) {
 		GString *name = xr_proto_text(xr_proto_number(NULL, INTERNED_IID, iid),
-					      INTERNED_NAME, call->function->name);
+					      INTERNED_NAME, call->function->label);
 
 		packet = xr_proto_nest(NULL, PACKET_INTERNED_DATA,
 				       xr_proto_nest(NULL, INTERNED_EVENT_NAME, name));

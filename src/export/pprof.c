@@ -100,7 +100,7 @@ static void write_function(struct pprof *self, const struct xr_function *functio
 	write_message(self, PROFILE_LOCATION, location);
 	write_message(self, PROFILE_FUNCTION,
 		      xr_proto_number(xr_proto_number(NULL, ID, id_of(function)), FUNCTION_NAME,
-				      write_string(self, function->name)));
+				      write_string(self, function->label)));
 }
 
 static void write_sample(struct pprof *self, const struct xr_branch *branch)

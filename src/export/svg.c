@@ -38,9 +38,9 @@ static void write_box(struct xr_output *out, const struct xr_branch *branch,
 		      const struct xr_branch *root, double x, unsigned y)
 {
 	const struct xr_function *function = xr_branch_function(branch);
-	g_autofree char *name = xr_quote_xml(function->name);
+	g_autofree char *name = xr_quote_xml(function->label);
 	double width = width_of(branch, root), letters = (width - 2 * PADDING) / letter_pixels;
-	guint hash = g_str_hash(function->name) * 2654435761U;
+	guint hash = g_str_hash(function->label) * 2654435761U;
 
 	xr_output_printf(
 		out,

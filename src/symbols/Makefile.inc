@@ -3,8 +3,15 @@ libsymbols_a_CFLAGS = $(TOOL_CFLAGS)
 libsymbols_a_CPPFLAGS = $(AM_CPPFLAGS) $(DEMANGLE_CPPFLAGS)
 libsymbols_a_CXXFLAGS = -std=c++17 -fvisibility=hidden -Wall -Wextra -Wshadow $(GLIB_CFLAGS)
 libsymbols_a_SOURCES = \
+	src/symbols/abbreviate.c src/symbols/abbreviate.h \
 	src/symbols/binary.c src/symbols/binary.h \
+	src/symbols/binary_finder.c src/symbols/binary_finder.h \
+	src/symbols/function_names.c src/symbols/function_names.h \
 	src/symbols/linker_map.c src/symbols/linker_map.h \
 	src/symbols/llvm_demangle.cpp src/symbols/llvm_demangle.h \
+	src/symbols/miss.c src/symbols/miss.h \
 	src/symbols/names.c src/symbols/names.h \
+	src/symbols/pattern.c src/symbols/pattern.h \
+	src/symbols/x86_64/plt.c src/symbols/plt.h \
+	src/symbols/symbol_table.c src/symbols/symbol_table.h \
 	src/symbols/symbols.c src/symbols/symbols.h

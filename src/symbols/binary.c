@@ -1,5 +1,6 @@
 #include "symbols/binary.h"
 
+#include <dwarf.h>
 #include <elfutils/libdwelf.h>
 #include <elfutils/libdwfl.h>
 #include <errno.h>
@@ -10,13 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-struct symbol {
-	uint64_t address;
-	uint64_t size_bytes;
-	const char *name;
-	int rank; /* among aliases, the lowest names the function */
-};
+#include <zlib.h>
 
 /* One address range of a compilation unit. clang writes no .debug_aranges for libdw to use. */
 struct unit_range {
@@ -33,9 +28,8 @@ struct xr_binary {
 	GArray *functions; /* the address of each id, from 1 */
 	Dwfl *dwfl;
 	Dwfl_Module *module;
-	GStringChunk *names; /* copies: libdwfl maps the file, which may be overwritten in place */
-	GArray *symbols;     /* by address; NULL until first used */
-	GArray *ranges;	     /* the same */
+	struct xr_symbol_table table; /* zeroes until first used */
+	GArray *ranges;		      /* by address; NULL until first used */
 	Dwarf_Addr dwarf_bias;
 };
 
@@ -177,8 +171,7 @@ void xr_binary_close(struct xr_binary *binary)
 	if (!binary)
 		return;
 	g_clear_pointer(&binary->ranges, g_array_unref);
-	g_clear_pointer(&binary->symbols, g_array_unref);
-	g_clear_pointer(&binary->names, g_string_chunk_free);
+	xr_symbol_table_fini(&binary->table);
 	dwfl_end(binary->dwfl);
 	g_array_unref(binary->functions);
 	g_free((void *)binary->map.bytes);
@@ -217,7 +210,19 @@ uint64_t xr_binary_function_address(struct xr_binary *binary, uint32_t id)
 	return g_array_index(binary->functions, uint64_t, id - 1);
 }
 
-static int open_if_built_as(const char *path, const char *build_id)
+static uint32_t checksum_of(int fd)
+{
+	uint8_t bytes[1 << 16];
+	uLong crc = 0;
+	off_t at = 0;
+
+	for (ssize_t size; (size = pread(fd, bytes, sizeof(bytes), at)) > 0; at += size)
+		crc = crc32(crc, bytes, (uInt)size);
+	return (uint32_t)crc;
+}
+
+/* A debug file has its binary's build id. With no build id, .gnu_debuglink has its checksum. */
+static int open_if_built_as(const char *path, const char *build_id, uint32_t crc)
 {
 	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 
@@ -228,7 +233,7 @@ static int open_if_built_as(const char *path, const char *build_id)
 	g_autofree char *found = elf ? read_build_id(elf) : NULL;
 
 	elf_end(elf);
-	if (g_strcmp0(found, build_id) == 0)
+	if (g_strcmp0(found, build_id) == 0 && (*build_id || checksum_of(fd) == crc))
 		return fd;
 	close(fd);
 	return -1;
@@ -241,7 +246,7 @@ static int find_debug_file(Dwfl_Module *module, void **user, const char *name, D
 	const struct xr_binary *binary = *user;
 	int fd = dwfl_build_id_find_debuginfo(module, user, name, base, path, link, crc, found);
 
-	if (fd >= 0 || !path || !link || !*binary->build_id)
+	if (fd >= 0 || !path || !link)
 		return fd;
 
 	g_autofree char *folder = g_path_get_dirname(path);
@@ -253,7 +258,7 @@ static int find_debug_file(Dwfl_Module *module, void **user, const char *name, D
 		g_autofree char *file = g_build_filename(places[i][0], places[i][1], link, NULL);
 
 		if (strcmp(file, path) != 0)
-			fd = open_if_built_as(file, binary->build_id);
+			fd = open_if_built_as(file, binary->build_id, crc);
 	}
 	return fd;
 }
@@ -287,41 +292,21 @@ static Dwfl_Module *module_of(struct xr_binary *binary)
 	return binary->module;
 }
 
-static int compare_symbols(const void *left, const void *right)
+static const struct xr_symbol_table *table_of(struct xr_binary *binary)
 {
-	const struct symbol *a = left, *b = right;
-
-	if (a->address != b->address)
-		return a->address < b->address ? -1 : 1;
-	return a->rank != b->rank ? b->rank - a->rank : strcmp(a->name, b->name);
+	if (!binary->table.symbols)
+		xr_symbol_table_read(&binary->table, module_of(binary), binary->elf);
+	return &binary->table;
 }
 
-static void read_symbols(struct xr_binary *binary)
+const GArray *xr_binary_symbols(struct xr_binary *binary)
 {
-	Dwfl_Module *module = module_of(binary);
-	int count = module ? dwfl_module_getsymtab(module) : 0;
+	return table_of(binary)->symbols;
+}
 
-	binary->names = g_string_chunk_new(BUFSIZ);
-	binary->symbols = g_array_new(FALSE, FALSE, sizeof(struct symbol));
-	for (int i = 1; i < count; i++) {
-		GElf_Sym raw;
-		GElf_Addr address;
-		GElf_Word section;
-		const char *name =
-			dwfl_module_getsym_info(module, i, &raw, &address, &section, NULL, NULL);
-
-		if (!name || !*name || section == SHN_UNDEF ||
-		    GELF_ST_TYPE(raw.st_info) != STT_FUNC)
-			continue;
-
-		int binding = GELF_ST_BIND(raw.st_info);
-		struct symbol symbol = { address, raw.st_size,
-					 g_string_chunk_insert(binary->names, name),
-					 (binding != STB_GLOBAL) + (binding == STB_LOCAL) };
-
-		g_array_append_val(binary->symbols, symbol);
-	}
-	g_array_sort(binary->symbols, compare_symbols);
+const GPtrArray *xr_binary_imports(struct xr_binary *binary)
+{
+	return table_of(binary)->imports;
 }
 
 /* The last element that starts at or below `address`. Each begins with its start, and rises. */
@@ -341,16 +326,26 @@ static void *find_below(GArray *array, uint64_t address)
 	return low ? array->data + (low - 1) * step : NULL;
 }
 
+const struct xr_symbol *xr_binary_symbols_at(struct xr_binary *binary, uint64_t address,
+					     size_t *count)
+{
+	GArray *symbols = table_of(binary)->symbols;
+	const struct xr_symbol *last = find_below(symbols, address);
+	const struct xr_symbol *before =
+		last && last->address ? find_below(symbols, last->address - 1) : NULL;
+	const struct xr_symbol *first = before ? before + 1 : (struct xr_symbol *)symbols->data;
+	bool is_inside = last && address - first->address < MAX(first->size_bytes, 1);
+
+	*count = is_inside ? (size_t)(last - first) + 1 : 0;
+	return is_inside ? first : NULL;
+}
+
 const char *xr_binary_symbol(struct xr_binary *binary, uint64_t address)
 {
-	if (!binary->symbols)
-		read_symbols(binary);
+	size_t count;
+	const struct xr_symbol *symbol = xr_binary_symbols_at(binary, address, &count);
 
-	const struct symbol *symbol = find_below(binary->symbols, address);
-
-	if (!symbol || address - symbol->address >= MAX(symbol->size_bytes, 1))
-		return NULL;
-	return symbol->name;
+	return symbol ? symbol->name : NULL;
 }
 
 static int compare_ranges(const void *left, const void *right)
@@ -392,4 +387,37 @@ bool xr_binary_source(struct xr_binary *binary, uint64_t address, struct xr_sour
 	source->file = dwarf_linesrc(line, NULL, NULL);
 	return source->file && dwarf_lineno(line, &source->line) == 0 &&
 	       dwarf_linecol(line, &source->column) == 0;
+}
+
+struct inlined_walk {
+	bool (*visit)(const char *symbol, void *data);
+	void *data;
+};
+
+static int visit_if_inlined(Dwarf_Die *function, void *pointer)
+{
+	const struct inlined_walk *walk = pointer;
+	Dwarf_Attribute attribute;
+	const char *symbol = NULL;
+
+	if (dwarf_func_inline(function) > 0)
+		symbol = dwarf_attr_integrate(function, DW_AT_linkage_name, &attribute)
+				 ? dwarf_formstring(&attribute)
+				 : dwarf_diename(function);
+	return walk->visit(symbol, walk->data) ? DWARF_CB_OK : DWARF_CB_ABORT;
+}
+
+bool xr_binary_visit_inlined(struct xr_binary *binary,
+			     bool (*visit)(const char *symbol, void *data), void *data)
+{
+	Dwfl_Module *module = module_of(binary);
+	Dwarf *dwarf = module ? dwfl_module_getdwarf(module, &binary->dwarf_bias) : NULL;
+	struct inlined_walk walk = { visit, data };
+	Dwarf_Die root;
+
+	for (Dwarf_CU *unit = NULL;
+	     dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &root, NULL) == 0;)
+		if (dwarf_getfuncs(&root, visit_if_inlined, &walk, 0) > 0)
+			return false;
+	return dwarf != NULL;
 }

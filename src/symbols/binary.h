@@ -5,6 +5,7 @@
 #define XR_SYMBOLS_BINARY_H
 
 #include "patcher/map.h"
+#include "symbols/symbol_table.h"
 
 #include <stdint.h>
 
@@ -32,6 +33,21 @@ uint64_t xr_binary_function_address(struct xr_binary *binary, uint32_t id);
 /* The symbol of the function at `address`, from .symtab, a separate debug file or .dynsym.
  * NULL if there is none. */
 const char *xr_binary_symbol(struct xr_binary *binary, uint64_t address);
+
+/* All the symbols of that function, the best first. There are several if it has aliases, or if the
+ * linker folded equal functions into one. NULL, with a count of 0, if there is none. */
+const struct xr_symbol *xr_binary_symbols_at(struct xr_binary *binary, uint64_t address,
+					     size_t *count);
+
+/* See struct xr_symbol_table. */
+const GArray *xr_binary_symbols(struct xr_binary *binary);
+const GPtrArray *xr_binary_imports(struct xr_binary *binary);
+
+/* Calls `visit` for each function in the debug information, until it returns false. The symbol is
+ * NULL unless the function was inlined somewhere. Returns whether it went through them all, which
+ * is false too if there is no debug information. */
+bool xr_binary_visit_inlined(struct xr_binary *binary,
+			     bool (*visit)(const char *symbol, void *data), void *data);
 
 /* Where the code at `address` comes from, by the DWARF of the file or of its separate debug file.
  */

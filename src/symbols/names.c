@@ -35,9 +35,27 @@ static char *demangle(const char *symbol, int options)
 	return name;
 }
 
+char *xr_name_original(const char *symbol)
+{
+	static const char *const suffixes[] = { ".llvm.", ".lto_priv.", ".__uniq." };
+	char *original = g_strdup(symbol);
+
+	for (size_t i = 0; i < G_N_ELEMENTS(suffixes); i++) {
+		char *suffix = strstr(original, suffixes[i]);
+		char *digits = suffix ? suffix + strlen(suffixes[i]) : NULL;
+		char *rest = suffix ? digits + strspn(digits, G_CSET_DIGITS) : NULL;
+
+		if (suffix && suffix > original && rest > digits && strchr(".", *rest))
+			memmove(suffix, rest, strlen(rest) + 1);
+	}
+	return original;
+}
+
 char *xr_name_demangle(const char *symbol)
 {
-	return demangle(symbol, DMGL_PARAMS);
+	g_autofree char *original = xr_name_original(symbol);
+
+	return demangle(original, DMGL_PARAMS);
 }
 
 char *xr_name_short(const char *symbol)

@@ -5,10 +5,14 @@
 #include <glib.h>
 #include <stdbool.h>
 
-/* C++ and Rust symbols are demangled, and others copied. Free the result with g_free(). */
+/* Link-time optimisation renames static functions, as in "flush.llvm.1234", and the number changes
+ * from build to build. This gives the symbol without it. Free the result with g_free(). */
+char *xr_name_original(const char *symbol);
+
+/* The original symbol, demangled if it is C++ or Rust. Free the result with g_free(). */
 char *xr_name_demangle(const char *symbol);
 
-/* The same without parameters and return type: what globs are matched against. */
+/* The symbol, demangled without parameters and return type: what globs are matched against. */
 char *xr_name_short(const char *symbol);
 
 /* Adds `glob` to an array of owned strings, or for "@FILE" each of the file's lines; a BOM, CRLF,

@@ -14,6 +14,10 @@ enum {
 
 static bool read_elf(struct xr_symbols *symbols, GError **error)
 {
+	uint64_t address, size_bytes;
+
+	symbols->is_executable =
+		xr_binary_section(symbols->binary, ".interp", &address, &size_bytes);
 	for (struct xr_map_walk walk = { 0 }; xr_map_next(xr_binary_map(symbols->binary), &walk);) {
 		if (walk.sled.kind > XR_SLED_TYPED_EVENT || walk.sled.version > XR_MAP_MAX_VERSION)
 			return XR_FAIL(error, "%s: sled %u has the unknown %s %u", symbols->path,
@@ -181,4 +185,19 @@ const char *xr_symbols_symbol(const struct xr_symbols *symbols, uint32_t id)
 	if (symbols->binary && xr_symbols_address(symbols, id, &address))
 		symbol = xr_binary_symbol(symbols->binary, address);
 	return symbol ? symbol : g_hash_table_lookup(symbols->names, GUINT_TO_POINTER(id));
+}
+
+struct xr_function_names *xr_symbols_names(const struct xr_symbols *symbols, uint32_t id)
+{
+	const char *symbol = g_hash_table_lookup(symbols->names, GUINT_TO_POINTER(id));
+	struct xr_function_names *names = NULL;
+	uint64_t address = 0;
+
+	if (xr_symbols_address(symbols, id, &address) && symbols->binary)
+		names = xr_names_from_binary(symbols->binary, address);
+	if (!names && symbol) {
+		names = xr_names_new(symbol, NULL);
+		names->address = address;
+	}
+	return names;
 }

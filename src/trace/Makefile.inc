@@ -4,8 +4,11 @@ libtrace_a_SOURCES = \
 	src/trace/calls.c src/trace/calls.h \
 	src/trace/events.c src/trace/events.h \
 	src/trace/function.h \
+	src/trace/function_table.c src/trace/function_table.h \
+	src/trace/naming.c src/trace/naming.h \
 	src/trace/notes.c src/trace/notes.h \
 	src/trace/pipeline.c src/trace/pipeline.h \
+	src/trace/resolve.c src/trace/resolve.h \
 	src/trace/selection.c src/trace/selection.h \
 	src/trace/series.c src/trace/series.h \
 	src/trace/trace.c src/trace/trace.h

@@ -2,25 +2,29 @@
 #ifndef XR_TRACE_FUNCTION_H
 #define XR_TRACE_FUNCTION_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "symbols/function_names.h"
 
-/* Functions that have the same name share one of these, across all processes. Names come from the
- * user's program, and may hold any byte but NUL. */
+/* A function is a place in a module. The processes that load that module share one of these, and so
+ * do different builds of it; function_table.h has the rule. Names come from the user's program, and
+ * may hold any byte but NUL. */
 struct xr_function {
-	uint32_t index;	  /* in the trace's `functions` */
-	uint32_t id;	  /* the first function id that had this name */
-	char *name;	  /* demangled; with no symbol "module+0x1a20", or "#17" */
-	char *short_name; /* without parameters */
-	char *symbol;	  /* "" if there is none */
-	bool muted;	  /* the overhead budget switched it off, so its counts are partial */
+	uint32_t index;	    /* in the trace's `functions` */
+	uint32_t id;	    /* the first function id that it had */
+	const char *name;   /* demangled; with no symbol "module+0x1a20", or "#17" */
+	const char *symbol; /* "" if there is none */
+	bool muted;	    /* the overhead budget switched it off, so its counts are partial */
+	struct xr_function_names *names;
 
-	/* Private to calls.c. */
+	/* What people see: the name, and tags that tell it from other functions of that name, as in
+	 * "flush [disk.c]". The tags may grow until the end of the first pass. */
+	const char *label;
+	const char *short_name; /* the label without parameters */
+	const char *tags;	/* " [disk.c]", or "" */
+
+	/* Private to this folder. */
+	struct xr_function_table *table;
 	uint8_t matches;
 	uint32_t open_calls;
 };
-
-/* Whether `glob` matches the function's name, with or without parameters, or is its symbol. */
-bool xr_function_matches(const struct xr_function *function, const char *glob);
 
 #endif

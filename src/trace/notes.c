@@ -1,80 +1,13 @@
 #include "trace/notes.h"
 
-#include "symbols/symbols.h"
-#include "util/errors.h"
+#include "trace/naming.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 void xr_notes_reset(struct xr_process *process)
 {
 	g_array_set_size(process->patches, 0);
 	g_array_set_size(process->triggers, 0);
-}
-
-static const struct xr_module *module_of(const struct xr_process *process, uint32_t id)
-{
-	for (unsigned i = 0; i < process->modules->len; i++) {
-		const struct xr_module *module = process->modules->pdata[i];
-
-		if (id - module->first_id < module->ids)
-			return module;
-	}
-	return NULL;
-}
-
-static bool add_module(struct xr_process *process, const struct xr_note *note, GError **error)
-{
-	const struct xr_symbols *symbols = process->trace->options.symbols;
-	uint32_t first_id = (uint32_t)xr_note_number(note, XR_MODULE_FIRST_ID);
-	bool is_executable = xr_note_number(note, XR_MODULE_IS_EXECUTABLE);
-	const char *path = xr_note_string(note, 0), *build_id = xr_note_string(note, 1);
-
-	if (is_executable && symbols && symbols->binary &&
-	    strcmp(build_id, xr_binary_build_id(symbols->binary)) != 0)
-		return XR_FAIL(error,
-			       "%s has the build id '%s', but the trace is of %s with the build id "
-			       "'%s'; leave the map out, as this trace carries its own names",
-			       symbols->path, xr_binary_build_id(symbols->binary), path, build_id);
-	for (unsigned i = 0; i < process->modules->len; i++) {
-		struct xr_module *known = process->modules->pdata[i];
-
-		if (known->first_id == first_id && strcmp(known->path, path) == 0) {
-			known->ids = (uint32_t)xr_note_number(note, XR_MODULE_IDS);
-			return true;
-		}
-	}
-
-	struct xr_module module = { g_strdup(path), g_strdup(build_id), first_id,
-				    (uint32_t)xr_note_number(note, XR_MODULE_IDS), is_executable };
-
-	g_ptr_array_add(process->modules, g_memdup2(&module, sizeof(module)));
-	return true;
-}
-
-static void add_function(struct xr_process *process, const struct xr_note *note)
-{
-	uint32_t id = (uint32_t)xr_note_number(note, XR_FUNCTION_ID);
-	const char *name = xr_note_string(note, 0), *symbol = xr_note_string(note, 1);
-
-	if (xr_process_find_function(process, id))
-		return;
-	if (*name) {
-		xr_process_name_function(process, id, name, symbol);
-		return;
-	}
-
-	const struct xr_symbols *symbols = process->trace->options.symbols;
-	const struct xr_module *module = module_of(process, id);
-
-	if (module && module->is_executable && symbols && xr_symbols_symbol(symbols, id))
-		return; /* it is named from the map when first used */
-
-	g_autofree char *file = module ? g_path_get_basename(module->path) : g_strdup("?");
-	g_autofree char *place =
-		g_strdup_printf("%s+0x%" PRIx64, file, xr_note_number(note, XR_FUNCTION_ADDRESS));
-
-	xr_process_name_function(process, id, place, "");
 }
 
 static void add_clock(struct xr_process *process, const struct xr_note *note)
@@ -162,9 +95,9 @@ bool xr_notes_apply(struct xr_process *process, const struct xr_note *note, GErr
 {
 	switch (note->type) {
 	case XR_NOTE_MODULE:
-		return add_module(process, note, error);
+		return xr_naming_add_module(process, note, error);
 	case XR_NOTE_FUNCTION:
-		add_function(process, note);
+		xr_naming_add_function(process, note);
 		break;
 	case XR_NOTE_CLOCK:
 		add_clock(process, note);
@@ -187,6 +120,8 @@ bool xr_notes_apply(struct xr_process *process, const struct xr_note *note, GErr
 /* Trigger and patch notes may come before the notes that name their functions. */
 void xr_notes_finish(struct xr_process *process)
 {
+	if (process->trace->is_finding_names)
+		return;
 	for (unsigned i = 0; i < process->triggers->len; i++) {
 		struct xr_trigger *trigger =
 			&g_array_index(process->triggers, struct xr_trigger, i);

@@ -2,6 +2,7 @@
 
 #include "common/units.h"
 #include "symbols/names.h"
+#include "trace/function_table.h"
 
 bool xr_selection_narrows_calls(const struct xr_selection *selection)
 {
@@ -30,13 +31,6 @@ bool xr_selection_accepts(const GPtrArray *patterns, uint32_t id, const char *na
 			    : xr_glob_matches(patterns->pdata[i], name))
 			return true;
 	return !xr_selection_has(patterns);
-}
-
-bool xr_function_matches(const struct xr_function *function, const char *glob)
-{
-	return xr_glob_matches(glob, function->short_name) ||
-	       (strchr(glob, '(') && xr_glob_matches(glob, function->name)) ||
-	       strcmp(glob, function->symbol) == 0;
 }
 
 static bool any_matches(const GPtrArray *globs, const struct xr_function *function)

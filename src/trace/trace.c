@@ -1,21 +1,7 @@
 #include "trace/trace.h"
 
 #include "common/units.h"
-#include "symbols/names.h"
-#include "symbols/symbols.h"
 #include "trace/series.h"
-
-#include <inttypes.h>
-
-static void free_function(void *pointer)
-{
-	struct xr_function *function = pointer;
-
-	g_free(function->name);
-	g_free(function->short_name);
-	g_free(function->symbol);
-	g_free(function);
-}
 
 static void free_thread(void *pointer)
 {
@@ -161,9 +147,9 @@ struct xr_trace *xr_trace_open(GPtrArray *series, const struct xr_trace_options 
 	choose_units(trace);
 	trace->processes = g_ptr_array_new_with_free_func(free_process);
 	trace->threads = g_ptr_array_new_with_free_func(free_thread);
-	trace->functions = g_ptr_array_new_with_free_func(free_function);
+	xr_function_table_init(&trace->table, options->by_id);
+	trace->functions = trace->table.functions;
 	trace->warnings = g_ptr_array_new_with_free_func(g_free);
-	trace->functions_by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	trace->id_lists = g_hash_table_new_full(g_bytes_hash, g_bytes_equal,
 						(GDestroyNotify)g_bytes_unref, NULL);
 	for (unsigned i = 0; i < series->len; i++) {
@@ -183,9 +169,8 @@ void xr_trace_close(struct xr_trace *trace)
 	if (!trace)
 		return;
 	g_hash_table_unref(trace->id_lists);
-	g_hash_table_unref(trace->functions_by_key);
 	g_ptr_array_unref(trace->warnings);
-	g_ptr_array_unref(trace->functions);
+	xr_function_table_fini(&trace->table);
 	g_ptr_array_unref(trace->threads);
 	g_ptr_array_unref(trace->processes);
 	g_ptr_array_unref(trace->series);
@@ -204,60 +189,4 @@ void xr_trace_warn(struct xr_trace *trace, char *warning)
 struct xr_function *xr_process_find_function(const struct xr_process *process, uint32_t id)
 {
 	return g_hash_table_lookup(process->functions_by_id, GUINT_TO_POINTER(id));
-}
-
-static struct xr_function *intern_function(struct xr_trace *trace, uint32_t id, const char *name,
-					   const char *symbol)
-{
-	g_autofree char *key = g_strdup_printf("%u %s", trace->options.by_id ? id : 0, name);
-	struct xr_function *function = g_hash_table_lookup(trace->functions_by_key, key);
-
-	if (function)
-		return function;
-	function = g_new0(struct xr_function, 1);
-	function->index = trace->functions->len;
-	function->id = id;
-	function->name = g_strdup(name);
-	function->short_name = *symbol ? xr_name_short(symbol) : g_strdup(name);
-	function->symbol = g_strdup(symbol);
-	function->matches = xr_selection_match_function(&trace->options.selection, function);
-	g_ptr_array_add(trace->functions, function);
-	g_hash_table_insert(trace->functions_by_key, g_steal_pointer(&key), function);
-	return function;
-}
-
-struct xr_function *xr_process_name_function(struct xr_process *process, uint32_t id,
-					     const char *name, const char *symbol)
-{
-	struct xr_function *function = intern_function(process->trace, id, name, symbol);
-
-	g_hash_table_insert(process->functions_by_id, GUINT_TO_POINTER(id), function);
-	return function;
-}
-
-struct xr_function *xr_process_resolve_function(struct xr_process *process, uint32_t id)
-{
-	struct xr_function *function = xr_process_find_function(process, id);
-	const struct xr_symbols *symbols = process->trace->options.symbols;
-
-	if (function)
-		return function;
-
-	const char *symbol = symbols ? xr_symbols_symbol(symbols, id) : NULL;
-	g_autofree char *name = NULL;
-	uint64_t address;
-
-	if (symbol)
-		name = xr_name_demangle(symbol);
-	else if (symbols && xr_symbols_address(symbols, id, &address))
-		name = g_strdup_printf("@(%" PRIx64 ")", address);
-	else
-		name = g_strdup_printf("#%d", (int32_t)id);
-	if (symbols && name[0] == '#' && !symbol)
-		xr_trace_warn(
-			process->trace,
-			g_strdup_printf("the log has function ids that %s lacks, shown as #ID: "
-					"they are of a library, or the map is of another build",
-					symbols->path));
-	return xr_process_name_function(process, id, name, symbol ? symbol : "");
 }

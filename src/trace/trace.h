@@ -17,8 +17,10 @@
 
 #include "common/note.h"
 #include "format/log.h"
+#include "trace/function_table.h"
 #include "trace/selection.h"
 
+struct xr_binary_finder;
 struct xr_symbols;
 
 struct xr_counts {
@@ -37,6 +39,7 @@ struct xr_module {
 	uint32_t first_id;
 	uint32_t ids;
 	bool is_executable;
+	bool is_name_taken; /* an earlier module of the process has the same base name */
 };
 
 /* A moment at which functions were switched on or off. */
@@ -114,10 +117,11 @@ struct xr_process {
 };
 
 struct xr_trace_options {
-	struct xr_selection selection; /* its arrays are borrowed */
-	struct xr_symbols *symbols;    /* borrowed; names for logs that carry none */
+	struct xr_selection selection;	 /* its arrays are borrowed */
+	struct xr_symbols *symbols;	 /* borrowed; names for logs that carry none */
+	struct xr_binary_finder *finder; /* borrowed; names for stripped modules; may be NULL */
 	bool in_ticks; /* times are the logs' tsc, if no selector or second rate needs ns */
-	bool by_id;    /* functions of one name stay apart if their ids differ */
+	bool by_id;    /* a function is an id and a name, as for llvm-xray */
 
 	/* Called often during a pass, and with done == total at its end. */
 	void (*progress)(uint64_t done_bytes, uint64_t total_bytes);
@@ -143,10 +147,13 @@ struct xr_trace {
 	uint64_t origin_ns;		 /* CLOCK_REALTIME; 0 if unknown */
 	uint64_t units_per_second;	 /* of its times; 0 for ticks of an unknown rate */
 	struct xr_counts counts;	 /* of the selected processes */
+	struct xr_function_table table;	 /* owns `functions` */
+	bool is_map_used;		 /* options.symbols is the map of one of the modules */
+	bool has_other_modules;		 /* there are modules that it is not the map of */
 
 	/* Private to this folder. */
-	GPtrArray *series; /* struct xr_series */
-	GHashTable *functions_by_key;
+	GPtrArray *series;     /* struct xr_series */
+	bool is_finding_names; /* this pass may end before the notes that name some functions */
 	GHashTable *id_lists;
 	unsigned passes;
 	struct xr_recent_id recent_ids[1 << XR_RECENT_ID_BITS];
@@ -177,8 +184,6 @@ struct xr_process *xr_trace_add_process(struct xr_trace *trace, struct xr_series
 					uint32_t pid);
 struct xr_thread *xr_process_add_thread(struct xr_process *process, uint32_t tid);
 void xr_trace_select_thread(struct xr_thread *thread);
-struct xr_function *xr_process_name_function(struct xr_process *process, uint32_t id,
-					     const char *name, const char *symbol);
 struct xr_function *xr_process_resolve_function(struct xr_process *process, uint32_t id);
 
 static inline uint64_t xr_recent_key(const struct xr_process *process, uint32_t id)

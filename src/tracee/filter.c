@@ -1,14 +1,27 @@
 #include "tracee/filter.h"
 
 #include "common/bitmap.h"
+#include "symbols/miss.h"
 #include "symbols/names.h"
 #include "util/errors.h"
 
 #include <string.h>
 
 enum {
-	MOST_REPORT_BYTES = 320
+	MOST_REPORT_BYTES = 320,
+	EXPLAIN_MS = 100, /* for each pattern that misses; the program is waiting */
 };
+
+static bool add_patterns(GPtrArray *patterns, const char *glob, GError **error)
+{
+	g_autoptr(GPtrArray) globs = g_ptr_array_new_with_free_func(g_free);
+
+	if (!xr_globs_add(globs, glob, error))
+		return false;
+	for (guint i = 0; i < globs->len; i++)
+		g_ptr_array_add(patterns, xr_pattern_new(globs->pdata[i], XR_BY_SHORT_NAME));
+	return true;
+}
 
 static bool add_globs(struct xr_filter *filter, const char *words, const char *cwd, GError **error)
 {
@@ -28,7 +41,7 @@ static bool add_globs(struct xr_filter *filter, const char *words, const char *c
 		if (*glob == '@' && g_file_test(glob + 1, G_FILE_TEST_EXISTS) &&
 		    !g_file_test(glob + 1, G_FILE_TEST_IS_REGULAR))
 			return !xr_fail(error, EINVAL, "%s is not a plain file", glob + 1);
-		if (!xr_globs_add(is_only ? filter->only : filter->skip, glob, error))
+		if (!add_patterns(is_only ? filter->only : filter->skip, glob, error))
 			return false;
 	}
 	return true;
@@ -39,8 +52,8 @@ int xr_filter_init(struct xr_filter *filter, const char *words, const struct xr_
 {
 	struct xr_options options;
 
-	*filter = (struct xr_filter){ .only = g_ptr_array_new_with_free_func(g_free),
-				      .skip = g_ptr_array_new_with_free_func(g_free) };
+	*filter = (struct xr_filter){ .only = g_ptr_array_new_with_free_func(xr_pattern_free),
+				      .skip = g_ptr_array_new_with_free_func(xr_pattern_free) };
 	xr_options_init(&options);
 	xr_options_parse(&options, identity->options, NULL);
 	options.selects = false;
@@ -64,61 +77,105 @@ bool xr_filter_needs_names(const struct xr_filter *filter)
 	return filter->has_only || filter->skip->len;
 }
 
-static bool any_matches(const GPtrArray *globs, const char *name)
+static bool any_matches(const GPtrArray *patterns, struct xr_function_names *names)
 {
-	for (guint i = 0; *name && i < globs->len; i++) {
-		if (xr_glob_matches(g_ptr_array_index(globs, i), name))
+	for (guint i = 0; i < patterns->len; i++) {
+		if (xr_pattern_matches(patterns->pdata[i], names))
 			return true;
 	}
 	return false;
 }
 
-uint8_t *xr_filter_choose(const struct xr_filter *filter, struct xr_module_file *entry)
+static void resolve(const GPtrArray *patterns, const struct xr_module_table *modules)
+{
+	for (guint i = 0; i < patterns->len; i++)
+		xr_pattern_resolve(patterns->pdata[i], xr_module_table_names(modules));
+}
+
+uint8_t *xr_filter_choose(const struct xr_filter *filter, const struct xr_module_table *modules,
+			  struct xr_module_file *entry)
 {
 	size_t size = xr_bitmap_bytes(entry->ids);
 	uint8_t *chosen = g_malloc(size + 1);
 	const GArray *functions =
 		xr_filter_needs_names(filter) ? xr_module_file_functions(entry) : NULL;
 
+	resolve(filter->only, modules);
+	resolve(filter->skip, modules);
 	memset(chosen, filter->has_only ? 0 : 0xff, size);
 	for (guint i = 0; functions && i < functions->len; i++) {
 		const struct xr_module_function *function =
 			&g_array_index(functions, struct xr_module_function, i);
 
-		if (any_matches(filter->only, function->name))
+		if (any_matches(filter->only, function->names))
 			xr_bit_set(chosen, function->index);
-		if (any_matches(filter->skip, function->name))
+		if (any_matches(filter->skip, function->names))
 			xr_bit_clear(chosen, function->index);
 	}
 	return chosen;
 }
 
-void xr_glob_check(const char *key, const char *glob, const struct xr_module_table *modules,
-		   GString *report)
+static bool take_change(const GPtrArray *patterns)
 {
-	g_autoptr(GPtrArray) names = g_ptr_array_new();
+	bool has_changed = false;
 
+	for (guint i = 0; i < patterns->len; i++) {
+		struct xr_pattern *pattern = patterns->pdata[i];
+
+		has_changed |= pattern->has_changed;
+		pattern->has_changed = false;
+	}
+	return has_changed;
+}
+
+bool xr_filter_take_change(struct xr_filter *filter)
+{
+	bool only_changed = take_change(filter->only);
+
+	return take_change(filter->skip) || only_changed;
+}
+
+static void explain_miss(const struct xr_pattern *pattern, const struct xr_module_table *modules,
+			 GString *report)
+{
+	const GPtrArray *functions = xr_module_table_names(modules);
+	g_autoptr(GPtrArray) binaries = g_ptr_array_new(), names = g_ptr_array_new();
+
+	for (guint i = 0; i < modules->entries->len; i++)
+		if (xr_module_table_at(modules, i)->binary)
+			g_ptr_array_add(binaries, xr_module_table_at(modules, i)->binary);
+	for (guint i = 0; i < functions->len; i++)
+		g_ptr_array_add(names,
+				((struct xr_function_names *)functions->pdata[i])->short_name);
+
+	g_autofree char *cause = xr_miss_explain(
+		pattern, binaries, g_get_monotonic_time() + EXPLAIN_MS * G_TIME_SPAN_MILLISECOND);
+	g_autofree char *near = cause ? NULL : xr_name_suggest(pattern->text, names);
+
+	g_string_append(report, "matches no function that is loaded");
+	if (cause)
+		g_string_append_printf(report, " (%s)", cause);
+	else if (near)
+		g_string_append_printf(report, " (did you mean %s?)", near);
+}
+
+void xr_glob_check(const char *key, struct xr_pattern *pattern,
+		   const struct xr_module_table *modules, GString *report)
+{
 	if (report->len > MOST_REPORT_BYTES)
 		return;
-	for (guint i = 0; i < modules->entries->len; i++) {
-		const GArray *functions = xr_module_file_functions(xr_module_table_at(modules, i));
+	xr_pattern_resolve(pattern, xr_module_table_names(modules));
+	if (pattern->is_found && !pattern->is_ambiguous)
+		return;
 
-		for (guint k = 0; k < functions->len; k++) {
-			char *name = g_array_index(functions, struct xr_module_function, k).name;
+	g_autofree char *candidates = xr_pattern_list_candidates(pattern);
 
-			if (*name && xr_glob_matches(glob, name))
-				return;
-			if (*name)
-				g_ptr_array_add(names, name);
-		}
-	}
-
-	g_autofree char *near = xr_name_suggest(glob, names);
-
-	g_string_append_printf(report, "%s%s '%s' matches no function that is loaded",
-			       report->len ? "; " : "", key, glob);
-	if (near)
-		g_string_append_printf(report, " (did you mean %s?)", near);
+	g_string_append_printf(report, "%s%s '%s' ", report->len ? "; " : "", key, pattern->text);
+	if (pattern->is_ambiguous)
+		g_string_append_printf(
+			report, "is ambiguous, and so matches nothing: it could be %s", candidates);
+	else
+		explain_miss(pattern, modules, report);
 }
 
 void xr_filter_check(const struct xr_filter *filter, const struct xr_module_table *modules,

@@ -3,11 +3,12 @@
 #ifndef XR_TRACEE_FILTER_H
 #define XR_TRACEE_FILTER_H
 
+#include "symbols/pattern.h"
 #include "tracee/module_table.h"
 
 struct xr_filter {
-	bool has_only; /* even an empty list chooses nothing else */
-	GPtrArray *only;
+	bool has_only;	 /* even an empty list chooses nothing else */
+	GPtrArray *only; /* struct xr_pattern */
 	GPtrArray *skip;
 	uint64_t budget_ppm;
 };
@@ -21,11 +22,16 @@ void xr_filter_fini(struct xr_filter *filter);
 bool xr_filter_needs_names(const struct xr_filter *filter);
 
 /* The module's chosen functions, as a bitmap for g_free(). */
-uint8_t *xr_filter_choose(const struct xr_filter *filter, struct xr_module_file *entry);
+uint8_t *xr_filter_choose(const struct xr_filter *filter, const struct xr_module_table *modules,
+			  struct xr_module_file *entry);
 
-/* Appends a sentence, with near names, if the glob matches no function of any module so far. */
-void xr_glob_check(const char *key, const char *glob, const struct xr_module_table *modules,
-		   GString *report);
+/* Whether a new module has changed what a pattern means since the last call. "init" no longer means
+ * Cache::init() once a library brings a plain init(), so the other modules must be chosen again. */
+bool xr_filter_take_change(struct xr_filter *filter);
+
+/* Appends a sentence, with the cause, if the pattern matches no function of any module so far. */
+void xr_glob_check(const char *key, struct xr_pattern *pattern,
+		   const struct xr_module_table *modules, GString *report);
 
 /* The same for each of the filter's globs. */
 void xr_filter_check(const struct xr_filter *filter, const struct xr_module_table *modules,

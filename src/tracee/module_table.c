@@ -3,7 +3,6 @@
 #include "common/bitmap.h"
 #include "common/fdr.h"
 #include "common/units.h"
-#include "symbols/names.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -11,7 +10,7 @@
 
 static void free_function(void *function)
 {
-	g_free(((struct xr_module_function *)function)->name);
+	xr_names_unref(((struct xr_module_function *)function)->names);
 }
 
 static void free_entry(void *pointer)
@@ -28,13 +27,18 @@ static void free_entry(void *pointer)
 void xr_module_table_init(struct xr_module_table *modules, const struct xr_view *view,
 			  bool reads_at_once)
 {
-	*modules = (struct xr_module_table){ view, g_ptr_array_new_with_free_func(free_entry), 0, 1,
-					     reads_at_once };
+	*modules = (struct xr_module_table){ view,
+					     g_ptr_array_new_with_free_func(free_entry),
+					     0,
+					     1,
+					     reads_at_once,
+					     g_ptr_array_new() };
 	xr_module_table_refresh(modules);
 }
 
 void xr_module_table_fini(struct xr_module_table *modules)
 {
+	g_clear_pointer(&modules->names, g_ptr_array_unref);
 	g_clear_pointer(&modules->entries, g_ptr_array_unref);
 }
 
@@ -178,14 +182,30 @@ const GArray *xr_module_file_functions(struct xr_module_file *entry)
 			continue;
 		previous = symbol;
 
-		struct xr_module_function function = {
-			index, xr_module_file_address(entry, entry->first_id + index),
-			xr_name_short(symbol ? symbol : "")
-		};
+		uint64_t address = xr_module_file_address(entry, entry->first_id + index);
+		struct xr_module_function function = { index, address,
+						       symbol ? xr_names_from_binary(entry->binary,
+										     address)
+							      : xr_names_new("", NULL) };
 
+		xr_names_set_place(function.names, entry->path, address);
 		g_array_append_val(entry->functions, function);
 	}
 	return entry->functions;
+}
+
+const GPtrArray *xr_module_table_names(const struct xr_module_table *modules)
+{
+	for (guint i = 0, listed = 0; i < modules->entries->len; i++) {
+		const GArray *functions = xr_module_file_functions(xr_module_table_at(modules, i));
+
+		listed += functions->len;
+		for (guint k = 0; modules->names->len < listed; k++)
+			g_ptr_array_add(
+				modules->names,
+				g_array_index(functions, struct xr_module_function, k).names);
+	}
+	return modules->names;
 }
 
 /* A hooked module has an id for each byte of code. With `only`, just the chosen functions' ids are

@@ -4,13 +4,13 @@
 #ifndef XR_TRACEE_MODULE_TABLE_H
 #define XR_TRACEE_MODULE_TABLE_H
 
-#include "symbols/binary.h"
+#include "symbols/function_names.h"
 #include "tracee/view.h"
 
 struct xr_module_function {
 	uint32_t index; /* within its module */
 	uint64_t address;
-	char *name; /* as globs see it; "" if it has no symbol */
+	struct xr_function_names *names; /* the symbol is "" if it has none */
 };
 
 struct xr_module_file {
@@ -34,6 +34,7 @@ struct xr_module_table {
 	uint32_t read_bytes;
 	uint32_t id_limit; /* above every id */
 	bool reads_at_once;
+	GPtrArray *names; /* see xr_module_table_names() */
 };
 
 /* With `reads_at_once` it reads each file's symbols as soon as it opens the file. A worker needs
@@ -63,6 +64,9 @@ const char *xr_module_file_symbol(const struct xr_module_file *entry, uint32_t i
 
 /* Every function, as struct xr_module_function. The first call demangles them all. */
 const GArray *xr_module_file_functions(struct xr_module_file *entry);
+
+/* The struct xr_function_names of every function of every module so far. */
+const GPtrArray *xr_module_table_names(const struct xr_module_table *modules);
 
 /* Turns a count of live ids into a count of functions. They differ in a hooked module. */
 uint32_t xr_module_file_count(struct xr_module_file *entry, uint32_t live_ids);

@@ -93,6 +93,12 @@ int xr_patch_state_select(struct xr_patch_state *state, bool on, const char *wor
 	return 0;
 }
 
+void xr_patch_state_renew(struct xr_patch_state *state)
+{
+	if (xr_filter_take_change(&state->filter) && state->selection.policy == XR_POLICY_ASK)
+		state->selection.words_number = ++state->selection.number;
+}
+
 /* The new ids go after those of the published selection, so nobody reads them yet. */
 int xr_patch_state_mute(struct xr_patch_state *state, const GArray *ids, GError **error)
 {
@@ -142,7 +148,7 @@ uint8_t *xr_patch_state_wanted(const struct xr_patch_state *state, struct xr_mod
 	if (state->selection.policy == XR_POLICY_OFF)
 		return g_steal_pointer(&muted);
 
-	uint8_t *wanted = xr_filter_choose(&state->filter, file);
+	uint8_t *wanted = xr_filter_choose(&state->filter, state->modules, file);
 
 	xr_patch_state_muted(state, file, 0, muted);
 	for (size_t i = 0; i < size; i++)

@@ -34,6 +34,9 @@ void xr_patch_state_refresh(struct xr_patch_state *state);
 int xr_patch_state_select(struct xr_patch_state *state, bool on, const char *words, uint64_t for_ns,
 			  GError **error);
 
+/* Makes a new selection with the same words, if a new module has changed what they mean. */
+void xr_patch_state_renew(struct xr_patch_state *state);
+
 /* Makes the copy a new selection that also leaves out `ids`, a GArray of uint32_t. */
 int xr_patch_state_mute(struct xr_patch_state *state, const GArray *ids, GError **error);
 

@@ -37,10 +37,11 @@ static void make_run(struct xr_runs *runs, unsigned run, double scale, double fa
 {
 	for (unsigned i = 0; i < FUNCTIONS; i++) {
 		char name[] = { (char)('a' + i), '\0' };
-		struct xr_function function = { .name = name, .short_name = name, .symbol = name };
-		double **figures = xr_runs_function(runs, i, &function)->figures;
+		struct xr_function_names *names = xr_names_new(name, NULL);
+		double **figures = xr_runs_function(runs, i, names, false)->figures;
 		double ns = 1e6 * scale * (i ? 1 : factor) * exp(noise * normal(random));
 
+		xr_names_unref(names);
 		figures[XR_METRIC_SELF][run] = figures[XR_FIGURE_CAPPED_SELF][run] = ns;
 		figures[XR_METRIC_CALLS][run] = 1;
 		runs->traced_ns[run] += ns;

@@ -2,6 +2,7 @@
 
 #include "common/units.h"
 #include "format/basic_record.h"
+#include "symbols/function_names.h"
 #include "symbols/names.h"
 
 #include <string.h>
@@ -141,6 +142,26 @@ void xr_batch_start(struct xr_batch *batch, const uint64_t *process)
 	note_modules(batch);
 }
 
+static void note_function(struct xr_batch *batch, const struct xr_module_file *entry, uint32_t id)
+{
+	const uint64_t numbers[XR_FUNCTION_NUMBERS] = {
+		[XR_FUNCTION_ID] = id,
+		[XR_FUNCTION_ADDRESS] = xr_module_file_address(entry, id),
+	};
+	size_t count = 0;
+	const struct xr_symbol *symbols =
+		entry->binary
+			? xr_binary_symbols_at(entry->binary, numbers[XR_FUNCTION_ADDRESS], &count)
+			: NULL;
+	g_autofree char *name = xr_name_demangle(count ? symbols->name : "");
+	const char *strings[3 + XR_MAX_ALIASES + 1] = { name, count ? symbols->name : "",
+							count ? symbols->file : "" };
+
+	for (size_t i = 1; i < count && i <= XR_MAX_ALIASES; i++)
+		strings[2 + i] = symbols[i].name;
+	put_with_strings(&batch->head, XR_NOTE_OF(XR_NOTE_FUNCTION, numbers), strings);
+}
+
 void xr_batch_name(struct xr_batch *batch, uint32_t id)
 {
 	if (xr_batch_has_named(batch, id))
@@ -155,16 +176,8 @@ void xr_batch_name(struct xr_batch *batch, uint32_t id)
 	if (batch->is_basic)
 		return;
 
-	const char *symbol = xr_module_file_symbol(entry, id);
-	g_autofree char *name = xr_name_demangle(symbol ? symbol : "");
-	const uint64_t numbers[XR_FUNCTION_NUMBERS] = {
-		[XR_FUNCTION_ID] = id,
-		[XR_FUNCTION_ADDRESS] = xr_module_file_address(entry, id),
-	};
-
 	note_modules(batch);
-	put_with_strings(&batch->head, XR_NOTE_OF(XR_NOTE_FUNCTION, numbers),
-			 (const char *[]){ name, symbol ? symbol : "", NULL });
+	note_function(batch, entry, id);
 }
 
 void xr_batch_add_process_notes(struct xr_batch *batch, const struct xr_bytes *notes)

@@ -329,6 +329,7 @@ static void switch_unasked(struct xr_control *control)
 			control->endless_number = state->selection.number;
 		return;
 	}
+	xr_patch_state_renew(state);
 	if (control->failed_number != state->selection.number && is_any_module_behind(state))
 		status = run_patcher(control, XR_PATCHER_HURRIED, false, NULL, &error);
 	if (status)

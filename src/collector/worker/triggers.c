@@ -1,34 +1,40 @@
 #include "collector/worker/triggers.h"
 
 #include "common/units.h"
-#include "symbols/names.h"
 #include "tracee/filter.h"
 
 struct trigger_rule {
-	char *glob;
+	struct xr_pattern *glob;
 	uint64_t limit_ticks;
 };
 
 static void free_rule(void *rule)
 {
-	g_free(((struct trigger_rule *)rule)->glob);
+	xr_pattern_free(((struct trigger_rule *)rule)->glob);
 }
 
 static uint64_t limit_of(void *user, uint32_t id)
 {
 	const struct xr_triggers *triggers = user;
-	const char *symbol = xr_module_file_symbol(xr_module_table_find(triggers->modules, id), id);
-	g_autofree char *name = symbol ? xr_name_short(symbol) : NULL;
+	const struct xr_module_file *file = xr_module_table_find(triggers->modules, id);
+	uint64_t address = xr_module_file_address(file, id);
+	struct xr_function_names *names =
+		file->binary ? xr_names_from_binary(file->binary, address) : NULL;
 	uint64_t limit_ticks = 0;
 
-	for (guint i = 0; name && i < triggers->rules->len; i++) {
+	if (!names)
+		return 0;
+	xr_names_set_place(names, file->path, address);
+	for (guint i = 0; i < triggers->rules->len; i++) {
 		const struct trigger_rule *rule =
 			&g_array_index(triggers->rules, struct trigger_rule, i);
 
+		xr_pattern_resolve(rule->glob, xr_module_table_names(triggers->modules));
 		if ((!limit_ticks || rule->limit_ticks < limit_ticks) &&
-		    xr_glob_matches(rule->glob, name))
+		    xr_pattern_matches(rule->glob, names))
 			limit_ticks = rule->limit_ticks;
 	}
+	xr_names_unref(names);
 	return limit_ticks;
 }
 
@@ -81,7 +87,8 @@ void xr_triggers_init(struct xr_triggers *triggers, struct xr_monitor *monitor,
 			continue;
 
 		uint64_t limit_ticks = xr_clocks_ticks_in(clocks, limit_ns);
-		struct trigger_rule rule = { g_strndup(word.value, glob_bytes),
+		g_autofree char *glob = g_strndup(word.value, glob_bytes);
+		struct trigger_rule rule = { xr_pattern_new(glob, XR_BY_SHORT_NAME),
 					     MAX(limit_ticks, 1) };
 
 		g_array_append_val(triggers->rules, rule);

@@ -29,7 +29,7 @@ struct diff {
 
 static void clear_rule(void *rule)
 {
-	g_free(((struct xr_rule *)rule)->glob);
+	xr_pattern_free(((struct xr_rule *)rule)->glob);
 }
 
 static bool add_rule(struct diff *diff, const char *text)
@@ -102,11 +102,11 @@ static void warn_of_unmatched(const struct diff *diff, enum xr_side side)
 	json_object *array = diff->root ? xr_json_array(diff->objects[side], "only_here") : NULL;
 
 	for (unsigned i = 0; i < only->len; i++) {
-		const struct xr_function *function =
-			&((struct xr_compared *)only->pdata[i])->entry->function;
+		struct xr_function_names *function =
+			((struct xr_compared *)only->pdata[i])->entry->names;
 
 		if (array)
-			xr_json_string(array, NULL, function->name);
+			xr_json_string(array, NULL, xr_names_full(function));
 		if (i <= LISTED_NAMES)
 			g_string_append_printf(names, "%s%s", i ? ", " : "",
 					       i < LISTED_NAMES ? function->short_name : "...");
@@ -165,6 +165,26 @@ static int show(struct diff *diff, char **inputs)
 	return status;
 }
 
+/* Settles what each rule's name means, among the functions of both sides. */
+static int resolve_rules(const struct diff *diff)
+{
+	const GPtrArray *functions = diff->comparison.functions;
+	g_autoptr(GPtrArray) names = g_ptr_array_new();
+	int status = XR_EXIT_OK;
+
+	for (unsigned i = 0; i < functions->len; i++)
+		g_ptr_array_add(names, ((struct xr_compared *)functions->pdata[i])->entry->names);
+	for (unsigned i = 0; status == XR_EXIT_OK && i < diff->rules->len; i++) {
+		struct xr_pattern *glob = g_array_index(diff->rules, struct xr_rule, i).glob;
+
+		if (glob) {
+			xr_pattern_resolve(glob, names);
+			status = xr_reading_check_pattern(glob);
+		}
+	}
+	return status;
+}
+
 static int compare(struct diff *diff, char **inputs, const char *later_map)
 {
 	int status = read_side(diff, XR_BEFORE, inputs[XR_BEFORE]);
@@ -178,8 +198,10 @@ static int compare(struct diff *diff, char **inputs, const char *later_map)
 		status = read_side(diff, XR_AFTER, inputs[XR_AFTER]);
 	if (status == XR_EXIT_OK) {
 		xr_comparison_match(&diff->comparison);
-		status = show(diff, inputs);
+		status = resolve_rules(diff);
 	}
+	if (status == XR_EXIT_OK)
+		status = show(diff, inputs);
 	for (int side = 0; side < XR_SIDES; side++)
 		g_clear_pointer(&diff->notes[side], g_ptr_array_unref);
 	json_object_put(diff->root);

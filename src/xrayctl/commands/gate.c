@@ -40,7 +40,10 @@ bool xr_gate_parse_rule(const char *text, struct xr_rule *rule)
 		return false;
 	rule->text = text;
 	rule->ratio = (double)ppm / 1e6;
-	rule->glob = colon ? g_strndup(text, colon - text) : NULL;
+
+	g_autofree char *glob = colon ? g_strndup(text, colon - text) : NULL;
+
+	rule->glob = glob ? xr_pattern_new(glob, XR_BY_FULL_NAME) : NULL;
 	return true;
 }
 
@@ -145,7 +148,8 @@ static void report_doubts(struct gate *gate, const struct xr_rule *rule, const G
 	if (count && only_in_long_calls)
 		xr_cli_say("note: the doubt is all in the longest calls, as on a busy machine; "
 			   "--fail-if %s%sp50+%g%% leaves those out",
-			   rule->glob ? rule->glob : "", rule->glob ? ":" : "", 100 * rule->ratio);
+			   rule->glob ? rule->glob->text : "", rule->glob ? ":" : "",
+			   100 * rule->ratio);
 }
 
 /* Whatever the statistics say, they may have been given the wrong sums. */

@@ -1,6 +1,8 @@
 #include "xrayctl/commands/reading.h"
 
+#include "symbols/binary_finder.h"
 #include "symbols/names.h"
+#include "trace/resolve.h"
 #include "trace/series.h"
 #include "tracee/collector_wait.h"
 #include "util/text.h"
@@ -53,7 +55,10 @@ void xr_reading_add_options(struct xr_reading *reading, GOptionContext *context)
 		{ "instr-map", 'm', 0, G_OPTION_ARG_FILENAME, &reading->map_path,
 		  "The binary or YAML map that names a log's functions", "FILE" },
 		{ "linker-map", 0, 0, G_OPTION_ARG_FILENAME, &reading->linker_map_path,
-		  "With a stripped binary, GNU ld's map file", "FILE" },
+		  "With a stripped binary, the map file of GNU ld or lld", "FILE" },
+		{ "debug-file", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &reading->debug_files,
+		  "An unstripped or debug file of any module, or a folder of them; repeatable",
+		  "PATH" },
 		{ 0 },
 	};
 
@@ -93,6 +98,19 @@ int xr_reading_open_map(struct xr_reading *reading)
 		xr_symbols_add_linker_map(reading->options.symbols, reading->linker_map_path,
 					  &error);
 	return error ? xr_cli_fail("%s", error->message) : XR_EXIT_OK;
+}
+
+static int open_debug_files(struct xr_reading *reading)
+{
+	g_autoptr(GError) error = NULL;
+
+	if (reading->options.finder)
+		return XR_EXIT_OK;
+	reading->options.finder = xr_binary_finder_new();
+	for (char **path = reading->debug_files; path && *path; path++)
+		if (!xr_binary_finder_add(reading->options.finder, *path, &error))
+			return xr_cli_fail("%s", error->message);
+	return XR_EXIT_OK;
 }
 
 /* Turns the selector flags, as they were typed, into reading->options.selection. */
@@ -177,8 +195,53 @@ static void say_which_run(const GPtrArray *run)
 	xr_cli_say("reading the newest run: %s%s", log->path, others);
 }
 
+int xr_reading_check_pattern(const struct xr_pattern *pattern)
+{
+	g_autofree char *candidates = xr_pattern_list_candidates(pattern);
+
+	if (pattern->is_ambiguous)
+		return xr_cli_fail("'%s' is ambiguous: it could be %s", pattern->text, candidates);
+	if (candidates)
+		xr_cli_say("taking '%s' to mean %s", pattern->text, candidates);
+	return XR_EXIT_OK;
+}
+
+static int resolve_patterns(struct xr_trace *trace, const GPtrArray *texts)
+{
+	g_autoptr(GError) error = NULL;
+	int status = xr_trace_resolve(trace, texts, &error) ? XR_EXIT_OK
+							    : xr_cli_fail("%s", error->message);
+
+	for (unsigned i = 0; status == XR_EXIT_OK && i < texts->len; i++)
+		status = xr_reading_check_pattern(
+			xr_function_table_pattern(&trace->table, texts->pdata[i]));
+	return status;
+}
+
+int xr_reading_resolve(struct xr_reading *reading, const char *glob)
+{
+	g_autoptr(GPtrArray) texts = g_ptr_array_new();
+
+	g_ptr_array_add(texts, (char *)glob);
+	return resolve_patterns(reading->trace, texts);
+}
+
+static int resolve_selectors(struct xr_reading *reading)
+{
+	const struct xr_selection *selection = &reading->options.selection;
+	g_autoptr(GPtrArray) texts = g_ptr_array_new();
+
+	g_ptr_array_extend(texts, selection->functions, NULL, NULL);
+	g_ptr_array_extend(texts, selection->under, NULL, NULL);
+	g_ptr_array_extend(texts, selection->skipped, NULL, NULL);
+	return resolve_patterns(reading->trace, texts);
+}
+
 static void close_trace(struct xr_reading *reading)
 {
+	if (reading->trace && reading->trace->has_other_modules && !reading->trace->is_map_used)
+		xr_cli_say("warning: %s is not the same build as any module that was read",
+			   reading->map_path);
 	for (unsigned i = 0; reading->trace && i < reading->trace->warnings->len; i++)
 		xr_cli_say("warning: %s", (char *)reading->trace->warnings->pdata[i]);
 	g_clear_pointer(&reading->trace, xr_trace_close);
@@ -192,6 +255,8 @@ int xr_reading_open(struct xr_reading *reading, char *const *inputs)
 	close_trace(reading);
 	if (status == XR_EXIT_OK)
 		status = xr_reading_open_map(reading);
+	if (status == XR_EXIT_OK)
+		status = open_debug_files(reading);
 	if (status != XR_EXIT_OK)
 		return status;
 	xr_wait_for_collectors();
@@ -220,7 +285,7 @@ int xr_reading_open(struct xr_reading *reading, char *const *inputs)
 	reading->trace = xr_trace_open(series, &reading->options);
 	for (unsigned i = 0; i < warnings->len; i++)
 		xr_trace_warn(reading->trace, g_strdup(warnings->pdata[i]));
-	return XR_EXIT_OK;
+	return resolve_selectors(reading);
 }
 
 static bool is_file(const char *path, const struct stat *file)
@@ -286,14 +351,20 @@ int xr_reading_need_function(const struct xr_reading *reading, const char *glob)
 	g_autoptr(GPtrArray) names = g_ptr_array_new();
 
 	for (unsigned i = 0; i < functions->len; i++)
-		g_ptr_array_add(names, ((struct xr_function *)functions->pdata[i])->short_name);
+		g_ptr_array_add(names,
+				((struct xr_function *)functions->pdata[i])->names->short_name);
 
+	g_autofree char *cause = xr_trace_explain_miss(reading->trace, glob);
 	g_autofree char *near = xr_name_suggest(glob, names);
 
+	if (cause)
+		return xr_cli_fail("no function in the trace matches '%s': %s", glob, cause);
 	if (near)
 		return xr_cli_fail("no function in the trace matches '%s'; did you mean %s?", glob,
 				   near);
-	return xr_cli_fail("no function in the trace matches '%s'", glob);
+	return xr_cli_fail("no function in the trace matches '%s'; if the program has it, it was "
+			   "inlined, has no sled, or was not called",
+			   glob);
 }
 
 static int need_some_function(const struct xr_reading *reading, const GPtrArray *globs)
@@ -358,8 +429,16 @@ int xr_reading_finish(struct xr_reading *reading, int status)
 			   reading->skipped };
 	char *texts[] = { reading->from,  reading->to,	     reading->min_duration,
 			  reading->depth, reading->map_path, reading->linker_map_path };
+	const char *unused;
 
 	close_trace(reading);
+	if (status == XR_EXIT_OK && reading->debug_files &&
+	    (unused = xr_binary_finder_unused(reading->options.finder)))
+		xr_cli_say("warning: %s named no function: no stripped module in the trace is that "
+			   "build",
+			   unused);
+	xr_binary_finder_free(reading->options.finder);
+	g_strfreev(reading->debug_files);
 	xr_symbols_close(reading->options.symbols);
 	for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++) {
 		g_clear_pointer(&arrays[i], g_ptr_array_unref);

@@ -35,12 +35,13 @@ struct xr_reading {
 	char *linker_map_path;
 
 	/* The flags as typed. */
+	char **debug_files;
 	char **processes, **threads, **functions, **under, **skipped;
 	char *from, *to, *min_duration, *depth;
 	bool selectors_parsed;
 };
 
-/* Adds the flags --instr-map and --linker-map, and all the selectors. */
+/* Adds the flags --instr-map, --linker-map and --debug-file, and all the selectors. */
 void xr_reading_add_options(struct xr_reading *reading, GOptionContext *context);
 
 /* Adds only the selectors. None of them has a one-letter flag. */
@@ -71,7 +72,15 @@ int xr_reading_calls(struct xr_reading *reading, const struct xr_call_visitor *v
  * pass that failed. After one that succeeded, it fails if a selector matched nothing. */
 int xr_reading_check(struct xr_reading *reading, bool good, GError *error);
 
-/* After a pass: fails, suggesting near names, unless some function matches the glob. */
+/* Before the first pass: settles what a name or a glob from the user means, as xr_reading_open()
+ * does for the selectors. Fails if it is ambiguous. */
+int xr_reading_resolve(struct xr_reading *reading, const char *glob);
+
+/* Says what a resolved pattern was taken to mean, unless that is plain. Fails if it is ambiguous.
+ */
+int xr_reading_check_pattern(const struct xr_pattern *pattern);
+
+/* After a pass: fails, with the cause or with near names, unless some function matches the glob. */
 int xr_reading_need_function(const struct xr_reading *reading, const char *glob);
 
 /* Prints the trace's warnings on stderr, frees everything, and returns `status`. */

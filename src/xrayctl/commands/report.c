@@ -30,10 +30,25 @@ static unsigned shown_rows(const struct report *report)
 	return report->top ? (unsigned)MIN(report->top, report->rows->len) : report->rows->len;
 }
 
+static void add_names(const struct xr_function *function, json_object *object)
+{
+	const struct xr_function_names *names = function->names;
+
+	xr_json_string(object, "name", function->name);
+	xr_json_string(object, "label", function->label);
+	xr_json_string(object, "symbol", function->symbol);
+	xr_json_string(object, "file", *names->file ? names->file : NULL);
+	xr_json_string(object, "module", *names->module ? names->module : NULL);
+
+	json_object *aliases = xr_json_array(object, "aliases");
+
+	for (unsigned i = 0; names->aliases && i < names->aliases->len; i++)
+		xr_json_string(aliases, NULL, xr_names_full(names->aliases->pdata[i]));
+}
+
 static void add_row(struct xr_stats *stats, json_object *object)
 {
-	xr_json_string(object, "name", stats->function->name);
-	xr_json_string(object, "symbol", stats->function->symbol);
+	add_names(stats->function, object);
 	xr_json_number(object, "calls", stats->calls);
 	xr_json_number(object, "total_ns", stats->total_ns);
 	xr_json_number(object, "self_ns", stats->self_ns);
@@ -102,7 +117,7 @@ static void print_json(const struct report *report)
 
 static void print_row(const struct report *report, struct xr_stats *stats, struct xr_table *table)
 {
-	g_autoptr(GString) name = g_string_new(stats->function->name);
+	g_autoptr(GString) remarks = g_string_new(NULL);
 
 	xr_table_addf(table, "%s%s", xr_format_count(stats->calls).text,
 		      stats->function->muted ? "+" : "");
@@ -115,14 +130,14 @@ static void print_row(const struct report *report, struct xr_stats *stats, struc
 					    ? xr_format_ns(xr_stats_value(stats, metric)).text
 					    : "-");
 	if (stats->function->muted)
-		g_string_append(name, "  [muted: partial]");
+		g_string_append(remarks, "  [muted: partial]");
 	if (stats->unfinished_calls)
-		g_string_append_printf(name, "  [%s unfinished]",
+		g_string_append_printf(remarks, "  [%s unfinished]",
 				       xr_format_count(stats->unfinished_calls).text);
 	if (stats->calls_without_entry)
-		g_string_append_printf(name, "  [%s begun earlier]",
+		g_string_append_printf(remarks, "  [%s begun earlier]",
 				       xr_format_count(stats->calls_without_entry).text);
-	xr_table_add(table, name->str);
+	xr_table_add_label(table, "", stats->function->label, remarks->str);
 	if (stats->function->muted)
 		xr_table_style(table, XR_STYLE_YELLOW);
 }

@@ -3,7 +3,7 @@
 #include "util/output.h"
 #include "xrayctl/ui/cli.h"
 
-/* Appends a line with a pattern that matches `name`. Characters in `special` get a backslash.
+/* Appends a pattern that matches `name`. Characters in `special` get a backslash.
  * Control characters, and a '#' that would start a comment, become the wildcard `any`. */
 static void append_pattern(GString *out, const char *name, const char *special, const char *any)
 {
@@ -16,7 +16,6 @@ static void append_pattern(GString *out, const char *name, const char *special, 
 			g_string_append_c(out, '\\');
 		g_string_append_c(out, *at);
 	}
-	g_string_append_c(out, '\n');
 }
 
 static int write_list(const char *path, const GPtrArray *chosen, const char *reason, bool for_clang)
@@ -40,8 +39,10 @@ static int write_list(const char *path, const GPtrArray *chosen, const char *rea
 			g_string_append(out, "fun:");
 			append_pattern(out, function->symbol, "\\*?[]{}().+^$|", "*");
 		} else {
-			append_pattern(out, function->short_name, "\\*?[", "?");
+			append_pattern(out, function->names->short_name, "\\*?[", "?");
+			append_pattern(out, function->tags, "", "?");
 		}
+		g_string_append_c(out, '\n');
 	}
 
 	struct xr_output *file = xr_output_open(path, &error);

@@ -19,7 +19,7 @@ enum {
 
 static void print_population(struct xr_population *population)
 {
-	g_autofree char *name = xr_text_safe(population->function->name);
+	g_autofree char *name = xr_text_safe(population->function->label);
 
 	printf("%s: %s call%s", name, xr_format_count(population->calls).text,
 	       population->calls == 1 ? "" : "s");
@@ -179,12 +179,15 @@ static void select_from_slow_call(struct xr_reading *reading, const char *glob)
 static int find(struct xr_slowest *slowest, struct xr_reading *reading)
 {
 	GError *error = NULL;
+	int status = xr_reading_resolve(reading, slowest->glob);
 
+	if (status != XR_EXIT_OK)
+		return status;
 	select_from_slow_call(reading, slowest->glob);
 
 	bool good = xr_slowest_read(slowest, reading->trace, &error);
-	int status = xr_reading_check(reading, good, error);
 
+	status = xr_reading_check(reading, good, error);
 	if (status == XR_EXIT_OK)
 		status = xr_reading_need_function(reading, slowest->glob);
 	if (status != XR_EXIT_OK)

@@ -166,6 +166,8 @@ int xr_cmd_tree(int argc, char **argv)
 		status = xr_cli_usage("--min-percent needs --merge; or try --min-duration");
 	if (status == XR_EXIT_OK)
 		status = xr_reading_open(&tree.reading, argv + 1);
+	if (status == XR_EXIT_OK && tree.around)
+		status = xr_reading_resolve(&tree.reading, tree.around);
 	if (status == XR_EXIT_OK)
 		status = show(&tree, merge, json);
 	g_free(tree.around);

@@ -39,9 +39,11 @@ struct xr_formatted xr_changes_format_ratio(double ratio)
 
 char *xr_changes_name(const struct xr_compared *compared)
 {
-	const char *name = compared->entry->function.name;
+	struct xr_function_names *names = compared->entry->names;
+	g_autofree char *place = compared->place ? g_strdup_printf(" [%s]", compared->place) : NULL;
 
-	return compared->place ? g_strdup_printf("%s [%s]", name, compared->place) : g_strdup(name);
+	return g_strconcat(xr_names_full(names), xr_names_is_deleting(names) ? " [deleting]" : "",
+			   place, NULL);
 }
 
 static void add_row(const struct xr_comparison *comparison, int metric,
@@ -93,7 +95,7 @@ static void point_to_medians(const struct xr_comparison *comparison, const struc
 		    !(change->noise > fabs(median->weight_ns) / 2))
 			continue;
 
-		g_autofree char *name = xr_text_safe(change->compared->entry->function.short_name);
+		g_autofree char *name = xr_text_safe(change->compared->entry->names->short_name);
 
 		printf("The runs are noisy, but the median call of %s changed by %s: see --metric "
 		       "p50.\n",
@@ -165,7 +167,7 @@ json_object *xr_changes_add_json(const struct xr_change *change, int metric, jso
 {
 	json_object *object = xr_json_object(array, NULL);
 
-	xr_json_string(object, "name", change->compared->entry->function.name);
+	xr_json_string(object, "name", xr_names_full(change->compared->entry->names));
 	xr_json_string(object, "place", change->compared->place);
 	xr_json_string(object, "metric", xr_metric_names[metric]);
 	add_value(object, "before", change->values[XR_BEFORE]);

@@ -24,7 +24,6 @@ static void describe_calls(GString *text, const struct xr_line *line, unsigned c
 {
 	const char *state = xr_call_state(line->flags);
 
-	g_string_append(text, line->function->name);
 	if (line->flags & XR_CALL_ARGUMENT)
 		g_string_append_printf(
 			text, line->argument > UINT32_MAX ? "  arg=%#" PRIx64 : "  arg=%" PRIu64,
@@ -45,7 +44,7 @@ static void describe_calls(GString *text, const struct xr_line *line, unsigned c
 static void add_name(struct xr_table *table, const struct xr_line *line, unsigned columns,
 		     uint32_t level)
 {
-	g_autoptr(GString) text = g_string_new(NULL);
+	g_autoptr(GString) text = g_string_new(NULL), remarks = g_string_new(NULL);
 
 	if (columns & XR_LINES_TYPICAL)
 		g_string_append(text, line->blamed ? "* " : "  ");
@@ -57,12 +56,14 @@ static void add_name(struct xr_table *table, const struct xr_line *line, unsigne
 
 		g_string_append_printf(text, "-- %s", mark);
 	} else if (line->function) {
-		describe_calls(text, line, columns);
+		describe_calls(remarks, line, columns);
 	} else {
 		g_string_append_printf(text, "(%s shorter calls)",
 				       xr_format_count(line->calls).text);
 	}
-	xr_table_add(table, text->str);
+	xr_table_add_label(table, text->str,
+			   line->function && !line->mark ? line->function->label : "",
+			   remarks->str);
 	if (line->blamed)
 		xr_table_style(table, XR_STYLE_RED);
 	else if (line->mark)
@@ -152,6 +153,7 @@ static void add_calls(const struct xr_line *line, unsigned columns, uint64_t who
 {
 	xr_json_string(object, "kind", line->function ? "call" : "pruned");
 	xr_json_string(object, "name", line->function ? line->function->name : NULL);
+	xr_json_string(object, "label", line->function ? line->function->label : NULL);
 	xr_json_number(object, "calls", line->calls);
 	xr_json_number(object, "total_ns", line->total_ns);
 	xr_json_string(object, "state", xr_call_state(line->flags));

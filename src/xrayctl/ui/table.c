@@ -1,5 +1,6 @@
 #include "xrayctl/ui/table.h"
 
+#include "symbols/abbreviate.h"
 #include "util/text.h"
 
 #include <stdio.h>
@@ -14,6 +15,8 @@ struct cell {
 	char *text;
 	size_t width;
 	enum xr_style style;
+	size_t label_at; /* where a function's label is in the text */
+	size_t label_bytes;
 };
 
 struct column {
@@ -63,6 +66,19 @@ void xr_table_addf(struct xr_table *table, const char *format, ...)
 	xr_table_add(table, text);
 }
 
+void xr_table_add_label(struct xr_table *table, const char *before, const char *label,
+			const char *after)
+{
+	g_autofree char *safe_before = xr_text_safe(before), *safe_label = xr_text_safe(label);
+
+	xr_table_addf(table, "%s%s%s", before, label, after);
+
+	struct cell *cell = &g_array_index(table->cells, struct cell, table->cells->len - 1);
+
+	cell->label_at = strlen(safe_before);
+	cell->label_bytes = strlen(safe_label);
+}
+
 void xr_table_add_ns(struct xr_table *table, uint64_t ns)
 {
 	xr_table_add(table, xr_format_ns(ns).text);
@@ -89,6 +105,21 @@ static size_t room_for_last_column(const struct xr_table *table)
 	return MAX(terminal, used + NARROWEST_CUT_COLUMNS) - used;
 }
 
+static void fit(struct cell *cell, size_t room)
+{
+	if (cell->label_bytes && cell->width > room) {
+		g_autofree char *whole = cell->text;
+		g_autofree char *label = g_strndup(whole + cell->label_at, cell->label_bytes);
+		size_t rest = cell->width - xr_text_columns(label);
+		g_autofree char *shorter =
+			xr_name_abbreviate(label, MAX(room, rest + NARROWEST_CUT_COLUMNS) - rest);
+
+		cell->text = g_strdup_printf("%.*s%s%s", (int)cell->label_at, whole, shorter,
+					     whole + cell->label_at + cell->label_bytes);
+	}
+	xr_text_fit(cell->text, room);
+}
+
 static void print_cell(const struct cell *cell, const struct column *column, bool last)
 {
 	int padding = (int)(column->width - cell->width);
@@ -111,7 +142,7 @@ void xr_table_finish(struct xr_table *table)
 		bool last = (i + 1) % table->count == 0;
 
 		if (last)
-			xr_text_fit(cell->text, room);
+			fit(cell, room);
 		print_cell(cell, &table->columns[i % table->count], last);
 		g_free(cell->text);
 	}

@@ -14,6 +14,12 @@ struct xr_table *xr_table_new(const char *headings);
 /* Each adds the next cell; rows fill from left to right. */
 void xr_table_add(struct xr_table *table, const char *text);
 void xr_table_addf(struct xr_table *table, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Adds a cell with a function's label in it. In the last column, the label is abbreviated to fit.
+ */
+void xr_table_add_label(struct xr_table *table, const char *before, const char *label,
+			const char *after);
+
 void xr_table_add_ns(struct xr_table *table, uint64_t ns);
 void xr_table_add_count(struct xr_table *table, uint64_t count);
 

@@ -1,0 +1,56 @@
+/* pattern.h: decides which functions a user means by a name or a glob. Every option and flag that
+ * names functions goes through here, when recording and when reading.
+ *
+ * There are several ways to read a pattern, from strict to loose. xr_pattern_resolve() looks at all
+ * the functions there are, and settles on the strictest way that finds any. So "flush" means
+ * Cache::flush() only where no function is called plain flush(). */
+#ifndef XR_SYMBOLS_PATTERN_H
+#define XR_SYMBOLS_PATTERN_H
+
+#include "symbols/function_names.h"
+
+/* Each includes those before it. */
+enum xr_looseness {
+	XR_BY_SHORT_NAME, /* "leveldb::DB::Put", "leveldb::*" */
+	XR_BY_FULL_NAME,  /* "store(int)", or the symbol */
+	XR_BY_LABEL,	  /* as in a report: "flush [disk.c]", "Map<...>::get(...)"; or an alias */
+	XR_BY_STEM,	  /* "Map::get" for Map<int>::get(), "mix" for mix.avx2 */
+	XR_BY_INNER_NAME, /* "DB::Put", "Put" */
+	XR_NO_MATCH,
+};
+
+struct xr_pattern {
+	char *text;
+	enum xr_looseness looseness; /* the way that it is read */
+	bool is_found;		     /* xr_pattern_resolve() found a function */
+	bool is_ambiguous;	     /* it could mean several names, and so matches none */
+	bool has_changed; /* a later function changed what it means; the caller clears this */
+
+	/* Private. */
+	enum xr_looseness strictest;
+	unsigned resolved_among; /* that many functions */
+	char *name;		 /* the text without its tags */
+	char *dots_glob;  /* the name with a wildcard for each "...", or NULL if it has none */
+	char *word;	  /* a part that every matching name has; it speeds up the search */
+	GPtrArray *tags;  /* strings, each from a " [TAG]" at the text's end */
+	GPtrArray *stems; /* strings: what a loose match found, sorted */
+};
+
+/* Until it is resolved, the pattern is read in the way `strictest`, and never more strictly.
+ * Options for recording start at XR_BY_SHORT_NAME, and flags for reading at XR_BY_FULL_NAME. */
+struct xr_pattern *xr_pattern_new(const char *text, enum xr_looseness strictest);
+void xr_pattern_free(void *pattern);
+
+/* `functions` holds struct xr_function_names. Call it again when more have been added. */
+void xr_pattern_resolve(struct xr_pattern *pattern, const GPtrArray *functions);
+
+bool xr_pattern_matches(const struct xr_pattern *pattern, struct xr_function_names *function);
+
+/* Whether the function matches in any way at all. */
+bool xr_pattern_could_match(const struct xr_pattern *pattern, struct xr_function_names *function);
+
+/* The names that a loose match found, as "a, b, c and 4 more", for g_free(). NULL if the pattern
+ * gives whole names, or is a glob. */
+char *xr_pattern_list_candidates(const struct xr_pattern *pattern);
+
+#endif

@@ -1,0 +1,204 @@
+#include "trace/function_table.h"
+
+#include "symbols/names.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum {
+	COMPARED_NAMESAKES = 1000, /* with more, all are tagged with their addresses */
+};
+
+/* What can tell apart two functions of one name. The first that does is used. */
+enum tag_kind {
+	TAG_MODULE = 1,
+	TAG_FILE = 2,
+	TAG_VARIANT = 4,
+	TAG_ADDRESS = 8,
+};
+
+struct same_name {
+	GPtrArray *functions;
+	unsigned tags; /* bits of enum tag_kind, which all of them show */
+};
+
+static void free_function(void *function)
+{
+	xr_names_unref(((struct xr_function *)function)->names);
+	g_free(function);
+}
+
+static void free_same_name(void *group)
+{
+	g_ptr_array_unref(((struct same_name *)group)->functions);
+	g_free(group);
+}
+
+void xr_function_table_init(struct xr_function_table *table, bool by_id)
+{
+	*table = (struct xr_function_table){
+		.functions = g_ptr_array_new_with_free_func(free_function),
+		.by_id = by_id,
+		.by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+		.addresses = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
+						   (GDestroyNotify)g_array_unref),
+		.namesakes = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_same_name),
+		.patterns = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, xr_pattern_free),
+		.labels = g_string_chunk_new(4096),
+	};
+}
+
+void xr_function_table_fini(struct xr_function_table *table)
+{
+	g_string_chunk_free(table->labels);
+	g_hash_table_unref(table->patterns);
+	g_hash_table_unref(table->namesakes);
+	g_hash_table_unref(table->addresses);
+	g_hash_table_unref(table->by_key);
+	g_ptr_array_unref(table->functions);
+}
+
+static const char *join(struct xr_function_table *table, const char *name, const char *tags)
+{
+	g_autofree char *label = *tags ? g_strconcat(name, tags, NULL) : NULL;
+
+	return label ? g_string_chunk_insert(table->labels, label) : name;
+}
+
+static void set_labels(struct xr_function *function, unsigned kinds)
+{
+	struct xr_function_table *table = function->table;
+	struct xr_function_names *names = function->names;
+	g_autofree char *short_name = xr_name_original(names->short_name);
+	g_autoptr(GString) tags = g_string_new(NULL);
+
+	if (xr_names_is_deleting(names) || (kinds & TAG_VARIANT && *xr_names_variant(names)))
+		g_string_append_printf(tags, " [%s]", xr_names_variant(names));
+	if (kinds & TAG_FILE && *names->file)
+		g_string_append_printf(tags, " [%s]", names->file);
+	if (kinds & TAG_MODULE && *names->module)
+		g_string_append_printf(tags, " [%s]", names->module);
+	if (names->address && (kinds & TAG_ADDRESS || (kinds & TAG_FILE && !*names->file)))
+		g_string_append_printf(tags, " [%#" PRIx64 "]", names->address);
+	function->tags = g_string_chunk_insert_const(table->labels, tags->str);
+	if (names->aliases) {
+		g_string_append_printf(tags, " [also %s", xr_names_stem(names->aliases->pdata[0]));
+		if (names->aliases->len > 1)
+			g_string_append_printf(tags, " and %u more", names->aliases->len - 1);
+		g_string_append_c(tags, ']');
+	}
+	function->label = join(table, function->name, tags->str);
+	function->short_name =
+		join(table, g_string_chunk_insert(table->labels, short_name), tags->str);
+}
+
+static unsigned tag_between(const struct xr_function_names *a, const struct xr_function_names *b)
+{
+	if (xr_names_is_deleting(a) != xr_names_is_deleting(b))
+		return 0;
+	if (strcmp(a->module, b->module) != 0)
+		return TAG_MODULE;
+	if (strcmp(a->file, b->file) != 0)
+		return TAG_FILE;
+	return strcmp(xr_names_variant(a), xr_names_variant(b)) ? TAG_VARIANT : TAG_ADDRESS;
+}
+
+/* Labels a new function, and those of its name again if they now need another tag. */
+static void label(struct xr_function_table *table, struct xr_function *function)
+{
+	struct same_name *group = g_hash_table_lookup(table->namesakes, function->name);
+
+	if (!group) {
+		group = g_new(struct same_name, 1);
+		*group = (struct same_name){ .functions = g_ptr_array_new() };
+		g_hash_table_insert(table->namesakes, (void *)function->name, group);
+	}
+
+	GPtrArray *functions = group->functions;
+	unsigned before = group->tags;
+
+	if (functions->len > COMPARED_NAMESAKES)
+		group->tags |= TAG_ADDRESS;
+	for (unsigned i = 0; functions->len <= COMPARED_NAMESAKES && i < functions->len; i++)
+		group->tags |= tag_between(function->names,
+					   ((struct xr_function *)functions->pdata[i])->names);
+	for (unsigned i = 0; group->tags != before && i < functions->len; i++)
+		set_labels(functions->pdata[i], group->tags);
+	set_labels(function, group->tags);
+	g_ptr_array_add(functions, function);
+}
+
+/* Two files of one name can each have a static function of one name. Such twins are numbered in the
+ * order in which the trace mentions them, in each build anew. */
+static unsigned twin_number(struct xr_function_table *table, const char *key, const char *build,
+			    uint64_t address)
+{
+	g_autofree char *in_build = g_strconcat(build, "\n", key, NULL);
+	GArray *addresses = g_hash_table_lookup(table->addresses, in_build);
+	unsigned number = 0;
+
+	if (!addresses) {
+		addresses = g_array_new(FALSE, FALSE, sizeof(address));
+		g_hash_table_insert(table->addresses, g_steal_pointer(&in_build), addresses);
+	}
+	while (number < addresses->len && g_array_index(addresses, uint64_t, number) != address)
+		number++;
+	if (number == addresses->len)
+		g_array_append_val(addresses, address);
+	return number;
+}
+
+static char *key_of(struct xr_function_table *table, uint32_t id, struct xr_function_names *names,
+		    const char *build)
+{
+	if (table->by_id)
+		return g_strdup_printf("%u %s", id, xr_names_full(names));
+
+	g_autofree char *symbol =
+		xr_name_original(*names->symbol ? names->symbol : xr_names_full(names));
+	g_autofree char *key = g_strjoin("\n", names->module, names->file, symbol, NULL);
+
+	return g_strdup_printf("%u\n%s", twin_number(table, key, build, names->address), key);
+}
+
+struct xr_function *xr_function_table_add(struct xr_function_table *table, uint32_t id,
+					  struct xr_function_names *names, const char *build)
+{
+	g_autofree char *key = key_of(table, id, names, build);
+	struct xr_function *function = g_hash_table_lookup(table->by_key, key);
+
+	if (function)
+		return function;
+	function = g_new(struct xr_function, 1);
+	*function = (struct xr_function){ .index = table->functions->len,
+					  .id = id,
+					  .name = xr_names_full(names),
+					  .symbol = names->symbol,
+					  .names = xr_names_ref(names),
+					  .label = xr_names_full(names),
+					  .short_name = names->short_name,
+					  .tags = "",
+					  .table = table };
+	if (!table->by_id)
+		label(table, function);
+	g_ptr_array_add(table->functions, function);
+	g_hash_table_insert(table->by_key, g_steal_pointer(&key), function);
+	return function;
+}
+
+struct xr_pattern *xr_function_table_pattern(struct xr_function_table *table, const char *text)
+{
+	struct xr_pattern *pattern = g_hash_table_lookup(table->patterns, text);
+
+	if (!pattern) {
+		pattern = xr_pattern_new(text, XR_BY_FULL_NAME);
+		g_hash_table_insert(table->patterns, pattern->text, pattern);
+	}
+	return pattern;
+}
+
+bool xr_function_matches(const struct xr_function *function, const char *text)
+{
+	return xr_pattern_matches(xr_function_table_pattern(function->table, text),
+				  function->names);
+}

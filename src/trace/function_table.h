@@ -1,0 +1,40 @@
+/* function_table.h: the functions of a trace. It decides which ids, of any process, are the same
+ * function, labels the functions that share a name, and keeps the patterns that the user gave.
+ *
+ * Within one build of a module, each address is a function. Addresses change from build to build,
+ * so across builds it compares the module's base name, the source file and the symbol. */
+#ifndef XR_TRACE_FUNCTION_TABLE_H
+#define XR_TRACE_FUNCTION_TABLE_H
+
+#include "symbols/pattern.h"
+#include "trace/function.h"
+
+struct xr_function_table {
+	GPtrArray *functions; /* struct xr_function, by index */
+
+	/* Private. */
+	bool by_id;
+	GHashTable *by_key;
+	GHashTable
+		*addresses; /* from a build and a key to a GArray of the addresses with that key */
+	GHashTable *namesakes; /* by name */
+	GHashTable *patterns;  /* by their text */
+	GStringChunk *labels;
+};
+
+/* With `by_id`, functions are the same if their ids and names are, and they get no tags. */
+void xr_function_table_init(struct xr_function_table *table, bool by_id);
+void xr_function_table_fini(struct xr_function_table *table);
+
+/* Returns the function with these names, which is added if it is new. `build` is any text that
+ * stands for one build of its module. */
+struct xr_function *xr_function_table_add(struct xr_function_table *table, uint32_t id,
+					  struct xr_function_names *names, const char *build);
+
+/* The table's pattern for this text. It matches whole names until it is resolved; see resolve.h. */
+struct xr_pattern *xr_function_table_pattern(struct xr_function_table *table, const char *text);
+
+/* Whether the function matches that pattern. */
+bool xr_function_matches(const struct xr_function *function, const char *text);
+
+#endif
