@@ -103,9 +103,9 @@ switching_does_not_wake_a_sleeping_program() {
 	start_dormant
 	wait_for grep -q '^State:.S' "/proc/$pid/status"
 	before=$(context_switches)
-	xrayctl on "$pid"
+	expect_match <(xrayctl on "$pid") 'tracing [1-9]'
 	xrayctl flush "$pid"
-	xrayctl off "$pid"
+	expect_match <(xrayctl off "$pid") 'tracing 0'
 	expect_eq "$(context_switches)" "$before"
 	finish
 	collected
@@ -256,7 +256,9 @@ stacks_does_not_hang_a_program_that_execs() {
 	start_xrayd
 	XRAYD_OPTIONS=start=off start traced ./exec_when_seized
 	ask ready
-	xrayctl on "$pid" --stacks 2>stderr || expect_no_match stderr 'does not answer'
+	xrayctl on "$pid" --stacks >output 2>&1 || true # the exec may come before the switch
+	expect_match output 'process'
+	expect_no_match output 'does not answer'
 	touch switched
 	finish
 	collected

@@ -82,6 +82,7 @@ an_idle_xrayd_uses_under_one_percent_of_a_core() {
 	start traced ./scripted_tracee
 	ask alpha 1000
 	xrayctl flush "$pid"
+	expect_calls alpha 1000
 	before=$(cpu_ns)
 	sleep 3
 	note "with one idle process: $((($(cpu_ns) - before) / 3000)) millionths of a core"

@@ -42,6 +42,7 @@ the_private_collector_holds_no_pipe_open() {
 	start traced sh -c 'exec ./scripted_tracee 7>&1'
 	ask alpha 1
 	xrayctl flush "$pid"
+	expect_calls alpha 1
 	for collector in $(collector_pids); do
 		expect_no_match <(ls -l "/proc/$collector/fd") "$(readlink "/proc/$pid/fd/7" | tr '[]' ..)"
 	done
