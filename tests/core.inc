@@ -12,6 +12,7 @@ UNIT_SOURCES += tests/unit/fake_process.h tests/unit/module_table.c tests/unit/s
 	src/preload/loader/selection.c \
 	src/preload/loader/text.c
 
+E2E_TESTS += tests/e2e/process_trees.sh
 E2E_TESTS += tests/e2e/corners.sh
 E2E_TESTS += tests/e2e/imports.sh
 E2E_TESTS += tests/e2e/causes.sh tests/e2e/loading.sh

@@ -2,6 +2,7 @@
 
 #include "patcher/sled.h"
 
+#include <fcntl.h>
 #include <gelf.h>
 #include <glib.h>
 #include <string.h>
@@ -105,7 +106,24 @@ static const char *explain_elf(Elf *elf)
 		       "link and strip it so that this is kept";
 	return "needs sleds, and none were found in a library or a child of it. Build it with "
 	       "clang -fxray-instrument (and -fxray-instruction-threshold=1 for small functions "
-	       "too), or with gcc -finstrument-functions";
+	       "too), or with gcc $(pkg-config --cflags xrayd-gcc)";
+}
+
+bool xr_executable_is_instrumented(const char *path)
+{
+	struct executable executable = { 0 };
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+	if (fd < 0)
+		return false;
+	elf_version(EV_CURRENT);
+
+	Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
+
+	read_sections(elf, &executable);
+	elf_end(elf);
+	close(fd);
+	return executable.has_map || executable.calls_hooks;
 }
 
 char *xr_executable_explain_untraced(const char *program)

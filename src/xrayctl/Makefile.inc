@@ -17,6 +17,7 @@ xrayctl_SOURCES += \
 	src/xrayctl/commands/llvm_convert.c \
 	src/xrayctl/commands/llvm_graph.c \
 	src/xrayctl/commands/llvm_stack.c \
+	src/xrayctl/commands/own_switch.c src/xrayctl/commands/own_switch.h \
 	src/xrayctl/commands/ps.c \
 	src/xrayctl/commands/reading.c src/xrayctl/commands/reading.h \
 	src/xrayctl/commands/record.c \
@@ -24,6 +25,7 @@ xrayctl_SOURCES += \
 	src/xrayctl/commands/skip_list.c src/xrayctl/commands/skip_list.h \
 	src/xrayctl/commands/slowest.c \
 	src/xrayctl/commands/switch.c \
+	src/xrayctl/commands/targets.c src/xrayctl/commands/targets.h \
 	src/xrayctl/commands/top.c \
 	src/xrayctl/commands/tree.c
 xrayctl_SOURCES += \
@@ -32,5 +34,7 @@ xrayctl_SOURCES += \
 	src/xrayctl/ui/cli.c src/xrayctl/ui/cli.h \
 	src/xrayctl/ui/json.c src/xrayctl/ui/json.h \
 	src/xrayctl/ui/lines.c src/xrayctl/ui/lines.h \
+	src/xrayctl/ui/process_messages.c src/xrayctl/ui/process_messages.h \
+	src/xrayctl/ui/process_notes.c src/xrayctl/ui/process_notes.h \
 	src/xrayctl/ui/progress.c src/xrayctl/ui/progress.h \
 	src/xrayctl/ui/table.c src/xrayctl/ui/table.h

@@ -148,3 +148,33 @@ the_units_capabilities_are_enough() {
 	expect_calls alpha 10
 }
 check the_units_capabilities_are_enough
+
+# Each collector has the wrong group, so the kernel refuses it, as it would under Yama.
+root_switches_the_processes_of_two_users_as_each_of_them() {
+	local user pids=() collectors=() client
+
+	open_to_all
+	for user in "$alice" "$bob"; do
+		setpriv --reuid "$user" --regid 61003 --clear-groups xrayd --out "out.$user" 2>"$user.log" &
+		collectors+=($!)
+		wait_for grep -q '^xrayd: ready' "$user.log"
+		mkfifo "input.$user"
+		XRAYD_OPTIONS=start=off setpriv --reuid "$user" --regid "$user" --clear-groups \
+			traced ./scripted_tracee <>"input.$user" &
+		pids+=($!)
+		wait_for prints off status_of $! .state
+	done
+	xrayctl on "${pids[@]}" --for 100s --skip nothing >client.log 2>&1 &
+	client=$!
+	wait_for grep -q staying client.log
+	expect_eq "$(grep -c "skip 'nothing' matches no function" client.log)" 1
+	expect_eq "$(status_of "${pids[0]}" .state) $(status_of "${pids[1]}" .state)" 'on on'
+	kill "$client"
+	wait "$client"
+	expect_eq "$(status_of "${pids[0]}" .state) $(status_of "${pids[1]}" .state)" 'off off'
+	kill "${pids[@]}"
+	wait_for no_segments
+	kill "${collectors[@]}"
+	wait
+}
+check root_switches_the_processes_of_two_users_as_each_of_them

@@ -129,19 +129,21 @@ static bool attach(void)
 	return attached;
 }
 
-/* A child normally gets its segment at its first event. One whose sleds may be dormant gets it at
- * once, so that `xrayctl on` can find it. Either way its pid is noted before it can vfork.
+/* A child normally gets its segment at its first event. It gets it at once if some of its sleds may
+ * be dormant, or if xrayctl has switched its parent, so that xrayctl can find it while it is idle.
+ * Either way its pid is noted before it can vfork.
  *
- * In an attached process it is the other way round. A dormant child's segment might never have a
- * collector to delete it, and xrayctl can attach to the child. A traced child must be switched off
- * with its parent, even if it has been idle. */
+ * A dormant child of an attached process is the exception. Its segment might never have a collector
+ * to delete it, and xrayctl can attach to the child. */
 static void after_fork_in_child(void)
 {
-	bool is_dormant = xr_selection_copy.selection.policy == XR_POLICY_OFF;
+	const struct xr_patch_selection *selection = &xr_selection_copy.selection;
+	bool must_be_found = xr_attached_options()
+				     ? selection->policy != XR_POLICY_OFF
+				     : selection->policy != XR_POLICY_ALL || selection->number > 1;
 
 	xr_session_init_process();
-	if (xr_config.started && !xr_config.linked &&
-	    (xr_attached_options() ? !is_dormant : is_dormant))
+	if (xr_config.started && !xr_config.linked && must_be_found)
 		attach();
 }
 

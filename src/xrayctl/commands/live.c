@@ -2,25 +2,40 @@
 
 #include "common/units.h"
 #include "symbols/names.h"
+#include "tracee/patch_state.h"
 #include "xrayctl/ui/cli.h"
 
 #include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
+
+bool xr_live_parse_pid(const char *text, uint32_t *pid)
+{
+	uint64_t number;
+
+	if (xr_parse_count(text, &number) || number == 0 || number > INT32_MAX) {
+		xr_cli_usage("'%s' is not a process id; xrayctl ps lists them", text);
+		return false;
+	}
+	*pid = (uint32_t)number;
+	return true;
+}
 
 int xr_live_open(struct xr_client *client, int argc, char **argv)
 {
 	g_autoptr(GError) error = NULL;
-	uint64_t pid;
+	uint32_t pid;
 
 	if (argc != 2)
 		return xr_cli_usage("give one process id; xrayctl ps lists them");
-	if (xr_parse_count(argv[1], &pid) || pid == 0 || pid > INT32_MAX)
-		return xr_cli_usage("'%s' is not a process id; xrayctl ps lists them", argv[1]);
+	if (!xr_live_parse_pid(argv[1], &pid))
+		return XR_EXIT_USAGE;
 
 	int dir_fd = xr_directory_open(&error);
 
-	if (dir_fd >= 0 && xr_client_find(client, dir_fd, (uint32_t)pid, &error) == 0)
+	if (dir_fd >= 0 && xr_client_find(client, dir_fd, pid, &error) == 0)
 		return XR_EXIT_OK;
 	if (dir_fd >= 0)
 		close(dir_fd);
@@ -31,6 +46,21 @@ void xr_live_close(struct xr_client *client)
 {
 	xr_client_close(client);
 	close(client->dir_fd);
+}
+
+void xr_live_print_state(struct xr_client *client)
+{
+	struct xr_module_table modules;
+
+	xr_module_table_init(&modules, &client->view, false);
+
+	struct xr_patch_summary summary = xr_patch_summarize(&modules);
+
+	xr_module_table_fini(&modules);
+	xr_client_unlock(client);
+	printf("process %u: tracing %" PRIu64 " of %" PRIu64 " functions\n", client->listing.pid,
+	       summary.patched, summary.functions);
+	fflush(stdout);
 }
 
 static int by_pid(const void *a, const void *b)

@@ -2,6 +2,7 @@
 
 #include "util/text.h"
 #include "xrayctl/ui/cli.h"
+#include "xrayctl/ui/process_notes.h"
 
 #include <stdio.h>
 
@@ -16,112 +17,111 @@ static const char *plural(uint64_t count)
 	return count == 1 ? "" : "s";
 }
 
-/* Adds a note. One about a process starts with its name, if the trace has several. */
-G_GNUC_PRINTF(3, 4)
-static void add(GPtrArray *lines, const struct xr_process *process, const char *format, ...)
+G_GNUC_PRINTF(2, 3)
+static void add(GPtrArray *lines, const char *format, ...)
 {
-	GString *line = g_string_new(NULL);
 	va_list arguments;
 
-	if (process && process->trace->processes->len > 1)
-		g_string_printf(line, "%s[%u]: ", process->program, process->pid);
 	va_start(arguments, format);
-	g_string_append_vprintf(line, format, arguments);
+	g_ptr_array_add(lines, g_strdup_vprintf(format, arguments));
 	va_end(arguments);
-	g_ptr_array_add(lines, g_string_free(line, FALSE));
 }
 
 static void add_count(GPtrArray *lines, uint64_t count, const char *noun, const char *rest)
 {
 	if (count)
-		add(lines, NULL, "%s %s%s %s", xr_format_count(count).text, noun, plural(count),
-		    rest);
+		add(lines, "%s %s%s %s", xr_format_count(count).text, noun, plural(count), rest);
 }
 
-static void list_state(GPtrArray *lines, const struct xr_process *process)
+static void list_state(GArray *notes, const struct xr_process *process)
 {
 	if (process->missing_parts)
-		add(lines, process,
-		    "%s earlier part%s of the trace %s missing: deleted, or not named",
-		    xr_format_count(process->missing_parts).text, plural(process->missing_parts),
-		    process->missing_parts == 1 ? "is" : "are");
+		xr_process_notes_add(
+			notes, process, XR_NO_MOMENT,
+			"%s earlier part%s of the trace %s missing: deleted, or not named",
+			xr_format_count(process->missing_parts).text,
+			plural(process->missing_parts), process->missing_parts == 1 ? "is" : "are");
 	if (process->state == XR_PART_OPEN)
-		add(lines, process,
-		    "the trace is still being written, or its collector was killed");
+		xr_process_notes_add(
+			notes, process, XR_NO_MOMENT,
+			"the trace is still being written, or its collector was killed");
 	else if (process->state == XR_PART_CLOSED)
-		add(lines, process, "the process ran on after this part of its trace");
+		xr_process_notes_add(notes, process, XR_NO_MOMENT,
+				     "the process ran on after this part of its trace");
 	if (!process->ticks_per_second && !process->trace->options.in_ticks)
-		add(lines, process, "the log gives no clock rate, so a tick is shown as 1 ns");
+		xr_process_notes_add(notes, process, XR_NO_MOMENT,
+				     "the log gives no clock rate, so a tick is shown as 1 ns");
 }
 
-static void list_warnings(GPtrArray *lines, const struct xr_process *process)
+static void list_warnings(GArray *notes, const struct xr_process *process)
 {
 	for (unsigned i = 0; i < process->warnings->len; i++)
-		add(lines, process, "%s", (char *)process->warnings->pdata[i]);
+		xr_process_notes_add(notes, process, XR_NO_MOMENT, "%s",
+				     (char *)process->warnings->pdata[i]);
 }
 
-static struct xr_formatted format_moment(const struct xr_process *process, uint64_t time_ns)
-{
-	struct xr_formatted moment = xr_format_ns(time_ns);
-
-	if (process->trace->options.in_ticks)
-		snprintf(moment.text, sizeof(moment.text), "tick %" G_GUINT64_FORMAT, time_ns);
-	return moment;
-}
-
-static void list_patches(GPtrArray *lines, const struct xr_process *process)
+static void list_patches(GArray *notes, const struct xr_process *process)
 {
 	for (unsigned i = 0; i < process->patches->len; i++) {
 		const struct xr_patch *patch = &g_array_index(process->patches, struct xr_patch, i);
 
-		add(lines, process, "at %s, %s function%s %s%s",
-		    format_moment(process, xr_process_ns(process, patch->tsc)).text,
-		    xr_format_count(patch->functions).text, plural(patch->functions),
-		    patch->action == XR_PATCH_MUTED ? "" : "switched ",
-		    action_names[patch->action]);
+		xr_process_notes_add(notes, process, xr_process_ns(process, patch->tsc),
+				     "%s function%s %s%s", xr_format_count(patch->functions).text,
+				     plural(patch->functions),
+				     patch->action == XR_PATCH_MUTED ? "" : "switched ",
+				     action_names[patch->action]);
 	}
 }
 
-static void list_triggers(GPtrArray *lines, const struct xr_process *process)
+static void list_triggers(GArray *notes, const struct xr_process *process)
 {
 	for (unsigned i = 0; i < process->triggers->len; i++) {
 		const struct xr_trigger *trigger =
 			&g_array_index(process->triggers, struct xr_trigger, i);
-		struct xr_formatted moment = format_moment(process, trigger->start_ns);
 
 		if (!trigger->function)
-			add(lines, process, "at %s, thread %u asked for a snapshot", moment.text,
-			    trigger->tid);
+			xr_process_notes_add(notes, process, trigger->start_ns,
+					     "thread %u asked for a snapshot", trigger->tid);
 		else if (process->trace->options.in_ticks)
-			add(lines, process, "at %s, trigger: %s on thread %u", moment.text,
-			    trigger->function->name, trigger->tid);
+			xr_process_notes_add(notes, process, trigger->start_ns,
+					     "trigger: %s on thread %u", trigger->function->name,
+					     trigger->tid);
 		else
-			add(lines, process, "at %s, trigger: %s took %s on thread %u", moment.text,
-			    trigger->function->name,
-			    xr_format_ns(trigger->end_ns - trigger->start_ns).text, trigger->tid);
+			xr_process_notes_add(notes, process, trigger->start_ns,
+					     "trigger: %s took %s on thread %u",
+					     trigger->function->name,
+					     xr_format_ns(trigger->end_ns - trigger->start_ns).text,
+					     trigger->tid);
 	}
 }
 
+/* Appends the notes of every selected process. With `merges`, a note that several share is one
+ * line. */
 static void list_all(GPtrArray *lines, const struct xr_trace *trace,
-		     void (*list)(GPtrArray *, const struct xr_process *))
+		     void (*list)(GArray *, const struct xr_process *), bool merges)
 {
+	g_autoptr(GArray) notes = xr_process_notes_new();
+
 	for (unsigned i = 0; i < trace->processes->len; i++)
 		if (((struct xr_process *)trace->processes->pdata[i])->selected)
-			list(lines, trace->processes->pdata[i]);
+			list(notes, trace->processes->pdata[i]);
+	if (merges)
+		xr_process_notes_merge(notes);
+	xr_process_notes_format(notes, lines);
 }
 
-/* As list_all(), but replaces the notes past the first LISTED with their count. */
+/* Merges the notes, and replaces those past the first LISTED with their count. */
 static void list_some(GPtrArray *lines, const struct xr_trace *trace,
-		      void (*list)(GPtrArray *, const struct xr_process *), const char *what)
+		      void (*list)(GArray *, const struct xr_process *), const char *what)
 {
 	unsigned limit = lines->len + LISTED;
 
-	list_all(lines, trace, list);
+	list_all(lines, trace, list, true);
 	if (lines->len > limit + 1) {
 		unsigned more = lines->len - limit;
 
 		g_ptr_array_set_size(lines, (int)limit);
-		add(lines, NULL, "and %u more %s: see 'xrayctl info --json'", more, what);
+		add(lines, "and %u more %s: see 'xrayctl info --json'", more, what);
 	}
 }
 
@@ -138,7 +138,7 @@ static void list_muted(GPtrArray *lines, const struct xr_trace *trace)
 					       count > LISTED ? "..." : function->short_name);
 	}
 	if (count)
-		add(lines, NULL, "the budget muted %s function%s, so these counts are partial: %s",
+		add(lines, "the budget muted %s function%s, so these counts are partial: %s",
 		    xr_format_count(count).text, plural(count), names->str);
 }
 
@@ -148,7 +148,7 @@ GPtrArray *xr_caveats_list(const struct xr_trace *trace)
 	const struct xr_counts *counts = &trace->counts;
 
 	if (counts->lost_events)
-		add(lines, NULL, "%s event%s lost (%s): overwritten or dropped, so counts are low",
+		add(lines, "%s event%s lost (%s): overwritten or dropped, so counts are low",
 		    xr_format_count(counts->lost_events).text, plural(counts->lost_events),
 		    xr_format_percent((double)counts->lost_events,
 				      (double)counts->lost_events + (double)counts->events)
@@ -268,8 +268,8 @@ void xr_caveats_add_json(const struct xr_trace *trace, json_object *root)
 	}
 	for (unsigned i = 0; i < trace->warnings->len; i++)
 		xr_json_string(warnings, NULL, trace->warnings->pdata[i]);
-	list_all(lines, trace, list_state);
-	list_all(lines, trace, list_warnings);
+	list_all(lines, trace, list_state, false);
+	list_all(lines, trace, list_warnings, false);
 	for (unsigned i = 0; i < lines->len; i++)
 		xr_json_string(warnings, NULL, lines->pdata[i]);
 	xr_json_number(root, "missing_parts", missing_parts);
