@@ -19,3 +19,4 @@ EXTRA_DIST += bench/events.c bench/lib.sh bench/redis-trigger bench/run bench/se
 	bench/sqlite.sh bench/sqlite.sql bench/stock_fdr.c bench/workloads
 EXTRA_DIST += bench/custom_events.c
 EXTRA_DIST += bench/diff-trials bench/regression.c
+EXTRA_DIST += bench/against-perf bench/unwinding.lua

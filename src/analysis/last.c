@@ -39,8 +39,11 @@ static uint64_t add_line(const struct last_pass *pass, struct xr_ending *ending,
 	return ending->dropped + ending->recent->len - 1;
 }
 
+/* Fibers that were left waiting are no part of what the thread did last. */
 static void take_entry(void *data, struct xr_thread *thread, struct xr_call *call)
 {
+	if (call->flags & XR_CALL_ABANDONED)
+		return;
 	call->user = add_line(data, ending_of(data, thread),
 			      (struct xr_line){ .start_ns = call->start_ns });
 }
@@ -67,6 +70,8 @@ static void take_exit(void *data, struct xr_thread *thread, struct xr_call *call
 	struct xr_line *lines = (struct xr_line *)ending->recent->data;
 	uint64_t index = call->user - ending->dropped;
 
+	if (call->flags & XR_CALL_ABANDONED)
+		return;
 	if (call->flags & STILL_OPEN)
 		add_open_call(ending->stack, xr_line_of_call(call));
 	if (!(call->flags & XR_CALL_CLIPPED))

@@ -69,6 +69,12 @@ const char *xr_call_state(uint32_t flags)
 		return "cut by a gap";
 	if (flags & XR_CALL_UNPATCHED)
 		return "switched off";
+	if (flags & XR_CALL_ABANDONED)
+		return "never resumed";
+	if (flags & XR_CALL_SUSPENDED)
+		return flags & XR_CALL_RESUMED ? "resumed, suspended" : "suspended";
+	if ((flags & (XR_CALL_RESUMED | XR_CALL_CLIPPED)) == XR_CALL_RESUMED)
+		return "resumed";
 	if (flags & XR_CALL_CLIPPED)
 		return flags & XR_CALL_REOPENED ? "open throughout" : "ends later";
 	return flags & XR_CALL_REOPENED ? "begun earlier" : NULL;

@@ -19,7 +19,12 @@ void xr_merge_exit(void *data G_GNUC_UNUSED, struct xr_thread *thread G_GNUC_UNU
 
 	branch->calls += !(call->flags & XR_CALL_REOPENED);
 	branch->self_ns += call->self_ns + call->hidden_ns;
-	branch->flags |= call->flags & XR_CALL_PARTIAL;
+	/* The slices of a call add up here, so only what the whole call lacks is marked. */
+	if (call->flags & XR_CALL_RESUMED)
+		branch->flags |=
+			call->flags & (XR_CALL_UNFINISHED | XR_CALL_CLIPPED | XR_CALL_UNCERTAIN);
+	else
+		branch->flags |= call->flags & XR_CALL_PARTIAL & ~XR_CALL_SUSPENDED;
 }
 
 static int lightest_first(const void *left, const void *right)

@@ -32,8 +32,15 @@ void xr_profile_add_exit(void *data, struct xr_thread *thread G_GNUC_UNUSED, str
 		xr_histogram_add(&stats->durations, duration_ns, &profile->budget);
 		return;
 	}
+	if ((call->flags & (XR_CALL_RESUMED | XR_CALL_RECURSIVE | XR_CALL_ABANDONED)) ==
+	    XR_CALL_RESUMED)
+		stats->total_ns += call->suspended_ns;
+	if (call->flags & XR_CALL_COMPLETED)
+		xr_histogram_add(&stats->durations, call->end_ns - call->entered_ns,
+				 &profile->budget);
 	stats->calls += !(call->flags & XR_CALL_REOPENED);
-	stats->calls_without_entry += !!(call->flags & XR_CALL_REOPENED);
+	stats->calls_without_entry +=
+		(call->flags & (XR_CALL_REOPENED | XR_CALL_RESUMED)) == XR_CALL_REOPENED;
 	stats->unfinished_calls += !!(call->flags & XR_CALL_UNFINISHED);
 }
 

@@ -6,6 +6,17 @@ enum {
 	SAMPLE_CALLS = 1024,
 };
 
+static char suspended_name[] = "(suspended)", none[] = "";
+static struct xr_function_names suspended_names = {
+	none, suspended_name, none, none, none, .name = suspended_name, .stem = suspended_name
+};
+const struct xr_function xr_suspended = { .name = suspended_name,
+					  .symbol = "",
+					  .names = &suspended_names,
+					  .label = suspended_name,
+					  .short_name = suspended_name,
+					  .tags = "" };
+
 struct sampled {
 	uint64_t ordinal;
 	uint64_t duration_ns;
@@ -27,7 +38,8 @@ struct search {
 	uint64_t floor_ns; /* a shorter call cannot be among the slowest */
 	size_t budget;
 	GRand *random;
-	GHashTable *chosen; /* by ordinal: a struct xr_slow_call, or NULL for a typical call */
+	GHashTable *chosen;    /* by ordinal: a struct xr_slow_call, or NULL for a typical call */
+	GHashTable *suspended; /* struct matched_call, by the call's serial number */
 };
 
 static struct xr_population *population_of(const struct search *search,
@@ -52,14 +64,31 @@ static bool is_wanted(const struct search *search, const struct xr_function *fun
 	return population->glob_matches;
 }
 
-/* Returns true, and fills in `open`, if the call matches and no matching call is open around it. */
+/* Returns true, and fills in `open`, if the call matches and no matching call is open around it.
+ * For a later slice of such a call, it fills in `open` as it was, and returns false. */
 static bool open_if_matching(struct search *search, struct matched_call *open,
 			     const struct xr_call *call)
 {
 	if (open->ordinal || !is_wanted(search, call->function))
 		return false;
-	*open = (struct matched_call){ ++search->ordinal, .depth = call->depth };
-	return true;
+
+	g_autofree struct matched_call *saved = NULL;
+
+	if (call->flags & XR_CALL_RESUMED)
+		g_hash_table_steal_extended(search->suspended, (void *)call->serial, NULL,
+					    (void **)&saved);
+	*open = saved ? *saved : (struct matched_call){ .ordinal = ++search->ordinal };
+	open->depth = call->depth;
+	return !saved;
+}
+
+static void close_match(struct search *search, struct matched_call *open,
+			const struct xr_call *call)
+{
+	if (call->flags & XR_CALL_SUSPENDED)
+		g_hash_table_insert(search->suspended, (void *)call->serial,
+				    g_memdup2(open, sizeof(*open)));
+	*open = (struct matched_call){ 0 };
 }
 
 static int slowest_first(const void *left, const void *right)
@@ -95,20 +124,36 @@ static void add_to_sample(struct search *search, struct xr_population *populatio
 	xr_histogram_add(&population->durations, call.duration_ns, &search->budget);
 }
 
+/* With all its slices. One that was never resumed counts until it was suspended. */
+static struct xr_line line_of_whole_call(const struct xr_call *call)
+{
+	struct xr_line line = xr_line_of_call(call);
+
+	if (!(call->flags & XR_CALL_RESUMED))
+		return line;
+	line.start_ns = call->entered_ns;
+	line.total_ns = line.max_ns = call->end_ns - call->entered_ns -
+				      (call->flags & XR_CALL_ABANDONED ? call->suspended_ns : 0);
+	line.flags &=
+		~(uint32_t)(call->flags & XR_CALL_COMPLETED ? XR_CALL_PARTIAL : XR_CALL_RESUMED);
+	return line;
+}
+
 static void rank(struct search *search, const struct xr_thread *thread, const struct xr_call *call,
 		 uint64_t ordinal)
 {
 	struct xr_population *population = population_of(search, call->function);
-	uint64_t duration_ns = xr_call_duration_ns(call);
+	const struct xr_line line = line_of_whole_call(call);
+	uint64_t duration_ns = line.total_ns;
 
 	population->function = call->function;
 	population->calls += !(call->flags & XR_CALL_REOPENED);
-	if (!(call->flags & XR_CALL_PARTIAL))
+	if (xr_call_is_timed(call))
 		add_to_sample(search, population, (struct sampled){ ordinal, duration_ns });
-	if (duration_ns < search->floor_ns)
+	if (duration_ns < search->floor_ns || call->flags & XR_CALL_SUSPENDED)
 		return;
 
-	struct xr_slow_call slow = { thread, xr_line_of_call(call), .ordinal = ordinal };
+	struct xr_slow_call slow = { thread, line, .ordinal = ordinal };
 
 	g_array_append_val(search->slowest->calls, slow);
 	if (search->slowest->calls->len / 2 > search->slowest->count)
@@ -127,7 +172,7 @@ static void rank_exit(void *data, struct xr_thread *thread, struct xr_call *call
 	if (!open->ordinal || open->depth != call->depth)
 		return;
 	rank(data, thread, call, open->ordinal);
-	*open = (struct matched_call){ 0 };
+	close_match(data, open, call);
 }
 
 static void rank_stray_exit(void *data, struct xr_thread *thread, const struct xr_call *call)
@@ -146,8 +191,17 @@ static void merge_entry(void *data, struct xr_thread *thread, struct xr_call *ca
 					 (void **)&open->slow))
 		open->trie = open->slow ? open->slow->trie
 					: population_of(search, call->function)->typical;
-	if (open->trie)
-		xr_merge_enter(open->trie, thread, call);
+	if (!open->trie)
+		return;
+	xr_merge_enter(open->trie, thread, call);
+	if ((call->flags & (XR_CALL_YIELDED | XR_CALL_ABANDONED)) == XR_CALL_YIELDED &&
+	    ((struct xr_node *)call->user)->depth < XR_MERGE_LEVELS) {
+		struct xr_branch *wait =
+			xr_trie_child(open->trie, (struct xr_node *)call->user, &xr_suspended);
+
+		wait->calls++;
+		wait->self_ns += call->suspended_ns;
+	}
 }
 
 static void merge_exit(void *data, struct xr_thread *thread, struct xr_call *call)
@@ -156,8 +210,19 @@ static void merge_exit(void *data, struct xr_thread *thread, struct xr_call *cal
 
 	if (open->trie)
 		xr_merge_exit(open->trie, thread, call);
-	if (open->depth == call->depth)
-		*open = (struct matched_call){ 0 };
+	if (open->ordinal && open->depth == call->depth)
+		close_match(data, open, call);
+}
+
+static void keep_longest_silence(void *data, struct xr_thread *thread,
+				 const struct xr_function *function, uint64_t duration_ns)
+{
+	struct xr_slow_call *slow = open_on(data, thread)->slow;
+
+	if (slow && duration_ns > slow->after_tail_ns) {
+		slow->after_tail_ns = duration_ns;
+		slow->tail_caller = function;
+	}
 }
 
 /* Having a callback for stray exits and for markers affects which calls are selected. Both passes
@@ -282,6 +347,7 @@ static void blame(struct xr_slow_call *slow)
 	     worst != parent && excess_ns(worst) > excess_ns(top) / 2;) {
 		parent = worst;
 		parent->blamed = true;
+		slow->cause_caller = slow->cause.function;
 		slow->cause = *parent;
 		for (struct xr_line *line = parent + 1; line < end && line->depth > parent->depth;
 		     line++)
@@ -336,12 +402,18 @@ bool xr_slowest_read(struct xr_slowest *slowest, struct xr_trace *trace, GError 
 	static const struct xr_call_visitor ranking = { rank_entry, rank_exit, rank_stray_exit,
 							.marker = keep_marker };
 	static const struct xr_call_visitor merging = { merge_entry, merge_exit, skip_stray_exit,
-							.marker = keep_marker };
+							.marker = keep_marker,
+							.after_tail = keep_longest_silence };
 	g_autoptr(GArray) open = xr_slots_new(sizeof(struct matched_call), NULL);
 	g_autoptr(GRand) random = g_rand_new_with_seed(1);
 	g_autoptr(GHashTable) chosen = g_hash_table_new(NULL, NULL);
-	struct search search = { slowest, open, .budget = XR_HISTOGRAM_BUDGET, .random = random,
-				 .chosen = chosen };
+	g_autoptr(GHashTable) suspended = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	struct search search = { slowest,
+				 open,
+				 .budget = XR_HISTOGRAM_BUDGET,
+				 .random = random,
+				 .chosen = chosen,
+				 .suspended = suspended };
 
 	slowest->calls = xr_slots_new(sizeof(struct xr_slow_call), clear_call);
 	slowest->populations = xr_slots_new(sizeof(struct xr_population), clear_population);
@@ -349,6 +421,7 @@ bool xr_slowest_read(struct xr_slowest *slowest, struct xr_trace *trace, GError 
 		return false;
 	choose(&search);
 	search.ordinal = 0;
+	g_hash_table_remove_all(suspended);
 	if (slowest->calls->len && !xr_calls_read(trace, &merging, &search, error))
 		return false;
 	explain(&search);

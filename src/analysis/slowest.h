@@ -4,7 +4,8 @@
  * The first pass over the trace ranks the calls, and takes a random sample of them. The second
  * builds a merged call tree for each slow call, and one for the middle half of the sample by
  * duration. The mean of that half is the typical call. Where matching calls are nested, only the
- * outermost counts. */
+ * outermost counts. A call on a fiber lasts from its entry to its exit, and the time for which it
+ * was suspended is in its tree as a callee, xr_suspended. */
 #ifndef XR_ANALYSIS_SLOWEST_H
 #define XR_ANALYSIS_SLOWEST_H
 
@@ -14,6 +15,8 @@
 enum {
 	XR_SLOWEST_MARKS = 1000, /* the most marks that are kept for one slow call */
 };
+
+extern const struct xr_function xr_suspended;
 
 /* All the calls of one function, from which the slow ones and the sample are taken. */
 struct xr_population {
@@ -39,6 +42,11 @@ struct xr_slow_call {
 
 	/* The deepest line that holds most of the time by which the call exceeds a typical one. */
 	struct xr_line cause; /* its function is NULL if there is none */
+	const struct xr_function *cause_caller;
+
+	/* The longest silence after a tail call inside it, and the function that made that call. */
+	uint64_t after_tail_ns;
+	const struct xr_function *tail_caller;
 
 	/* Private. */
 	uint64_t ordinal;

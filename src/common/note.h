@@ -27,7 +27,8 @@ enum {
 	XR_NOTE_BEGIN_TSC = 1, /* llvm-xray needs one earliest time, shared by every thread */
 };
 
-/* The most open calls that the collector and the readers follow on one stack. */
+/* The most open calls that the collector and the readers follow on one stack, and on all of a
+ * process's suspended stacks together. */
 enum {
 	XR_MAX_STACK_DEPTH = 1000000,
 };
@@ -48,6 +49,8 @@ enum xr_note_type {
 	XR_NOTE_NAME = 17,   /* String: the thread's name from here on */
 	XR_NOTE_GAP = 18,    /* events are missing here, so the open calls may have ended */
 	XR_NOTE_REOPEN = 19, /* the next entries stand for calls that were open already */
+	XR_NOTE_UNWIND = 20, /* the innermost calls have ended without returning */
+	XR_NOTE_SWITCH = 21, /* the thread moved to another stack. Tail: u32 function ids */
 
 	/* Emitted by the traced program. Each counts as one event. */
 	XR_NOTE_EVENT = 32,	  /* wraps an event that is empty, truncated or looks like a note */
@@ -156,6 +159,33 @@ enum xr_reopen_cause {
 	XR_REOPEN_PART = 0,    /* a new part began; a reader of the previous part ignores them */
 	XR_REOPEN_UNWOUND = 1, /* found on the stack when tracing began */
 };
+
+/* An exception, longjmp or the like ended the calls down to and including a call of FUNCTION. */
+enum {
+	XR_UNWIND_FUNCTION,
+	XR_UNWIND_CALLS,	   /* how many calls of that function ended: more in a recursion */
+	XR_UNWIND_UNCERTAIN_TICKS, /* it happened at some moment in so many ticks; 0 if exact */
+	XR_UNWIND_NUMBERS,
+};
+
+/* The open calls are suspended, and those that an earlier note suspended go on. Each suspension
+ * has a number, and 0 stands for no calls. A number's low XR_SUSPENSION_SLOT_BITS bits are used
+ * again once its calls have gone on, or never will. The tail lists the calls that go on, outermost
+ * first, if another thread or an earlier part suspended them. */
+enum {
+	XR_SWITCH_SUSPENDED,
+	XR_SWITCH_RESUMED,
+	XR_SWITCH_UNCERTAIN_TICKS,
+	XR_SWITCH_IS_GUESS, /* the next call could instead be a callee, behind a large frame */
+	XR_SWITCH_NUMBERS,
+
+	XR_SUSPENSION_SLOT_BITS = 24,
+};
+
+static inline uint32_t xr_suspension_slot(uint64_t number)
+{
+	return number % (1 << XR_SUSPENSION_SLOT_BITS);
+}
 
 enum {
 	XR_EVENT_IS_TYPED,

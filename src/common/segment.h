@@ -55,6 +55,8 @@ struct xr_block_label {
 	uint32_t cpu;
 	uint32_t number; /* counts the thread's blocks */
 	char name[XR_THREAD_NAME_BYTES];
+	struct xr_sp_range own_stack;	 /* that the thread started on */
+	struct xr_sp_range signal_stack; /* from sigaltstack() */
 };
 
 struct xr_block {

@@ -41,7 +41,7 @@ static void write_row(void *data, struct xr_thread *thread, struct xr_call *call
 		call->depth,
 		!!(call->flags & XR_CALL_RECURSIVE),
 		!(call->flags & XR_CALL_REOPENED),
-		!(call->flags & (XR_CALL_UNFINISHED | XR_CALL_CLIPPED)),
+		!(call->flags & (XR_CALL_UNFINISHED | XR_CALL_CLIPPED | XR_CALL_SUSPENDED)),
 	};
 
 	if (thread != csv->thread || strcmp(thread->name, csv->thread_name) != 0)

@@ -50,12 +50,13 @@ static void take_exit(void *data, struct xr_thread *thread, struct xr_call *call
 	struct page *page = data;
 	struct slow_call *calls =
 		XR_SLOT(page->slowest, struct slow_calls, call->function->index)->calls;
-	struct slow_call slow = { xr_call_duration_ns(call), call->start_ns, thread };
+	struct slow_call slow = { call->end_ns - xr_call_entered_ns(call), xr_call_entered_ns(call),
+				  thread };
 	unsigned place = SLOWEST_CALLS - 1;
 
 	xr_merge_exit(page->trie, thread, call);
 	xr_profile_add_exit(&page->profile, thread, call);
-	if (slow.duration_ns <= calls[place].duration_ns || (call->flags & XR_CALL_PARTIAL))
+	if (slow.duration_ns <= calls[place].duration_ns || !xr_call_is_timed(call))
 		return;
 	for (; place > 0 && calls[place - 1].duration_ns < slow.duration_ns; place--)
 		calls[place] = calls[place - 1];

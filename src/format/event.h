@@ -31,6 +31,8 @@ enum xr_event_kind {
 	/* Made by the collector or the reader, not by the traced program. */
 	XR_EV_GAP,    /* events are missing here: `count` of them, or 0 if that is unknown */
 	XR_EV_REOPEN, /* a call that was open before this point; id 0 first empties the stack */
+	XR_EV_UNWIND, /* `count` calls of `id`, and their callees, ended: see XR_NOTE_UNWIND */
+	XR_EV_SWITCH, /* to another stack. data: the XR_NOTE_SWITCH, for xr_note_parse() */
 	XR_EV_RUN,    /* `count` plain entries and exits, packed: see xr_run_next() */
 	XR_EV_DAMAGE, /* the decoder skipped bytes; if `count` is 1, they were this thread's */
 };
@@ -48,7 +50,14 @@ struct xr_event {
 	size_t size_bytes;
 	uint64_t count;	  /* with a payload: its full size, more than size_bytes if it was cut */
 	uint64_t end_tsc; /* of a run */
+	uint64_t uncertain_ticks; /* an unwinding or a switch may have been this much earlier */
 };
+
+/* Whether the event only says which calls are open. */
+static inline bool xr_event_is_bookkeeping(const struct xr_event *event)
+{
+	return event->kind >= XR_EV_GAP && event->kind < XR_EV_RUN;
+}
 
 /* Unpacks an XR_EV_RUN, whose data is FDR function records and whose tsc is the time that the first
  * delta is added to. Copy the run to `event`; each of `count` calls then turns it into the next

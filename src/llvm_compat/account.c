@@ -25,9 +25,10 @@ static void add_call(void *data, struct xr_thread *thread G_GNUC_UNUSED, struct 
 {
 	struct xr_account *account = data;
 
-	if (!(call->flags & account->uncounted) && (!account->recursive_only || call->user))
+	if ((!(call->flags & account->uncounted) || xr_call_is_timed(call)) &&
+	    (!account->recursive_only || call->user))
 		xr_histogram_add(&xr_profile_stats(&account->profile, call->function)->durations,
-				 xr_call_duration_ns(call), &account->profile.budget);
+				 call->end_ns - xr_call_entered_ns(call), &account->profile.budget);
 }
 
 bool xr_account_read(struct xr_account *account, struct xr_trace *trace, GError **error)

@@ -31,7 +31,7 @@ static bool feed_event(void *data, struct xr_thread *thread, const struct xr_eve
 	struct xr_event one = *event;
 	uint32_t *last_id = XR_SLOT(feed->last_ids, uint32_t, thread->index);
 
-	if (event->kind == XR_EV_GAP || event->kind == XR_EV_REOPEN)
+	if (xr_event_is_bookkeeping(event))
 		return true;
 	if (event->kind == XR_EV_RUN) {
 		for (uint64_t i = 0; i < event->count; i++) {

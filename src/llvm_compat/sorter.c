@@ -49,7 +49,7 @@ static bool check_order(void *data, struct xr_thread *thread G_GNUC_UNUSED,
 	uint64_t *last_tsc = data;
 	struct xr_event first = *event;
 
-	if (event->kind == XR_EV_GAP || event->kind == XR_EV_REOPEN)
+	if (xr_event_is_bookkeeping(event))
 		return true;
 	if (event->kind == XR_EV_RUN)
 		xr_run_next(&first);

@@ -4,7 +4,8 @@ libxraypreload_la_SOURCES = \
 	src/preload/loader/collector.c src/preload/loader/collector.h \
 	src/preload/loader/image.c src/preload/loader/image.h \
 	src/preload/loader/imports.c src/preload/loader/imports.h \
-	src/preload/loader/x86_64/thunks.S \
+	src/preload/loader/jump_imports.c src/preload/loader/jump_imports.h \
+	src/preload/loader/x86_64/jump_stub.S src/preload/loader/x86_64/thunks.S \
 	src/preload/loader/lifecycle.c \
 	src/preload/loader/linker_calls.c src/preload/loader/linker_calls.h \
 	src/preload/loader/x86_64/linker_stubs.S \

@@ -3,10 +3,16 @@
  * innermost first, and a thread's time goes back only after a gap. Threads are interleaved, as in
  * events.h. The whole selection applies.
  *
- * - A tail call ends its caller, so the callee is the caller's next sibling.
- * - An exit from a function that is deeper in the stack ends the calls above it (XR_CALL_UNWOUND).
- *   The trace does not tell when an exception or longjmp left them, so until then, later calls nest
- *   under them.
+ * - A tail call ends its caller, so the callee is the caller's next sibling. If the callee is not
+ *   traced, its time goes to the caller's caller. Long silences after a function's tail calls are
+ *   summed in its after_tail_ns.
+ * - A note from the collector ends the calls that an exception or longjmp left (XR_CALL_UNWOUND).
+ *   In a log without such notes, they end with the exit of a function that is deeper in the stack,
+ *   and until then later calls nest under them.
+ * - A call on a fiber comes in slices, one for each time that it ran. Every slice has an `enter`
+ * and an `exit`, and is XR_CALL_PARTIAL. xr_call_is_timed() finds the whole call's duration.
+ * - Where the moment of an unwinding or a switch is not known, the time since the thread's previous
+ *   event goes to the call that was running, and to its function's uncertain_ns.
  * - An exit from a function that is not in the stack ends nothing, and goes to `stray_exit`.
  * - A gap ends every open call, at the thread's last event before it. */
 #ifndef XR_TRACE_CALLS_H
@@ -28,10 +34,21 @@ enum xr_call_flag {
 	XR_CALL_UNPATCHED = 1 << 7, /* its function was switched off */
 	XR_CALL_OPEN = 1 << 8,	    /* it was open at the thread's last event */
 
+	XR_CALL_ABANDONED = 1 << 9,  /* it was suspended, and never resumed. Known at `enter` */
+	XR_CALL_UNCERTAIN = 1 << 10, /* it was unwound or suspended, but perhaps before end_ns */
+
+	/* For the slices of a call. The first two are known at `enter`. */
+	XR_CALL_RESUMED = 1 << 11, /* an earlier slice was suspended. It implies XR_CALL_REOPENED */
+	XR_CALL_YIELDED = 1 << 12, /* and was the innermost selected call then */
+	XR_CALL_SUSPENDED = 1 << 13, /* this slice ended because the thread left its stack */
+	XR_CALL_COMPLETED = 1 << 14, /* it is the last slice of a call seen from entry to exit */
+
 	/* It was not seen to return. */
-	XR_CALL_UNFINISHED = XR_CALL_UNWOUND | XR_CALL_GAP | XR_CALL_UNPATCHED | XR_CALL_OPEN,
+	XR_CALL_UNFINISHED = XR_CALL_UNWOUND | XR_CALL_GAP | XR_CALL_UNPATCHED | XR_CALL_OPEN |
+			     XR_CALL_ABANDONED,
 	/* Its duration is not the whole call's, and belongs in no percentile. */
-	XR_CALL_PARTIAL = XR_CALL_UNFINISHED | XR_CALL_REOPENED | XR_CALL_CLIPPED,
+	XR_CALL_PARTIAL = XR_CALL_UNFINISHED | XR_CALL_REOPENED | XR_CALL_CLIPPED |
+			  XR_CALL_UNCERTAIN | XR_CALL_RESUMED | XR_CALL_SUSPENDED,
 };
 
 /* Valid during a callback only: the stack moves as it grows. */
@@ -48,6 +65,11 @@ struct xr_call {
 	uint32_t flags;
 	uint32_t depth; /* how many selected calls are open around it */
 	uint32_t to_parent;
+
+	/* Only with XR_CALL_RESUMED or XR_CALL_SUSPENDED. */
+	uint64_t serial;       /* shared by the slices of one call, and the same in every pass */
+	uint64_t entered_ns;   /* the start of its first slice */
+	uint64_t suspended_ns; /* how long it was suspended before this slice */
 };
 
 /* The selected call around this one, or NULL. */
@@ -59,6 +81,18 @@ static inline struct xr_call *xr_call_parent(const struct xr_call *call)
 static inline uint64_t xr_call_duration_ns(const struct xr_call *call)
 {
 	return call->end_ns - call->start_ns;
+}
+
+/* At `exit`: whether the call, with any earlier slices, was seen from its entry to its return. */
+static inline bool xr_call_is_timed(const struct xr_call *call)
+{
+	return !(call->flags & XR_CALL_PARTIAL) || call->flags & XR_CALL_COMPLETED;
+}
+
+/* When its first slice began. */
+static inline uint64_t xr_call_entered_ns(const struct xr_call *call)
+{
+	return call->flags & XR_CALL_RESUMED ? call->entered_ns : call->start_ns;
 }
 
 /* Something that happened on a thread and is no call. */
@@ -85,6 +119,10 @@ struct xr_call_visitor {
 	/* Once a thread that has events, after its open calls have had their `exit` with
 	 * XR_CALL_OPEN. Its process's counts, but for calls, and times are final by then. */
 	void (*thread_end)(void *data, struct xr_thread *thread);
+
+	/* Nothing was traced for a long while after `function` ended with a tail call. */
+	void (*after_tail)(void *data, struct xr_thread *thread, const struct xr_function *function,
+			   uint64_t duration_ns);
 
 	/* Set what this points to, to end the pass soon. Open calls then get no `exit`. */
 	const bool *stop;

@@ -260,6 +260,24 @@ static void check_events_before(struct event_pass *pass, const struct xr_note *n
 	pass->next_first_event = before;
 }
 
+static void take_stack_note(struct event_pass *pass, struct xr_thread *thread,
+			    struct xr_event event, const struct xr_note *note)
+{
+	if (state_of(pass, thread)->damaged)
+		deliver_gap(pass, thread, &event, 0);
+	state_of(pass, thread)->continued = true;
+	if (note->type == XR_NOTE_UNWIND) {
+		event.kind = XR_EV_UNWIND;
+		event.id = (uint32_t)xr_note_number(note, XR_UNWIND_FUNCTION);
+		event.count = xr_note_number(note, XR_UNWIND_CALLS);
+		event.uncertain_ticks = xr_note_number(note, XR_UNWIND_UNCERTAIN_TICKS);
+	} else {
+		event.kind = XR_EV_SWITCH;
+		event.uncertain_ticks = xr_note_number(note, XR_SWITCH_UNCERTAIN_TICKS);
+	}
+	deliver(pass, thread, &event);
+}
+
 static void take_note(struct event_pass *pass, const struct xr_event *event,
 		      const struct xr_note *note)
 {
@@ -285,6 +303,8 @@ static void take_note(struct event_pass *pass, const struct xr_event *event,
 			    xr_note_number(note, XR_GAP_EVENTS));
 	} else if (note->type == XR_NOTE_REOPEN) {
 		begin_reopening(pass, thread_of(pass, event), event, note);
+	} else if (note->type == XR_NOTE_UNWIND || note->type == XR_NOTE_SWITCH) {
+		take_stack_note(pass, thread_of(pass, event), *event, note);
 	}
 }
 
@@ -433,6 +453,8 @@ static void finish_process(struct event_pass *pass, struct xr_process *process)
 	sums->suppressed_triggers += counts->suppressed_triggers;
 	sums->unfinished_calls += counts->unfinished_calls;
 	sums->calls_without_entry += counts->calls_without_entry;
+	sums->uncertain_ns += counts->uncertain_ns;
+	sums->guessed_stacks += counts->guessed_stacks;
 }
 
 struct origin_scan {

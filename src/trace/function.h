@@ -15,6 +15,10 @@ struct xr_function {
 	bool muted;	    /* the overhead budget switched it off, so its counts are partial */
 	struct xr_function_names *names;
 
+	/* Set by xr_calls_read(): see calls.h. */
+	uint64_t uncertain_ns;
+	uint64_t after_tail_ns;
+
 	/* What people see: the name, and tags that tell it from other functions of that name, as in
 	 * "flush [disk.c]". The tags may grow until the end of the first pass. */
 	const char *label;

@@ -28,8 +28,10 @@ struct xr_counts {
 	uint64_t lost_events;
 	uint64_t filtered_events; /* left out by min_duration or max_depth when recording */
 	uint64_t suppressed_triggers;
-	uint64_t unfinished_calls; /* this and the next: selected calls, from xr_calls_read() */
+	uint64_t unfinished_calls; /* this and the rest: selected calls, from xr_calls_read() */
 	uint64_t calls_without_entry;
+	uint64_t uncertain_ns;	 /* self time that may belong to other calls: see calls.h */
+	uint64_t guessed_stacks; /* calls taken to begin a stack, which could be callees */
 };
 
 /* An executable or shared library. Its functions have `ids` consecutive ids from `first_id`. */

@@ -1,7 +1,9 @@
 noinst_LIBRARIES += libtracee.a
 libtracee_a_CFLAGS = $(TOOL_CFLAGS)
 libtracee_a_SOURCES = \
+	src/tracee/block_order.c src/tracee/block_order.h \
 	src/tracee/blocks.c src/tracee/blocks.h \
+	src/tracee/call_stacks.c src/tracee/call_stacks.h \
 	src/tracee/client.c src/tracee/client.h \
 	src/tracee/clock.c src/tracee/clock.h \
 	src/tracee/collector_wait.c src/tracee/collector_wait.h \

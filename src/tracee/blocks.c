@@ -42,8 +42,10 @@ bool xr_blocks_read(const struct xr_view *view, const struct xr_unread *unread, 
 	uint64_t cursor = atomic_load_explicit(&block->cursor, memory_order_acquire);
 	struct xr_record skipped;
 
+	copy->index = unread->index;
+	copy->paused_tsc = 0;
 	copy->label = block->label;
-	copy->size = MIN(xr_cursor_bytes(cursor), XR_BLOCK_ROOM) & ~7U;
+	copy->size = MIN(xr_cursor_bytes(cursor), XR_BLOCK_ROOM) & ~3U;
 	memcpy(copy->data, xr_block_data(&view->segment, unread->index), copy->size);
 	/* If we copied anything of a later use, we now see its sequence number. Pairs with claim().
 	 */
@@ -81,8 +83,7 @@ static bool read_long(struct xr_block_copy *copy, const uint8_t *bytes, struct x
 	uint32_t payload_bytes = xr_long_payload_bytes(record->word);
 	uint32_t id;
 
-	memcpy(&record->value, bytes + XR_LONG_HEAD_BYTES - sizeof(record->value),
-	       sizeof(record->value));
+	memcpy(&record->value, bytes + XR_LONG_VALUE, sizeof(record->value));
 	record->payload = bytes + XR_LONG_HEAD_BYTES;
 	if (kind == XR_LONG_TIME) {
 		copy->tsc = record->value;
@@ -102,10 +103,12 @@ bool xr_block_copy_next(struct xr_block_copy *copy, struct xr_record *record)
 {
 	while (copy->left && copy->at < copy->size) {
 		const uint8_t *bytes = copy->data + copy->at;
-		uint32_t head[2];
+		uint32_t head[3];
 
 		memcpy(head, bytes, sizeof(head));
 		record->word = head[0];
+		record->sp = head[2];
+		record->at = copy->at;
 		if (xr_record_bytes(head[0]) > copy->size - copy->at)
 			return stop(copy);
 		copy->at += xr_record_bytes(head[0]);
@@ -119,6 +122,17 @@ bool xr_block_copy_next(struct xr_block_copy *copy, struct xr_record *record)
 		}
 	}
 	return false;
+}
+
+void xr_block_copy_pause(struct xr_block_copy *copy, const struct xr_record *record)
+{
+	uint32_t head[2];
+
+	memcpy(head, copy->data + record->at, sizeof(head));
+	copy->paused_tsc = copy->tsc;
+	copy->tsc -= head[1];
+	copy->at = record->at;
+	copy->left++;
 }
 
 void xr_blocks_sleep(const struct xr_view *view, uint32_t wakeup_seen, uint64_t sequence,

@@ -15,13 +15,16 @@ struct xr_unread {
 
 /* A private copy of a block, and an iterator over its events. */
 struct xr_block_copy {
+	uint32_t index;
 	struct xr_block_label label;
 	bool is_open;
 	uint64_t end;  /* the reader's position once it has consumed the copy */
 	uint64_t lost; /* events between the reader's position and the block's present use */
 
-	uint64_t left; /* events not yet iterated over */
-	uint64_t tsc;  /* of the last record read */
+	uint64_t left;	       /* events not yet iterated over */
+	uint64_t tsc;	       /* of the last record read */
+	uint64_t deadline_tsc; /* see block_order.h */
+	uint64_t paused_tsc;   /* of the event that was put back, or 0 */
 	uint32_t cpu;
 	uint32_t at;
 	uint32_t size;
@@ -31,6 +34,8 @@ struct xr_block_copy {
 /* An event; its time and CPU are the copy's. */
 struct xr_record {
 	uint32_t word; /* for an entry with an argument too, that of the FDR function record */
+	uint32_t sp;
+	uint32_t at; /* in the copy */
 	uint64_t value;
 	const uint8_t *payload;
 };
@@ -45,6 +50,15 @@ bool xr_blocks_read(const struct xr_view *view, const struct xr_unread *unread, 
 
 /* False after the last event. If copy->left is not 0 then, the rest is damaged. */
 bool xr_block_copy_next(struct xr_block_copy *copy, struct xr_record *record);
+
+/* Undoes the xr_block_copy_next() that gave `record`, to go on with the copy later. */
+void xr_block_copy_pause(struct xr_block_copy *copy, const struct xr_record *record);
+
+/* The reader's position after the events that it has iterated over. */
+static inline uint64_t xr_block_copy_position(const struct xr_block_copy *copy)
+{
+	return copy->paused_tsc ? copy->end - copy->left : copy->end;
+}
 
 /* How many events its thread had emitted before the copy's next one. */
 static inline uint64_t xr_block_copy_thread_events(const struct xr_block_copy *copy)

@@ -3,32 +3,59 @@
 #include "common/fdr.h"
 #include "common/note.h"
 
-struct timed_call {
-	uint32_t id;
-	uint64_t tsc;
-};
-
-/* A thread is remembered only while it has timed calls open. */
+/* Stacks are followed only if calls are timed. A thread is remembered while it has calls open. */
 struct monitored_thread {
+	struct xr_call_stack stack; /* first, for the visitor */
+	uint32_t tid;
 	uint64_t next_event;
-	GArray *open;
 };
 
-static void free_thread(void *thread)
+/* The calls above `depth` end at `tsc`, whether they returned or not. */
+static void end_calls(struct xr_monitor *monitor, struct monitored_thread *thread, uint32_t depth,
+		      uint64_t tsc)
 {
-	g_array_unref(((struct monitored_thread *)thread)->open);
-	g_free(thread);
+	for (struct xr_call_stack *stack = &thread->stack; stack->depth > depth; stack->depth--) {
+		struct xr_overlong_call call = { stack->calls[stack->depth].id, thread->tid,
+						 stack->entries[stack->depth].tsc, tsc };
+		uint64_t limit_ticks = xr_monitor_counts(monitor, call.id)->limit_ticks;
+
+		if (limit_ticks && tsc > call.start_tsc && tsc - call.start_tsc > limit_ticks)
+			monitor->on_slow(monitor->user, &call);
+	}
+}
+
+/* A call counts as slow only by the time that it is sure to have taken. */
+static void on_unwind(void *monitor, struct xr_call_stack *stack, uint32_t depth,
+		      const struct xr_stack_change *change)
+{
+	end_calls(monitor, (struct monitored_thread *)stack, depth,
+		  change->tsc - change->uncertain_ticks);
+}
+
+static void forget_threads(struct xr_monitor *monitor)
+{
+	GHashTableIter threads;
+	void *thread;
+
+	g_hash_table_iter_init(&threads, monitor->threads);
+	while (g_hash_table_iter_next(&threads, NULL, &thread))
+		xr_call_stack_clear(&monitor->stacks, thread);
+	g_hash_table_remove_all(monitor->threads);
+	xr_call_stacks_forget_fibers(&monitor->stacks);
 }
 
 void xr_monitor_init(struct xr_monitor *monitor, struct xr_module_table *modules)
 {
+	static const struct xr_call_stack_visitor visitor = { .unwind = on_unwind };
+
 	*monitor = (struct xr_monitor){
 		.modules = modules,
 		.active = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
-		.threads = g_hash_table_new_full(NULL, NULL, NULL, free_thread),
+		.threads = g_hash_table_new_full(NULL, NULL, NULL, g_free),
 		.positions = g_new0(uint64_t, modules->view->segment.block_count),
-		.unread = g_array_new(FALSE, FALSE, sizeof(struct xr_unread)),
 	};
+	xr_block_order_init(&monitor->blocks, modules->view, monitor->positions);
+	xr_call_stacks_init(&monitor->stacks, &visitor, monitor);
 	/* An earlier worker has already monitored the events that it wrote out. */
 	for (uint32_t index = xr_view_blocks(modules->view); index--;)
 		monitor->positions[index] = modules->view->segment.blocks[index].released;
@@ -37,7 +64,9 @@ void xr_monitor_init(struct xr_monitor *monitor, struct xr_module_table *modules
 void xr_monitor_fini(struct xr_monitor *monitor)
 {
 	xr_sparse_clear(&monitor->counts);
-	g_array_unref(monitor->unread);
+	forget_threads(monitor);
+	xr_call_stacks_fini(&monitor->stacks);
+	xr_block_order_fini(&monitor->blocks);
 	g_free(monitor->positions);
 	g_hash_table_unref(monitor->threads);
 	g_array_unref(monitor->active);
@@ -49,7 +78,7 @@ void xr_monitor_skip(struct xr_monitor *monitor)
 
 	for (uint32_t index = xr_view_blocks(view); index--;)
 		monitor->positions[index] = xr_cursor_events(view->segment.blocks[index].cursor);
-	g_hash_table_remove_all(monitor->threads);
+	forget_threads(monitor);
 	xr_monitor_restart(monitor);
 }
 
@@ -83,33 +112,25 @@ static struct xr_function_counts *activate(struct xr_monitor *monitor, uint32_t 
 	return counts;
 }
 
-static void time_call(struct xr_monitor *monitor, struct monitored_thread *thread, uint32_t id,
-		      bool enters)
+static void time_call(struct xr_monitor *monitor, struct monitored_thread *thread,
+		      const struct xr_record *record, bool enters, uint64_t tsc)
 {
-	const struct xr_block_copy *copy = &monitor->copy;
-	GArray *open = thread->open;
+	struct xr_call_stack *stack = &thread->stack;
+	uint32_t id = xr_fdr_word_id(record->word);
+	uint32_t match = stack->depth;
 
 	if (enters) {
-		struct timed_call call = { id, copy->tsc };
-
-		/* The oldest are likely to be frames that an exception left. */
-		if (open->len == XR_MAX_STACK_DEPTH)
-			g_array_remove_range(open, 0, XR_MAX_STACK_DEPTH / 2);
-		g_array_append_val(open, call);
+		stack->calls[++stack->depth] = (struct xr_open_call){ id, record->sp };
+		stack->entries[stack->depth].tsc = tsc;
 		return;
 	}
-	for (guint depth = open->len; depth--;) {
-		struct xr_overlong_call call = { id, copy->label.tid,
-						 g_array_index(open, struct timed_call, depth).tsc,
-						 copy->tsc };
-
-		if (g_array_index(open, struct timed_call, depth).id != id)
-			continue;
-		g_array_set_size(open, depth);
-		if (call.end_tsc - call.start_tsc > xr_monitor_counts(monitor, id)->limit_ticks)
-			monitor->on_slow(monitor->user, &call);
+	while (match && stack->calls[match].id != id)
+		match--;
+	if (!match)
 		return;
-	}
+	/* Any calls above it had no stack pointer, and ended at some earlier time. */
+	stack->depth = match;
+	end_calls(monitor, thread, match - 1, tsc);
 }
 
 static struct monitored_thread *thread_of(struct xr_monitor *monitor,
@@ -120,18 +141,35 @@ static struct monitored_thread *thread_of(struct xr_monitor *monitor,
 
 	if (!thread) {
 		thread = g_new0(struct monitored_thread, 1);
-		thread->open = g_array_new(FALSE, FALSE, sizeof(struct timed_call));
+		thread->tid = copy->label.tid;
 		g_hash_table_insert(monitor->threads, GUINT_TO_POINTER(copy->label.thread), thread);
 	}
 	/* After a gap, an exit may not belong to the entry that we have. */
 	if (thread->next_event != xr_block_copy_thread_events(copy))
-		g_array_set_size(thread->open, 0);
+		xr_call_stack_clear(&monitor->stacks, &thread->stack);
+	if (copy->lost)
+		xr_call_stacks_forget_fibers(&monitor->stacks);
+	/* As in the encoder, only calls with no stack pointer can pile up. */
+	if (thread->stack.depth > XR_MAX_STACK_DEPTH)
+		thread->stack.depth = XR_MAX_STACK_DEPTH / 2;
+	xr_call_stack_prepare(&thread->stack, &copy->label,
+			      (uint32_t)MIN(copy->left, XR_BLOCK_BYTES / XR_RECORD_BYTES), true);
 	return thread;
+}
+
+static void leave_thread(struct xr_monitor *monitor, struct monitored_thread *thread,
+			 const struct xr_block_copy *copy)
+{
+	thread->next_event = xr_block_copy_thread_events(copy);
+	if (thread->stack.depth || thread->stack.own)
+		return;
+	xr_call_stack_clear(&monitor->stacks, &thread->stack);
+	g_hash_table_remove(monitor->threads, GUINT_TO_POINTER(copy->label.thread));
 }
 
 static void count_events(struct xr_monitor *monitor, struct xr_block_copy *copy)
 {
-	struct monitored_thread *thread = thread_of(monitor, copy);
+	struct monitored_thread *thread = monitor->limit_of ? thread_of(monitor, copy) : NULL;
 	uint64_t start_tsc = copy->tsc;
 	struct xr_record record;
 
@@ -140,6 +178,9 @@ static void count_events(struct xr_monitor *monitor, struct xr_block_copy *copy)
 		enum xr_fdr_function_kind kind = xr_fdr_word_kind(record.word);
 		bool enters = kind == XR_FDR_ENTER || kind == XR_FDR_ENTER_ARG;
 
+		if (thread &&
+		    !xr_call_stacks_follow(&monitor->stacks, &thread->stack, copy, &record))
+			break;
 		if (xr_word_is_long(record.word))
 			continue;
 
@@ -153,36 +194,27 @@ static void count_events(struct xr_monitor *monitor, struct xr_block_copy *copy)
 			break;
 		counts->events++;
 		counts->calls += enters;
-		if (counts->limit_ticks)
-			time_call(monitor, thread, id, enters);
+		if (thread)
+			time_call(monitor, thread, &record, enters, copy->tsc);
 	}
-	thread->next_event = xr_block_copy_thread_events(copy);
-	if (thread->open->len == 0)
-		g_hash_table_remove(monitor->threads, GUINT_TO_POINTER(copy->label.thread));
+	if (thread)
+		leave_thread(monitor, thread, copy);
 	monitor->missed_some |= copy->lost != 0;
 	monitor->thread_ticks += copy->tsc - start_tsc;
 	monitor->first_tsc = monitor->first_tsc ? MIN(monitor->first_tsc, start_tsc) : start_tsc;
 	monitor->last_tsc = MAX(monitor->last_tsc, copy->tsc);
 }
 
-void xr_monitor_block(struct xr_monitor *monitor, const struct xr_unread *unread)
-{
-	uint64_t *position = &monitor->positions[unread->index];
-	const struct xr_view *view = monitor->modules->view;
-
-	if (xr_cursor_events(view->segment.blocks[unread->index].cursor) == *position ||
-	    !xr_blocks_read(view, unread, *position, &monitor->copy))
-		return;
-	count_events(monitor, &monitor->copy);
-	*position = monitor->copy.end;
-}
-
 void xr_monitor_poll(struct xr_monitor *monitor)
 {
-	monitor->sequence =
-		xr_blocks_scan(monitor->modules->view, monitor->positions, monitor->unread);
-	for (guint i = 0; i < monitor->unread->len; i++)
-		xr_monitor_block(monitor, &g_array_index(monitor->unread, struct xr_unread, i));
+	struct xr_block_copy *copy;
+
+	xr_block_order_scan(&monitor->blocks);
+	monitor->sequence = monitor->blocks.sequence;
+	while ((copy = xr_block_order_next(&monitor->blocks))) {
+		count_events(monitor, copy);
+		monitor->positions[copy->index] = xr_block_copy_position(copy);
+	}
 }
 
 static int by_events(const void *a, const void *b, void *monitor)

@@ -3,7 +3,8 @@
 #ifndef XR_TRACEE_MONITOR_H
 #define XR_TRACEE_MONITOR_H
 
-#include "tracee/blocks.h"
+#include "tracee/block_order.h"
+#include "tracee/call_stacks.h"
 #include "tracee/module_table.h"
 #include "util/sparse.h"
 
@@ -41,8 +42,8 @@ struct xr_monitor {
 	struct xr_sparse counts;
 	GHashTable *threads;
 	uint64_t *positions;
-	GArray *unread;
-	struct xr_block_copy copy;
+	struct xr_block_order blocks;
+	struct xr_call_stacks stacks;
 };
 
 void xr_monitor_init(struct xr_monitor *monitor, struct xr_module_table *modules);
@@ -53,9 +54,6 @@ void xr_monitor_skip(struct xr_monitor *monitor);
 
 /* Counts the new events of every block. */
 void xr_monitor_poll(struct xr_monitor *monitor);
-
-/* Counts those of one block. The monitor must have seen the thread's earlier blocks. */
-void xr_monitor_block(struct xr_monitor *monitor, const struct xr_unread *unread);
 
 /* Sets the counts back to zero. */
 void xr_monitor_restart(struct xr_monitor *monitor);

@@ -211,7 +211,7 @@ flight_mode_keeps_the_newest_calls_and_a_quiet_threads() {
 	finish
 	expect_emitted 2000020
 	expect_eq "$(calls beta) $(calls nest)" '7 3'
-	expect "$(info .events) > 100000 && $(info .events) < 1048576 / 8"
+	expect "$(info .events) > 75000 && $(info .events) < 1048576 / 12"
 }
 check flight_mode_keeps_the_newest_calls_and_a_quiet_threads
 

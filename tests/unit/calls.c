@@ -234,7 +234,7 @@ START_TEST(the_newest_run_draws_in_parents_and_children)
 }
 END_TEST
 
-START_TEST(a_stack_may_be_as_deep_as_the_limit_and_no_deeper)
+START_TEST(past_the_limit_the_oldest_open_calls_are_dropped_with_a_warning)
 {
 	for (size_t depth = XR_MAX_STACK_DEPTH; depth <= XR_MAX_STACK_DEPTH + 1; depth++) {
 		g_autofree uint8_t *bytes = g_malloc(8 * depth + 128);
@@ -250,10 +250,9 @@ START_TEST(a_stack_may_be_as_deep_as_the_limit_and_no_deeper)
 		struct xr_trace *trace = open_files(
 			(const char *[]){ script_file(bytes, (size_t)(at - bytes)), NULL });
 
-		if (xr_calls_read(trace, &(struct xr_call_visitor){ 0 }, NULL, &error))
-			ck_assert_uint_eq(trace->counts.unfinished_calls, XR_MAX_STACK_DEPTH);
-		else
-			ck_assert(depth > XR_MAX_STACK_DEPTH && strstr(error->message, "limit"));
+		ck_assert(xr_calls_read(trace, &(struct xr_call_visitor){ 0 }, NULL, &error));
+		ck_assert_uint_eq(trace->counts.unfinished_calls, depth);
+		ck_assert_uint_eq(trace->warnings->len, depth > XR_MAX_STACK_DEPTH);
 		xr_trace_close(trace);
 	}
 }
@@ -309,5 +308,5 @@ XR_SUITE(calls, calls_nest_and_threads_stay_apart, a_tail_call_is_its_callers_si
 	 functions_merge_by_name_across_processes,
 	 notes_reach_the_trace_once_however_often_it_is_read,
 	 the_newest_run_draws_in_parents_and_children,
-	 a_stack_may_be_as_deep_as_the_limit_and_no_deeper,
+	 past_the_limit_the_oldest_open_calls_are_dropped_with_a_warning,
 	 any_events_give_the_same_calls_by_either_path_and_add_up)

@@ -28,6 +28,8 @@ struct fake_thread {
 	uint8_t *data;
 	uint64_t events;
 	uint64_t tsc;
+	uint32_t sp;	 /* for the next record */
+	uint32_t target; /* of the next jump */
 };
 
 struct fake_collector {
@@ -119,11 +121,11 @@ static inline void fake_emit(struct fake *fake, struct fake_thread *thread, uint
 		fake_next_block(fake, thread);
 
 	uint8_t *record = thread->data + xr_cursor_bytes(thread->block->cursor);
-	uint64_t value = xr_long_payload_bytes(word);
+	uint64_t value = xr_word_is_jump(word) ? thread->target : xr_long_payload_bytes(word);
 
-	xr_fdr_put_function(record, word, delta);
+	memcpy(xr_fdr_put_function(record, word, delta), &thread->sp, sizeof(thread->sp));
 	if (xr_word_is_long(word))
-		memcpy(record + XR_LONG_HEAD_BYTES - sizeof(value), &value, sizeof(value));
+		memcpy(record + XR_LONG_VALUE, &value, sizeof(value));
 	thread->block->cursor += XR_CURSOR_EVENT + xr_record_bytes(word);
 	thread->tsc += delta;
 	thread->events++;

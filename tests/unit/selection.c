@@ -55,7 +55,7 @@ static const struct xr_module_entry *load(enum xr_policy policy, bool has_worker
 	ck_assert(!has_worker || pthread_create(&thread, NULL, be_worker, NULL) == 0);
 	ck_assert_int_eq(fake_module_add("/a", IDS, XR_MODULE_HOOKED, &module), 0);
 	ck_assert_int_eq(xr_module_entry_publish(module), 0);
-	xr_selection_apply(module, &target);
+	xr_selection_apply(module, &target, false);
 	ck_assert_uint_eq(shared(module)->loads, 1);
 	ck_assert_uint_eq(header->patch_lock, 0);
 	return shared(module);

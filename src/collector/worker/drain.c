@@ -107,9 +107,16 @@ static void read_log_request(struct xr_drain *drain)
 	xr_part_name_log(&drain->part, prefix, series_key(drain));
 }
 
+/* A block whose copy was paused comes again, and keeps its place in the list. */
 static void plan_release(struct xr_drain *drain, uint32_t index, uint64_t position)
 {
-	drain->next.release[drain->next.releases++] = position << RELEASE_SHIFT | index;
+	struct xr_commit *next = &drain->next;
+	uint64_t place = 0;
+
+	while (place < next->releases && next->release[place] % (1 << RELEASE_SHIFT) != index)
+		place++;
+	next->release[place] = position << RELEASE_SHIFT | index;
+	next->releases += place == next->releases;
 }
 
 /* Threads that were inside an event when the last log closed have finished it since. It belongs to
@@ -157,8 +164,8 @@ void xr_drain_init(struct xr_drain *drain, struct xr_module_table *modules,
 		.batch = { modules, clocks, .is_basic = view->header->mode == XR_MODE_BASIC },
 		.committed = xr_view_commit(view),
 		.positions = g_new0(uint64_t, view->segment.block_count),
-		.unread = g_array_new(FALSE, FALSE, sizeof(struct xr_unread)),
 	};
+	xr_block_order_init(&drain->blocks, view, drain->positions);
 	xr_encoder_init(&drain->encoder, &drain->batch);
 	xr_pending_notes_init(&drain->pending);
 	xr_part_init(&drain->part, settings->compress);
@@ -177,7 +184,7 @@ void xr_drain_fini(struct xr_drain *drain)
 	xr_pending_notes_fini(&drain->pending);
 	xr_encoder_fini(&drain->encoder);
 	xr_batch_fini(&drain->batch);
-	g_array_unref(drain->unread);
+	xr_block_order_fini(&drain->blocks);
 	g_free(drain->positions);
 }
 
@@ -321,24 +328,18 @@ static bool batch_is_full(const struct xr_drain *drain)
 		 drain->next.length + size + PART_MARGIN_BYTES >= rotate_bytes(drain)));
 }
 
-/* Fills a batch from the unread blocks, and moves *at past those that it took. */
-static void fill_batch(struct xr_drain *drain, guint *at)
+static void fill_batch(struct xr_drain *drain)
 {
-	for (; *at < drain->unread->len && !batch_is_full(drain); ++*at) {
-		const struct xr_unread *unread =
-			&g_array_index(drain->unread, struct xr_unread, *at);
+	struct xr_block_copy *copy;
 
-		/* What was overwritten is counted when we read the block's next use. */
-		if (!xr_blocks_read(drain->view, unread, drain->positions[unread->index],
-				    &drain->copy)) {
-			drain->encoder.saw_loss = true;
-			continue;
-		}
-		xr_encoder_add(&drain->encoder, &drain->copy);
-		plan_release(drain, unread->index, drain->copy.end);
-		if (drain->monitor)
-			xr_monitor_block(drain->monitor, unread);
+	while (!batch_is_full(drain) && (copy = xr_block_order_next(&drain->blocks))) {
+		drain->encoder.saw_loss |= drain->blocks.missed_some;
+		xr_encoder_add(&drain->encoder, copy);
+		plan_release(drain, copy->index, xr_block_copy_position(copy));
 	}
+	drain->encoder.saw_loss |= drain->blocks.missed_some;
+	if (drain->monitor)
+		xr_monitor_poll(drain->monitor);
 }
 
 /* A process that died while it claimed a block leaves one whose events cannot be read. */
@@ -373,11 +374,11 @@ static void scan_blocks(struct xr_drain *drain, uint64_t dropped)
 		announce_progress(drain->view->header);
 }
 
-static enum xr_backlog backlog_of(const struct xr_drain *drain, guint at)
+static enum xr_backlog backlog_of(const struct xr_drain *drain)
 {
 	const struct xr_view *view = drain->view;
-	uint64_t behind =
-		drain->unread->len - at + (atomic_load(&view->header->sequence) - drain->sequence);
+	uint64_t behind = xr_block_order_left(&drain->blocks) +
+			  (atomic_load(&view->header->sequence) - drain->blocks.sequence);
 	bool may_lose = view->options.when_full ? view->options.when_full == XR_FULL_OVERWRITE
 						: drain->settings->collector == 0;
 
@@ -414,36 +415,37 @@ int xr_drain_run(struct xr_drain *drain, enum xr_drain_level level, GError **err
 	bool is_last = false;
 	int result = 0;
 
-	drain->sequence = xr_blocks_scan(drain->view, drain->positions, drain->unread);
+	xr_block_order_scan(&drain->blocks);
+	drain->was_busy = xr_block_order_left(&drain->blocks);
 	scan_blocks(drain, dropped);
 	/* The worker's share of --max-total has shrunk. A part that is merely full waits, since it
 	 * may be the last. */
 	if (drain->part.fd >= 0 && drain->part.length > rotate_bytes(drain) + PART_MARGIN_BYTES)
 		result = close_part(drain, XR_PART_CLOSED, error);
-	if (level == XR_DRAIN_STREAM && drain->unread->len == 0 &&
-	    dropped <= drain->committed.dropped &&
+	if (level == XR_DRAIN_STREAM && !drain->was_busy && dropped <= drain->committed.dropped &&
 	    (drain->part.fd < 0 || !xr_pending_notes_any(&drain->pending)))
 		return result;
-	for (guint at = 0; !result && !is_last;) {
-		if (at < drain->unread->len && part_is_full(drain)) {
+	while (!result && !is_last) {
+		if (xr_block_order_left(&drain->blocks) && part_is_full(drain)) {
 			result = close_part(drain, XR_PART_CLOSED, error);
 			continue;
 		}
 		start_batch(drain);
-		fill_batch(drain, &at);
+		fill_batch(drain);
 		count_claimed_as_lost(drain, &claimed_at);
 		if (dropped > drain->next.dropped) {
 			drain->encoder.totals.lost += dropped - drain->next.dropped;
 			drain->next.dropped = dropped;
 		}
-		is_last = at == drain->unread->len && claimed_at >= xr_view_blocks(drain->view);
+		is_last = !xr_block_order_left(&drain->blocks) &&
+			  claimed_at >= xr_view_blocks(drain->view);
 		if (is_last)
 			xr_encoder_forget_dead_threads(&drain->encoder);
 		if (is_last && level >= XR_DRAIN_FLUSH)
 			xr_encoder_release(&drain->encoder);
 		if (is_worth_writing(drain))
 			result = write_batch(drain, is_last ? end_states[level] : XR_PART_OPEN,
-					     backlog_of(drain, at), error);
+					     backlog_of(drain), error);
 	}
 	return result;
 }

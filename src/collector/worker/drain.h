@@ -31,9 +31,8 @@ struct xr_drain {
 	struct xr_totals before_part; /* the totals of earlier parts */
 	uint64_t suppressed_before_part;
 	uint64_t *positions;
-	GArray *unread;
-	uint64_t sequence; /* the newest block sequence number that the last run saw */
-	struct xr_block_copy copy;
+	struct xr_block_order blocks;
+	bool was_busy; /* the last run found unread blocks */
 };
 
 /* How much xr_drain_run() does. Each level includes those before it. */

@@ -5,23 +5,20 @@
 #include <stdlib.h>
 
 enum {
-	BLOCK_RECORDS = XR_BLOCK_BYTES / XR_FDR_FUNCTION_BYTES,
+	BLOCK_RECORDS = XR_BLOCK_BYTES / XR_RECORD_BYTES,
 	SPARE_THREADS = 256,
 };
 
-struct call_event {
-	uint32_t word;
-	uint32_t cpu;
-	uint64_t tsc;
-	uint64_t argument;
-};
-
 struct encoded_thread {
+	struct xr_call_stack stack; /* first, for the visitor. It has entries only when filtering */
+	uint32_t written;	    /* the open calls up to here are in the trace */
+
 	uint32_t number;
 	uint32_t tid;
 	uint32_t part; /* the last part that the thread appeared in */
-	bool in_block;
+	uint32_t cpu;
 	bool is_alive;
+	bool has_switched; /* to another stack */
 	uint64_t next_event;
 	uint64_t last_copy;
 
@@ -29,30 +26,22 @@ struct encoded_thread {
 	char labelled_name[XR_THREAD_NAME_BYTES];
 	bool name_is_new;
 	uint64_t name_read_ns;
-
-	uint32_t *ids;		    /* ids[1] to ids[depth] are open, and ids[0] is no id */
-	struct call_event *entries; /* their entry events, kept only when filtering */
-	uint32_t depth;
-	uint32_t written; /* the frames up to here are in the trace */
-	uint32_t room;
 };
 
-static void free_thread(void *pointer)
-{
-	struct encoded_thread *thread = pointer;
-
-	g_free(thread->ids);
-	g_free(thread->entries);
-	g_free(thread);
-}
+static void on_unwind(void *user, struct xr_call_stack *stack, uint32_t depth,
+		      const struct xr_stack_change *change);
+static void on_switch(void *user, struct xr_call_stack *stack, struct xr_suspension *from,
+		      const struct xr_suspension *to, const struct xr_stack_change *change);
 
 void xr_encoder_init(struct xr_encoder *encoder, struct xr_batch *batch)
 {
+	static const struct xr_call_stack_visitor visitor = { on_unwind, on_switch };
 	const struct xr_options *options = &batch->modules->view->options;
 
-	*encoder = (struct xr_encoder){
-		.batch = batch, .threads = g_hash_table_new_full(NULL, NULL, NULL, free_thread)
-	};
+	*encoder =
+		(struct xr_encoder){ .batch = batch,
+				     .threads = g_hash_table_new_full(NULL, NULL, NULL, g_free) };
+	xr_call_stacks_init(&encoder->stacks, &visitor, encoder);
 	xr_encoder_filter(encoder, options->min_duration_ns, options->max_depth);
 }
 
@@ -64,13 +53,22 @@ void xr_encoder_filter(struct xr_encoder *encoder, uint64_t min_duration_ns, uin
 
 void xr_encoder_fini(struct xr_encoder *encoder)
 {
+	xr_encoder_reset(encoder);
+	xr_call_stacks_fini(&encoder->stacks);
 	g_clear_pointer(&encoder->threads, g_hash_table_unref);
 	g_clear_pointer(&encoder->unwound, g_hash_table_unref);
 }
 
 void xr_encoder_reset(struct xr_encoder *encoder)
 {
+	GHashTableIter threads;
+	void *thread;
+
+	g_hash_table_iter_init(&threads, encoder->threads);
+	while (g_hash_table_iter_next(&threads, NULL, &thread))
+		xr_call_stack_clear(&encoder->stacks, thread);
 	g_hash_table_remove_all(encoder->threads);
+	xr_call_stacks_forget_fibers(&encoder->stacks);
 	encoder->held = 0;
 }
 
@@ -84,19 +82,7 @@ static bool filters(const struct xr_encoder *encoder)
 	return encoder->min_ticks || encoder->max_depth != UINT64_MAX;
 }
 
-static void make_room(const struct xr_encoder *encoder, struct encoded_thread *thread,
-		      uint32_t frames)
-{
-	if (thread->depth + frames < thread->room)
-		return;
-	thread->room = 2 * thread->depth + frames + 1;
-	thread->ids = g_renew(uint32_t, thread->ids, thread->room);
-	thread->ids[0] = 0;
-	if (filters(encoder))
-		thread->entries = g_renew(struct call_event, thread->entries, thread->room);
-}
-
-static void reopen(struct xr_encoder *encoder, const uint32_t *ids, uint32_t count,
+static void reopen(struct xr_encoder *encoder, const struct xr_open_call *calls, uint32_t count,
 		   enum xr_reopen_cause cause, uint64_t tsc)
 {
 	const uint64_t numbers[XR_REOPEN_NUMBERS] = {
@@ -107,9 +93,16 @@ static void reopen(struct xr_encoder *encoder, const uint32_t *ids, uint32_t cou
 		return;
 	xr_batch_note(encoder->batch, &XR_NOTE_OF(XR_NOTE_REOPEN, numbers), tsc);
 	for (uint32_t i = 0; i < count; i++) {
-		xr_batch_name(encoder->batch, ids[i]);
-		xr_batch_call(encoder->batch, xr_fdr_word(ids[i], XR_FDR_ENTER), tsc, 0);
+		xr_batch_name(encoder->batch, calls[i].id);
+		xr_batch_call(encoder->batch, xr_fdr_word(calls[i].id, XR_FDR_ENTER), tsc, 0);
 	}
+}
+
+static void leave_block(struct xr_encoder *encoder)
+{
+	if (encoder->in_block)
+		xr_batch_close_block(encoder->batch);
+	encoder->in_block = NULL;
 }
 
 static __attribute__((noinline)) void
@@ -119,7 +112,8 @@ open_block(struct xr_encoder *encoder, struct encoded_thread *thread, uint32_t c
 	bool is_first = thread->part != encoder->part;
 	const uint64_t begin[XR_BEGIN_NUMBERS] = { [XR_BEGIN_THREAD] = thread->number };
 
-	thread->in_block = true;
+	leave_block(encoder);
+	encoder->in_block = thread;
 	thread->part = encoder->part;
 	xr_batch_open_block(batch, thread->tid, cpu, is_first ? XR_NOTE_BEGIN_TSC : tsc);
 	if (is_first)
@@ -131,28 +125,21 @@ open_block(struct xr_encoder *encoder, struct encoded_thread *thread, uint32_t c
 			      tsc);
 	thread->name_is_new = false;
 	if (is_first)
-		reopen(encoder, thread->ids + 1, thread->written, XR_REOPEN_PART, tsc);
+		reopen(encoder, thread->stack.calls + 1, thread->written, XR_REOPEN_PART, tsc);
 }
 
 /* Call it before each record, so that an FDR block is opened only when it will have content. */
 static void enter_block(struct xr_encoder *encoder, struct encoded_thread *thread, uint32_t cpu,
 			uint64_t tsc)
 {
-	if (!thread->in_block)
+	if (encoder->in_block != thread)
 		open_block(encoder, thread, cpu, tsc);
 	else if (cpu != encoder->batch->cpu)
 		xr_batch_cpu(encoder->batch, cpu, tsc);
 }
 
-static void leave_block(struct xr_encoder *encoder, struct encoded_thread *thread)
-{
-	if (thread->in_block)
-		xr_batch_close_block(encoder->batch);
-	thread->in_block = false;
-}
-
 static void write_call(struct xr_encoder *encoder, struct encoded_thread *thread,
-		       const struct call_event *call)
+		       const struct xr_call_event *call)
 {
 	enter_block(encoder, thread, call->cpu, call->tsc);
 	xr_batch_name(encoder->batch, xr_fdr_word_id(call->word));
@@ -162,8 +149,8 @@ static void write_call(struct xr_encoder *encoder, struct encoded_thread *thread
 
 static void write_held(struct xr_encoder *encoder, struct encoded_thread *thread)
 {
-	while (thread->written < MIN(thread->depth, encoder->max_depth)) {
-		write_call(encoder, thread, &thread->entries[thread->written + 1]);
+	while (thread->written < MIN(thread->stack.depth, encoder->max_depth)) {
+		write_call(encoder, thread, &thread->stack.entries[thread->written + 1]);
 		thread->written++;
 		encoder->held--;
 	}
@@ -171,52 +158,123 @@ static void write_held(struct xr_encoder *encoder, struct encoded_thread *thread
 
 static void cut_stack(struct encoded_thread *thread, uint32_t depth)
 {
-	thread->depth = depth;
+	thread->stack.depth = depth;
 	thread->written = MIN(thread->written, depth);
 }
 
 static void add_entry(struct xr_encoder *encoder, struct encoded_thread *thread,
-		      const struct call_event *call)
+		      const struct xr_call_event *call, uint32_t sp)
 {
 	if (!filters(encoder)) {
 		write_call(encoder, thread, call);
 		thread->written++;
-	} else if (thread->depth < encoder->max_depth) {
-		thread->entries[thread->depth + 1] = *call;
+	} else if (thread->stack.depth < encoder->max_depth) {
+		thread->stack.entries[thread->stack.depth + 1] = *call;
 		encoder->held++;
 	} else {
 		encoder->totals.filtered++;
 	}
-	thread->ids[++thread->depth] = xr_fdr_word_id(call->word);
+	thread->stack.calls[++thread->stack.depth] =
+		(struct xr_open_call){ xr_fdr_word_id(call->word), sp };
 	if (!encoder->min_ticks)
 		write_held(encoder, thread);
 }
 
-static bool is_kept(const struct xr_encoder *encoder, const struct call_event *entry,
+static bool is_kept(const struct xr_encoder *encoder, const struct xr_call_event *entry,
 		    uint64_t exit_tsc)
 {
 	return exit_tsc - entry->tsc >= encoder->min_ticks ||
 	       (encoder->keeps_arguments && xr_fdr_word_kind(entry->word) == XR_FDR_ENTER_ARG);
 }
 
-/* The frames above the one that exits were left by an exception or a longjmp, and end with it. */
-static void add_exit(struct xr_encoder *encoder, struct encoded_thread *thread,
-		     const struct call_event *call)
+/* The calls above `depth` end at `tsc`. Pops those that the filters leave out, innermost first. */
+static void drop_filtered(struct xr_encoder *encoder, struct encoded_thread *thread, uint32_t depth,
+			  uint64_t tsc)
 {
-	uint32_t match = thread->depth;
+	struct xr_call_stack *stack = &thread->stack;
 
-	while (match && thread->ids[match] != xr_fdr_word_id(call->word))
-		match--;
-	for (; match && thread->depth >= match && thread->depth > thread->written;
-	     thread->depth--) {
-		if (thread->depth > encoder->max_depth)
+	for (; stack->depth > depth && stack->depth > thread->written; stack->depth--) {
+		if (stack->depth > encoder->max_depth)
 			continue;
-		if (is_kept(encoder, &thread->entries[thread->depth], call->tsc))
+		if (is_kept(encoder, &stack->entries[stack->depth], tsc))
 			break;
 		encoder->held--;
 		encoder->totals.filtered++;
 	}
-	if (thread->depth < match) {
+}
+
+/* Leaves out the zeroes at the end of the note's numbers, which readers supply. */
+static void write_stack_note(struct xr_encoder *encoder, struct encoded_thread *thread,
+			     struct xr_note note, uint64_t tsc)
+{
+	while (note.count && xr_note_number(&note, note.count - 1) == 0)
+		note.count--;
+	enter_block(encoder, thread, thread->cpu, tsc);
+	xr_batch_note(encoder->batch, &note, tsc);
+}
+
+static void on_unwind(void *user, struct xr_call_stack *stack, uint32_t depth,
+		      const struct xr_stack_change *change)
+{
+	struct encoded_thread *thread = (struct encoded_thread *)stack;
+	uint64_t numbers[XR_UNWIND_NUMBERS] = {
+		[XR_UNWIND_FUNCTION] = stack->calls[depth + 1].id,
+		[XR_UNWIND_UNCERTAIN_TICKS] = change->uncertain_ticks,
+	};
+
+	drop_filtered(user, thread, depth, change->tsc);
+	if (stack->depth > depth)
+		write_held(user, thread);
+	for (uint32_t i = depth + 1; i <= thread->written; i++)
+		numbers[XR_UNWIND_CALLS] += stack->calls[i].id == numbers[XR_UNWIND_FUNCTION];
+	if (numbers[XR_UNWIND_CALLS])
+		write_stack_note(user, thread, XR_NOTE_OF(XR_NOTE_UNWIND, numbers), change->tsc);
+	cut_stack(thread, depth);
+}
+
+/* A suspended call is kept, however short it proves: its entry must be written on this thread. */
+static void on_switch(void *user, struct xr_call_stack *stack, struct xr_suspension *from,
+		      const struct xr_suspension *to, const struct xr_stack_change *change)
+{
+	struct xr_encoder *encoder = user;
+	struct encoded_thread *thread = (struct encoded_thread *)stack;
+	const uint64_t numbers[XR_SWITCH_NUMBERS] = {
+		[XR_SWITCH_SUSPENDED] = from->number,
+		[XR_SWITCH_RESUMED] = to->number,
+		[XR_SWITCH_UNCERTAIN_TICKS] = change->uncertain_ticks,
+		[XR_SWITCH_IS_GUESS] = change->is_guess,
+	};
+	struct xr_note note = XR_NOTE_OF(XR_NOTE_SWITCH, numbers);
+	g_autofree uint32_t *ids = NULL;
+
+	write_held(encoder, thread);
+	if (to->part != encoder->part || to->thread != thread->number) {
+		note.tail = ids = g_new(uint32_t, to->written);
+		note.tail_bytes = to->written * sizeof(*ids);
+		for (uint32_t i = 0; i < to->written; i++)
+			xr_batch_name(encoder->batch, ids[i] = to->calls[i].id);
+	}
+	/* The trace can have open calls that only an earlier encoder knew of. */
+	if (from->number || to->number || (encoder->resumed && !thread->has_switched))
+		write_stack_note(encoder, thread, note, change->tsc);
+	thread->has_switched = true;
+	from->written = thread->written;
+	from->part = encoder->part;
+	from->thread = thread->number;
+	thread->written = to->written;
+}
+
+/* Calls with no stack pointer can still be above the one that exits, and end with it. */
+static void add_exit(struct xr_encoder *encoder, struct encoded_thread *thread,
+		     const struct xr_call_event *call)
+{
+	uint32_t match = thread->stack.depth;
+
+	while (match && thread->stack.calls[match].id != xr_fdr_word_id(call->word))
+		match--;
+	if (match)
+		drop_filtered(encoder, thread, match - 1, call->tsc);
+	if (thread->stack.depth < match) {
 		encoder->totals.filtered++;
 		return;
 	}
@@ -226,20 +284,17 @@ static void add_exit(struct xr_encoder *encoder, struct encoded_thread *thread,
 		cut_stack(thread, match - 1);
 }
 
-/* Returns false for a corrupt record. */
-static bool add_record(struct xr_encoder *encoder, struct encoded_thread *thread,
+static void add_record(struct xr_encoder *encoder, struct encoded_thread *thread,
 		       const struct xr_block_copy *copy, const struct xr_record *record)
 {
-	const struct call_event call = { record->word, copy->cpu, copy->tsc, record->value };
+	const struct xr_call_event call = { record->word, copy->cpu, copy->tsc, record->value };
 	enum xr_fdr_function_kind kind = xr_fdr_word_kind(record->word);
 
 	if (!xr_word_is_long(record->word)) {
-		if (!xr_batch_knows(encoder->batch, xr_fdr_word_id(record->word)))
-			return false;
 		if (kind == XR_FDR_EXIT || kind == XR_FDR_TAIL_EXIT)
 			add_exit(encoder, thread, &call);
 		else
-			add_entry(encoder, thread, &call);
+			add_entry(encoder, thread, &call, record->sp);
 	} else if (encoder->batch->is_basic) {
 		encoder->totals.filtered++;
 	} else {
@@ -249,49 +304,49 @@ static bool add_record(struct xr_encoder *encoder, struct encoded_thread *thread
 			       copy->tsc);
 		encoder->totals.events++;
 	}
-	return true;
 }
 
-/* Nearly all of the collector's time is spent here: it copies the run of plain entries and matching
- * exits of named functions. Whether a record enters or exits is unpredictable, so no branch asks.
- */
+/* Nearly all of the collector's time is spent here: it copies the run of plain entries and exits of
+ * named functions that fit the stack. Whether a record enters or exits is unpredictable, so no
+ * branch asks. */
 static void copy_calls(struct xr_encoder *encoder, struct encoded_thread *thread,
 		       struct xr_block_copy *copy)
 {
 	struct xr_batch *batch = encoder->batch;
 	const uint8_t *named = batch->named.items;
 	const size_t named_ids = batch->named.size_bytes;
-	const size_t most = MIN(copy->left, (copy->size - copy->at) / XR_FDR_FUNCTION_BYTES);
-	const uint8_t *records = copy->data + copy->at;
-	uint32_t *top = thread->ids + thread->depth;
+	const size_t most = MIN(copy->left, (copy->size - copy->at) / XR_RECORD_BYTES);
+	const uint8_t *in = copy->data + copy->at;
+	uint8_t *out = xr_bytes_reserve(&batch->body, most * XR_FDR_FUNCTION_BYTES);
+	struct xr_open_call *top = thread->stack.calls + thread->stack.depth;
 	uint64_t ticks = 0;
 	size_t count = 0;
 
-	for (; count < most; count++) {
+	for (; count < most; count++, in += XR_RECORD_BYTES) {
 		uint64_t record;
+		uint32_t sp;
 
-		memcpy(&record, records + count * sizeof(record), sizeof(record));
+		memcpy(&record, in, sizeof(record));
+		memcpy(&sp, in + XR_RECORD_SP, sizeof(sp));
 
 		uint32_t id = xr_fdr_word_id((uint32_t)record);
 		/* The low 4 bits are 0 for an entry, and 2 or 4 for an exit. */
 		uint32_t low = record & 15;
 		uint32_t exits = -(uint32_t)(low != 0);
 
-		if (id >= named_ids || !(0x15 >> low & named[id]) || ((*top ^ id) & exits))
+		if (id >= named_ids || !(0x15 >> low & named[id]) ||
+		    !xr_open_call_fits(top, id, sp, exits))
 			break;
-		top[1] = id;
+		memcpy(out + count * sizeof(record), &record, sizeof(record));
+		top[1] = (struct xr_open_call){ id, sp };
 		top += (int32_t)(exits | 1);
 		ticks += record >> 32;
 	}
-
-	size_t size = count * XR_FDR_FUNCTION_BYTES;
-
-	memcpy(xr_bytes_reserve(&batch->body, size), records, size);
-	batch->body.size += size;
-	batch->tsc = copy->tsc += ticks;
-	copy->at += (uint32_t)size;
+	batch->body.size += count * XR_FDR_FUNCTION_BYTES;
+	thread->stack.last_tsc = batch->tsc = copy->tsc += ticks;
+	copy->at += (uint32_t)(count * XR_RECORD_BYTES);
 	copy->left -= count;
-	thread->written = thread->depth = (uint32_t)(top - thread->ids);
+	thread->written = thread->stack.depth = (uint32_t)(top - thread->stack.calls);
 	encoder->totals.events += count;
 }
 
@@ -340,7 +395,9 @@ static bool mark_gap(struct xr_encoder *encoder, struct encoded_thread *thread,
 		return false;
 	write_held(encoder, thread);
 	/* A new part need not reopen what the gap would end at once. */
-	cut_stack(thread, 0);
+	xr_call_stack_clear(&encoder->stacks, &thread->stack);
+	xr_call_stacks_forget_fibers(&encoder->stacks);
+	thread->written = 0;
 	enter_block(encoder, thread, copy->cpu, copy->tsc);
 	xr_batch_note(encoder->batch, &XR_NOTE_OF(XR_NOTE_GAP, gap), copy->tsc);
 	return true;
@@ -353,13 +410,15 @@ static void seed_stack(struct xr_encoder *encoder, struct encoded_thread *thread
 	const GArray *ids = g_hash_table_lookup(encoder->unwound, tid);
 	uint64_t tsc = MAX(copy->tsc, encoder->unwound_tsc);
 
-	if (ids && ids->len && !after_gap && thread->depth == 0) {
-		make_room(encoder, thread, ids->len);
+	if (ids && ids->len && !after_gap && thread->stack.depth == 0) {
+		xr_call_stack_prepare(&thread->stack, &copy->label, ids->len, filters(encoder));
 		enter_block(encoder, thread, copy->cpu, tsc);
-		thread->depth = ids->len;
+		thread->stack.depth = ids->len;
 		thread->written = (uint32_t)MIN(ids->len, encoder->max_depth);
-		memcpy(thread->ids + 1, ids->data, ids->len * sizeof(uint32_t));
-		reopen(encoder, thread->ids + 1, thread->written, XR_REOPEN_UNWOUND, tsc);
+		for (guint i = 0; i < ids->len; i++)
+			thread->stack.calls[i + 1] =
+				(struct xr_open_call){ g_array_index(ids, uint32_t, i), 0 };
+		reopen(encoder, thread->stack.calls + 1, thread->written, XR_REOPEN_UNWOUND, tsc);
 	}
 	g_hash_table_remove(encoder->unwound, tid);
 }
@@ -386,7 +445,6 @@ static struct encoded_thread *thread_of(struct xr_encoder *encoder,
 		thread = g_new0(struct encoded_thread, 1);
 		thread->number = label->thread;
 		thread->tid = label->tid == XR_NOTE_TID ? UINT32_MAX : label->tid;
-		make_room(encoder, thread, 1);
 		g_hash_table_insert(encoder->threads, GUINT_TO_POINTER(label->thread), thread);
 	}
 	return thread;
@@ -405,24 +463,37 @@ void xr_encoder_add(struct xr_encoder *encoder, struct xr_block_copy *copy)
 
 	if (follows_unwinding(encoder, copy))
 		seed_stack(encoder, thread, copy, after_gap);
-	/* Exceptions and longjmp can leak frames for ever. Past the limit, keep the outer half. */
-	if (thread->depth > XR_MAX_STACK_DEPTH) {
+	/* Calls with no stack pointer can pile up for ever. Past the limit, keep the outer half. */
+	if (thread->stack.depth > XR_MAX_STACK_DEPTH) {
 		write_held(encoder, thread);
 		cut_stack(thread, XR_MAX_STACK_DEPTH / 2);
 	}
-	make_room(encoder, thread, (uint32_t)MIN(copy->left, BLOCK_RECORDS) + 1);
+	xr_call_stack_prepare(&thread->stack, &copy->label,
+			      (uint32_t)MIN(copy->left, BLOCK_RECORDS) + 1, filters(encoder));
+	if (!thread->stack.last_tsc)
+		thread->stack.last_tsc = copy->tsc;
 	while (xr_block_copy_next(copy, &record)) {
-		if (!add_record(encoder, thread, copy, &record)) {
+		if (!xr_word_is_long(record.word) &&
+		    !xr_batch_knows(encoder->batch, xr_fdr_word_id(record.word))) {
 			copy->left++;
 			break;
 		}
+		thread->cpu = copy->cpu;
+		if (!xr_call_stacks_follow(&encoder->stacks, &thread->stack, copy, &record))
+			break;
+		if (xr_word_is_jump(record.word))
+			continue;
+		add_record(encoder, thread, copy, &record);
 		/* Events often come in runs. */
-		if (is_verbatim && !xr_word_is_long(copy->data[copy->at]))
+		if (is_verbatim && !xr_word_is_long(copy->data[copy->at]) &&
+		    xr_call_stack_is_plain(&thread->stack))
 			copy_calls(encoder, thread, copy);
 	}
-	leave_block(encoder, thread);
-	encoder->totals.lost += copy->left;
-	encoder->saw_damage |= copy->left != 0;
+	leave_block(encoder);
+	if (!copy->paused_tsc) {
+		encoder->totals.lost += copy->left;
+		encoder->saw_damage |= copy->left != 0;
+	}
 	thread->next_event = xr_block_copy_thread_events(copy);
 	thread->last_copy = ++encoder->copies;
 }
@@ -435,7 +506,7 @@ void xr_encoder_release(struct xr_encoder *encoder)
 	g_hash_table_iter_init(&threads, encoder->threads);
 	while (encoder->held && g_hash_table_iter_next(&threads, NULL, &thread)) {
 		write_held(encoder, thread);
-		leave_block(encoder, thread);
+		leave_block(encoder);
 	}
 }
 
@@ -451,18 +522,18 @@ void xr_encoder_abandon(struct xr_encoder *encoder, const GArray *ids)
 
 		/* A held entry has yet to be written, and the frames above it depend on its place.
 		 */
-		if (thread->written < MIN(thread->depth, encoder->max_depth))
+		if (thread->written < MIN(thread->stack.depth, encoder->max_depth))
 			continue;
-		for (uint32_t i = 1; i <= thread->depth; i++) {
-			if (bsearch(&thread->ids[i], ids->data, ids->len, sizeof(uint32_t),
-				    xr_compare_ids))
+		for (uint32_t i = 1; i <= thread->stack.depth; i++) {
+			if (bsearch(&thread->stack.calls[i].id, ids->data, ids->len,
+				    sizeof(uint32_t), xr_compare_ids))
 				continue;
 			if (i > thread->written && written < encoder->max_depth)
 				break;
-			thread->ids[++kept] = thread->ids[i];
+			thread->stack.calls[++kept] = thread->stack.calls[i];
 			written += i <= thread->written;
 		}
-		thread->depth = kept;
+		thread->stack.depth = kept;
 		thread->written = written;
 	}
 }
@@ -485,7 +556,8 @@ static gboolean is_forgettable(void *number, void *pointer, void *user)
 	if (was_alive)
 		return FALSE;
 	write_held(encoder, thread);
-	leave_block(encoder, thread);
+	leave_block(encoder);
+	xr_call_stack_clear(&encoder->stacks, &thread->stack);
 	return TRUE;
 }
 

@@ -1,12 +1,13 @@
 /* encoder.h: converts the records of the segment's blocks to the trace file's format, and appends
  * them to a batch. In one pass it validates and counts each record, names its function, and applies
  * the min_duration and max_depth options. It follows each thread's stack, so that a new file can
- * begin with the calls that are open. */
+ * begin with the calls that are open, and writes a note where calls end or are suspended without an
+ * exit. */
 #ifndef XR_COLLECTOR_WORKER_ENCODER_H
 #define XR_COLLECTOR_WORKER_ENCODER_H
 
 #include "collector/worker/batch.h"
-#include "tracee/blocks.h"
+#include "tracee/call_stacks.h"
 
 struct xr_encoder {
 	struct xr_batch *batch;
@@ -22,6 +23,8 @@ struct xr_encoder {
 	bool saw_damage;
 
 	GHashTable *threads;
+	struct encoded_thread *in_block; /* whose FDR block is open, or NULL */
+	struct xr_call_stacks stacks;
 	GHashTable *unwound; /* tid to the stack found when tracing began */
 	uint64_t unwound_tsc;
 	uint32_t part; /* counts the calls of xr_encoder_start_part() */
@@ -39,6 +42,8 @@ void xr_encoder_reset(struct xr_encoder *encoder);
 void xr_encoder_filter(struct xr_encoder *encoder, uint64_t min_duration_ns, uint64_t max_depth);
 
 void xr_encoder_start_part(struct xr_encoder *encoder);
+
+/* Adds the copy's events, up to where it is paused (tracee/block_order.h). */
 void xr_encoder_add(struct xr_encoder *encoder, struct xr_block_copy *copy);
 
 /* Writes the entries that min_duration is holding back. */

@@ -152,8 +152,9 @@ static void sleep_until_needed(const struct worker *worker, uint32_t wakeup_seen
 	if (view.header->failing) {
 		timeout_ms = RETRY_MS;
 	} else if (view.header->mode != XR_MODE_FLIGHT && !worker->log_is_complete) {
-		sequence = drain->sequence + CLAMP(view.segment.block_count / 4, 1, WAKE_BLOCKS);
-		timeout_ms = drain->unread->len ? BUSY_MS : IDLE_MS;
+		sequence = drain->blocks.sequence +
+			   CLAMP(view.segment.block_count / 4, 1, WAKE_BLOCKS);
+		timeout_ms = drain->was_busy ? BUSY_MS : IDLE_MS;
 	}
 	xr_control_next(&worker->control, &sequence, &timeout_ms);
 	xr_blocks_sleep(&view, wakeup_seen, sequence, timeout_ms);

@@ -5,10 +5,13 @@ libeventpath_la_SOURCES = \
 	src/preload/event/dispatch.c src/preload/event/dispatch.h \
 	src/preload/event/emit.c src/preload/event/emit.h \
 	src/preload/event/hooks.c src/preload/event/hooks.h \
+	src/preload/event/jumps.c src/preload/event/jumps.h \
 	src/preload/event/pool.c src/preload/event/pool.h \
 	src/preload/event/session.c src/preload/event/session.h \
 	src/preload/event/state.c src/preload/event/state.h \
 	src/preload/event/sys.h \
+	src/preload/event/thread_stack.c src/preload/event/thread_stack.h \
 	src/preload/event/trampolines.h \
+	src/preload/event/x86_64/contexts.h \
 	src/preload/event/x86_64/cpu.h \
 	src/preload/event/x86_64/trampolines.S

@@ -83,7 +83,7 @@ static uint32_t id_for_handler(uint32_t id)
 	return packed <= UINT32_MAX ? (uint32_t)packed : 0;
 }
 
-void xr_on_call(uint32_t word, uint64_t argument)
+void xr_on_call(uint32_t word, uint64_t argument, uint32_t sp)
 {
 	/* FDR records and sleds number their kinds alike, so the handler gets this as it is. */
 	uint32_t kind = xr_fdr_word_kind(word);
@@ -94,13 +94,14 @@ void xr_on_call(uint32_t word, uint64_t argument)
 	if (handler == xr_handler_like_calls)
 		handler = xr_goes_to_ring(XR_HANDLE_CALL) ? xr_handler_ring : NULL;
 	if (handler == xr_handler_ring) {
-		xr_emit(xr_long_word(XR_LONG_ENTRY_ARG, sizeof(id)), argument, &id);
+		xr_emit(xr_long_word(XR_LONG_ENTRY_ARG, sizeof(id)), argument, &id, sp);
 		return;
 	}
 	if (!handler)
 		handler = atomic_load(&xr_handlers[XR_HANDLE_CALL]);
 	if (handler == xr_handler_ring)
-		xr_emit(kind == XR_FDR_ENTER_ARG ? xr_fdr_word(id, XR_FDR_ENTER) : word, 0, NULL);
+		xr_emit(kind == XR_FDR_ENTER_ARG ? xr_fdr_word(id, XR_FDR_ENTER) : word, 0, NULL,
+			sp);
 	else if (handler)
 		call_handler(handler, id_for_handler(id), kind, argument);
 }

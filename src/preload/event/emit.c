@@ -4,6 +4,7 @@
 #include "preload/event/session.h"
 #include "preload/event/state.h"
 #include "preload/event/sys.h"
+#include "preload/event/thread_stack.h"
 #include "preload/event/trampolines.h"
 
 #include <pthread.h>
@@ -15,10 +16,12 @@ enum {
 	DROPS_BETWEEN_TRIES = 64,
 	/* Threads name themselves soon after they start. So at these two offsets in its first
 	 * block, a thread takes the slow path, which reads its name again. */
-	FIRST_LIMIT = 8,
-	SECOND_LIMIT = 256,
+	FIRST_LIMIT = XR_RECORD_BYTES,
+	SECOND_LIMIT = 32 * XR_RECORD_BYTES,
 	NAMED_BLOCKS = 8, /* after this many blocks, the name is read once in this many */
 };
+
+typedef uint64_t unaligned_time __attribute__((aligned(4)));
 
 static int32_t rseq_cpu(void)
 {
@@ -61,6 +64,9 @@ static void init_thread(struct xr_thread_state *thread, uint64_t first_generatio
 	thread->has_rseq = rseq_cpu() >= 0;
 	thread->label.number = 0;
 	thread->label.tid = own_tid();
+	thread->label.own_stack = xr_thread_stack();
+	if (xr_config.exit_key)
+		pthread_setspecific(xr_config.exit_key - 1, thread);
 	/* Relaxed, here and for the thread's other atomics: they count, and order nothing. */
 	thread->label.thread =
 		atomic_fetch_add_explicit(&xr_process.threads, 1, memory_order_relaxed) + 1;
@@ -73,13 +79,13 @@ static uint32_t used_bytes(const struct xr_thread_state *thread)
 	uint32_t used =
 		xr_cursor_bytes(atomic_load_explicit(&thread->block->cursor, memory_order_relaxed));
 
-	return used < XR_BLOCK_ROOM ? used & ~7U : XR_BLOCK_ROOM;
+	return used < XR_BLOCK_ROOM ? used & ~3U : XR_BLOCK_ROOM;
 }
 
 /* Points to the time of the thread's last record, which is kept past the cursor. */
-static uint64_t *last_time(const struct xr_thread_state *thread)
+static unaligned_time *last_time(const struct xr_thread_state *thread)
 {
-	return (uint64_t *)(thread->data + used_bytes(thread) + 8);
+	return (unaligned_time *)(thread->data + used_bytes(thread) + XR_LAST_TIME);
 }
 
 static void drop(struct xr_thread_state *thread)
@@ -113,15 +119,15 @@ static bool make_room(struct xr_thread_state *thread, uint32_t size)
 		xr_sys(prctl, PR_GET_NAME, thread->label.name);
 	thread->label.cpu = current_cpu(thread);
 	thread->label.start_tsc = now > thread->last_tsc ? now : thread->last_tsc;
-	*(uint64_t *)(thread->data + 8) = thread->label.start_tsc;
+	*(unaligned_time *)(thread->data + XR_LAST_TIME) = thread->label.start_tsc;
 	xr_pool_open(thread);
 	return true;
 }
 
 static bool append_in_order(struct xr_thread_state *thread, uint32_t word, uint64_t value,
-			    const void *payload)
+			    const void *payload, uint32_t sp)
 {
-	uint64_t *last = last_time(thread);
+	unaligned_time *last = last_time(thread);
 	uint64_t now = xr_now();
 	uint32_t cpu = xr_config.exact_cpu ? current_cpu(thread) : thread->label.cpu;
 
@@ -130,13 +136,13 @@ static bool append_in_order(struct xr_thread_state *thread, uint32_t word, uint6
 		now = *last;
 	if (now - *last > INT32_MAX) {
 		*last = now;
-		xr_append_masked(now, xr_long_word(XR_LONG_TIME, 0), now, NULL);
+		xr_append_masked(now, xr_long_word(XR_LONG_TIME, 0), now, NULL, 0);
 	}
 	if (cpu != thread->label.cpu) {
 		thread->label.cpu = cpu;
-		xr_append_masked(now, xr_long_word(XR_LONG_CPU, 0), cpu, NULL);
+		xr_append_masked(now, xr_long_word(XR_LONG_CPU, 0), cpu, NULL, 0);
 	}
-	return xr_append_masked(now, word, value, payload);
+	return xr_append_masked(now, word, value, payload, sp);
 }
 
 static void enable_fast_path(struct xr_thread_state *thread, uint64_t generation)
@@ -157,7 +163,7 @@ static void enable_fast_path(struct xr_thread_state *thread, uint64_t generation
 
 /* Writes an event that the restartable sequences could not, with signals blocked. */
 static __attribute__((noinline)) void emit_slow_path(uint32_t word, uint64_t value,
-						     const void *payload)
+						     const void *payload, uint32_t sp)
 {
 	struct xr_thread_state *thread = &xr_thread;
 
@@ -175,9 +181,8 @@ static __attribute__((noinline)) void emit_slow_path(uint32_t word, uint64_t val
 	if (thread->first_generation != first_generation)
 		init_thread(thread, first_generation);
 	if (make_room(thread, xr_record_bytes(word))) {
-		/* Subtract 7 in case the cursor is corrupt, and so unaligned. */
-		thread->limit = XR_BLOCK_ROOM - 7;
-		written = append_in_order(thread, word, value, payload);
+		thread->limit = XR_BLOCK_ROOM - XR_RECORD_BYTES + 1;
+		written = append_in_order(thread, word, value, payload, sp);
 	}
 	if (written) {
 		enable_fast_path(thread, generation);
@@ -199,14 +204,14 @@ static bool skips_search(struct xr_thread_state *thread)
 	       atomic_fetch_sub_explicit(&thread->drops_left, 1, memory_order_relaxed) > 0;
 }
 
-void xr_emit(uint32_t word, uint64_t value, const void *payload)
+void xr_emit(uint32_t word, uint64_t value, const void *payload, uint32_t sp)
 {
 	struct xr_thread_state *thread = &xr_thread;
 
 	if (thread->generation != XR_NO_GENERATION) {
 		bool moved = xr_config.exact_cpu && (uint32_t)rseq_cpu() != thread->label.cpu;
 
-		if (!moved && xr_append(xr_now(), word, value, payload))
+		if (!moved && xr_append(xr_now(), word, value, payload, sp))
 			return;
 	}
 	if (thread->paused || !atomic_load(&xr_config.records))
@@ -214,7 +219,7 @@ void xr_emit(uint32_t word, uint64_t value, const void *payload)
 	if (skips_search(thread))
 		drop(thread);
 	else
-		emit_slow_path(word, value, payload);
+		emit_slow_path(word, value, payload, sp);
 }
 
 void xr_emit_bytes(enum xr_long_kind kind, uint16_t type, const void *bytes, size_t size)
@@ -223,7 +228,7 @@ void xr_emit_bytes(enum xr_long_kind kind, uint16_t type, const void *bytes, siz
 	uint32_t kept = size < XR_MAX_PAYLOAD_BYTES ? (uint32_t)size : XR_MAX_PAYLOAD_BYTES;
 
 	xr_emit(xr_long_word(kind, bytes ? kept : 0),
-		(uint64_t)type << XR_TYPE_SHIFT | (size < most ? size : most), bytes);
+		(uint64_t)type << XR_TYPE_SHIFT | (size < most ? size : most), bytes, 0);
 }
 
 void xr_emit_pause(bool pauses)
@@ -233,7 +238,7 @@ void xr_emit_pause(bool pauses)
 
 	if (thread->paused != pauses) {
 		thread->paused = false;
-		xr_emit(xr_long_word(pauses ? XR_LONG_PAUSE : XR_LONG_RESUME, 0), 0, NULL);
+		xr_emit(xr_long_word(pauses ? XR_LONG_PAUSE : XR_LONG_RESUME, 0), 0, NULL, 0);
 		thread->paused = pauses;
 		thread->fast_generation = thread->generation = XR_NO_GENERATION;
 	}

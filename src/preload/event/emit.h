@@ -11,7 +11,7 @@
 #include <stdint.h>
 
 /* Writes a record. common/ring.h gives the meaning of the arguments. */
-void xr_emit(uint32_t word, uint64_t value, const void *payload);
+void xr_emit(uint32_t word, uint64_t value, const void *payload, uint32_t sp);
 
 /* Writes a long record with the program's bytes, which are cut at XR_MAX_PAYLOAD_BYTES. */
 void xr_emit_bytes(enum xr_long_kind kind, uint16_t type, const void *bytes, size_t size);

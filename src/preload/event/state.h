@@ -60,6 +60,8 @@ struct xr_thread_state {
 	uint32_t oldest;     /* its own oldest block, which it may overwrite next */
 	uint32_t own_reuses; /* how often it may do so without comparing with other threads */
 	_Atomic int32_t drops_left; /* events to drop before it looks for a block again */
+	uint64_t cursor_after_jump; /* with the next, for jumps.c */
+	uint32_t jumps_in_a_row;
 	bool has_rseq;
 	bool paused;
 };
@@ -113,6 +115,8 @@ struct xr_config {
 	void *run_mapping;
 	_Atomic uint64_t last_generation; /* inherited, so that a child's numbers are new ones */
 	struct xr_identity identity;	  /* copied into each new segment */
+	struct xr_sp_range main_stack;
+	unsigned exit_key; /* 1 + a pthread key whose destructor sees a thread end, or 0 */
 	uint32_t log_epoch;
 	struct xr_log_request log;
 	uint8_t *modules; /* the module table, of which each segment holds a copy */

@@ -18,15 +18,16 @@ void xr_trampoline_typed_event(void);
 /* Writes one record to the thread's block, atomically as far as signals go. Returns false, with
  * nothing written, if the thread has an old generation number or no room, if the time does not fit
  * a delta, or if it was interrupted. `value` and `payload` are for long records. */
-bool xr_append(uint64_t now, uint32_t word, uint64_t value, const void *payload);
+bool xr_append(uint64_t now, uint32_t word, uint64_t value, const void *payload, uint32_t sp);
 
 /* The same for a thread that has a block and has blocked signals. It checks no generation number,
  * and needs no rseq. */
-bool xr_append_masked(uint64_t now, uint32_t word, uint64_t value, const void *payload);
+bool xr_append_masked(uint64_t now, uint32_t word, uint64_t value, const void *payload,
+		      uint32_t sp);
 
 /* Handles an entry or exit that the fast path did not record. At an entry, `argument` is the
  * function's first. */
-void xr_on_call(uint32_t word, uint64_t argument);
+void xr_on_call(uint32_t word, uint64_t argument, uint32_t sp);
 
 /* The same for an event sled. `type` is valid only if `typed` is set. */
 void xr_on_event(const void *data, uint32_t size, uint64_t type, bool typed);

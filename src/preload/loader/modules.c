@@ -9,6 +9,7 @@
 #include "preload/loader/attached.h"
 #include "preload/loader/image.h"
 #include "preload/loader/imports.h"
+#include "preload/loader/jump_imports.h"
 #include "preload/loader/linker_calls.h"
 #include "preload/loader/message.h"
 #include "preload/loader/module_table.h"
@@ -38,6 +39,7 @@ struct loaded_object {
 	size_t size;
 	bool listed; /* by the latest walk */
 	bool inspected;
+	bool jumps_redirected;
 	bool initialised;
 	bool in_other_namespace;
 	bool unloads_silently; /* it has sleds, and no __cxa_finalize tells us before it goes */
@@ -240,11 +242,19 @@ static bool is_needed(void)
 	return false;
 }
 
+static void begin_tracing(void)
+{
+	if (xr_config.started)
+		return;
+	xr_startup_begin(is_needed());
+	if (xr_config.started)
+		xr_jump_imports_init();
+}
+
 /* Tracing starts even so, because the trace must hold the warning. */
 static void warn_of_lost_map(const char *path)
 {
-	if (!xr_config.started)
-		xr_startup_begin(is_needed());
+	begin_tracing();
 	if (xr_config.started)
 		xr_startup_attach();
 	is_disabled = !xr_config.started;
@@ -283,8 +293,7 @@ static void inspect(struct loaded_object *object)
 		is_disabled = !xr_config.started;
 		return;
 	}
-	if (!xr_config.started)
-		xr_startup_begin(is_needed());
+	begin_tracing();
 	if (xr_config.started)
 		error = add_module(object, module);
 	is_disabled = !xr_config.started;
@@ -305,7 +314,7 @@ static void forget(struct loaded_object *object)
 		xr_sys(munmap, object->target.island, object->island_bytes);
 	object->module = NULL;
 	object->island_bytes = 0;
-	object->inspected = object->unloads_silently = false;
+	object->inspected = object->jumps_redirected = object->unloads_silently = false;
 }
 
 static uint64_t hash(const char *text)
@@ -489,6 +498,11 @@ static void scan(uintptr_t initialising, bool is_late)
 		objects[i].inspected = true;
 		/* What we find on attaching has run its _init already. */
 		objects[i].initialised |= !past_startup && xr_attached_options();
+	}
+	/* Also in objects with no sleds, through which traced calls can be left. */
+	for (size_t i = 0; i < object_count && xr_config.started; i++) {
+		if (!objects[i].jumps_redirected)
+			objects[i].jumps_redirected = xr_jump_imports_redirect(&objects[i].image);
 	}
 	if (!past_startup && xr_config.started)
 		xr_selection_end_startup();

@@ -60,6 +60,8 @@ static void add_row(struct xr_stats *stats, json_object *object)
 	xr_json_number(object, "timed_calls", stats->durations.count);
 	xr_json_number(object, "unfinished_calls", stats->unfinished_calls);
 	xr_json_number(object, "calls_without_entry", stats->calls_without_entry);
+	xr_json_number(object, "uncertain_ns", stats->function->uncertain_ns);
+	xr_json_number(object, "after_tail_ns", stats->function->after_tail_ns);
 	xr_json_bool(object, "exact_percentiles", xr_histogram_is_exact(&stats->durations));
 	xr_json_bool(object, "partial", stats->function->muted);
 }
@@ -137,6 +139,9 @@ static void print_row(const struct report *report, struct xr_stats *stats, struc
 	if (stats->calls_without_entry)
 		g_string_append_printf(remarks, "  [%s begun earlier]",
 				       xr_format_count(stats->calls_without_entry).text);
+	if (stats->function->uncertain_ns)
+		g_string_append_printf(remarks, "  [%s uncertain]",
+				       xr_format_ns(stats->function->uncertain_ns).text);
 	xr_table_add_label(table, "", stats->function->label, remarks->str);
 	if (stats->function->muted)
 		xr_table_style(table, XR_STYLE_YELLOW);

@@ -53,7 +53,9 @@ static void print_heading(const struct xr_slow_call *slow, unsigned place)
 static void print_cause(const struct xr_slow_call *slow)
 {
 	const struct xr_line *cause = &slow->cause;
-	g_autofree char *name = xr_text_safe(cause->function->short_name);
+	bool waited = cause->function == &xr_suspended;
+	g_autofree char *name =
+		xr_text_safe((waited ? slow->cause_caller : cause->function)->short_name);
 
 	if (cause->depth == 0) {
 		puts(cause->self_ns > cause->total_ns / 2
@@ -62,15 +64,26 @@ static void print_cause(const struct xr_slow_call *slow)
 			     : "    cause: no one callee holds most of the excess");
 		return;
 	}
-	printf("    cause: %s%s%s took %s", xr_cli_style(XR_STYLE_RED), name,
-	       xr_cli_style(XR_STYLE_PLAIN), xr_format_ns(cause->total_ns).text);
+	printf("    cause: %s%s%s %s %s", xr_cli_style(XR_STYLE_RED), name,
+	       xr_cli_style(XR_STYLE_PLAIN), waited ? "was suspended for" : "took",
+	       xr_format_ns(cause->total_ns).text);
 	if (cause->calls > 1)
-		printf(" in %s calls", xr_format_count(cause->calls).text);
+		printf(" in %s %s", xr_format_count(cause->calls).text,
+		       waited ? "switches" : "calls");
 	if (cause->typical_ns)
 		printf("; typically %s", xr_format_ns(cause->typical_ns).text);
 	else if (slow->population->typical_calls)
 		printf("; a typical call does not go there");
 	putchar('\n');
+}
+
+static void print_tail_call(const struct xr_slow_call *slow)
+{
+	g_autofree char *name = xr_text_safe(slow->tail_caller->short_name);
+
+	printf("    %s with nothing traced began at a tail call in %s, and is shown as its "
+	       "caller's\n",
+	       xr_format_ns(slow->after_tail_ns).text, name);
 }
 
 static void print_marks(const struct xr_slow_call *slow)
@@ -104,6 +117,8 @@ static void print_text(const struct xr_slowest *slowest, const struct xr_trace *
 		print_heading(slow, i + 1);
 		if (slow->cause.function)
 			print_cause(slow);
+		if (slow->after_tail_ns > slow->call.total_ns / 4)
+			print_tail_call(slow);
 		print_marks(slow);
 		putchar('\n');
 		if (slow->lines->len)
@@ -127,6 +142,8 @@ static void add_call(const struct xr_slow_call *slow, json_object *object)
 	if (slow->call.flags & XR_CALL_ARGUMENT)
 		xr_json_number(object, "argument", slow->call.argument);
 	xr_json_string(object, "cause", slow->cause.function ? slow->cause.function->name : NULL);
+	xr_json_string(object, "tail_caller", slow->tail_caller ? slow->tail_caller->name : NULL);
+	xr_json_number(object, "after_tail_ns", slow->after_tail_ns);
 	xr_lines_add_json(slow->lines, COLUMNS, 0, xr_json_array(object, "tree"));
 
 	json_object *marks = xr_json_array(object, "marks");

@@ -8,6 +8,9 @@
 
 enum {
 	LISTED = 5, /* notes of one kind in the text output; JSON has them all */
+	/* Time after a function's tail calls gets a note if it meets both limits. */
+	LEAST_TAIL_NS = 1000000,
+	TAIL_ONE_IN = 10, /* of the longest process's time */
 };
 
 static const char *const action_names[] = { "on", "off", "muted" };
@@ -142,6 +145,44 @@ static void list_muted(GPtrArray *lines, const struct xr_trace *trace)
 		    xr_format_count(count).text, plural(count), names->str);
 }
 
+static void list_uncertainty(GPtrArray *lines, const struct xr_trace *trace)
+{
+	if (trace->counts.uncertain_ns && !trace->options.in_ticks)
+		add(lines,
+		    "%s of self time is uncertain: calls were unwound or stacks were switched at "
+		    "some moment in it, so it may belong to the code that ran next",
+		    xr_format_ns(trace->counts.uncertain_ns).text);
+	add_count(lines, trace->counts.guessed_stacks, "call",
+		  "guessed to begin another fiber: a callee behind a frame of over 6K looks the "
+		  "same");
+}
+
+/* Filters leave out the callees of tail calls too, so a filtered trace gets no such note. */
+static void list_tail_calls(GPtrArray *lines, const struct xr_trace *trace)
+{
+	uint64_t least_ns = LEAST_TAIL_NS;
+	unsigned listed = 0;
+
+	if (trace->counts.filtered_events || trace->options.in_ticks)
+		return;
+	for (unsigned i = 0; i < trace->processes->len; i++) {
+		const struct xr_process *process = trace->processes->pdata[i];
+
+		least_ns = MAX(least_ns, (process->last_ns - process->first_ns) / TAIL_ONE_IN);
+	}
+	for (unsigned i = 0; i < trace->functions->len && listed < LISTED; i++) {
+		const struct xr_function *function = trace->functions->pdata[i];
+
+		if (function->after_tail_ns < least_ns)
+			continue;
+		listed++;
+		add(lines,
+		    "%s with nothing traced began at tail calls in %s, and counts as its callers' "
+		    "time; build with -fno-optimize-sibling-calls to see how much is its own",
+		    xr_format_ns(function->after_tail_ns).text, function->short_name);
+	}
+}
+
 GPtrArray *xr_caveats_list(const struct xr_trace *trace)
 {
 	GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
@@ -159,6 +200,8 @@ GPtrArray *xr_caveats_list(const struct xr_trace *trace)
 	list_some(lines, trace, list_warnings, "warnings");
 	add_count(lines, counts->unfinished_calls, "call", "unfinished: not seen to return");
 	add_count(lines, counts->calls_without_entry, "call", "with no entry in the trace");
+	list_uncertainty(lines, trace);
+	list_tail_calls(lines, trace);
 	list_some(lines, trace, list_patches, "patch changes");
 	list_muted(lines, trace);
 	list_some(lines, trace, list_triggers, "triggers");
@@ -193,6 +236,8 @@ void xr_caveats_add_counts(const struct xr_counts *counts, json_object *object)
 	xr_json_number(object, "filtered_events", counts->filtered_events);
 	xr_json_number(object, "unfinished_calls", counts->unfinished_calls);
 	xr_json_number(object, "calls_without_entry", counts->calls_without_entry);
+	xr_json_number(object, "uncertain_ns", counts->uncertain_ns);
+	xr_json_number(object, "guessed_stacks", counts->guessed_stacks);
 	xr_json_number(object, "suppressed_triggers", counts->suppressed_triggers);
 }
 

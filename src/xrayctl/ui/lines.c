@@ -37,6 +37,8 @@ static void describe_calls(GString *text, const struct xr_line *line, unsigned c
 		g_string_append_printf(text, "  [%s%s]",
 				       line->calls > 1 && (columns & XR_LINES_CALLS) ? "some " : "",
 				       state);
+	if (line->flags & XR_CALL_UNCERTAIN)
+		g_string_append(text, "  [time uncertain]");
 	if (line->function->muted)
 		g_string_append(text, "  [muted: partial]");
 }
@@ -157,6 +159,8 @@ static void add_calls(const struct xr_line *line, unsigned columns, uint64_t who
 	xr_json_number(object, "calls", line->calls);
 	xr_json_number(object, "total_ns", line->total_ns);
 	xr_json_string(object, "state", xr_call_state(line->flags));
+	if (line->flags & XR_CALL_UNCERTAIN)
+		xr_json_bool(object, "uncertain", true);
 	if (columns & XR_LINES_SELF)
 		xr_json_number(object, "self_ns", line->self_ns);
 	if (columns & XR_LINES_START) {

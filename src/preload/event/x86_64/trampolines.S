@@ -109,11 +109,19 @@
 	RESTORE rdx
 .endm
 
-/* Calls xr_on_call(word, first argument). %rax, %rdx and %rcx are saved, \above bytes below the
+/* Loads xr_sp() of the traced function's return address, which is just past the sled's own. That
+ * one is \above bytes up the stack. */
+.macro LOAD_SP above, register
+	lea \above + 8(%rsp), \register
+	shr $XR_SP_SHIFT, \register
+.endm
+
+/* Calls xr_on_call(word, first argument, sp). %rax, %rdx and %rcx are saved, \above bytes below the
  * return address. */
 .macro SLOW_PATH kind, above
 	mov \above(%rsp), %rax
 	WORD_\kind
+	LOAD_SP \above, %rdx
 	SAVE rsi, rdi, r8, r9, r10, r11
 	mov %rdi, %rsi
 	mov %eax, %edi
@@ -150,17 +158,19 @@ BEGIN xr_trampoline_\kind
 	cmp %fs:XR_THREAD_LIMIT(%rcx), %edx /* so even a damaged cursor stays in the block */
 	jae .L\kind\()_abort
 	add %fs:XR_THREAD_DATA(%rcx), %rdx
-	mov %rax, 16(%rdx)
-	sub 8(%rdx), %rax
+	mov %rax, XR_RECORD_BYTES + XR_LAST_TIME(%rdx)
+	sub XR_LAST_TIME(%rdx), %rax
 	cmp $0x7fffffff, %rax
 	ja .L\kind\()_abort
 	mov %eax, 4(%rdx)
 	mov 24 + 8 * \keeps_flags(%rsp), %rax
 	WORD_\kind
 	mov %eax, (%rdx)
+	LOAD_SP (24+8*\keeps_flags), %rax
+	mov %eax, XR_RECORD_SP(%rdx)
 	mov %fs:XR_THREAD_BLOCK(%rcx), %rdx
 	/* x86 keeps stores in order, so this is a release. Pairs with xr_blocks_read(). */
-	addq $XR_CURSOR_EVENT + 8, (%rdx)
+	addq $XR_CURSOR_EVENT + XR_RECORD_BYTES, (%rdx)
 .L\kind\()_end:
 	.cfi_remember_state
 	RETURN \keeps_flags
@@ -250,6 +260,7 @@ BEGIN xr_trampoline_\kind
 	.endif
 	shl $8, %esi
 	or $(XR_LONG_FIRST_SLED_EVENT + \typed) << 1 | 1, %esi
+	xor %r8d, %r8d
 	call xr_append
 	test %al, %al
 	jz 1f
@@ -268,10 +279,12 @@ FINISH xr_trampoline_\kind
 EVENT_TRAMPOLINE custom_event, 0
 EVENT_TRAMPOLINE typed_event, 1
 
-/* bool xr_append(now, word, value, payload): see trampolines.h. */
+/* bool xr_append(now, word, value, payload, sp): see trampolines.h. */
 .macro APPEND name, restartable
 BEGIN \name
-	mov %esi, %r8d
+	shl $32, %r8		/* the stack pointer, above the word */
+	mov %esi, %esi
+	or %rsi, %r8
 	mov %rcx, %rsi
 	.if \restartable
 	RSEQ_BEGIN \name, %rcx
@@ -282,29 +295,32 @@ BEGIN \name
 	cmp %rax, %fs:XR_THREAD_GENERATION(%rcx)
 	jne .L\name\()_abort
 	.endif
-	mov $8, %r9d		/* the record's size */
+	mov $XR_RECORD_BYTES, %r9d /* the record's size */
 	test $1, %r8b
 	jz 1f
 	mov %r8d, %r9d
 	shr $8, %r9d
-	add $XR_LONG_HEAD_BYTES + 7, %r9d
-	and $-8, %r9d
+	add $XR_LONG_HEAD_BYTES + 3, %r9d
+	and $-4, %r9d
 1:	mov %fs:XR_THREAD_BLOCK(%rcx), %r10
 	movzwl (%r10), %r11d
-	lea -8(%r11, %r9), %eax
+	lea -XR_RECORD_BYTES(%r11, %r9), %eax
 	cmp %fs:XR_THREAD_LIMIT(%rcx), %eax
 	jae .L\name\()_abort
 	add %fs:XR_THREAD_DATA(%rcx), %r11
 	prefetchw 512(%r11)	/* long records soon reach lines that the collector has read */
-	mov %rdi, 8(%r11, %r9)
-	sub 8(%r11), %rdi
+	mov %rdi, XR_LAST_TIME(%r11, %r9)
+	sub XR_LAST_TIME(%r11), %rdi
 	cmp $0x7fffffff, %rdi
 	ja .L\name\()_abort
 	mov %r8d, (%r11)
 	mov %edi, 4(%r11)
+	mov %r8, %rax
+	shr $32, %rax
+	mov %eax, XR_RECORD_SP(%r11)
 	test $1, %r8b
 	jz 5f
-	mov %rdx, 16(%r11)
+	mov %rdx, XR_LONG_VALUE(%r11)
 	mov %r8d, %ecx
 	shr $8, %ecx
 	jmp 3f
