@@ -4,3 +4,6 @@ UNIT_SOURCES += tests/unit/calls.c tests/unit/histogram.c tests/unit/logs.c test
 E2E_TESTS += tests/e2e/llvm_differential.sh tests/e2e/reading.sh tests/e2e/reading_traces.sh
 E2E_TESTS += tests/e2e/damaged_files.sh
 STRESS_TESTS += tests/e2e/damaged_files.sh
+
+UNIT_SOURCES += tests/unit/patterns.c
+E2E_TESTS += tests/e2e/names.sh

@@ -38,7 +38,7 @@ enum xr_note_type {
 	XR_NOTE_PROCESS = 1,  /* once, first. Strings: program, host, command line, options */
 	XR_NOTE_CLOCK = 2,    /* before the first event, then about once a second */
 	XR_NOTE_MODULE = 3,   /* before its functions. Strings: path, build id in hex */
-	XR_NOTE_FUNCTION = 4, /* before the id's first use. Strings: demangled name, symbol */
+	XR_NOTE_FUNCTION = 4, /* before the id's first use. Strings: name, symbol, file, aliases */
 	XR_NOTE_TOTALS = 5,   /* ends each write; the last one has the file's totals */
 	XR_NOTE_PATCH = 6,    /* sleds were switched on or off. Tail: u32 function ids */
 	XR_NOTE_TRIGGER = 7,  /* a slow call, or the program, asked for this snapshot */

@@ -92,6 +92,8 @@ struct xr_module_entry {
 	uint64_t modified_ns;
 	uint64_t text_start; /* at link time */
 	uint64_t text_end;
+	uint64_t map_address; /* of the instrumentation map, at link time */
+	uint64_t map_bytes;
 	uint64_t bias;	 /* these two change only while it is unloaded */
 	uint64_t island; /* see patcher/sled.h; or, if it is hooked, its bitmap of muted ids */
 	/* The holder of the patch lock changes these three. */
@@ -102,7 +104,7 @@ struct xr_module_entry {
 	uint8_t build_id[XR_BUILD_ID_BYTES];
 	char path[];
 };
-_Static_assert(sizeof(struct xr_module_entry) == 120, "shared layout");
+_Static_assert(sizeof(struct xr_module_entry) == 136, "shared layout");
 
 enum xr_policy {
 	XR_POLICY_OFF,

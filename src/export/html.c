@@ -122,7 +122,7 @@ static void write_function(const struct page *page, struct xr_stats *stats)
 			 xr_histogram_percentile(durations, 50),
 			 xr_histogram_percentile(durations, 99), durations->max,
 			 stats->unfinished_calls, stats->function->muted);
-	write_string(page->out, ",\"name\":", stats->function->name);
+	write_string(page->out, ",\"name\":", stats->function->label);
 	write_histogram(page->out, durations);
 	write_slowest(page, stats->function);
 	xr_output_text(page->out, "}");

@@ -27,7 +27,8 @@ struct sled_walk {
 	struct xr_site site;
 	uint8_t *bytes; /* of the sled, in `window`; NULL if it is outside the text */
 
-	uint64_t start; /* of the window; 0 before the first */
+	uint64_t start;	   /* of the window; 0 before the first */
+	uint64_t code_end; /* of the executable segment that the window is in, at link time */
 	size_t changed_from;
 	size_t changed_to;
 	uint8_t window[PAGE_BYTES + XR_SLED_MAX_BYTES];
@@ -54,13 +55,30 @@ static void mark_changed(struct sled_walk *walk, size_t offset, size_t size)
 		write_back(walk);
 }
 
-static void move_window(struct sled_walk *walk, uint64_t start)
+/* The end of the executable segment that holds a link-time address, or 0 if none does. */
+static uint64_t end_of_code(const struct xr_target *target, uint64_t address)
 {
-	uint64_t left = walk->target->bias + walk->target->text_end - start;
+	if (address < target->text_start || address >= target->text_end)
+		return 0;
+	for (size_t i = 0; i < target->segment_count; i++) {
+		const Elf64_Phdr *segment = &target->segments[i];
+		uint64_t end = segment->p_vaddr + segment->p_memsz;
+
+		if (segment->p_type == PT_LOAD && segment->p_flags & PF_X &&
+		    address >= segment->p_vaddr && address < end)
+			return end < target->text_end ? end : target->text_end;
+	}
+	return target->segments ? 0 : target->text_end;
+}
+
+static void move_window(struct sled_walk *walk, uint64_t start, uint64_t code_end)
+{
+	uint64_t left = walk->target->bias + code_end - start;
 	size_t size = left < sizeof(walk->window) ? left : sizeof(walk->window);
 
 	write_back(walk);
 	walk->start = start;
+	walk->code_end = code_end;
 	memset(walk->window + size, 0, sizeof(walk->window) - size);
 	if (!walk->error)
 		walk->error = walk->code->read(walk->code, start, walk->window, size);
@@ -84,12 +102,17 @@ static bool next_sled(struct sled_walk *walk)
 			(struct xr_site){ address, target->island, target->first_id + sled->id - 1,
 					  tail_slot, sled->kind };
 		walk->bytes = NULL;
-		if (sled->address < target->text_start || sled->address >= target->text_end ||
-		    xr_sled_bytes(sled->kind) > target->text_end - sled->address ||
+
+		bool is_in_window = page && page == walk->start && sled->address < walk->code_end &&
+				    sled->address >= target->text_start;
+		uint64_t code_end =
+			is_in_window ? walk->code_end : end_of_code(target, sled->address);
+
+		if (!code_end || xr_sled_bytes(sled->kind) > code_end - sled->address ||
 		    sled->version != XR_MAP_MAX_VERSION)
 			return true;
-		if (page != walk->start || !page)
-			move_window(walk, page);
+		if (!is_in_window)
+			move_window(walk, page, code_end);
 		walk->bytes = walk->window + (address - page);
 		return !walk->error;
 	}

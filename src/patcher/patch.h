@@ -7,6 +7,7 @@
 #include "patcher/map.h"
 #include "patcher/sled.h"
 
+#include <elf.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -33,6 +34,10 @@ struct xr_target {
 	/* Built with -finstrument-functions. It has no sleds: `island` is the address of a bitmap
 	 * of muted ids, which the hooks consult. */
 	bool is_hooked;
+	/* The module's program headers. With several executable segments, the text has gaps that
+	 * may not be mapped. NULL means that it has none. */
+	const Elf64_Phdr *segments;
+	size_t segment_count;
 };
 
 struct xr_survey {

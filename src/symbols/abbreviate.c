@@ -82,5 +82,8 @@ char *xr_name_abbreviate(const char *safe, size_t columns)
 
 	while (xr_text_columns(g_utf8_prev_char(tail)) + strlen(DOTS) <= columns)
 		tail = g_utf8_prev_char(tail);
-	return g_strconcat(DOTS, tail, NULL);
+
+	const char *scope = strstr(tail, "::");
+
+	return g_strconcat(DOTS, scope ? scope : tail, NULL);
 }

@@ -24,6 +24,8 @@ struct xr_binary {
 	int fd;
 	Elf *elf;
 	char *build_id;
+	const Elf64_Phdr *segments;
+	size_t segment_count;
 	struct xr_map map;
 	GArray *functions; /* the address of each id, from 1 */
 	Dwfl *dwfl;
@@ -112,20 +114,27 @@ static Elf_Scn *find_section(Elf *elf, const char *name, GElf_Shdr *section)
 	return scn;
 }
 
+void xr_binary_set_map(struct xr_binary *binary, const struct xr_map *map)
+{
+	uint8_t *bytes = g_memdup2(map->bytes, map->size_bytes);
+
+	binary->map = (struct xr_map){ bytes, map->size_bytes, map->address };
+	if (holds_absolute_addresses(&binary->map))
+		relocate(binary->elf, bytes, &binary->map);
+	for (struct xr_map_walk walk = { 0 }; xr_map_next(&binary->map, &walk);)
+		if (walk.sled.id > binary->functions->len)
+			g_array_append_val(binary->functions, walk.sled.function);
+}
+
 static void read_map(struct xr_binary *binary)
 {
 	GElf_Shdr section;
 	Elf_Scn *scn = find_section(binary->elf, XR_MAP_SECTION, &section);
 	Elf_Data *data = scn ? elf_rawdata(scn, NULL) : NULL;
 
-	if (!data || !data->d_buf || data->d_size < XR_MAP_ENTRY_BYTES)
-		return;
-
-	uint8_t *bytes = g_memdup2(data->d_buf, data->d_size);
-
-	binary->map = (struct xr_map){ bytes, data->d_size, section.sh_addr };
-	if (holds_absolute_addresses(&binary->map))
-		relocate(binary->elf, bytes, &binary->map);
+	if (data && data->d_buf && data->d_size >= XR_MAP_ENTRY_BYTES)
+		xr_binary_set_map(binary,
+				  &(struct xr_map){ data->d_buf, data->d_size, section.sh_addr });
 }
 
 static Elf *begin_elf(int fd)
@@ -159,9 +168,9 @@ int xr_binary_open(int fd, struct xr_binary **binary)
 	self->build_id = read_build_id(elf);
 	self->functions = g_array_new(FALSE, FALSE, sizeof(uint64_t));
 	read_map(self);
-	for (struct xr_map_walk walk = { 0 }; xr_map_next(&self->map, &walk);)
-		if (walk.sled.id > self->functions->len)
-			g_array_append_val(self->functions, walk.sled.function);
+	self->segments = elf64_getphdr(elf);
+	if (self->segments)
+		elf_getphdrnum(elf, &self->segment_count);
 	*binary = self;
 	return 0;
 }
@@ -201,6 +210,12 @@ bool xr_binary_section(struct xr_binary *binary, const char *name, uint64_t *add
 const struct xr_map *xr_binary_map(struct xr_binary *binary)
 {
 	return &binary->map;
+}
+
+const Elf64_Phdr *xr_binary_segments(struct xr_binary *binary, size_t *count)
+{
+	*count = binary->segment_count;
+	return binary->segments;
 }
 
 uint64_t xr_binary_function_address(struct xr_binary *binary, uint32_t id)

@@ -27,6 +27,12 @@ bool xr_binary_section(struct xr_binary *binary, const char *name, uint64_t *add
  * the file has no sleds. */
 const struct xr_map *xr_binary_map(struct xr_binary *binary);
 
+/* Gives a copy of `map` to a binary that has none, because it has no section headers. */
+void xr_binary_set_map(struct xr_binary *binary, const struct xr_map *map);
+
+/* The program headers. */
+const Elf64_Phdr *xr_binary_segments(struct xr_binary *binary, size_t *count);
+
 /* The link-time address of a function id, or 0 if the map lacks that id. Ids count from 1. */
 uint64_t xr_binary_function_address(struct xr_binary *binary, uint32_t id);
 

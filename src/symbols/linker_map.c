@@ -13,7 +13,6 @@ struct map_parser {
 	GHashTable *names;
 	const char *section; /* whose address may be on the next line */
 	bool is_output;
-	bool in_text;
 	bool has_sleds;
 	struct xr_binary *binary;
 	const char *misplaced; /* an output section that the binary has elsewhere */
@@ -47,7 +46,7 @@ static const char *function_in(const char *section)
 
 static void add_name(struct map_parser *parser, uint64_t address, const char *name)
 {
-	if (parser->in_text && name && !g_hash_table_contains(parser->names, (void *)address))
+	if (name && !g_hash_table_contains(parser->names, (void *)address))
 		g_hash_table_insert(parser->names, (void *)address, g_strdup(name));
 }
 
@@ -62,8 +61,9 @@ static void check_section(struct map_parser *parser, uint64_t address, uint64_t 
 		parser->misplaced = parser->section;
 }
 
-/* An output section starts in column 0, an input section in column 1, and a symbol further in. */
-static void parse_line(struct map_parser *parser, char *line)
+/* In GNU ld's map, an output section starts in column 0, an input section in column 1, and a symbol
+ * further in. */
+static void parse_gnu_line(struct map_parser *parser, char *line)
 {
 	size_t indent = strspn(line, " \t");
 	char *rest = g_strchomp(line + indent);
@@ -72,8 +72,6 @@ static void parse_line(struct map_parser *parser, char *line)
 	if (*rest && !g_str_has_prefix(rest, "0x")) {
 		parser->section = strsep(&rest, " \t");
 		parser->is_output = indent == 0;
-		if (parser->is_output)
-			parser->in_text = strstr(parser->section, "text") != NULL;
 	}
 	if (!rest || !parse_hex(&rest, &address))
 		return;
@@ -88,10 +86,44 @@ static void parse_line(struct map_parser *parser, char *line)
 	parser->section = NULL;
 }
 
+/* A line of lld's map is "VMA LMA SIZE ALIGN NAME", the first three in hex. The name of an output
+ * section follows one space, that of an input section nine, and a symbol seventeen. */
+static void parse_lld_line(struct map_parser *parser, char *line)
+{
+	enum {
+		ADDRESS,
+		LOAD_ADDRESS,
+		SIZE,
+		ALIGNMENT,
+		NUMBERS,
+		SYMBOL_INDENT = 17
+	};
+	uint64_t numbers[NUMBERS];
+
+	for (size_t i = 0; i < NUMBERS; i++)
+		numbers[i] = g_ascii_strtoull(line, &line, 16);
+
+	size_t indent = strspn(line, " ");
+	const char *name = g_strstrip(line);
+
+	if (indent == 1) {
+		parser->section = name;
+		check_section(parser, numbers[ADDRESS], numbers[SIZE]);
+	} else if (indent == SYMBOL_INDENT && numbers[SIZE]) {
+		add_name(parser, numbers[ADDRESS], name);
+	}
+}
+
+static bool is_from_lld(char *const *lines)
+{
+	return *lines &&
+	       g_regex_match_simple("^\\s*VMA\\s+LMA\\s+Size\\s+Align\\s", *lines, G_REGEX_RAW, 0);
+}
+
 static bool check(const struct map_parser *parser, const char *path, GError **error)
 {
 	if (!parser->has_sleds || g_hash_table_size(parser->names) == 0)
-		return XR_FAIL(error, "%s is not GNU ld's map of a program with sleds", path);
+		return XR_FAIL(error, "%s is not a linker's map of a program with sleds", path);
 	return !parser->misplaced ||
 	       XR_FAIL(error, "%s is the map of another link: its %s differs from the binary's",
 		       path, parser->misplaced);
@@ -106,6 +138,8 @@ GHashTable *xr_linker_map_read(const char *path, struct xr_binary *binary, GErro
 
 	struct map_parser parser = { .names = g_hash_table_new_full(NULL, NULL, NULL, g_free),
 				     .binary = binary };
+	void (*parse_line)(struct map_parser *, char *) =
+		is_from_lld(lines) ? parse_lld_line : parse_gnu_line;
 
 	for (char **line = lines; *line; line++)
 		parse_line(&parser, *line);

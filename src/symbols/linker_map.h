@@ -1,4 +1,4 @@
-/* linker_map.h: the function names in a map file that GNU ld wrote (-Wl,-Map=FILE). */
+/* linker_map.h: the function names in a map file that GNU ld, gold or lld wrote (-Wl,-Map=FILE). */
 #ifndef XR_SYMBOLS_LINKER_MAP_H
 #define XR_SYMBOLS_LINKER_MAP_H
 
@@ -6,8 +6,8 @@
 
 #include <glib.h>
 
-/* Returns a table from address (a pointer-sized key) to name. It holds the global symbols, and the
- * static functions too if they were compiled with -ffunction-sections. If `binary` is given and its
+/* Returns a table from address (a pointer-sized key) to name. GNU ld lists static functions only
+ * if they were compiled with -ffunction-sections. If `binary` is given and its
  * sections lie elsewhere than the map file says, the map is from another link, and is refused. */
 GHashTable *xr_linker_map_read(const char *path, struct xr_binary *binary, GError **error);
 

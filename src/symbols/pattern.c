@@ -38,9 +38,12 @@ static char *glob_for_dots(const char *name)
 {
 	GString *glob = g_string_new(NULL);
 
-	for (; *name; name++)
-		g_string_append_printf(glob, strchr("*?[\\", *name) ? "\\%c" : "%c", *name);
-	g_string_replace(glob, "...", "*", 0);
+	for (size_t dots; *name; name += dots >= 3 ? dots : 1) {
+		dots = strspn(name, ".");
+		if (strchr("*?[\\", *name))
+			g_string_append_c(glob, '\\');
+		g_string_append_c(glob, dots >= 3 ? '*' : *name);
+	}
 	return g_string_free(glob, FALSE);
 }
 

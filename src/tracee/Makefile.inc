@@ -7,6 +7,7 @@ libtracee_a_SOURCES = \
 	src/tracee/client.c src/tracee/client.h \
 	src/tracee/clock.c src/tracee/clock.h \
 	src/tracee/collector_wait.c src/tracee/collector_wait.h \
+	src/tracee/deleted_file.c src/tracee/deleted_file.h \
 	src/tracee/directory.c src/tracee/directory.h \
 	src/tracee/executable.c src/tracee/executable.h \
 	src/tracee/filter.c src/tracee/filter.h \

@@ -3,6 +3,7 @@
 #include "common/bitmap.h"
 #include "common/fdr.h"
 #include "common/units.h"
+#include "tracee/deleted_file.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -76,6 +77,25 @@ static struct xr_binary *find_binary(const struct xr_module_file *entry,
 
 	for (size_t i = 0; !binary && i < G_N_ELEMENTS(paths); i++)
 		binary = open_binary(paths[i], module, entry->build_id);
+
+	g_autoptr(GPtrArray) links =
+		binary ? NULL : xr_deleted_file_links(pid, module, entry->path);
+
+	for (guint i = 0; !binary && i < links->len; i++)
+		binary = open_binary(links->pdata[i], module, entry->build_id);
+	return binary;
+}
+
+static struct xr_binary *rebuild_binary(const struct xr_module_file *entry,
+					const struct xr_module_entry *module,
+					const struct xr_view *view)
+{
+	struct xr_binary *binary = xr_deleted_file_rebuild(view, module);
+
+	/* The program may have unloaded the module meanwhile, and mapped something else there. */
+	if (binary && (entry->shared->loads != module->loads ||
+		       strcmp(entry->build_id, xr_binary_build_id(binary)) != 0))
+		g_clear_pointer(&binary, xr_binary_close);
 	return binary;
 }
 
@@ -101,6 +121,9 @@ static struct xr_module_file *new_entry(const struct xr_module_table *modules,
 		.build_id = g_string_free(build_id, FALSE),
 	};
 	entry->binary = find_binary(entry, module, modules->view->identity.pid);
+	entry->is_file_gone = !entry->binary;
+	if (entry->is_file_gone)
+		entry->binary = rebuild_binary(entry, module, modules->view);
 	if (modules->reads_at_once)
 		xr_module_file_symbol(entry, entry->first_id);
 	return entry;
@@ -166,31 +189,45 @@ const char *xr_module_file_symbol(const struct xr_module_file *entry, uint32_t i
 			     : NULL;
 }
 
+static void add_function(struct xr_module_file *entry, uint32_t index)
+{
+	uint64_t address = xr_module_file_address(entry, entry->first_id + index);
+	struct xr_module_function function = { index, address,
+					       xr_names_from_binary(entry->binary, address) };
+
+	if (!function.names)
+		function.names = xr_names_new("", NULL);
+	xr_names_set_place(function.names, entry->path, address);
+	g_array_append_val(entry->functions, function);
+}
+
+/* In a hooked module, the id of a function's first byte stands for it. */
+static void add_hooked_functions(struct xr_module_file *entry)
+{
+	const GArray *symbols = xr_binary_symbols(entry->binary);
+	uint64_t previous = UINT64_MAX;
+
+	for (guint i = 0; i < symbols->len; i++) {
+		uint64_t index =
+			g_array_index(symbols, struct xr_symbol, i).address - entry->text_start;
+
+		if (index < entry->ids && index != previous)
+			add_function(entry, (uint32_t)index);
+		previous = index;
+	}
+}
+
 const GArray *xr_module_file_functions(struct xr_module_file *entry)
 {
-	const char *previous = NULL;
-
 	if (entry->functions)
 		return entry->functions;
 	entry->functions = g_array_new(FALSE, FALSE, sizeof(struct xr_module_function));
 	g_array_set_clear_func(entry->functions, free_function);
-	for (uint32_t index = 0; entry->binary && index < entry->ids; index++) {
-		const char *symbol = xr_module_file_symbol(entry, entry->first_id + index);
-
-		/* In a hooked module, only the id of a function's first byte stands for it. */
-		if (entry->flags & XR_MODULE_HOOKED && (!symbol || symbol == previous))
-			continue;
-		previous = symbol;
-
-		uint64_t address = xr_module_file_address(entry, entry->first_id + index);
-		struct xr_module_function function = { index, address,
-						       symbol ? xr_names_from_binary(entry->binary,
-										     address)
-							      : xr_names_new("", NULL) };
-
-		xr_names_set_place(function.names, entry->path, address);
-		g_array_append_val(entry->functions, function);
-	}
+	if (entry->binary && entry->flags & XR_MODULE_HOOKED)
+		add_hooked_functions(entry);
+	else
+		for (uint32_t index = 0; entry->binary && index < entry->ids; index++)
+			add_function(entry, index);
 	return entry->functions;
 }
 

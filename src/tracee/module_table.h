@@ -24,8 +24,9 @@ struct xr_module_file {
 	uint64_t inode;
 	char *path;
 	char *build_id;
-	struct xr_binary *binary; /* NULL if the file has gone or changed */
-	GArray *functions;	  /* see xr_module_file_functions() */
+	struct xr_binary *binary; /* NULL if the file is gone, and so is the process's copy */
+	bool is_file_gone; /* deleted or changed; `binary` then has only the exported symbols */
+	GArray *functions; /* see xr_module_file_functions() */
 };
 
 struct xr_module_table {

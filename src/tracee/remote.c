@@ -83,6 +83,7 @@ int xr_remote_locate(struct xr_remote *remote, const struct xr_module_file *file
 				      file->first_id,
 				      .ids = file->ids,
 				      .is_hooked = file->flags & XR_MODULE_HOOKED };
+	target->segments = xr_binary_segments(file->binary, &target->segment_count);
 	return 0;
 }
 

@@ -109,12 +109,15 @@ static void note_modules(struct xr_batch *batch)
 
 		put_with_strings(&batch->head, XR_NOTE_OF(XR_NOTE_MODULE, numbers),
 				 (const char *[]){ entry->path, entry->build_id, NULL });
-		if (entry->binary)
+		if (!entry->is_file_gone)
 			continue;
 
-		g_autofree char *warning = g_strdup_printf(
-			"%s was deleted, changed or unreadable, so its functions have no names",
-			entry->path);
+		g_autofree char *warning =
+			g_strdup_printf("%s was deleted, changed or unreadable, so %s; name them "
+					"with --debug-file and a copy of that build",
+					entry->path,
+					entry->binary ? "its static functions have no names"
+						      : "its functions have no names");
 
 		put_with_strings(&batch->head, (struct xr_note){ .type = XR_NOTE_WARNING },
 				 (const char *[]){ warning, NULL });

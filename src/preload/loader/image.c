@@ -326,25 +326,45 @@ static void read_build_id(const struct xr_image *image, const Elf64_Phdr *header
 	}
 }
 
+static bool is_code(const Elf64_Phdr *header)
+{
+	return header->p_type == PT_LOAD && header->p_flags & PF_X;
+}
+
+/* The text runs from the first executable segment to the last. It leaves out those that are too far
+ * from the largest: every sled must reach the island, and a hooked module has an id for each byte.
+ */
+static void find_text(const struct xr_image *image, struct xr_module_entry *module)
+{
+	const Elf64_Phdr *end = image->headers + image->header_count, *largest = NULL;
+	uint64_t reach = module->flags & XR_MODULE_HOOKED ? 32 << 20 : 512 << 20;
+
+	for (const Elf64_Phdr *header = image->headers; header < end; header++)
+		if (is_code(header) && (!largest || header->p_memsz > largest->p_memsz))
+			largest = header;
+	/* The headers are in the order of their addresses. */
+	for (const Elf64_Phdr *header = image->headers; largest && header < end; header++) {
+		if (!is_code(header) || header->p_vaddr + reach < largest->p_vaddr ||
+		    header->p_vaddr + header->p_memsz > largest->p_vaddr + largest->p_memsz + reach)
+			continue;
+		if (!module->text_end)
+			module->text_start = header->p_vaddr;
+		module->text_end = header->p_vaddr + header->p_memsz;
+	}
+}
+
 static void describe(const struct xr_image *image, long fd, struct xr_module_entry *module)
 {
 	struct stat status = { 0 };
 	char link[48];
 
-	module->text_start = UINT64_MAX;
+	find_text(image, module);
 	for (size_t i = 0; i < image->header_count; i++) {
 		const Elf64_Phdr *header = &image->headers[i];
 
 		if (header->p_type == PT_NOTE &&
 		    is_readable(image, header->p_vaddr, header->p_memsz))
 			read_build_id(image, header, module);
-		/* Where there are several, the largest: the gap between two may not be mapped. */
-		if (header->p_type == PT_LOAD && header->p_flags & PF_X &&
-		    (!module->text_end ||
-		     header->p_memsz > module->text_end - module->text_start)) {
-			module->text_start = header->p_vaddr;
-			module->text_end = header->p_vaddr + header->p_memsz;
-		}
 	}
 	xr_sys(fstat, fd, &status);
 	module->device = status.st_dev;

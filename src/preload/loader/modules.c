@@ -43,6 +43,8 @@ struct loaded_object {
 	bool initialised;
 	bool in_other_namespace;
 	bool unloads_silently; /* it has sleds, and no __cxa_finalize tells us before it goes */
+	struct xr_module_entry
+		*published;		/* in the module table, and waiting for start_tracing() */
 	struct xr_module_entry *module; /* NULL if it is not traced */
 	struct xr_target target;
 	size_t island_bytes;
@@ -181,6 +183,8 @@ static void start_tracing(struct loaded_object *object, struct xr_module_entry *
 		xr_module_entry_set_unloaded(module);
 	if (object->target.is_hooked)
 		bind_hooks(object, module->path);
+	if (module->flags & XR_MODULE_EXECUTABLE)
+		unknown_in_sample = sample(object->target).unknown;
 	if (!past_startup && xr_attached_options())
 		return;
 	if (unannounced && may_have_run)
@@ -215,9 +219,12 @@ static int add_module(struct loaded_object *object, const struct xr_module_entry
 		xr_hooks_remove(module);
 	if (error || !xr_config.started)
 		return error;
-	start_tracing(object, module);
-	if (module->flags & XR_MODULE_EXECUTABLE)
-		unknown_in_sample = sample(object->target).unknown;
+	/* What a name in `only` or `skip` means depends on all the modules that the program starts
+	 * with, so the worker must see them all before it chooses the functions of any. */
+	if (past_startup || xr_attached_options())
+		start_tracing(object, module);
+	else
+		object->published = module;
 	return 0;
 }
 
@@ -283,10 +290,16 @@ static void inspect(struct loaded_object *object)
 	if (error || !module->text_end)
 		return;
 	module->ids = count_ids(&map, module);
-	object->target = (struct xr_target){
-		map,	      module->text_start, module->text_end,
-		module->bias, .ids = module->ids, .is_hooked = module->flags & XR_MODULE_HOOKED
-	};
+	module->map_address = map.address;
+	module->map_bytes = map.size_bytes;
+	object->target = (struct xr_target){ map,
+					     module->text_start,
+					     module->text_end,
+					     module->bias,
+					     .ids = module->ids,
+					     .is_hooked = module->flags & XR_MODULE_HOOKED,
+					     .segments = object->image.headers,
+					     .segment_count = object->image.header_count };
 	if (sample(object->target).foreign) {
 		xr_warn("LLVM's XRay runtime has patched %s, so xrayd leaves it alone",
 			module->path);
@@ -498,6 +511,11 @@ static void scan(uintptr_t initialising, bool is_late)
 		objects[i].inspected = true;
 		/* What we find on attaching has run its _init already. */
 		objects[i].initialised |= !past_startup && xr_attached_options();
+	}
+	for (size_t i = 0; i < object_count; i++) {
+		if (objects[i].published && xr_config.started)
+			start_tracing(&objects[i], objects[i].published);
+		objects[i].published = NULL;
 	}
 	/* Also in objects with no sleds, through which traced calls can be left. */
 	for (size_t i = 0; i < object_count && xr_config.started; i++) {

@@ -27,7 +27,7 @@ struct xr_llvm {
 	XR_LLVM_VALUE("output", 'o', &(llvm)->output_path, "Write here; - is stdout", "FILE")
 #define XR_LLVM_LINKER_MAP(llvm)                                                                   \
 	XR_LLVM_VALUE("linker-map", 0, &(llvm)->reading.linker_map_path,                           \
-		      "With a stripped binary, GNU ld's map file", "FILE")
+		      "With a stripped binary, the map file of GNU ld or lld", "FILE")
 #define XR_LLVM_MAP(llvm)                                                                          \
 	XR_LLVM_VALUE("instr_map", 'm', &(llvm)->reading.map_path,                                 \
 		      "The binary or YAML map that names the functions", "FILE"),                  \

@@ -87,12 +87,12 @@ static void list_triggers(GArray *notes, const struct xr_process *process)
 					     "thread %u asked for a snapshot", trigger->tid);
 		else if (process->trace->options.in_ticks)
 			xr_process_notes_add(notes, process, trigger->start_ns,
-					     "trigger: %s on thread %u", trigger->function->name,
+					     "trigger: %s on thread %u", trigger->function->label,
 					     trigger->tid);
 		else
 			xr_process_notes_add(notes, process, trigger->start_ns,
 					     "trigger: %s took %s on thread %u",
-					     trigger->function->name,
+					     trigger->function->label,
 					     xr_format_ns(trigger->end_ns - trigger->start_ns).text,
 					     trigger->tid);
 	}
