@@ -2,6 +2,7 @@
 # make check TESTS=tests/e2e/smoke.sh  one file
 # make installcheck                    the end-to-end tests, against the installed programs
 # make check-stubbed                   that those tests fail with a broken xrayctl: see tests/stubs.sh
+# make check-vm                        the cases that need other kernel settings, in qemu
 # make stress                          the long runs
 # make fuzz                            see tests/fuzz/Makefile.inc
 #
@@ -21,6 +22,7 @@ include tests/reader.inc
 include tests/api.inc
 include tests/points.inc
 include tests/fuzz/Makefile.inc
+include tests/vm/Makefile.inc
 
 check_PROGRAMS += tests/unit/suites tests/supervise
 tests_unit_suites_SOURCES = tests/unit/main.c tests/unit/suite.h $(UNIT_SOURCES)
@@ -35,9 +37,9 @@ SH_LOG_DRIVER = $(LOG_DRIVER) --ignore-exit
 SH_LOG_COMPILER = bash
 EXTRA_DIST += tests/lib.sh tests/stubs.sh tests/bin tests/data tests/e2e tests/programs
 
-# The test programs that tests/bin/compile-once has kept.
+# The test programs that tests/bin/compile-once has kept, and what tests/vm/boot has downloaded.
 mostlyclean-local:
-	rm -rf tests/compiled
+	rm -rf tests/compiled tests/guest-kernel
 
 INSTALLCHECK_TESTS = $(E2E_TESTS)
 installcheck-local:

@@ -203,9 +203,9 @@ need_root() {
 	((EUID == 0)) || skip "needs root"
 }
 
-# For a case that measures or limits the memory of xrayd or xrayctl. See scripts/test-sanitized.
+# For a case that looks at the memory or the system calls of xrayd or xrayctl. See scripts/test-sanitized.
 need_unsanitized() {
-	[[ ! -v XR_SANITIZED ]] || skip "a sanitizer changes how much memory is used"
+	[[ ! -v XR_SANITIZED ]] || skip "a sanitizer uses memory and system calls of its own"
 }
 
 # --- Expectations

@@ -54,6 +54,16 @@ bool xr_owner_lives(int fd)
 	return would_conflict(fd, XR_LOCK_OWNER, F_RDLCK);
 }
 
+/* In a user namespace, the host's root may appear as another id: usually 65534, like every user who
+ * is not mapped there. /proc always belongs to the host's root, so it shows which. */
+static bool is_same_user(uid_t file_owner, uid_t uid)
+{
+	struct stat proc;
+
+	return file_owner == uid ||
+	       (uid == 0 && stat("/proc", &proc) == 0 && file_owner == proc.st_uid);
+}
+
 bool xr_daemon_runs(int dir_fd, uid_t uid)
 {
 	char name[XR_NAME_BYTES];
@@ -66,10 +76,18 @@ bool xr_daemon_runs(int dir_fd, uid_t uid)
 	if (fd < 0)
 		return false;
 
-	bool runs = fstat(fd, &status) == 0 && status.st_uid == uid && xr_owner_lives(fd);
+	bool runs =
+		fstat(fd, &status) == 0 && is_same_user(status.st_uid, uid) && xr_owner_lives(fd);
 
 	close(fd);
 	return runs;
+}
+
+void xr_collector_publish_pid(int fd)
+{
+	struct flock lock = { .l_type = F_WRLCK, .l_start = XR_LOCK_PID, .l_len = 1 };
+
+	fcntl(fd, F_SETLK, &lock);
 }
 
 int xr_run_create(int dir_fd, uint64_t *collector)

@@ -35,6 +35,7 @@ enum {
 	XR_LOCK_CONTROL = 2,   /* the one xrayctl that is switching a segment's process */
 	XR_LOCK_REQUEST = 3,   /* that xrayctl, while it waits for the answer to its request */
 	XR_LOCK_RECORDING = 4, /* `xrayctl record -p`: other collectors leave the segment to it */
+	XR_LOCK_PID = 5,       /* xrayd, or a run's collector: see xr_collector_publish_pid() */
 };
 
 /* $XRAYD_DIR, or /dev/shm. */
@@ -54,6 +55,12 @@ bool xr_owner_lives(int fd);
 
 /* Whether that user's xrayd runs. A lock file that another user created does not count. */
 bool xr_daemon_runs(int dir_fd, uid_t uid);
+
+/* Lets programs learn the caller's pid from its lock file or run file, so that they can name it to
+ * Yama. This takes a traditional POSIX lock, for which F_GETLK gives the holder's pid as the
+ * asker's namespace has it. The caller loses the lock whenever it closes any descriptor of the
+ * file. */
+void xr_collector_publish_pid(int fd);
 
 /* Makes a run file, with XR_LOCK_COLLECTOR held. Returns its descriptor or -errno. */
 int xr_run_create(int dir_fd, uint64_t *collector);

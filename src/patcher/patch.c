@@ -167,6 +167,13 @@ void xr_patch_sync_cores(void)
 		nanosleep(&(struct timespec){ .tv_nsec = 10000000 }, NULL);
 }
 
+void xr_patch_sync_own_cores(void)
+{
+	if (syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED_SYNC_CORE, 0, 0) ||
+	    syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE, 0, 0))
+		xr_patch_sync_cores();
+}
+
 static void count_was_live(struct xr_patch_change *change, uint32_t index, bool is_wanted)
 {
 	change->was_live++;

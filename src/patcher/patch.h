@@ -70,8 +70,13 @@ int xr_patch_survey(const struct xr_target *target, struct xr_code *code, struct
 int xr_patch_prepare(const struct xr_target *target, struct xr_code *code,
 		     const uint8_t *functions);
 
-/* Returns when every core has dropped the instructions that it had fetched: some milliseconds. */
+/* For a patcher outside the process. Waits some milliseconds, until every busy core has taken an
+ * interrupt. The kernel does not promise that a core then drops the instructions that it has
+ * fetched; "Other cores" in docs/patching.md says why this is enough on x86-64. */
 void xr_patch_sync_cores(void);
+
+/* The same for a program that patches itself, to which the kernel does give that promise. */
+void xr_patch_sync_own_cores(void);
 
 /* Switches the wanted functions on, and the others off. Nothing else switches a sled. Exits go on
  * before entries and off after them, so that a recorded entry finds its exit live. */

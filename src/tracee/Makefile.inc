@@ -13,6 +13,7 @@ libtracee_a_SOURCES = \
 	src/tracee/filter.c src/tracee/filter.h \
 	src/tracee/module_table.c src/tracee/module_table.h \
 	src/tracee/monitor.c src/tracee/monitor.h \
+	src/tracee/namespace.c src/tracee/namespace.h \
 	src/tracee/patch_lock.c src/tracee/patch_lock.h \
 	src/tracee/patch_state.c src/tracee/patch_state.h \
 	src/tracee/patcher.c src/tracee/patcher.h \
@@ -22,6 +23,7 @@ libtracee_a_SOURCES = \
 	src/tracee/stacks.c src/tracee/stacks.h \
 	src/tracee/switch_result.c src/tracee/switch_result.h \
 	src/tracee/refusal.c src/tracee/refusal.h \
+	src/tracee/unlinked.c src/tracee/unlinked.h \
 	src/tracee/view.c src/tracee/view.h
 libtracee_a_SOURCES += \
 	src/tracee/attach/attach.c src/tracee/attach/attach.h \

@@ -3,8 +3,10 @@
 #include "common/install.h"
 #include "common/units.h"
 #include "tracee/clock.h"
+#include "tracee/namespace.h"
 #include "tracee/procfs.h"
 #include "tracee/refusal.h"
+#include "tracee/unlinked.h"
 #include "util/errors.h"
 
 #include <fcntl.h>
@@ -25,15 +27,20 @@ int xr_client_open(struct xr_client *client, int dir_fd, const struct xr_segment
 {
 	*client = (struct xr_client){ .listing = *listing, .dir_fd = dir_fd };
 
-	int fd = xr_directory_open_segment(dir_fd, listing->name, &client->owner);
+	int fd = listing->holder_pid
+			 ? xr_unlinked_open(dir_fd, listing, &client->owner)
+			 : xr_directory_open_segment(dir_fd, listing->name, &client->owner);
 
 	if (fd < 0)
 		return -EACCES;
 
 	int result = xr_view_open(&client->view, fd, error);
 
+	client->view.pid = xr_namespace_find_process(listing->pid, fd);
+	if (client->view.pid)
+		client->listing.pid = client->view.pid;
 	if (result) {
-		g_prefix_error(error, "process %u: ", listing->pid);
+		g_prefix_error(error, "process %u: ", client->listing.pid);
 		close(fd);
 	}
 	return result;
@@ -59,6 +66,21 @@ static int explain_absence(uint32_t pid, GError **error)
 		return xr_fail(error, EACCES, "the kernel refuses access to process %u: %s", pid,
 			       cause);
 	}
+
+	const char *segment = xr_mappings_segment_path(mappings);
+
+	if (segment && g_str_has_suffix(segment, XR_DELETED_SUFFIX))
+		return xr_fail(
+			error, EACCES,
+			"the name of the segment of process %u was deleted, as systemd-logind's "
+			"RemoveIPC does at logout. If root's xrayd has been collecting it since, "
+			"run xrayctl through sudo; otherwise restart the program",
+			pid);
+	if (segment)
+		return xr_fail(
+			error, EACCES,
+			"cannot open %s, the segment of process %u; run xrayctl through sudo",
+			segment, pid);
 	for (guint i = 0; i < mappings->len; i++) {
 		if (strstr(g_array_index(mappings, struct xr_mapping, i).path, XR_LIBRARY))
 			return xr_fail(error, ENOENT,
@@ -73,25 +95,60 @@ static int explain_absence(uint32_t pid, GError **error)
 		       pid);
 }
 
-/* Returns -ENOENT, with no message, if there is none. */
-static int open_live(struct xr_client *client, int dir_fd, uint32_t pid, GError **error)
+/* Opens the segment of the process that we know as `pid` and that knows itself as `inner_pid`. A
+ * `pid` of 0 is one that we cannot see. Returns -ENOENT, with no message, if it is not listed. */
+static int open_listed(struct xr_client *client, int dir_fd, const GArray *listings, uint32_t pid,
+		       uint32_t inner_pid, GError **error)
 {
-	g_autoptr(GArray) listings = xr_directory_list(dir_fd);
-
 	for (guint i = 0; i < listings->len; i++) {
 		const struct xr_segment_name *listing =
 			&g_array_index(listings, struct xr_segment_name, i);
-		int result = listing->pid == pid ? xr_client_open(client, dir_fd, listing, error)
-						 : -EACCES;
+		int result = listing->pid == inner_pid
+				     ? xr_client_open(client, dir_fd, listing, error)
+				     : -EACCES;
 
 		if (result == -EACCES)
 			continue;
 		/* An image that the process has left by exec has the same pid. */
-		if (result || xr_owner_lives(client->view.fd))
+		if (result || (xr_owner_lives(client->view.fd) && client->view.pid == pid))
 			return result;
 		xr_client_close(client);
 	}
 	return -ENOENT;
+}
+
+/* For a process with another XRAYD_DIR, such as the /dev/shm of its container, or whose segment has
+ * lost its name. On success, `dir_fd` refers to the process's folder. */
+static int open_through_process(struct xr_client *client, int dir_fd, uint32_t pid, GError **error)
+{
+	int own_fd = xr_namespace_open_segment_folder(pid);
+
+	if (own_fd < 0)
+		return -ENOENT;
+
+	g_autoptr(GArray) listings = xr_directory_list(own_fd);
+
+	xr_unlinked_add(own_fd, listings);
+
+	int result = open_listed(client, own_fd, listings, pid, xr_namespace_inner_id(pid), error);
+
+	if (!result)
+		dup3(own_fd, dir_fd, O_CLOEXEC);
+	client->dir_fd = dir_fd;
+	close(own_fd);
+	return result;
+}
+
+/* Returns -ENOENT, with no message, if there is none. */
+static int open_live(struct xr_client *client, int dir_fd, uint32_t pid, GError **error)
+{
+	g_autoptr(GArray) listings = xr_directory_list(dir_fd);
+	int result = open_listed(client, dir_fd, listings, pid, xr_namespace_inner_id(pid), error);
+
+	if (result == -ENOENT)
+		result = open_through_process(client, dir_fd, pid, error);
+	/* From another container, a process goes by its own pid, and its worker does the work. */
+	return result == -ENOENT ? open_listed(client, dir_fd, listings, 0, pid, error) : result;
 }
 
 static bool has_loaded_a_module(const struct xr_view *view)
@@ -137,7 +194,9 @@ bool xr_client_is_finished(const struct xr_client *client)
 {
 	struct stat status;
 
-	return fstat(client->view.fd, &status) || status.st_nlink == 0;
+	/* Someone else may have deleted the name, while the worker goes on. */
+	return fstat(client->view.fd, &status) ||
+	       (status.st_nlink == 0 && !xr_lock_is_held(client->view.fd, XR_LOCK_COLLECTOR));
 }
 
 /* Waits for the counter to reach `number`, for as long as the worker makes progress. Returns
@@ -150,10 +209,11 @@ static int await(const struct xr_client *client, _Atomic uint32_t *counter, uint
 	xr_view_wake_worker(&client->view);
 	for (uint32_t value; (int32_t)((value = atomic_load(counter)) - number) < 0;) {
 		uint64_t commits = client->view.header->commits;
+		bool has_collector = xr_client_has_collector(client);
 
 		if (xr_client_is_finished(client))
 			return -ESRCH;
-		if (need_collector(client, error))
+		if (!has_collector && need_collector(client, error))
 			return -ENOTCONN;
 		if (xr_clock_ns(CLOCK_MONOTONIC) > deadline_ns)
 			return xr_fail(

@@ -17,7 +17,8 @@ struct xr_client {
 int xr_client_open(struct xr_client *client, int dir_fd, const struct xr_segment_name *listing,
 		   GError **error);
 
-/* Opens the segment of a running process. If it has none, the message says why that may be. */
+/* Opens the segment of a running process. If it has none, the message says why that may be. If
+ * the segment is in another folder, as in a container, `dir_fd` is changed to refer to that one. */
 int xr_client_find(struct xr_client *client, int dir_fd, uint32_t pid, GError **error);
 
 void xr_client_close(struct xr_client *client);

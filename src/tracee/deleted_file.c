@@ -110,8 +110,7 @@ static bool copy_image(int memory_fd, uint64_t bias, int file_fd)
 struct xr_binary *xr_deleted_file_rebuild(const struct xr_view *view,
 					  const struct xr_module_entry *module)
 {
-	int memory_fd =
-		module->loads & 1 ? xr_procfs_open_memory(view->identity.pid, view->fd, NULL) : -1;
+	int memory_fd = module->loads & 1 ? xr_procfs_open_memory(view->pid, view->fd, NULL) : -1;
 
 	if (memory_fd < 0)
 		return NULL;

@@ -41,23 +41,29 @@ static GPtrArray *list_xrayd_files(int dir_fd)
 	return names;
 }
 
+bool xr_directory_parse_name(const char *name, struct xr_segment_name *segment)
+{
+	char *rest;
+
+	if (!g_str_has_prefix(name, PREFIX) || !g_str_has_suffix(name, XR_SEGMENT_SUFFIX) ||
+	    strlen(name) >= sizeof(segment->name))
+		return false;
+	*segment = (struct xr_segment_name){ 0 };
+	segment->pid = (uint32_t)strtoul(name + strlen(PREFIX), &rest, 10);
+	segment->collector = strtoull(rest + (*rest == '.'), NULL, 16);
+	g_strlcpy(segment->name, name, sizeof(segment->name));
+	return true;
+}
+
 GArray *xr_directory_list(int dir_fd)
 {
 	GArray *segments = g_array_new(FALSE, FALSE, sizeof(struct xr_segment_name));
 	g_autoptr(GPtrArray) names = list_xrayd_files(dir_fd);
+	struct xr_segment_name segment;
 
 	for (guint i = 0; i < names->len; i++) {
-		const char *name = g_ptr_array_index(names, i);
-		struct xr_segment_name segment;
-		char *rest;
-
-		segment.pid = (uint32_t)strtoul(name + strlen(PREFIX), &rest, 10);
-		if (!g_str_has_suffix(name, XR_SEGMENT_SUFFIX) ||
-		    strlen(name) >= sizeof(segment.name))
-			continue;
-		segment.collector = strtoull(rest + (*rest == '.'), NULL, 16);
-		g_strlcpy(segment.name, name, sizeof(segment.name));
-		g_array_append_val(segments, segment);
+		if (xr_directory_parse_name(g_ptr_array_index(names, i), &segment))
+			g_array_append_val(segments, segment);
 	}
 	return segments;
 }

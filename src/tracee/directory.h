@@ -13,10 +13,16 @@ struct xr_segment_name {
 	char name[XR_NAME_BYTES];
 	uint32_t pid;
 	uint64_t collector;
+	/* For a segment whose name was deleted: a worker, and its descriptor. See unlinked.h. */
+	uint32_t holder_pid;
+	uint32_t holder_fd;
 };
 
 /* Returns the descriptor of $XRAYD_DIR, or -errno with a message. */
 int xr_directory_open(GError **error);
+
+/* Fills in `segment` from a file's name. Returns false if that is not the name of a segment. */
+bool xr_directory_parse_name(const char *name, struct xr_segment_name *segment);
 
 /* Returns a GArray of struct xr_segment_name, one for each segment. The caller frees it. */
 GArray *xr_directory_list(int dir_fd);

@@ -120,7 +120,7 @@ static struct xr_module_file *new_entry(const struct xr_module_table *modules,
 		.path = g_strndup(shared->path, module->entry_bytes - sizeof(*module)),
 		.build_id = g_string_free(build_id, FALSE),
 	};
-	entry->binary = find_binary(entry, module, modules->view->identity.pid);
+	entry->binary = find_binary(entry, module, modules->view->pid);
 	entry->is_file_gone = !entry->binary;
 	if (entry->is_file_gone)
 		entry->binary = rebuild_binary(entry, module, modules->view);

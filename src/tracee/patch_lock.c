@@ -28,8 +28,7 @@ int xr_patcher_lock(const struct xr_view *view, unsigned patience_ms, GError **e
 	robust_list.list_op_pending = (struct robust_list *)&view->header->patch_lock;
 	if (timer_create(CLOCK_MONOTONIC, &timeout, &timer) ||
 	    syscall(SYS_set_robust_list, &robust_list, sizeof(robust_list)))
-		return xr_fail_errno(error, "cannot set up a patcher for process %u",
-				     view->identity.pid);
+		return xr_fail_errno(error, "cannot set up a patcher for process %u", view->pid);
 	for (unsigned waited_ms = 0; waited_ms <= patience_ms; waited_ms++) {
 		xr_patcher_extend(XR_PATCHER_STALL_MS);
 		if (xr_patch_lock_try(&view->header->patch_lock, (uint32_t)gettid()))
@@ -39,5 +38,5 @@ int xr_patcher_lock(const struct xr_view *view, unsigned patience_ms, GError **e
 	return xr_fail(error, EBUSY,
 		       "cannot patch process %u: it is patching itself, or another xrayctl is; try "
 		       "again",
-		       view->identity.pid);
+		       view->pid);
 }

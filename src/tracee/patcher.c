@@ -82,7 +82,7 @@ static int publish(const struct xr_view *view, const struct xr_patch_selection *
 	    memcmp(slot, selection, sizeof(*slot)) == 0)
 		return 0;
 	return xr_fail(error, EBUSY, "another xrayctl has just switched process %u; try again",
-		       view->identity.pid);
+		       view->pid);
 }
 
 /* The slow part, which does not change what the program does. */
@@ -140,13 +140,28 @@ static int switch_module(struct patch_plan *plan, struct patch_task *task, struc
 	return 0;
 }
 
+/* One module with sleds is enough to try. For a module with hooks, we write only to data. */
+static int gain_write_access(const struct patch_plan *plan, struct xr_remote *remote,
+			     GError **error)
+{
+	struct xr_target target;
+
+	for (guint i = 0; i < plan->count; i++) {
+		if (xr_remote_locate(remote, plan->tasks[i].file, &target, NULL) == 0 &&
+		    !target.is_hooked && target.island)
+			return xr_remote_gain_write_access(remote, &target, error);
+	}
+	return 0;
+}
+
 static void switch_process(struct patch_plan *plan, struct xr_remote *remote)
 {
 	const struct xr_patch_selection *selection = &plan->state->selection;
 	GError *error = NULL;
 
 	xr_test_point("locked");
-	if (!check(plan, publish(remote->view, selection, &error), &error))
+	if (!check(plan, gain_write_access(plan, remote, &error), &error) ||
+	    !check(plan, publish(remote->view, selection, &error), &error))
 		return;
 	xr_test_point("published");
 	if (!check(plan, xr_remote_copy_selection(remote, selection, &error), &error))
@@ -175,7 +190,7 @@ static G_NORETURN void be_patcher(struct patch_plan *plan)
 	sigprocmask(SIG_SETMASK, &signals, NULL);
 	prctl(PR_SET_NAME, "xrayd-patcher");
 	xr_remote_init(&remote, view, plan->state->memory_fd);
-	remote.code.write_singly = xr_procfs_is_traced(view->identity.pid);
+	remote.code.write_singly = xr_procfs_is_traced(view->pid);
 	if (check(plan, xr_patcher_lock(view, patience_ms, &error), &error)) {
 		switch_process(plan, &remote);
 		xr_patch_lock_release(&view->header->patch_lock);
@@ -273,7 +288,7 @@ static void add_results(const struct patch_plan *plan, struct xr_switch_result *
 static int run_once(const struct xr_patch_state *state, unsigned flags, const GPtrArray *files,
 		    struct xr_switch_result *result, GError **error)
 {
-	uint32_t pid = state->modules->view->identity.pid;
+	uint32_t pid = state->modules->view->pid;
 	struct patch_plan *plan = make_plan(state, flags, files);
 	pid_t patcher = -1;
 	int status;
@@ -320,7 +335,7 @@ static int run_until_applied(struct xr_patch_state *state, unsigned flags,
 	return status == -EINTR ? xr_fail(error, EAGAIN,
 					  "cannot patch process %u: the patcher stalled or was "
 					  "killed, %d times",
-					  view->identity.pid, MAX_RUNS)
+					  view->pid, MAX_RUNS)
 				: status;
 }
 
@@ -330,7 +345,7 @@ int xr_patcher_run(struct xr_patch_state *state, unsigned flags, struct xr_switc
 	const struct xr_view *view = state->modules->view;
 
 	if (state->memory_fd < 0)
-		state->memory_fd = xr_procfs_open_memory(view->identity.pid, view->fd, error);
+		state->memory_fd = xr_procfs_open_memory(view->pid, view->fd, error);
 
 	int status = state->memory_fd < 0 ? state->memory_fd
 					  : run_until_applied(state, flags, result, error);

@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ptrace.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -18,7 +19,8 @@ enum {
 	ID_KINDS = 4 /* real, effective, saved, file system */
 };
 
-char *xr_procfs_path(uint32_t pid, const char *file)
+/* The id of a thread that has not exited, or else `pid`. */
+static uint32_t live_thread(uint32_t pid)
 {
 	g_autofree char *tasks_path = g_strdup_printf("/proc/%u/task", pid);
 	g_autoptr(GDir) tasks = g_dir_open(tasks_path, 0, NULL);
@@ -28,9 +30,28 @@ char *xr_procfs_path(uint32_t pid, const char *file)
 		g_autofree char *program = g_strdup_printf("%s/%s/exe", tasks_path, tid);
 
 		if (readlink(program, &target, 1) >= 0 || errno != ENOENT)
-			return g_strdup_printf("%s/%s/%s", tasks_path, tid, file);
+			return (uint32_t)strtoul(tid, NULL, 10);
 	}
-	return g_strdup_printf("/proc/%u/%s", pid, file);
+	return pid;
+}
+
+char *xr_procfs_path(uint32_t pid, const char *file)
+{
+	return g_strdup_printf("/proc/%u/task/%u/%s", pid, live_thread(pid), file);
+}
+
+GArray *xr_procfs_list(void)
+{
+	GArray *pids = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+	g_autoptr(GDir) proc = g_dir_open("/proc", 0, NULL);
+
+	for (const char *name; proc && (name = g_dir_read_name(proc));) {
+		uint32_t pid = (uint32_t)strtoul(name, NULL, 10);
+
+		if (pid)
+			g_array_append_val(pids, pid);
+	}
+	return pids;
 }
 
 static void free_mapping(void *mapping)
@@ -89,6 +110,17 @@ const struct xr_mapping *xr_mapping_at(const GArray *mappings, uint64_t address)
 	return NULL;
 }
 
+const char *xr_mappings_segment_path(const GArray *mappings)
+{
+	for (guint i = 0; i < mappings->len; i++) {
+		const char *path = g_array_index(mappings, struct xr_mapping, i).path;
+
+		if (g_pattern_match_simple("*/xrayd.*" XR_SEGMENT_SUFFIX "*", path))
+			return path;
+	}
+	return NULL;
+}
+
 int xr_procfs_maps_segment(uint32_t pid, int segment_fd)
 {
 	g_autoptr(GArray) mappings = xr_procfs_mappings(pid);
@@ -105,9 +137,9 @@ int xr_procfs_maps_segment(uint32_t pid, int segment_fd)
 	return -ESRCH;
 }
 
-int xr_procfs_open_memory(uint32_t pid, int segment_fd, GError **error)
+static int open_thread_memory(uint32_t pid, uint32_t tid, int segment_fd, GError **error)
 {
-	g_autofree char *path = xr_procfs_path(pid, "mem");
+	g_autofree char *path = g_strdup_printf("/proc/%u/task/%u/mem", pid, tid);
 	int fd = open(path, O_RDWR | O_CLOEXEC);
 	/* Checked afterwards: the descriptor stays with the address space that it was opened on. */
 	int result = fd < 0 ? -errno : xr_procfs_maps_segment(pid, segment_fd);
@@ -117,10 +149,7 @@ int xr_procfs_open_memory(uint32_t pid, int segment_fd, GError **error)
 	if (fd >= 0)
 		close(fd);
 	if (result == -ESRCH || result == -ENOENT)
-		return xr_fail(error, ESRCH,
-			       "process %u has ended, or is in another PID namespace; run xrayd in "
-			       "the program's namespace",
-			       pid);
+		return xr_fail(error, ESRCH, "process %u has ended", pid);
 	if (result != -EACCES && result != -EPERM)
 		return xr_fail(error, -result, "cannot open the memory of process %u: %s", pid,
 			       g_strerror(-result));
@@ -129,6 +158,52 @@ int xr_procfs_open_memory(uint32_t pid, int segment_fd, GError **error)
 
 	return xr_fail(error, -result, "the kernel refuses access to the memory of process %u: %s",
 		       pid, cause);
+}
+
+int xr_procfs_open_memory(uint32_t pid, int segment_fd, GError **error)
+{
+	if (pid == 0)
+		return xr_fail(
+			error, EACCES,
+			"the process is in a PID namespace that its collector cannot see into; "
+			"run xrayd on the host, or xrayctl in the process's container");
+	return open_thread_memory(pid, live_thread(pid), segment_fd, error);
+}
+
+/* The kernel forces a write only for the tracer of the very thread whose file is written to. */
+int xr_procfs_open_memory_as_tracer(uint32_t pid, int segment_fd, GError **error)
+{
+	uint32_t tid = live_thread(pid);
+	int fd = open_thread_memory(pid, tid, segment_fd, error);
+
+	if (fd < 0 || ptrace(PTRACE_SEIZE, tid, 0, 0) == 0)
+		return fd;
+
+	int cause = errno;
+
+	close(fd);
+	if (xr_procfs_is_traced(pid))
+		return xr_fail(
+			error, EROFS,
+			"under this kernel's proc_mem.force_override, only the tracer of "
+			"process %u may write to its code, and a debugger is attached; detach "
+			"that first",
+			pid);
+	return xr_fail(error, cause, "cannot attach to process %u: %s", pid, g_strerror(cause));
+}
+
+bool xr_procfs_forces_writes(void)
+{
+	static const char read_only = 1;
+	int fd = open("/proc/self/mem", O_WRONLY | O_CLOEXEC);
+
+	if (fd < 0)
+		return false;
+
+	bool is_written = pwrite(fd, &read_only, 1, (off_t)(uintptr_t)&read_only) == 1;
+
+	close(fd);
+	return is_written;
 }
 
 /* The numbers on one line of a status file. False if there is no such line. */
@@ -171,6 +246,16 @@ bool xr_procfs_is_traced(uint32_t pid)
 	return read_status(pid, "TracerPid", 10, &tracer, 1) && tracer;
 }
 
+/* A kernel without user namespaces has neither link. */
+static bool shares_user_namespace(uint32_t pid)
+{
+	g_autofree char *path = xr_procfs_path(pid, "ns/user");
+	g_autofree char *theirs = g_file_read_link(path, NULL);
+	g_autofree char *ours = g_file_read_link("/proc/self/ns/user", NULL);
+
+	return g_strcmp0(theirs, ours) == 0;
+}
+
 bool xr_procfs_is_wholly_owned(uint32_t pid, uid_t uid, gid_t *gid)
 {
 	g_autofree char *path = xr_procfs_path(pid, "mem");
@@ -180,7 +265,7 @@ bool xr_procfs_is_wholly_owned(uint32_t pid, uid_t uid, gid_t *gid)
 	struct stat memory;
 
 	/* The files of a process that is not dumpable belong to root. */
-	if (stat(path, &memory) || memory.st_uid != uid ||
+	if (stat(path, &memory) || memory.st_uid != uid || !shares_user_namespace(pid) ||
 	    !read_status(pid, "Uid", 10, uids, ID_KINDS) ||
 	    !read_status(pid, "Gid", 10, gids, ID_KINDS) ||
 	    !read_status(pid, "CapPrm", 16, &capabilities, 1) || capabilities)

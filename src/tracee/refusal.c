@@ -8,7 +8,9 @@
 #include <unistd.h>
 
 enum {
-	YAMA_NO_ATTACH = 3
+	YAMA_RELATIONAL = 1,
+	YAMA_ADMIN_ONLY = 2,
+	YAMA_NO_ATTACH = 3,
 };
 
 struct capabilities {
@@ -37,8 +39,8 @@ static int yama_scope(void)
 		       : 0;
 }
 
-/* The kernel's checks on a caller without CAP_SYS_PTRACE, in its order. */
-static const char *find_obstacle(uint32_t pid)
+/* It follows the order of the kernel's checks. */
+const char *xr_refusal_obstacle(uint32_t pid)
 {
 	g_autofree char *folder_path = g_strdup_printf("/proc/%u", pid);
 	g_autofree char *memory_path = g_strdup_printf("/proc/%u/mem", pid);
@@ -53,8 +55,12 @@ static const char *find_obstacle(uint32_t pid)
 		return "it is not dumpable";
 	if (capabilities_of(pid).permitted & ~capabilities_of(0).effective)
 		return "it has capabilities that we lack";
-	if (yama_scope())
-		return "Yama's ptrace_scope is on";
+	if (yama_scope() == YAMA_RELATIONAL)
+		return "Yama's ptrace_scope is 1, so it admits only its ancestors and, if it has "
+		       "the "
+		       "library, the collector that was running when it started";
+	if (yama_scope() == YAMA_ADMIN_ONLY)
+		return "Yama's ptrace_scope is 2, which admits only root";
 	return geteuid() ? "a security module may forbid it"
 			 : "it may not be dumpable, or a security module may forbid it";
 }
@@ -62,11 +68,12 @@ static const char *find_obstacle(uint32_t pid)
 char *xr_refusal_explain(uint32_t pid)
 {
 	if (yama_scope() == YAMA_NO_ATTACH)
-		return g_strdup("Yama's ptrace_scope is 3, which refuses root too, until a reboot");
+		return g_strdup("Yama's ptrace_scope is 3, which refuses root too, until a reboot; "
+				"a program that starts with start=on is still traced");
 	if (capabilities_of(0).effective >> CAP_SYS_PTRACE & 1)
 		return g_strdup("we have CAP_SYS_PTRACE, so a security module or a user namespace "
 				"may be in the way; see the kernel's log");
-	return g_strconcat(find_obstacle(pid),
+	return g_strconcat(xr_refusal_obstacle(pid),
 			   geteuid() ? "; run xrayctl through sudo"
 				     : "; we are root, but lack CAP_SYS_PTRACE, as in a container "
 				       "without --cap-add=SYS_PTRACE",

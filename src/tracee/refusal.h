@@ -8,4 +8,7 @@
  * one that applies and the next step, as the end of a sentence to g_free(). */
 char *xr_refusal_explain(uint32_t pid);
 
+/* Only the cause, for a caller without CAP_SYS_PTRACE, where sudo would be no way round. */
+const char *xr_refusal_obstacle(uint32_t pid);
+
 #endif

@@ -63,10 +63,10 @@ int xr_remote_locate(struct xr_remote *remote, const struct xr_module_file *file
 	if (!(file->shared->loads & 1))
 		return -ESTALE;
 	if (!remote->mappings)
-		remote->mappings = xr_procfs_mappings(remote->view->identity.pid);
+		remote->mappings = xr_procfs_mappings(remote->view->pid);
 	if (!remote->mappings)
 		return xr_fail_errno(error, "cannot read the mappings of process %u",
-				     remote->view->identity.pid);
+				     remote->view->pid);
 	/* The library does not hear of every unload. */
 	if (!maps_code_of(remote->mappings, file, bias + file->text_start) ||
 	    !maps_code_of(remote->mappings, file, bias + file->text_end - 1))
@@ -87,6 +87,40 @@ int xr_remote_locate(struct xr_remote *remote, const struct xr_module_file *file
 	return 0;
 }
 
+/* The island is read-only, as the code is. Unlike a page of code, it is the process's own already,
+ * so this write costs the process no memory. */
+static int rewrite_island_byte(struct xr_remote *remote, const struct xr_target *target)
+{
+	uint8_t byte;
+	int result = read_code(&remote->code, target->island, &byte, 1);
+
+	return result ? result : write_code(&remote->code, target->island, &byte, 1);
+}
+
+int xr_remote_gain_write_access(struct xr_remote *remote, const struct xr_target *target,
+				GError **error)
+{
+	const struct xr_view *view = remote->view;
+
+	/* The writes that follow will report any other failure. */
+	if (rewrite_island_byte(remote, target) != -EIO)
+		return 0;
+
+	int fd = xr_procfs_open_memory_as_tracer(view->pid, view->fd, error);
+
+	if (fd < 0)
+		return fd;
+	remote->fd = fd;
+	if (rewrite_island_byte(remote, target) != -EIO)
+		return 0;
+	return xr_fail(
+		error, EROFS,
+		"the kernel lets nobody write to the code of process %u, as it does when "
+		"proc_mem.force_override is never. Boot with proc_mem.force_override=ptrace; "
+		"until then, only a program that starts with start=on is traced",
+		view->pid);
+}
+
 /* The muted ids go first, since the selection says how many of them count. */
 int xr_remote_copy_selection(struct xr_remote *remote, const struct xr_patch_selection *selection,
 			     GError **error)
@@ -105,7 +139,7 @@ int xr_remote_copy_selection(struct xr_remote *remote, const struct xr_patch_sel
 		result = write_code(&remote->code,
 				    copy + offsetof(struct xr_selection_copy, selection), selection,
 				    sizeof(*selection));
-	return result ? xr_fail(error, -result, "cannot write to process %u: %s",
-				view->identity.pid, g_strerror(-result))
+	return result ? xr_fail(error, -result, "cannot write to process %u: %s", view->pid,
+				g_strerror(-result))
 		      : 0;
 }

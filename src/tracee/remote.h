@@ -22,6 +22,12 @@ void xr_remote_fini(struct xr_remote *remote);
 int xr_remote_locate(struct xr_remote *remote, const struct xr_module_file *file,
 		     struct xr_target *target, GError **error);
 
+/* Makes sure that the kernel lets us write to a located module's code, and changes nothing. Under
+ * proc_mem.force_override=ptrace, the caller becomes the process's tracer until it exits. Returns
+ * -EROFS if no privilege would help. */
+int xr_remote_gain_write_access(struct xr_remote *remote, const struct xr_target *target,
+				GError **error);
+
 /* Overwrites the process's struct xr_selection_copy. */
 int xr_remote_copy_selection(struct xr_remote *remote, const struct xr_patch_selection *selection,
 			     GError **error);

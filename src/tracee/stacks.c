@@ -4,7 +4,10 @@
 #include "common/test_point.h"
 #include "common/units.h"
 #include "tracee/clock.h"
+#include "tracee/namespace.h"
 #include "tracee/patch_lock.h"
+#include "tracee/procfs.h"
+#include "tracee/refusal.h"
 
 #include <errno.h>
 #include <libunwind-ptrace.h>
@@ -21,8 +24,8 @@ enum {
 };
 
 struct open_frame {
-	pid_t tid;
-	uint32_t id; /* 0 starts a thread, whose calls follow, innermost first */
+	uint32_t tid; /* as the program knows it; set only at the start of a thread */
+	uint32_t id;  /* 0 starts a thread, whose calls follow, innermost first */
 };
 
 struct xr_stacks {
@@ -47,7 +50,7 @@ struct xr_stacks *xr_stacks_new(const struct xr_patch_state *state)
 
 	if (stacks == MAP_FAILED)
 		return NULL;
-	stacks->pid = state->modules->view->identity.pid;
+	stacks->pid = state->modules->view->pid;
 	stacks->ids = g_hash_table_new(NULL, NULL);
 	for (guint i = 0; i < state->modules->entries->len; i++) {
 		struct xr_module_file *file = xr_module_table_at(state->modules, i);
@@ -131,10 +134,10 @@ void xr_stacks_stop_threads(struct xr_stacks *stacks)
 		pid_t tid = g_array_index(tids, pid_t, i);
 
 		xr_patcher_extend(XR_PATCHER_STALL_MS);
-		if (ptrace(PTRACE_SEIZE, tid, 0, 0) || ptrace(PTRACE_INTERRUPT, tid, 0, 0))
+		if (ptrace(PTRACE_SEIZE, tid, 0, 0))
 			error = errno;
-		else
-			stacks->threads++;
+		/* The seize also fails for a thread that this patcher traces already. */
+		stacks->threads += ptrace(PTRACE_INTERRUPT, tid, 0, 0) == 0;
 	}
 	stacks->error = stacks->threads ? 0 : error;
 
@@ -160,7 +163,8 @@ static void unwind(struct xr_stacks *stacks, unw_addr_space_t space, pid_t tid)
 	unw_cursor_t cursor;
 	bool more = thread && unw_init_remote(&cursor, space, thread) == 0;
 
-	stacks->frames[stacks->count++] = (struct open_frame){ tid, 0 };
+	stacks->frames[stacks->count++] =
+		(struct open_frame){ xr_namespace_inner_id((uint32_t)tid), 0 };
 	for (int frame = 1; more && frame < MAX_THREAD_FRAMES; frame++) {
 		unw_proc_info_t function;
 		unw_word_t at;
@@ -173,7 +177,7 @@ static void unwind(struct xr_stacks *stacks, unw_addr_space_t space, pid_t tid)
 
 			/* A call that has yet to pass its entry sled will record its own entry. */
 			if (id && at > function.start_ip + BEFORE_SLED_BYTES)
-				stacks->frames[stacks->count++] = (struct open_frame){ tid, id };
+				stacks->frames[stacks->count++] = (struct open_frame){ .id = id };
 		}
 		more = unw_step(&cursor) > 0;
 	}
@@ -202,14 +206,22 @@ void xr_stacks_unwind(struct xr_stacks *stacks)
 	stacks->is_finished = true;
 }
 
+static const char *explain_failed_seize(const struct xr_stacks *stacks)
+{
+	if (stacks->error != EPERM)
+		return g_strerror(stacks->error);
+	return xr_procfs_is_traced(stacks->pid) ? "a debugger is attached"
+						: xr_refusal_obstacle(stacks->pid);
+}
+
 GHashTable *xr_stacks_by_thread(const struct xr_stacks *stacks, char **fault)
 {
 	GArray *ids = NULL;
 
 	if (stacks->error)
-		*fault = g_strdup_printf("the calls that were already open are not shown: ptrace: "
-					 "%s (a debugger, or Yama's ptrace_scope, prevents it)",
-					 g_strerror(stacks->error));
+		*fault = g_strdup_printf("the calls that were already open are not shown, because "
+					 "the collector cannot stop the process: %s",
+					 explain_failed_seize(stacks));
 	else if (!stacks->is_finished)
 		*fault = g_strdup("the calls that were already open are not shown: the patcher "
 				  "stalled or was killed");
@@ -230,7 +242,7 @@ GHashTable *xr_stacks_by_thread(const struct xr_stacks *stacks, char **fault)
 			continue;
 		}
 		ids = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-		g_hash_table_insert(by_thread, GINT_TO_POINTER(frame->tid), ids);
+		g_hash_table_insert(by_thread, GUINT_TO_POINTER(frame->tid), ids);
 	}
 	return by_thread;
 }

@@ -30,6 +30,8 @@ static int read_identity(int fd, struct xr_identity *identity, GError **error)
 
 	ssize_t size = pread(fd, identity, sizeof(*identity), 0);
 
+	if (size < 0)
+		return xr_fail_errno(error, "cannot read the segment");
 	if (size < (ssize_t)offsetof(struct xr_identity, flags) ||
 	    identity->magic != XR_SEGMENT_MAGIC)
 		return xr_fail(error, EBADMSG, "the segment is damaged: it has no header");
@@ -68,6 +70,7 @@ int xr_view_open(struct xr_view *view, int fd, GError **error)
 		return xr_fail_errno(error, "cannot map the segment");
 	xr_segment_lay_out(&view->segment, base, view->identity.buffer_bytes);
 	view->header = base;
+	view->pid = view->identity.pid;
 	guarded = view->segment;
 	sigaction(SIGBUS, &action, NULL);
 	xr_options_init(&view->options);

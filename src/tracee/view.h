@@ -11,6 +11,9 @@
 
 struct xr_view {
 	int fd;
+	/* The process's id in our PID namespace, or 0 if we cannot see it. It starts as
+	 * identity.pid, and whoever opens the view corrects it with xr_namespace_find_process(). */
+	uint32_t pid;
 	struct xr_segment segment;
 	struct xr_header *header;
 	struct xr_identity identity; /* a copy, with its strings terminated */

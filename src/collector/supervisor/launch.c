@@ -1,6 +1,7 @@
 #include "collector/supervisor/launch.h"
 
 #include "collector/worker/worker.h"
+#include "tracee/namespace.h"
 #include "tracee/procfs.h"
 #include "util/errors.h"
 
@@ -43,7 +44,7 @@ static void close_all_but(int first, int second)
 	close_range(high + 1, ~0U, 0);
 }
 
-static enum xr_worker_exit become_worker(struct xr_worker_args *args, uint32_t pid,
+static enum xr_worker_exit become_worker(struct xr_worker_args *args, uint32_t inner_pid,
 					 pid_t supervisor)
 {
 	g_autoptr(GError) error = NULL;
@@ -55,7 +56,8 @@ static enum xr_worker_exit become_worker(struct xr_worker_args *args, uint32_t p
 	signal(SIGHUP, SIG_IGN);
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
-	if (xr_procfs_become_owner(pid, args->segment_fd, &args->memory_fd, &error)) {
+	args->pid = xr_namespace_find_process(inner_pid, args->segment_fd);
+	if (xr_procfs_become_owner(args->pid, args->segment_fd, &args->memory_fd, &error)) {
 		xr_log("%s: %s", args->segment_path, error->message);
 		return XR_WORKER_REFUSED;
 	}
@@ -74,9 +76,14 @@ pid_t xr_launch_worker(const struct xr_settings *settings, const struct xr_segme
 {
 	g_autofree char *segment_path = g_build_filename(xr_rendezvous_dir(), segment->name, NULL);
 	g_autofree char *user_folder = g_strdup_printf("%s/%u", settings->out, owner);
-	struct xr_worker_args args = { settings, segment_path,		segment_fd,
-				       -1,	 { settings->out, -1 }, counts,
-				       NULL };
+	struct xr_worker_args args = {
+		.settings = settings,
+		.segment_path = segment_path,
+		.segment_fd = segment_fd,
+		.memory_fd = -1,
+		.folder = { settings->out, -1 },
+		.counts = counts,
+	};
 	pid_t supervisor = getpid();
 
 	if (settings->recording && (segment->collector == settings->collector ||

@@ -68,6 +68,19 @@ static int take_lock(struct xr_supervisor *supervisor, GError **error)
 	return 0;
 }
 
+/* systemd-logind deletes a user's files in /dev/shm when they log out. Without its lock file, new
+ * programs would not find xrayd. */
+static void restore_locks(struct xr_supervisor *supervisor)
+{
+	int old_fd = supervisor->lock_fd;
+	struct stat status;
+
+	if (!supervisor->settings->collector && fstat(old_fd, &status) == 0 &&
+	    status.st_nlink == 0 && take_lock(supervisor, NULL) == 0)
+		close(old_fd);
+	xr_collector_publish_pid(supervisor->lock_fd);
+}
+
 static bool publish_metrics(struct xr_supervisor *supervisor, GError **error)
 {
 	supervisor->published = xr_worker_table_metrics(&supervisor->workers);
@@ -104,6 +117,9 @@ int xr_supervisor_open(struct xr_supervisor *supervisor, const struct xr_setting
 
 	int result = run_fd < 0 ? take_lock(supervisor, error) : 0;
 
+	/* In this order, because the sweep opens and closes our own run file too. */
+	xr_directory_sweep(dir_fd);
+	xr_collector_publish_pid(supervisor->lock_fd);
 	return result || publish_metrics(supervisor, error) ? result : -EIO;
 }
 
@@ -237,9 +253,9 @@ void xr_supervisor_run(struct xr_supervisor *supervisor)
 	/* Nothing tells us when the last process of a run ends, if it never made a segment. */
 	int backoff_ms = 1;
 
-	xr_directory_sweep(supervisor->dir_fd);
 	for (;;) {
 		handle_signals(supervisor);
+		restore_locks(supervisor);
 
 		bool more = expects_more(supervisor);
 
@@ -268,12 +284,14 @@ void xr_supervisor_close(struct xr_supervisor *supervisor)
 	const int fds[] = { supervisor->lock_fd, supervisor->signal_fd, supervisor->inotify_fd,
 			    supervisor->dir_fd };
 	char name[XR_NAME_BYTES];
+	struct stat status;
 
 	if (supervisor->settings->collector)
 		xr_run_name(name, supervisor->settings->collector);
 	else
 		xr_daemon_lock_name(name, geteuid());
-	if (supervisor->lock_fd >= 0)
+	/* If our file was deleted, the name may be another xrayd's by now. */
+	if (supervisor->lock_fd >= 0 && fstat(supervisor->lock_fd, &status) == 0 && status.st_nlink)
 		unlinkat(supervisor->dir_fd, name, 0);
 	for (size_t i = 0; i < G_N_ELEMENTS(fds); i++) {
 		if (fds[i] >= 0)

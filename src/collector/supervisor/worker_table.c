@@ -187,17 +187,20 @@ static void add_counts(void *name, void *pointer, void *sum)
 	metrics->errors += counts->errors;
 }
 
-/* A worker that was killed is replaced at once. Repeated crashes are taken to mean that the segment
- * is damaged. */
+/* A worker that has died is replaced at once, and after repeated crashes only now and then. The
+ * fault may be ours or the machine's, so the segment stays. */
 static void handle_worker_death(struct xr_worker_table *workers, struct job *job, int signal)
 {
 	workers->ended.errors++;
-	xr_log("process %u: its worker died (%s)", job->segment.pid, g_strsignal(signal));
+	if (job->crashes < MAX_CRASHES)
+		xr_log("process %u: its worker died (%s)", job->segment.pid, g_strsignal(signal));
 	if (signal == SIGKILL || ++job->crashes < MAX_CRASHES)
 		return;
-	xr_log("process %u: giving up on its segment, which must be damaged", job->segment.pid);
-	unlinkat(workers->dir_fd, job->segment.name, 0);
-	job->next_try_ns = NEVER;
+	if (job->crashes == MAX_CRASHES)
+		xr_log("process %u: its workers keep dying. Its events stay in %s/%s for a later "
+		       "try; delete that file to give them up",
+		       job->segment.pid, xr_rendezvous_dir(), job->segment.name);
+	schedule_retry(workers, job);
 }
 
 static gboolean has_worker(void *name, void *job, void *pid)

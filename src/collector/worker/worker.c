@@ -32,6 +32,7 @@ struct worker {
 static struct xr_view view;
 static _Atomic bool owner_has_ended;
 static _Atomic bool must_stop;
+static bool polls_for_exit;
 
 static void on_signal(int number)
 {
@@ -63,10 +64,14 @@ static void start_listening(void)
 	const struct sigaction action = { .sa_handler = on_signal, .sa_flags = SA_RESTART };
 	sigset_t signals;
 
-	if (xr_owner_lives(view.fd))
-		g_thread_unref(g_thread_new("wait-for-exit", wait_for_exit, NULL));
-	else
-		atomic_store(&owner_has_ended, true);
+	/* At a limit on tasks there is no thread to be had, and serve() polls instead. */
+	GThread *waiter = xr_owner_lives(view.fd)
+				  ? g_thread_try_new("wait-for-exit", wait_for_exit, NULL, NULL)
+				  : NULL;
+
+	polls_for_exit = !waiter;
+	if (waiter)
+		g_thread_unref(waiter);
 	sigaction(SIGTERM, &action, NULL);
 	sigaction(SIGUSR2, &action, NULL);
 	sigemptyset(&signals);
@@ -156,6 +161,8 @@ static void sleep_until_needed(const struct worker *worker, uint32_t wakeup_seen
 			   CLAMP(view.segment.block_count / 4, 1, WAKE_BLOCKS);
 		timeout_ms = drain->was_busy ? BUSY_MS : IDLE_MS;
 	}
+	if (polls_for_exit)
+		timeout_ms = MIN(timeout_ms, BUSY_MS);
 	xr_control_next(&worker->control, &sequence, &timeout_ms);
 	xr_blocks_sleep(&view, wakeup_seen, sequence, timeout_ms);
 }
@@ -203,7 +210,8 @@ static enum xr_worker_exit serve(struct worker *worker)
 		/* Read first: whatever happens after this cuts the next sleep short. */
 		uint32_t wakeup_seen = atomic_load(&header->wakeup);
 		uint32_t flushes = atomic_load(&header->flushes_asked);
-		bool has_ended = atomic_load(&owner_has_ended);
+		bool has_ended =
+			polls_for_exit ? !xr_owner_lives(view.fd) : atomic_load(&owner_has_ended);
 		bool stops = atomic_load(&must_stop) || must_leave_to_recording(worker->args);
 
 		if (!xr_view_is_intact(&view))
@@ -271,6 +279,7 @@ enum xr_worker_exit xr_worker_run(const struct xr_worker_args *args)
 					   : XR_WORKER_STUCK;
 	}
 	worker.args = args;
+	view.pid = args->pid;
 	xr_clocks_init(&worker.clocks, view.identity.flags);
 	if (args->recording)
 		join_recording(args->recording, &worker.clocks);
@@ -278,7 +287,9 @@ enum xr_worker_exit xr_worker_run(const struct xr_worker_args *args)
 	register_in_segment(args->settings);
 	xr_drain_init(&worker.drain, &worker.modules, &worker.clocks, args->settings, args->folder,
 		      args->counts);
-	worker.drain.encoder.reads_names = xr_procfs_maps_segment(view.identity.pid, view.fd) == 0;
+	/* The thread ids in the segment are those of the program's PID namespace. */
+	worker.drain.encoder.reads_names =
+		view.pid == view.identity.pid && xr_procfs_maps_segment(view.pid, view.fd) == 0;
 	xr_control_init(&worker.control, &worker.drain, args->memory_fd);
 	start_listening();
 

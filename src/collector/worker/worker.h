@@ -11,6 +11,7 @@ struct xr_worker_args {
 	const char *segment_path;
 	int segment_fd; /* with XR_LOCK_COLLECTOR held */
 	int memory_fd;	/* or negative */
+	uint32_t pid;	/* see struct xr_view */
 	struct xr_folder folder;
 	struct xr_worker_counts *counts;
 	/* NULL unless the process is the one that `record -p` names, or a child of that. */

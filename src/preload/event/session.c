@@ -20,6 +20,9 @@ enum {
 static char final_path[PATH_MAX + XR_NAME_BYTES];
 static char temporary_path[sizeof(final_path) + sizeof(XR_TEMPORARY_SUFFIX)];
 
+/* The lock file or run file of the collector that was running at startup, or "". */
+static char collector_path[sizeof(final_path)];
+
 static uint64_t new_generation(void)
 {
 	return atomic_fetch_add_explicit(&xr_config.last_generation, 1, memory_order_relaxed) + 1;
@@ -74,6 +77,39 @@ static void name_segment(uint64_t key)
 	out = put_text(put_number(out, xr_config.collector, 16, 16), ".");
 	put_text(put_number(out, key, 16, 16), XR_SEGMENT_SUFFIX);
 	put_text(put_text(temporary_path, final_path), XR_TEMPORARY_SUFFIX);
+}
+
+void xr_session_set_collector_file(const char *name)
+{
+	put_text(put_text(put_text(collector_path, xr_config.dir), "/"), name);
+}
+
+/* Returns 0 if the collector has ended, or is outside our PID namespace. We ask for each segment,
+ * because xrayd may have been restarted since our parent asked. */
+static long find_collector_pid(void)
+{
+	struct flock lock = { .l_type = F_RDLCK, .l_start = XR_LOCK_PID, .l_len = 1 };
+
+	if (!collector_path[0])
+		return xr_config.collector_pid;
+
+	long fd = xr_sys(openat, AT_FDCWD, collector_path,
+			 O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+
+	if (fd < 0)
+		return 0;
+	xr_sys(fcntl, fd, F_GETLK, &lock);
+	xr_sys(close, fd);
+	return lock.l_pid;
+}
+
+/* Under Yama, this lets the collector and its descendants patch us and unwind our stacks. */
+static void admit_collector(void)
+{
+	long pid = find_collector_pid();
+
+	if (pid > 0) /* -1 would admit everybody */
+		xr_sys(prctl, PR_SET_PTRACER, pid);
 }
 
 int xr_session_reserve(void *start, size_t size)
@@ -171,8 +207,7 @@ static int create(void)
 
 	if (error < 0)
 		return (int)error;
-	if (xr_config.collector_pid)
-		xr_sys(prctl, PR_SET_PTRACER, xr_config.collector_pid);
+	admit_collector();
 	name_segment(key);
 
 	long fd = xr_sys(openat, AT_FDCWD, temporary_path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC,

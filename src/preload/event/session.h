@@ -37,4 +37,8 @@ void xr_session_wake_worker(void);
  * the header's `flushes_done` reaches the number returned. */
 uint32_t xr_session_ask_flush(void);
 
+/* Names the file in xr_config.dir from which each new segment's process learns its collector's pid.
+ * Call it before the first segment is made, unless the collector is a private one. */
+void xr_session_set_collector_file(const char *name);
+
 #endif

@@ -62,12 +62,27 @@ static int start_private(int dir_fd, const char *out)
 	return result > 0 ? 0 : (int)result;
 }
 
+static bool finds_daemon(int dir_fd, uid_t uid)
+{
+	char name[XR_NAME_BYTES];
+
+	if (!xr_daemon_runs(dir_fd, uid))
+		return false;
+	xr_daemon_lock_name(name, uid);
+	xr_session_set_collector_file(name);
+	return true;
+}
+
 static bool finds_running(int dir_fd)
 {
 	const char *run = getenv(XR_RUN_VARIABLE);
+	char name[XR_NAME_BYTES];
 
-	return (run && join_run(dir_fd, strtoull(run, NULL, 16), false) == 0) ||
-	       xr_daemon_runs(dir_fd, geteuid()) || xr_daemon_runs(dir_fd, 0);
+	if (!run || join_run(dir_fd, strtoull(run, NULL, 16), false))
+		return finds_daemon(dir_fd, geteuid()) || finds_daemon(dir_fd, 0);
+	xr_run_name(name, xr_config.collector);
+	xr_session_set_collector_file(name);
+	return true;
 }
 
 bool xr_collector_find_or_start(const char *out, bool only_private)

@@ -161,6 +161,18 @@ static bool find_collector(void)
 					  xr_config.linked);
 }
 
+/* When the first process of a PID namespace ends, the kernel kills all the others. */
+static void warn_of_first_process(void)
+{
+	if (xr_config.identity.pid == 1 && xr_config.collector_pid &&
+	    options.mode == XR_MODE_FLIGHT)
+		xr_say("this is PID 1, so a crash would kill its collector too. Run it under "
+		       "xrayctl "
+		       "record, or keep " XR_DIR_VARIABLE
+		       " (%s) for the next start to finish the trace",
+		       xr_config.dir);
+}
+
 void xr_startup_begin(bool is_needed)
 {
 	const char *preloads = getenv("LD_PRELOAD");
@@ -185,6 +197,7 @@ void xr_startup_begin(bool is_needed)
 		xr_config.identity.flags |= XR_SEGMENT_ATTACHED;
 	else if (!xr_config.linked && !find_collector())
 		return;
+	warn_of_first_process();
 	xr_config.exact_cpu = options.exact_cpu;
 	xr_config.has_triggers = options.triggers && !xr_config.linked;
 	xr_config.waits =

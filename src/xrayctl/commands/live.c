@@ -3,6 +3,7 @@
 #include "common/units.h"
 #include "symbols/names.h"
 #include "tracee/patch_state.h"
+#include "tracee/unlinked.h"
 #include "xrayctl/ui/cli.h"
 
 #include <errno.h>
@@ -81,6 +82,7 @@ int xr_live_each(int (*visit)(struct xr_client *client, void *user), void *user,
 
 	g_autoptr(GArray) listings = xr_directory_list(dir_fd);
 
+	xr_unlinked_add(dir_fd, listings);
 	g_array_sort(listings, by_pid);
 	for (guint i = 0; i < listings->len; i++) {
 		if (xr_client_open(&client, dir_fd,

@@ -110,8 +110,9 @@ static int patch_with_least_rights(struct xr_client *client,
 
 	if (memory_fd < 0)
 		return refusal ? xr_fail(error, EACCES, "%s", refusal->message) : memory_fd;
-	/* Root keeps its rights only where the segment's owner would not do. */
-	if (geteuid() != 0 || client->owner == 0 ||
+	/* Root keeps its rights only where the segment's owner would not do: the process is not
+	 * wholly that user's, or the patcher must become its tracer, which Yama may refuse. */
+	if (geteuid() != 0 || client->owner == 0 || !xr_procfs_forces_writes() ||
 	    !xr_procfs_is_wholly_owned(pid, client->owner, &gid))
 		return patch(client, memory_fd, request, remarks, error);
 	close(memory_fd);

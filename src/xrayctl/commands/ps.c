@@ -77,6 +77,7 @@ static void add_json(json_object *processes, const struct process_row *row)
 	json_object *process = xr_json_object(processes, NULL);
 
 	xr_json_number(process, "pid", row->client->listing.pid);
+	xr_json_number(process, "namespace_pid", view->identity.pid);
 	xr_json_string(process, "program", view->identity.program);
 	xr_json_number(process, "uid", row->client->owner);
 	xr_json_string(process, "state", row->state);

@@ -39,7 +39,7 @@ static int prepare(const struct xr_target *whole, const struct xr_target *part,
 		return prepared;
 	if (prepared > 0 && part->ids != whole->ids)
 		prepared = xr_patch_prepare(whole, code, NULL);
-	xr_patch_sync_cores();
+	xr_patch_sync_own_cores();
 	return prepared;
 }
 
