@@ -105,3 +105,14 @@ a_file_without_section_headers_is_reported() {
 	expect_match stderr 'threads has sleds, but no section'
 }
 check a_file_without_section_headers_is_reported
+
+# The two in namespaces have no libc, of which glibc has room for only a few copies.
+threads_may_open_and_close_at_once() {
+	build_library sleds -nostdlib
+	for name in a b d e; do cp libone.so lib$name.so; done
+	build_library sleds
+	build opens_in_threads.c
+	traced ./opens_in_threads ./lib{a,b,one,d,e}.so
+	expect_calls one 1500
+}
+check threads_may_open_and_close_at_once

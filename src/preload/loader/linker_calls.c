@@ -43,23 +43,25 @@ int xr_linker_calls_bind_hooks(const struct xr_image *image, const struct xr_ima
 }
 
 /* Volatile, because the compiler is told that dlsym() never calls back. */
-static XR_THREAD_LOCAL void (*volatile locked_work)(void);
+static XR_THREAD_LOCAL void (*volatile locked_work)(uintptr_t);
+static XR_THREAD_LOCAL volatile uintptr_t locked_argument;
 
 static __attribute__((used)) void (*resolve_locked(void))(void)
 {
-	void (*work)(void) = locked_work;
+	void (*work)(uintptr_t) = locked_work;
 
 	locked_work = NULL;
 	if (work)
-		work();
+		work(locked_argument);
 	return xr_stub_wrap; /* never called; NULL would be an error */
 }
 
 /* glibc has no call that takes the lock. But dlsym() holds it while it resolves an ifunc. */
 XR_EXPORT void xrayd_private_locked(void) __attribute__((ifunc("resolve_locked")));
 
-void xr_linker_calls_run_locked(void (*work)(void))
+void xr_linker_calls_run_locked(void (*work)(uintptr_t), uintptr_t argument)
 {
+	locked_argument = argument;
 	locked_work = work;
 	dlsym(RTLD_DEFAULT, "xrayd_private_locked");
 	/* No tail call: dlsym() must search our scope, and not that of our caller's caller. */

@@ -26,6 +26,6 @@ int xr_linker_calls_bind_hooks(const struct xr_image *image, const struct xr_ima
 /* Calls `work` while it holds the dynamic linker's lock, as that does when it runs an _init. So no
  * other thread is part of the way through a load or an unload. It clears dlerror(). The caller must
  * not hold the loader lock. */
-void xr_linker_calls_run_locked(void (*work)(void));
+void xr_linker_calls_run_locked(void (*work)(uintptr_t), uintptr_t argument);
 
 #endif

@@ -52,13 +52,14 @@ struct loaded_object {
 
 static struct loaded_object objects[MOST_OBJECTS];
 static size_t object_count;
-static unsigned long long changes_seen; /* the linker's count of loads and unloads */
-static bool is_disabled;		/* tracing could not start, or LLVM's runtime is doing it */
+static unsigned long long loads_seen, unloads_seen; /* as the linker counts them */
+static bool is_disabled; /* tracing could not start, or LLVM's runtime is doing it */
 static bool past_startup;
 static bool may_have_run; /* the objects that this scan finds have been there for some time */
 static unsigned closes_under_way; /* calls of dlclose() */
 static uint32_t unknown_in_sample;
 static uint64_t holders_signal_mask;
+static _Atomic unsigned times_locked;
 
 /* The loader lock guards the variables above and the private module table. Its holder blocks
  * signals: a handler might fork, and the child would come back here to its parent's segment and
@@ -75,6 +76,7 @@ static bool lock_loader(void)
 
 		if (atomic_compare_exchange_strong(&xr_process.loader, &holder, self)) {
 			holders_signal_mask = mask;
+			atomic_fetch_add(&times_locked, 1);
 			return true;
 		}
 		xr_sys_restore_signals(mask);
@@ -172,13 +174,14 @@ static const char *why_unannounced(const struct loaded_object *object)
 static void start_tracing(struct loaded_object *object, struct xr_module_entry *module)
 {
 	const char *unannounced = why_unannounced(object);
+	bool has_run = unannounced && (may_have_run || xr_image_has_constructors(&object->image));
 
 	object->module = module;
 	object->unloads_silently =
 		*object->image.name &&
 		!xr_linker_calls_watch_unload(&object->image, own_image(), finalize) &&
 		!object->target.is_hooked;
-	xr_selection_apply(module, &object->target, unannounced && past_startup);
+	xr_selection_apply(module, &object->target, has_run && past_startup);
 	if (object->unloads_silently && closes_under_way)
 		xr_module_entry_set_unloaded(module);
 	if (object->target.is_hooked)
@@ -187,10 +190,10 @@ static void start_tracing(struct loaded_object *object, struct xr_module_entry *
 		unknown_in_sample = sample(object->target).unknown;
 	if (!past_startup && xr_attached_options())
 		return;
-	if (unannounced && may_have_run)
+	if (has_run && may_have_run)
 		xr_warn("%s %s, and was found late: its calls until then are missing", module->path,
 			unannounced);
-	else if (unannounced && xr_image_has_constructors(&object->image))
+	else if (has_run)
 		xr_warn("%s %s, so the calls of its constructors may be missing", module->path,
 			unannounced);
 }
@@ -364,40 +367,47 @@ static void list_from_other_namespace(const struct xr_image *image)
 	list_image(image, true);
 }
 
+struct list_walk {
+	bool is_first;
+	bool is_forced;
+};
+
 /* Only copies the linker's entry, because the linker's lock is held and unwinding in other threads
  * needs it. The loader lock is taken inside that one, in the same order as when a handler patches
  * during the program's own dl_iterate_phdr(). */
-static int list_object(struct dl_phdr_info *info, size_t size, void *is_first)
+static int list_object(struct dl_phdr_info *info, size_t size, void *argument)
 {
 	const struct xr_image image = { info->dlpi_addr, info->dlpi_phdr, info->dlpi_phnum,
 					info->dlpi_name };
+	struct list_walk *walk = argument;
 
 	(void)size;
-	if (!*(bool *)is_first) {
+	if (!walk->is_first) {
 		list_image(&image, false);
 		return 0;
 	}
 	if (!lock_loader())
 		return -EDEADLK;
-	if (changes_seen == info->dlpi_adds + info->dlpi_subs)
+	if (!walk->is_forced && loads_seen == info->dlpi_adds && unloads_seen == info->dlpi_subs)
 		return 1;
+	loads_seen = info->dlpi_adds;
+	unloads_seen = info->dlpi_subs;
 	for (size_t i = 0; i < object_count; i++)
 		objects[i].listed = false;
-	*(bool *)is_first = false;
+	walk->is_first = false;
 	list_image(&image, false);
-	changes_seen = xr_namespaces_list(&image, list_from_other_namespace)
-			       ? info->dlpi_adds + info->dlpi_subs
-			       : 0;
+	xr_namespaces_list(&image, list_from_other_namespace);
 	return 0;
 }
 
-/* Takes the loader lock. Returns false where lock_loader() does. */
-static bool lock_and_relist(void)
+/* Takes the loader lock. Returns false where lock_loader() does. Unless `is_forced`, it does no
+ * more if the linker's counts are unchanged. Those rise before a new namespace is listed. */
+static bool lock_and_relist(bool is_forced)
 {
-	bool is_first = true;
+	struct list_walk walk = { true, is_forced };
 	size_t kept = 0;
 
-	if (dl_iterate_phdr(list_object, &is_first) < 0)
+	if (dl_iterate_phdr(list_object, &walk) < 0)
 		return false;
 	for (size_t i = 0; i < object_count; i++) {
 		if (objects[i].listed)
@@ -409,31 +419,37 @@ static bool lock_and_relist(void)
 	return true;
 }
 
-static void scan(uintptr_t initialising, bool is_late);
+static void scan(uintptr_t initialising, uintptr_t used);
 
-static void scan_before_use(void)
+static void scan_late(uintptr_t used)
 {
-	scan(0, false);
+	scan(0, used);
 }
 
-static void scan_after_use(void)
-{
-	scan(0, true);
-}
-
-/* Takes no lock, so that dlsym() stays quick. While another thread changes the list, the answer can
- * be a wrong "no", which only costs a scan. A handle is a struct link_map. */
+/* Takes no lock, so that dlsym() stays quick and makes no system call. It answers "no" if the list
+ * may be changing, or may hold an object that has gone. A handle is a struct link_map. */
 static bool is_known(const struct link_map *handle)
 {
-	const struct loaded_object *object = object_at((uintptr_t)handle->l_ld);
+	/* Sequentially consistent: a holder that we do not see here counts itself before it writes.
+	 */
+	unsigned before = atomic_load(&times_locked);
 
-	return is_disabled || (object && object->inspected);
+	if (is_disabled)
+		return true;
+	if (atomic_load(&xr_process.loader) || closes_under_way)
+		return false;
+
+	const struct loaded_object *object = object_at((uintptr_t)handle->l_ld);
+	bool found = object && object->inspected && object->name_hash == hash(handle->l_name);
+
+	atomic_thread_fence(memory_order_acquire);
+	return found && atomic_load(&times_locked) == before;
 }
 
 static void before_lookup(void *handle)
 {
 	if (handle != RTLD_DEFAULT && handle != RTLD_NEXT && !is_known(handle))
-		xr_linker_calls_run_locked(scan_before_use);
+		xr_linker_calls_run_locked(scan_late, 0);
 }
 
 /* Any dlclose() may unmap a module that unloads silently, so patchers keep out of those meanwhile.
@@ -456,7 +472,7 @@ static void end_close(void)
 {
 	int saved_errno = errno;
 
-	if (!lock_and_relist())
+	if (!lock_and_relist(false))
 		return;
 	closes_under_way -= closes_under_way > 0;
 	for (struct loaded_object *object = objects; object < objects + object_count; object++) {
@@ -470,7 +486,7 @@ static void end_close(void)
 static int close_object(void *handle, int (*next)(void *))
 {
 	if (handle && !is_known(handle))
-		xr_linker_calls_run_locked(scan_after_use);
+		xr_linker_calls_run_locked(scan_late, (uintptr_t)((struct link_map *)handle)->l_ld);
 
 	bool has_begun = !is_disabled && begin_close();
 	int result = next(handle);
@@ -480,7 +496,8 @@ static int close_object(void *handle, int (*next)(void *))
 	return result;
 }
 
-static void scan(uintptr_t initialising, bool is_late)
+/* `used` is an address in an object that the program may have called already, or 0. */
+static void scan(uintptr_t initialising, uintptr_t used)
 {
 	int saved_errno = errno;
 	int cancel_state;
@@ -488,7 +505,7 @@ static void scan(uintptr_t initialising, bool is_late)
 	/* An object that does not need libc can be initialised before it. */
 	if (!past_startup && !xr_attached_options() && (!environ || xr_attached_is_pending()))
 		return;
-	if (is_disabled || !lock_and_relist())
+	if (is_disabled || !lock_and_relist(!initialising))
 		return;
 	/* dlopen() is no cancellation point, but some of what we call is. */
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
@@ -501,7 +518,7 @@ static void scan(uintptr_t initialising, bool is_late)
 		forget(own);
 	if (own)
 		own->initialised = true;
-	may_have_run = is_late;
+	may_have_run = used && object_at(used) && !object_at(used)->inspected;
 	object_at((uintptr_t)objects)->inspected = true; /* this library */
 	for (size_t i = 0; i < object_count && !is_disabled; i++) {
 		if (objects[i].inspected)
@@ -532,17 +549,18 @@ static void scan(uintptr_t initialising, bool is_late)
 
 void xr_modules_scan(uintptr_t initialising)
 {
-	scan(initialising, false);
+	scan(initialising, 0);
 }
 
-static bool has_unknown_object(void)
+/* Returns an address in an object that no scan has found, or 0. */
+static uintptr_t find_unknown_object(void)
 {
-	bool found = false;
+	uintptr_t found = 0;
 
-	if (!lock_and_relist())
-		return false;
+	if (!lock_and_relist(true))
+		return 0;
 	for (size_t i = 0; i < object_count; i++)
-		found |= !objects[i].inspected;
+		found = objects[i].inspected ? found : objects[i].start;
 	unlock_loader();
 	return found;
 }
@@ -550,10 +568,11 @@ static bool has_unknown_object(void)
 void xr_modules_check(void)
 {
 	const struct loaded_object *executable = &objects[0];
-
 	/* In a forked child, a thread that is gone may hold the lock of dl_iterate_phdr(). */
-	if (xr_process.pid == xr_config.identity.pid && has_unknown_object())
-		xr_linker_calls_run_locked(scan_after_use);
+	uintptr_t unknown = xr_process.pid == xr_config.identity.pid ? find_unknown_object() : 0;
+
+	if (unknown)
+		xr_linker_calls_run_locked(scan_late, unknown);
 	if (!executable->module)
 		return;
 

@@ -5,15 +5,13 @@
 
 #if __GLIBC_PREREQ(2, 35)
 
-static bool list_one(const struct link_map *map, void (*add)(const struct xr_image *image))
+static void list_one(const struct link_map *map, void (*add)(const struct xr_image *image))
 {
 	struct dl_find_object found;
 
 	/* The dynamic linker is loaded once, and has a stand-in in each other namespace. */
-	if (!map->l_ld)
-		return true;
-	if (_dl_find_object(map->l_ld, &found) != 0)
-		return false;
+	if (!map->l_ld || _dl_find_object(map->l_ld, &found) != 0)
+		return;
 
 	const Elf64_Ehdr *file = found.dlfo_map_start;
 
@@ -21,33 +19,29 @@ static bool list_one(const struct link_map *map, void (*add)(const struct xr_ima
 		add(&(struct xr_image){ map->l_addr,
 					(const Elf64_Phdr *)((const char *)file + file->e_phoff),
 					file->e_phnum, map->l_name });
-	return true;
 }
 
-bool xr_namespaces_list(const struct xr_image *executable,
+void xr_namespaces_list(const struct xr_image *executable,
 			void (*add)(const struct xr_image *image))
 {
 	/* Not the symbol _r_debug, of which the executable may have a stale copy. */
 	const struct r_debug_extended *space = (void *)xr_image_dynamic_value(executable, DT_DEBUG);
-	bool is_complete = true;
 
 	if (!space || space->base.r_version < 2)
-		return true;
+		return;
 	while ((space = space->r_next)) {
 		for (const struct link_map *map = space->base.r_map; map; map = map->l_next)
-			is_complete &= list_one(map, add);
+			list_one(map, add);
 	}
-	return is_complete;
 }
 
 #else
 
-bool xr_namespaces_list(const struct xr_image *executable,
+void xr_namespaces_list(const struct xr_image *executable,
 			void (*add)(const struct xr_image *image))
 {
 	(void)executable;
 	(void)add;
-	return true;
 }
 
 #endif

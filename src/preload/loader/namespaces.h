@@ -6,9 +6,9 @@
 
 #include "preload/loader/image.h"
 
-/* Call it from a callback of dl_iterate_phdr(), whose lock keeps the lists as they are. Returns
- * false if it left out an object that is still being loaded. */
-bool xr_namespaces_list(const struct xr_image *executable,
+/* Call it from a callback of dl_iterate_phdr(), whose lock keeps the lists as they are. It leaves
+ * out an object that is still being loaded. */
+void xr_namespaces_list(const struct xr_image *executable,
 			void (*add)(const struct xr_image *image));
 
 #endif
