@@ -20,6 +20,7 @@ include tests/explain.inc
 include tests/core.inc
 include tests/reader.inc
 include tests/api.inc
+include tests/attach.inc
 include tests/points.inc
 include tests/fuzz/Makefile.inc
 include tests/vm/Makefile.inc

@@ -84,15 +84,13 @@ static int explain_absence(uint32_t pid, GError **error)
 	for (guint i = 0; i < mappings->len; i++) {
 		if (strstr(g_array_index(mappings, struct xr_mapping, i).path, XR_LIBRARY))
 			return xr_fail(error, ENOENT,
-				       "process %u has the library but no segment in %s; build it "
-				       "with -fxray-instrument, and "
-				       "give it and xrayctl the same " XR_DIR_VARIABLE,
-				       pid, xr_rendezvous_dir());
+				       "process %u has the library but no segment. Build it with "
+				       "-fxray-instrument; or, if it is the child of an attached "
+				       "process, run xrayctl on %u",
+				       pid, pid);
 	}
 	return xr_fail(error, ENOENT,
-		       "process %u does not have the library; start it with LD_PRELOAD=" XR_LIBRARY
-		       ", and " XR_OPTIONS_VARIABLE "=start=off to keep it dormant",
-		       pid);
+		       "process %u does not have the library; xrayctl on %u loads it", pid, pid);
 }
 
 /* Opens the segment of the process that we know as `pid` and that knows itself as `inner_pid`. A

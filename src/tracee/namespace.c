@@ -45,7 +45,7 @@ uint32_t xr_namespace_find_process(uint32_t inner_pid, int segment_fd)
 }
 
 /* The container's symbolic links must not lead out of its root. */
-static int open_in_root_of(uint32_t pid, const char *folder)
+int xr_namespace_open_folder(uint32_t pid, const char *folder)
 {
 	const struct open_how how = { .flags = O_RDONLY | O_DIRECTORY | O_CLOEXEC,
 				      .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS };
@@ -67,5 +67,5 @@ int xr_namespace_open_segment_folder(uint32_t pid)
 	const char *segment = mappings ? xr_mappings_segment_path(mappings) : NULL;
 	g_autofree char *folder = segment ? g_path_get_dirname(segment) : NULL;
 
-	return folder ? open_in_root_of(pid, folder) : -1;
+	return folder ? xr_namespace_open_folder(pid, folder) : -1;
 }

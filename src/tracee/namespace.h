@@ -13,6 +13,9 @@ uint32_t xr_namespace_inner_id(uint32_t id);
  * Returns `inner_pid` if the process has ended, or if the caller may not read its mappings. */
 uint32_t xr_namespace_find_process(uint32_t inner_pid, int segment_fd);
 
+/* Opens a folder by the path that the process would use. Returns the descriptor, or -1. */
+int xr_namespace_open_folder(uint32_t pid, const char *folder);
+
 /* Opens the folder of the segment that a process maps, through that process's own root. Returns the
  * descriptor, or -1 if it maps none or the caller may not know. */
 int xr_namespace_open_segment_folder(uint32_t pid);

@@ -3,6 +3,7 @@ xrayctl_CFLAGS = $(TOOL_CFLAGS)
 xrayctl_LDADD = $(READER_LIBS) $(COLLECTOR_LIBS) $(TOOL_LIBS)
 xrayctl_SOURCES = src/xrayctl/main.c
 xrayctl_SOURCES += \
+	src/xrayctl/commands/attaching.c src/xrayctl/commands/attaching.h \
 	src/xrayctl/commands/commands.h \
 	src/xrayctl/commands/diff.c \
 	src/xrayctl/commands/export.c \
@@ -21,10 +22,11 @@ xrayctl_SOURCES += \
 	src/xrayctl/commands/ps.c \
 	src/xrayctl/commands/reading.c src/xrayctl/commands/reading.h \
 	src/xrayctl/commands/record.c \
+	src/xrayctl/commands/record_process.c src/xrayctl/commands/record_process.h \
 	src/xrayctl/commands/report.c \
 	src/xrayctl/commands/skip_list.c src/xrayctl/commands/skip_list.h \
 	src/xrayctl/commands/slowest.c \
-	src/xrayctl/commands/switch.c \
+	src/xrayctl/commands/switch.c src/xrayctl/commands/switch.h \
 	src/xrayctl/commands/targets.c src/xrayctl/commands/targets.h \
 	src/xrayctl/commands/top.c \
 	src/xrayctl/commands/tree.c

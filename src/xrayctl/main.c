@@ -16,7 +16,7 @@ static const struct command {
 	const char *summary;
 } commands[] = {
 	{ "Record", NULL, NULL },
-	{ "record", xr_cmd_record, "Run a command and trace it, with its children" },
+	{ "record", xr_cmd_record, "Trace a command with its children, or a running process" },
 
 	{ "Control", NULL, NULL },
 	{ "ps", xr_cmd_ps, "List the traced processes" },

@@ -42,3 +42,11 @@ traced_processes_are_offered() {
 	collected
 }
 check traced_processes_are_offered
+
+any_process_is_offered_for_attaching() {
+	expect_match <(offers record -p "$$") "\\b$$\\b"
+	expect_match <(offers on "$$") "\\b$$\\b"
+	expect_eq "$(offers off "$$")" ''
+	expect_eq "$(offers record '')" ''
+}
+check any_process_is_offered_for_attaching

@@ -407,8 +407,10 @@ a_wrong_pid_gets_the_cause_and_the_next_step() {
 	build_scripted_tracee
 	start ./scripted_tracee
 	ask pid
-	expect_status 1 xrayctl "$1" "$pid"
-	expect_match stderr LD_PRELOAD
+	if [[ $1 != on ]]; then
+		expect_status 1 xrayctl "$1" "$pid"
+		expect_match stderr "xrayctl on $pid"
+	fi
 	finish
 	start traced cat
 	ask anything

@@ -7,7 +7,6 @@
 
 #include <fcntl.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -87,7 +86,7 @@ pid_t xr_launch_worker(const struct xr_settings *settings, const struct xr_segme
 	pid_t supervisor = getpid();
 
 	if (settings->recording && (segment->collector == settings->collector ||
-				    strcmp(segment->name, settings->recording->segment) == 0))
+				    xr_recording_holds(settings->recording, segment->name)))
 		args.recording = settings->recording;
 	if (owner != geteuid()) {
 		args.folder = (struct xr_folder){

@@ -8,7 +8,6 @@
 
 #include <fcntl.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -49,10 +48,9 @@ void xr_worker_table_fini(struct xr_worker_table *workers)
 static bool is_ours(const struct xr_worker_table *workers, const struct xr_segment_name *segment,
 		    int fd, uid_t owner)
 {
-	const struct xr_recording *recording = workers->settings->recording;
 	uint64_t self = workers->settings->collector;
 
-	if (recording && strcmp(segment->name, recording->segment) == 0)
+	if (xr_recording_holds(workers->settings->recording, segment->name))
 		return true;
 	if (xr_lock_is_held(fd, XR_LOCK_RECORDING))
 		return false;

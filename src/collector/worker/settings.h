@@ -15,10 +15,16 @@ enum {
 /* What `xrayctl record -p` adds. It makes a trace of its own from a segment that may be older, and
  * may have another collector before and after. Its workers switch tracing off when they stop. */
 struct xr_recording {
-	const char *segment; /* the process's, by its file name */
+	GPtrArray *segments; /* the file names of those that it holds with XR_LOCK_RECORDING */
 	const char *options; /* these override the process's own */
 	uint64_t run;
 };
+
+static inline bool xr_recording_holds(const struct xr_recording *recording, const char *segment)
+{
+	return recording &&
+	       g_ptr_array_find_with_equal_func(recording->segments, segment, g_str_equal, NULL);
+}
 
 struct xr_settings {
 	const char *out; /* absolute */

@@ -197,8 +197,7 @@ static enum xr_worker_exit finish(const struct worker *worker)
 
 static bool must_leave_to_recording(const struct xr_worker_args *args)
 {
-	return !(args->recording &&
-		 g_str_has_suffix(args->segment_path, args->recording->segment)) &&
+	return !xr_recording_holds(args->recording, strrchr(args->segment_path, '/') + 1) &&
 	       xr_lock_is_held(view.fd, XR_LOCK_RECORDING);
 }
 

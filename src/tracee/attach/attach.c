@@ -9,6 +9,7 @@
 #include "tracee/attach/seccomp.h"
 #include "tracee/clock.h"
 #include "tracee/procfs.h"
+#include "tracee/refusal.h"
 #include "util/errors.h"
 
 #include <signal.h>
@@ -23,6 +24,7 @@ enum {
 	BUSY_THREAD_MS = 250, /* how long we keep trying a running thread before the next one */
 	STOP_PATIENCE_MS = 2000,
 	LOADER_PATIENCE_MS = 20,
+	STUCK_MS = 10,
 	RETRY_US = 300,
 	ROUND_PAUSE_US = 20000,
 };
@@ -31,11 +33,25 @@ struct attempt {
 	const struct xr_attach_request *request;
 	struct xr_attach_result *result;
 	struct xr_program program;
-	char *library;	    /* as the process is to name it to dlopen */
-	const char *danger; /* why the last thread that we looked at would not do */
+	char *library;		  /* as the process is to name it to dlopen */
+	GHashTable *unsafe_waits; /* from a tid to its count of sleeps after our last try */
+	/* Why a thread would not do, for the message. It is the first thread that we have stopped.
+	 */
+	pid_t unsafe_tid;
+	const char *danger;
 	int status;
 	GError **error;
 };
+
+static const char kept_from_lock[] = "kept from the dynamic linker's lock by another thread";
+
+static void note_danger(struct attempt *attempt, pid_t tid, const char *danger)
+{
+	if (attempt->unsafe_tid && attempt->unsafe_tid != tid)
+		return;
+	attempt->unsafe_tid = tid;
+	attempt->danger = danger;
+}
 
 static uint64_t after_ms(unsigned ms)
 {
@@ -111,16 +127,22 @@ static bool wait_for_loader(const struct xr_program *program)
 static int use_stopped_thread(struct attempt *attempt, struct xr_stopped_thread *thread)
 {
 	xr_test_point("attach-stopped");
-	attempt->danger = xr_safe_point_check(&attempt->program, thread);
-	if (attempt->danger)
+
+	const char *danger = xr_safe_point_check(&attempt->program, thread);
+
+	if (danger) {
+		note_danger(attempt, thread->tid, danger);
 		return -EAGAIN;
+	}
 
 	int status = xr_seccomp_check(thread->tid, attempt->error);
 
 	if (!status)
 		status = xr_inject(&attempt->program, thread, attempt->library, attempt->request,
 				   attempt->error);
-	attempt->danger = "short of stack, or kept from the dynamic linker's lock";
+	if (status == -EAGAIN || status == -EBUSY)
+		note_danger(attempt, thread->tid,
+			    status == -EBUSY ? kept_from_lock : "short of stack");
 	if (status == -EINPROGRESS)
 		return xr_fail(attempt->error, EINPROGRESS,
 			       "thread %d was stopped or held up while it loaded the library, and "
@@ -129,7 +151,8 @@ static int use_stopped_thread(struct attempt *attempt, struct xr_stopped_thread 
 	return status;
 }
 
-/* Stops the thread once. Returns -EAGAIN if this was not a good moment. */
+/* Stops the thread once. Returns -EAGAIN if it was not safe, or -EBUSY if it found the lock taken.
+ */
 static int try_moment(struct attempt *attempt, pid_t tid)
 {
 	uint64_t start_ns = xr_clock_ns(CLOCK_MONOTONIC);
@@ -144,11 +167,11 @@ static int try_moment(struct attempt *attempt, pid_t tid)
 	/* Seizing a thread that is exiting gives EPERM too. */
 	if (status == -ESRCH || (status && activity_of(tid) == UNSTOPPABLE))
 		return -EAGAIN;
-	if (status)
-		return xr_fail(attempt->error, -status,
-			       "ptrace: %s; it needs the rights that gdb -p needs, so run xrayctl "
-			       "through sudo",
-			       g_strerror(-status));
+	if (status) {
+		g_autofree char *cause = xr_refusal_explain(attempt->request->pid);
+
+		return xr_fail(attempt->error, -status, "the kernel refuses ptrace: %s", cause);
+	}
 	status = use_stopped_thread(attempt, &thread);
 	xr_thread_release(&thread);
 	attempt->result->tid = tid;
@@ -157,7 +180,26 @@ static int try_moment(struct attempt *attempt, pid_t tid)
 	return status;
 }
 
-/* Tries a waiting thread once, and a running one until it has been at a safe point. */
+static void *count_sleeps(pid_t tid)
+{
+	return GSIZE_TO_POINTER(xr_procfs_status(tid, "voluntary_ctxt_switches", 10));
+}
+
+/* Whether the thread stays in the wait in which we have found it unsafe. */
+static bool is_stuck(const struct attempt *attempt, pid_t tid)
+{
+	void *sleeps = g_hash_table_lookup(attempt->unsafe_waits, GINT_TO_POINTER(tid));
+	uint64_t deadline_ns = after_ms(STUCK_MS);
+
+	while (sleeps == count_sleeps(tid) && activity_of(tid) == WAITING) {
+		if (has_passed(deadline_ns))
+			return true;
+		g_usleep(RETRY_US);
+	}
+	return false;
+}
+
+/* Tries the thread again and again, for as long as it moves and its time lasts. */
 static int try_thread(struct attempt *attempt, pid_t tid)
 {
 	uint64_t deadline_ns = after_ms(BUSY_THREAD_MS);
@@ -165,22 +207,22 @@ static int try_thread(struct attempt *attempt, pid_t tid)
 
 	if (status)
 		return status;
-	for (;;) {
+	while (!has_passed(deadline_ns) && !is_stuck(attempt, tid)) {
 		if (!wait_for_loader(&attempt->program)) {
-			attempt->danger =
-				"kept from the dynamic linker's lock by a thread in dlopen";
-			return -EAGAIN;
+			note_danger(attempt, tid, kept_from_lock);
+			continue;
 		}
-
-		enum activity activity = activity_of(tid);
-
-		if (activity == UNSTOPPABLE)
-			return -EAGAIN;
+		if (activity_of(tid) == UNSTOPPABLE)
+			break;
 		status = try_moment(attempt, tid);
-		if (status != -EAGAIN || activity == WAITING || has_passed(deadline_ns))
+		if (status != -EAGAIN && status != -EBUSY)
 			return status;
 		g_usleep(RETRY_US);
+		if (status == -EAGAIN)
+			g_hash_table_insert(attempt->unsafe_waits, GINT_TO_POINTER(tid),
+					    count_sleeps(tid));
 	}
+	return -EAGAIN;
 }
 
 /* The kernel lists the main thread first, which suits us. It is the likeliest to fork, and a child
@@ -205,15 +247,20 @@ static void *search(void *pointer)
 	struct attempt *attempt = pointer;
 	uint64_t deadline_ns = after_ms(PATIENCE_MS);
 
-	attempt->danger = "in a system call that a stop could cut short";
+	attempt->unsafe_waits = g_hash_table_new(NULL, NULL);
 	while ((attempt->status = try_each_thread(attempt, deadline_ns)) == -EAGAIN &&
 	       !has_passed(deadline_ns))
 		g_usleep(ROUND_PAUSE_US);
+	g_hash_table_unref(attempt->unsafe_waits);
+	if (!attempt->danger)
+		note_danger(attempt, (pid_t)attempt->request->pid,
+			    "in a system call that a stop could cut short");
 	if (attempt->status == -EAGAIN)
 		xr_fail(attempt->error, EAGAIN,
-			"for %d s, no thread was where it could safely load a library: the last "
-			"was %s. Try again, or " PRELOAD_INSTEAD,
-			PATIENCE_MS / 1000, attempt->danger);
+			"for %d s, no thread was where it could safely load a library: thread %d "
+			"was "
+			"%s. Try again, or " PRELOAD_INSTEAD,
+			PATIENCE_MS / 1000, attempt->unsafe_tid, attempt->danger);
 	return NULL;
 }
 

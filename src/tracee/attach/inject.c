@@ -89,7 +89,7 @@ static int read_result(const struct xr_program *program, uint64_t frame, GError 
 	if (pread(program->memory_fd, &call, sizeof(call), (off_t)frame) != sizeof(call))
 		return xr_fail(error, ESRCH, "it has ended");
 	if (call.error == ETIMEDOUT)
-		return -EAGAIN;
+		return -EBUSY;
 	if (call.error)
 		return xr_fail(error, EIO, "it has no memory for a stack: %s",
 			       g_strerror((int)call.error));

@@ -8,7 +8,8 @@
 #include "tracee/attach/thread.h"
 
 /* The thread is at a safe point, and the caller releases it afterwards. Returns 0, or:
- *	-EAGAIN, if another thread kept the loader's lock, or the stack has no room;
+ *	-EBUSY, if another thread kept the loader's lock;
+ *	-EAGAIN, if the stack has no room;
  *	-EINPROGRESS, if the thread is left to finish alone, as when the process gets SIGSTOP;
  *	another -errno, with a message. */
 int xr_inject(const struct xr_program *program, struct xr_stopped_thread *thread,

@@ -4,6 +4,7 @@
 #include "common/segment.h"
 #include "patcher/map.h"
 #include "tracee/procfs.h"
+#include "tracee/refusal.h"
 #include "util/errors.h"
 
 #include <fcntl.h>
@@ -130,7 +131,13 @@ static Elf_Scn *find_section(Dwfl_Module *module, const char *name, GElf_Shdr *h
 	return section;
 }
 
-static bool exports_malloc(Dwfl_Module *module)
+enum dynamic_symbol {
+	ABSENT,
+	IMPORTED,
+	EXPORTED
+};
+
+static enum dynamic_symbol find_dynamic_symbol(Dwfl_Module *module, const char *name)
 {
 	GElf_Shdr header;
 	GElf_Addr bias;
@@ -140,13 +147,12 @@ static bool exports_malloc(Dwfl_Module *module)
 
 	/* A module that is read from memory has no sections, and only its dynamic symbols. */
 	if (!symbols)
-		return find_symbol(module, "malloc").start;
+		return find_symbol(module, name).start ? EXPORTED : ABSENT;
 	for (int i = 0; gelf_getsym(symbols, i, &symbol); i++) {
-		if (symbol.st_shndx != SHN_UNDEF &&
-		    g_strcmp0(elf_strptr(elf, header.sh_link, symbol.st_name), "malloc") == 0)
-			return true;
+		if (g_strcmp0(elf_strptr(elf, header.sh_link, symbol.st_name), name) == 0)
+			return symbol.st_shndx == SHN_UNDEF ? IMPORTED : EXPORTED;
 	}
-	return false;
+	return ABSENT;
 }
 
 struct survey {
@@ -170,7 +176,8 @@ static int survey_module(Dwfl_Module *module, void **user, const char *path, Dwa
 		return DWARF_CB_OK;
 	if (g_strcmp0(path, survey->executable_path) == 0)
 		program->executable = module;
-	survey->has_sleds |= find_section(module, XR_MAP_SECTION, &header) != NULL;
+	survey->has_sleds |= find_section(module, XR_MAP_SECTION, &header) != NULL ||
+			     find_dynamic_symbol(module, "__cyg_profile_func_enter") == IMPORTED;
 	survey->has_musl |= g_str_has_prefix(name, "ld-musl") || strcmp(name, "libc.so") == 0;
 	program->has_library |= g_str_has_prefix(name, XR_LIBRARY);
 	/* A second libc, from dlmopen, has a lower address than the program's. */
@@ -178,7 +185,7 @@ static int survey_module(Dwfl_Module *module, void **user, const char *path, Dwa
 		program->libc = module;
 	else if (g_str_has_prefix(name, "ld-linux") || g_str_has_prefix(name, "ld-2."))
 		program->loader = module;
-	else if (!program->allocator && exports_malloc(module))
+	else if (!program->allocator && find_dynamic_symbol(module, "malloc") == EXPORTED)
 		program->allocator = module;
 	return DWARF_CB_OK;
 }
@@ -306,8 +313,7 @@ static int check_modules(struct xr_program *program, GError **error)
 		return xr_fail(
 			error, ENODATA,
 			"it has no sleds; build it with clang -fxray-instrument, or with gcc "
-			"$(pkg-config --cflags xrayd-gcc). For a program built with "
-			"-finstrument-functions, " PRELOAD_INSTEAD);
+			"$(pkg-config --cflags xrayd-gcc)");
 	if (survey.has_musl && !program->libc)
 		return xr_fail(error, ENOEXEC, "it uses musl; build it against glibc");
 	if (!program->libc || !program->loader)
@@ -356,12 +362,11 @@ int xr_program_open(struct xr_program *program, uint32_t pid, GError **error)
 	};
 	/* First, so that an exec cannot make what we learn afterwards wrong without our knowing. */
 	program->memory_fd = open(memory, O_RDWR | O_CLOEXEC);
-	if (program->memory_fd < 0 && (errno == EACCES || errno == EPERM))
-		return xr_fail(
-			error, EACCES,
-			"the kernel refuses access to it, as it does for another user's "
-			"process, one that is not dumpable, and under Yama's ptrace_scope; run "
-			"xrayctl through sudo");
+	if (program->memory_fd < 0 && (errno == EACCES || errno == EPERM)) {
+		g_autofree char *cause = xr_refusal_explain(pid);
+
+		return xr_fail(error, EACCES, "the kernel refuses access: %s", cause);
+	}
 	if (program->memory_fd < 0 || list_modules(program))
 		return xr_fail(error, ESRCH, "it has ended, or is a kernel thread");
 	/* Before any module is read: one that is read from memory would otherwise stop the process.

@@ -19,8 +19,8 @@
 #define MAP_PRIVATE_ANONYMOUS_STACK 0x20022
 #define RTLD_NOW_GLOBAL 0x102
 
-.macro system_call name
-	mov	$__NR_\name, %eax
+.macro system_call number
+	mov	$\number, %eax
 	syscall
 .endm
 
@@ -29,7 +29,7 @@
 	lea	\field(%rbx), %rsi
 	xor	%edx, %edx
 	mov	$8, %r10d
-	system_call rt_sigprocmask
+	system_call __NR_rt_sigprocmask
 .endm
 
 /* Saves or restores the vector registers at %rsp. */
@@ -59,7 +59,7 @@ xr_stub_code:
 	mov	$MAP_PRIVATE_ANONYMOUS_STACK, %r10d
 	or	$-1, %r8
 	xor	%r9d, %r9d
-	system_call mmap
+	system_call __NR_mmap
 	mov	%rax, %r12
 	neg	%rax
 	mov	%rax, XR_CALL_ERROR(%rbx)
@@ -113,15 +113,15 @@ xr_stub_code:
 	mov	%rbx, %rsp
 	mov	%r12, %rdi
 	mov	$STACK_BYTES, %esi
-	system_call munmap
+	system_call __NR_munmap
 
 .Ldone:
-	system_call getpid
+	system_call __NR_getpid
 	mov	%eax, %edi
-	system_call gettid
+	system_call __NR_gettid
 	mov	%eax, %esi
 	mov	XR_CALL_DONE_SIGNAL(%rbx), %edx
-	system_call tgkill
+	system_call __NR_tgkill
 	change_mask SIG_UNBLOCK, XR_CALL_DONE_MASK
 
 	/* The thread gets here only if the tracer has gone. */

@@ -1,10 +1,12 @@
-/* record.c: xrayctl record: runs a command with the library preloaded, and collects its trace. */
+/* record.c: xrayctl record: runs a command with the library preloaded, and collects its trace.
+ * With -p it traces a running process instead: see record_process.h. */
 #include "collector/supervisor/supervisor.h"
 #include "common/install.h"
 #include "tracee/executable.h"
 #include "util/text.h"
 #include "xrayctl/commands/commands.h"
 #include "xrayctl/commands/live.h"
+#include "xrayctl/commands/record_process.h"
 #include "xrayctl/ui/cli.h"
 
 #include <inttypes.h>
@@ -184,12 +186,38 @@ static int record(struct xr_settings *settings, const char *words, char **comman
 	return status;
 }
 
+static int check_targets(struct xr_record_targets *targets, const char *duration, bool has_command)
+{
+	if (!targets->pids && !has_command)
+		return xr_cli_usage("give the command to run, or -p PID");
+	if (targets->pids && has_command)
+		return xr_cli_usage("give either a command or -p; for several processes, -p 12,34");
+	if (!targets->pids && (duration || targets->with_children))
+		return xr_cli_usage("--for and --children go with -p");
+	if (!xr_cli_duration("--for", duration, &targets->for_ns))
+		return XR_EXIT_USAGE;
+	return duration && !targets->for_ns ? xr_cli_usage("--for takes a time above 0")
+					    : XR_EXIT_OK;
+}
+
 int xr_cmd_record(int argc, char **argv)
 {
+	static struct xr_record_targets targets;
+	g_autofree char *duration = NULL;
+	const GOptionEntry entries[] = {
+		{ "pid", 'p', 0, G_OPTION_ARG_FILENAME_ARRAY, &targets.pids,
+		  "Trace this running process, and leave it running; repeatable", "PID" },
+		{ "for", 0, 0, G_OPTION_ARG_FILENAME, &duration,
+		  "With -p: stop after this long, and not at Ctrl-C alone", "TIME" },
+		{ "children", 0, 0, G_OPTION_ARG_NONE, &targets.with_children,
+		  "With -p: include the descendants that it already has", NULL },
+		{ 0 },
+	};
 	GOptionContext *context = xr_cli_options(
-		"[--] COMMAND [ARGUMENT...]",
-		"Run a command, trace it and its children, and exit with its status.",
-		xr_settings_flags);
+		"[--] COMMAND [ARGUMENT...] | -p PID",
+		"Run a command, trace it and its children, and exit with its status.\n"
+		"With -p, trace a process that is already running.",
+		entries);
 	g_autoptr(GStringChunk) flag_names = g_string_chunk_new(256);
 	g_autoptr(GString) words = g_string_new(g_getenv(XR_OPTIONS_VARIABLE));
 	g_autoptr(GError) error = NULL;
@@ -197,11 +225,12 @@ int xr_cmd_record(int argc, char **argv)
 	struct xr_settings settings = { 0 };
 
 	g_option_context_set_strict_posix(context, TRUE);
+	g_option_context_add_main_entries(context, xr_settings_flags, NULL);
 	add_key_flags(context, flag_names);
 	if (!xr_cli_parse(context, &argc, &argv))
 		return XR_EXIT_USAGE;
-	if (argc < 2)
-		return xr_cli_usage("give the command to run");
+	if (check_targets(&targets, duration, argc > 1) != XR_EXIT_OK)
+		return XR_EXIT_USAGE;
 	if (xr_settings_from_flags(&settings, &error))
 		return xr_cli_usage("%s", error->message);
 
@@ -212,5 +241,7 @@ int xr_cmd_record(int argc, char **argv)
 	settings.out = out;
 	if (xr_settings_check_out(&settings, &error))
 		return xr_cli_fail("%s", error->message);
+	if (targets.pids)
+		return xr_record_processes(&targets, &settings, words->str);
 	return record(&settings, words->str, argv + 1);
 }

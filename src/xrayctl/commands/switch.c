@@ -1,8 +1,10 @@
 /* switch.c: xrayctl on and off. Each process's worker runs the patcher, unless the kernel refuses
  * it access to the process: see own_switch.h. */
+#include "xrayctl/commands/switch.h"
+
+#include "xrayctl/commands/attaching.h"
 #include "xrayctl/commands/commands.h"
 #include "xrayctl/commands/live.h"
-#include "xrayctl/commands/own_switch.h"
 #include "xrayctl/commands/targets.h"
 #include "xrayctl/ui/cli.h"
 
@@ -13,10 +15,9 @@ struct switch_command {
 	struct xr_timed_switches timed;
 };
 
-static int switch_process(struct xr_client *client, void *user, GString *remarks, GError **error)
+int xr_switch_client(struct xr_client *client, const struct xr_switch_request *request,
+		     struct xr_timed_switches *timed, GString *remarks, GError **error)
 {
-	struct switch_command *command = user;
-	const struct xr_switch_request *request = &command->request;
 	g_autoptr(GError) refusal = NULL;
 	g_autofree char *answer = NULL;
 	int result = xr_client_lock(client, error);
@@ -26,11 +27,19 @@ static int switch_process(struct xr_client *client, void *user, GString *remarks
 	result = xr_client_request(client, request->flags, request->words, request->for_ns, &answer,
 				   &refusal);
 	if (result == -EACCES || result == -EPERM)
-		result = xr_own_switch(client, request, refusal, &command->timed, remarks, error);
+		result = xr_own_switch(client, request, refusal, timed, remarks, error);
 	else if (result)
 		g_propagate_error(error, g_steal_pointer(&refusal));
 	else
 		g_string_append(remarks, answer);
+	return result;
+}
+
+static int switch_process(struct xr_client *client, void *user, GString *remarks, GError **error)
+{
+	struct switch_command *command = user;
+	int result = xr_switch_client(client, &command->request, &command->timed, remarks, error);
+
 	if (!result)
 		xr_live_print_state(client);
 	return result;
@@ -53,7 +62,7 @@ int xr_cmd_on(int argc, char **argv)
 	g_autofree char *budget = NULL;
 	gboolean stacks = FALSE;
 	struct switch_command command = { 0 };
-	struct xr_target_action action = { xr_client_find, switch_process, &command,
+	struct xr_target_action action = { xr_attaching_find, switch_process, &command,
 					   .needs_no_segment = true };
 	const GOptionEntry entries[] = {
 		XR_TARGETS_CHILDREN_FLAG(action),
@@ -73,7 +82,8 @@ int xr_cmd_on(int argc, char **argv)
 
 	if (!xr_cli_parse(
 		    xr_cli_options("PID...",
-				   "Switch tracing on in running processes, which do not pause.",
+				   "Switch tracing on in running processes. One that lacks the "
+				   "library gets it first, which pauses one thread briefly.",
 				   entries),
 		    &argc, &argv) ||
 	    !xr_cli_duration("--for", duration, &command.request.for_ns))
@@ -92,6 +102,7 @@ int xr_cmd_on(int argc, char **argv)
 	command.request.flags = XR_REQUEST_ON | (stacks ? XR_REQUEST_STACKS : 0);
 	command.request.words = words->str;
 	status = xr_targets_run(&action, argc, argv);
+	xr_attaching_finish();
 	return xr_timed_switches_finish(&command.timed) ? XR_EXIT_FAILED : status;
 }
 

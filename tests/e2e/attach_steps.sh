@@ -1,0 +1,105 @@
+#!/bin/bash
+# Kills xrayctl, or signals the program, at each step of attaching.
+# shellcheck source=tests/lib.sh
+. "$(dirname "$0")/../lib.sh"
+# shellcheck source=tests/points.sh
+. "$SOURCE_DIR/tests/points.sh"
+# shellcheck source=tests/attach.sh
+. "$SOURCE_DIR/tests/attach.sh"
+
+steps=(seized interrupted stopped written redirected masked running returned unmasked restored)
+
+# pause_xrayctl_at STEP: its pid is $paused_pid.
+pause_xrayctl_at() {
+	arm "attach-$1"
+	xrayctl on "$pid" --only probe >/dev/null 2>>xrayctl.log {to_program}>&- &
+	reached "attach-$1"
+}
+
+is_released() {
+	! grep -q '^TracerPid:.[1-9]' /proc/"$pid"/task/*/status
+}
+
+the_thread_gets_home_when_xrayctl_is_killed_in() {
+	local step
+
+	build_target "${@:2}"
+	start_xrayd
+	for step in "${steps[@]}"; do
+		start_target "$1"
+		[[ $1 != epoll_wait ]] || wait_for is_asleep
+		pause_xrayctl_at "$step"
+		kill -KILL "$paused_pid"
+		wait "$paused_pid" || true
+		resume "attach-$step"
+		wait_for is_released
+		xrayctl on "$pid" --only probe >/dev/null 2>>xrayctl.log
+		finish_target
+		# The one EINTR that the manual admits to.
+		expect_eq "$(grep -c EINTR said || true)" "$([[ $1-$step == epoll_wait-interrupted ]] && echo 1 || echo 0)"
+		wait_for no_segments
+		expect_calls probe 10
+		rm "$OUT"/*
+	done
+	stop_xrayd
+}
+activities=(vectors nanosleep epoll_wait)
+[[ ! -v XR_STRESS ]] || activities+=(malloc dlopen handlers read futex beside-dlopen)
+for activity in "${activities[@]}"; do
+	check the_thread_gets_home_when_xrayctl_is_killed_in "$activity"
+done
+[[ ! -v XR_STRESS ]] || check the_thread_gets_home_when_xrayctl_is_killed_in own-malloc -DOWN_MALLOC
+
+# a_signal_during_the_pause_has_its_usual_effect ACTIVITY SIGNAL EXPECTED_OUTPUT
+a_signal_during_the_pause_has_its_usual_effect() {
+	local step
+
+	build_target
+	start_xrayd
+	for step in stopped masked returned; do
+		start_target "$1"
+		wait_for is_asleep
+		pause_xrayctl_at "$step"
+		kill -"$2" "$pid"
+		resume "attach-$step"
+		wait "$paused_pid"
+		finish_target
+		expect_eq "$(xargs <said)" "$3"
+	done
+	collected
+}
+check a_signal_during_the_pause_has_its_usual_effect read USR1 'handled EINTR'
+check a_signal_during_the_pause_has_its_usual_effect read HUP handled
+check a_signal_during_the_pause_has_its_usual_effect epoll_wait HUP 'handled EINTR'
+check a_signal_during_the_pause_has_its_usual_effect epoll_wait WINCH ''
+
+a_process_that_is_stopped_meanwhile_finishes_later() {
+	build_target
+	start_xrayd
+	start_target read
+	wait_for is_asleep
+	pause_xrayctl_at masked
+	kill -STOP "$pid"
+	resume attach-masked
+	expect_status 1 wait "$paused_pid"
+	expect_match xrayctl.log 'will finish by itself'
+	kill -CONT "$pid"
+	xrayctl on "$pid"
+	finish_target
+	expect_no_match said EINTR
+	collected
+	expect_calls probe 10
+}
+check a_process_that_is_stopped_meanwhile_finishes_later
+
+a_process_that_is_killed_meanwhile_is_reported() {
+	build_target
+	start_target read
+	pause_xrayctl_at written
+	kill -KILL "$pid"
+	resume attach-written
+	expect_status 1 wait "$paused_pid"
+	expect_match xrayctl.log 'it has ended'
+	finish 137
+}
+check a_process_that_is_killed_meanwhile_is_reported
