@@ -129,6 +129,9 @@ const char *xr_names_variant(const struct xr_function_names *names)
 
 	if (xr_names_is_deleting(names))
 		return "deleting";
+	/* libiberty takes stack in proportion to the length, and these calls do not check it. */
+	if (strlen(symbol) > DEMANGLE_RECURSION_LIMIT)
+		return "";
 	if (is_gnu_v3_mangled_dtor(symbol) == gnu_v3_complete_object_dtor ||
 	    is_gnu_v3_mangled_ctor(symbol) == gnu_v3_complete_object_ctor)
 		return "complete";

@@ -38,6 +38,7 @@ void xr_function_table_init(struct xr_function_table *table, bool by_id)
 {
 	*table = (struct xr_function_table){
 		.functions = g_ptr_array_new_with_free_func(free_function),
+		.by_place = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
 		.by_id = by_id,
 		.by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
 		.addresses = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
@@ -55,6 +56,7 @@ void xr_function_table_fini(struct xr_function_table *table)
 	g_hash_table_unref(table->namesakes);
 	g_hash_table_unref(table->addresses);
 	g_hash_table_unref(table->by_key);
+	g_hash_table_unref(table->by_place);
 	g_ptr_array_unref(table->functions);
 }
 

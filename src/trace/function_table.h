@@ -11,6 +11,7 @@
 
 struct xr_function_table {
 	GPtrArray *functions; /* struct xr_function, by index */
+	GHashTable *by_place; /* a cache that naming.c fills, by build id, address and module */
 
 	/* Private. */
 	bool by_id;

@@ -149,8 +149,22 @@ static struct xr_function_names *names_by_place(const struct xr_module *module, 
 	return xr_names_new("", name);
 }
 
+/* A key for the function table's by_place, or NULL if the place does not identify a function. */
+static char *place_key(const struct xr_trace *trace, const struct xr_module *module,
+		       uint64_t address)
+{
+	if (!module || !*module->build_id || !address || trace->options.by_id)
+		return NULL;
+
+	g_autofree char *name =
+		module->is_name_taken ? g_strdup(module->path) : g_path_get_basename(module->path);
+
+	return g_strdup_printf("%s %" PRIx64 " %s", module->build_id, address, name);
+}
+
 void xr_naming_add_function(struct xr_process *process, const struct xr_note *note)
 {
+	struct xr_trace *trace = process->trace;
 	uint32_t id = (uint32_t)xr_note_number(note, XR_FUNCTION_ID);
 	uint64_t address = xr_note_number(note, XR_FUNCTION_ADDRESS);
 	struct xr_function_names *names = NULL;
@@ -159,13 +173,23 @@ void xr_naming_add_function(struct xr_process *process, const struct xr_note *no
 		return;
 
 	const struct xr_module *module = module_of(process, id);
+	g_autofree char *key = place_key(trace, module, address);
+	struct xr_function *function = key ? g_hash_table_lookup(trace->table.by_place, key) : NULL;
 
+	/* Another process of this build has named it. That saves demangling it again, and helps if
+	 * this process's collector could not read the module. */
+	if (function) {
+		g_hash_table_insert(process->functions_by_id, GUINT_TO_POINTER(id), function);
+		return;
+	}
 	if (*xr_note_string(note, 0))
 		names = names_in_note(note);
 	else if (module)
-		names = names_in_files(process->trace, module, id, &address);
-	name_function(process, id, names ? names : names_by_place(module, id, address), module,
-		      address);
+		names = names_in_files(trace, module, id, &address);
+	function = name_function(process, id, names ? names : names_by_place(module, id, address),
+				 module, address);
+	if (key && *function->symbol)
+		g_hash_table_insert(trace->table.by_place, g_steal_pointer(&key), function);
 }
 
 struct xr_function *xr_process_resolve_function(struct xr_process *process, uint32_t id)

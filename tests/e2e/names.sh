@@ -49,6 +49,7 @@ static_functions_are_told_apart_by_file() {
 	expect_match <(xrayctl tree all) 'flush \[disk.c\]  x 3'
 	expect_match <(xrayctl slowest 'flush [cache.c]' all) 'flush \[cache.c\]'
 	expect_match <(xrayctl export -f folded all) '^main;flush \[disk.c\] '
+	expect_match <(xrayctl export -f html all) 'flush \[disk.c\]'
 	expect_match <(xrayctl export -f csv all) 'flush \[disk.c\]'
 }
 check static_functions_are_told_apart_by_file

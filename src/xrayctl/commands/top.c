@@ -1,7 +1,7 @@
 /* top.c: xrayctl top: a live table of a process's most called functions. It reads the event blocks
  * in the process's segment while the collector drains them, and changes nothing there. */
 #include "common/units.h"
-#include "symbols/names.h"
+#include "trace/function_table.h"
 #include "tracee/clock.h"
 #include "tracee/monitor.h"
 #include "util/text.h"
@@ -22,6 +22,7 @@ struct screen {
 	struct xr_client client;
 	struct xr_module_table modules;
 	struct xr_monitor monitor;
+	struct xr_function_table functions;
 	uint64_t rows;
 	bool as_json;
 };
@@ -35,11 +36,23 @@ static uint64_t emitted_events(const struct xr_view *view)
 	return events;
 }
 
-static char *name_of(struct screen *screen, uint32_t id)
+static const struct xr_function *function_of(struct screen *screen, uint32_t id)
 {
-	const char *symbol = xr_module_file_symbol(xr_module_table_find(&screen->modules, id), id);
+	const struct xr_module_file *file = xr_module_table_find(&screen->modules, id);
+	uint64_t address = xr_module_file_address(file, id);
+	struct xr_function_names *names =
+		file->binary ? xr_names_from_binary(file->binary, address) : NULL;
+	g_autofree char *number = g_strdup_printf("#%u", id);
 
-	return symbol ? xr_name_demangle(symbol) : g_strdup_printf("#%u", id);
+	if (!names)
+		names = xr_names_new("", number);
+	xr_names_set_place(names, file->path, address);
+
+	const struct xr_function *function =
+		xr_function_table_add(&screen->functions, id, names, file->build_id);
+
+	xr_names_unref(names);
+	return function;
 }
 
 /* Drained blocks are soon reused, so we may see only a sample. It is scaled to the true total. */
@@ -58,22 +71,26 @@ static void show(struct screen *screen, uint64_t events, double seconds)
 		seen += (double)xr_monitor_counts(monitor,
 						  g_array_index(monitor->active, uint32_t, i))
 				->events;
+	/* A label depends on the other functions of its name, so add them all first. */
+	for (guint i = 0; i < MIN(monitor->active->len, screen->rows); i++)
+		function_of(screen, g_array_index(monitor->active, uint32_t, i));
 	for (guint i = 0; i < MIN(monitor->active->len, screen->rows); i++) {
 		uint32_t id = g_array_index(monitor->active, uint32_t, i);
 		const struct xr_function_counts *counts = xr_monitor_counts(monitor, id);
 		uint64_t call_rate = (uint64_t)((double)counts->calls / seen * rate + 0.5);
-		g_autofree char *name = name_of(screen, id);
+		const struct xr_function *named = function_of(screen, id);
 
 		if (table) {
 			xr_table_add_count(table, call_rate);
 			xr_table_add(table, xr_format_percent((double)counts->events, seen).text);
-			xr_table_add(table, name);
+			xr_table_add_label(table, "", named->label, "");
 			continue;
 		}
 
 		json_object *function = xr_json_object(functions, NULL);
 
-		xr_json_string(function, "name", name);
+		xr_json_string(function, "name", named->name);
+		xr_json_string(function, "label", named->label);
 		xr_json_number(function, "calls_per_second", call_rate);
 	}
 	if (root) {
@@ -145,11 +162,13 @@ int xr_cmd_top(int argc, char **argv)
 		return status;
 	screen.as_json = as_json;
 	xr_module_table_init(&screen.modules, &screen.client.view, false);
+	xr_function_table_init(&screen.functions, false);
 	xr_monitor_init(&screen.monitor, &screen.modules);
 	for (; left && xr_owner_lives(screen.client.view.fd) && fflush(stdout) == 0; left--)
 		refresh(&screen, interval_ns);
 	if (left)
 		xr_cli_say("process %u has ended", screen.client.listing.pid);
+	xr_function_table_fini(&screen.functions);
 	xr_monitor_fini(&screen.monitor);
 	xr_module_table_fini(&screen.modules);
 	xr_live_close(&screen.client);

@@ -67,7 +67,7 @@ static void add_row(const struct xr_comparison *comparison, int metric,
 	xr_table_add(table, verdicts[change->verdict].name);
 	xr_table_style(table, verdicts[change->verdict].style);
 	if (isnan(change->capped_ratio))
-		xr_table_add(table, name);
+		xr_table_add_label(table, "", name, "");
 	else
 		xr_table_addf(table, "[capped: %s] %s",
 			      xr_changes_format_ratio(change->capped_ratio).text, name);
