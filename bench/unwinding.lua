@@ -16,7 +16,7 @@ local numbers = coroutine.wrap(function()
 end)
 
 local sum = 0
-for round = 1, 40000 do
+for round = 1, 100000 do
   local _, failure = pcall(fail, round % 8)
   sum = sum + failure.size + numbers()
   for i = 1, 1000 do sum = sum + i % 7 end

@@ -31,7 +31,7 @@ const struct xr_option_key xr_option_keys[KEYS + 1] = {
 	[MODE] = { "mode", "stream|flight|basic",
 		   "write always, on demand, or as a basic log (stream)" },
 	[START] = { "start", "on|off", "off leaves sleds dormant until xrayctl on (on)" },
-	[BUFFER] = { "buffer", "64K..1G", "most shared memory for the process (48M)" },
+	[BUFFER] = { "buffer", "64K..1G", "most shared memory for the process (50M)" },
 	[WHEN_FULL] = { "when_full", "wait|overwrite",
 			"when the buffer fills (overwrite under xrayd, else wait)" },
 	[ONLY] = { "only", "GLOB|@FILE", "trace only these functions; repeatable" },
@@ -100,7 +100,7 @@ bool xr_options_next(const char **text, struct xr_option_word *word)
 
 void xr_options_init(struct xr_options *options)
 {
-	*options = (struct xr_options){ .buffer_bytes = 48 << 20, .out = XR_DEFAULT_OUT };
+	*options = (struct xr_options){ .buffer_bytes = 50 << 20, .out = XR_DEFAULT_OUT };
 }
 
 int xr_options_trigger(const char *value, size_t *glob_bytes, uint64_t *duration_ns)

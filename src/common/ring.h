@@ -9,7 +9,9 @@
  *
  * The stack pointer is where the call's return address is, so an entry and its exit have the same
  * one. It is in the form that xr_sp() gives, or 0 if it is unknown. The collector uses it to find
- * the calls that did not return, and does not copy it to the trace.
+ * the calls that did not return, and does not copy it to the trace. A hook of
+ *-finstrument-functions can give only the bottom of its caller's frame, which inlined calls share,
+ *and which can differ at the exit.
  *
  * The writer keeps the time of its last record 12 bytes past the cursor, and stores the new time
  * 12 bytes past the new cursor. No record writes its own bytes 12 to 19. So a record that a signal

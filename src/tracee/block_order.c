@@ -2,6 +2,10 @@
 
 #include "tracee/clock.h"
 
+enum {
+	PAIRING_DISTANCE = 64 /* in blocks */
+};
+
 static uint64_t now_tsc(const struct xr_block_order *order)
 {
 	return xr_clocks_ticks(&(struct xr_clocks){ .segment_flags = order->view->identity.flags });
@@ -33,6 +37,7 @@ void xr_block_order_scan(struct xr_block_order *order)
 	order->scan_tsc = now_tsc(order);
 	order->sequence = xr_blocks_scan(order->view, order->positions, order->unread);
 	order->at = 0;
+	order->wants_pair = false;
 	order->missed_some = false;
 	order->copy->paused_tsc = 0;
 	g_ptr_array_set_size(order->paused, 0);
@@ -108,6 +113,22 @@ static bool copy_unread(struct xr_block_order *order)
 	return !g_hash_table_contains(order->deferred, GUINT_TO_POINTER(order->copy->label.thread));
 }
 
+/* Moves the thread's next block to the front. A trace is smaller if its threads alternate less. */
+static void prefer_thread(struct xr_block_order *order, uint32_t thread)
+{
+	struct xr_unread *unread = &g_array_index(order->unread, struct xr_unread, order->at);
+
+	for (guint i = 0; i < MIN(order->unread->len - order->at, PAIRING_DISTANCE); i++) {
+		const struct xr_unread found = unread[i];
+
+		if (order->view->segment.blocks[found.index].label.thread != thread)
+			continue;
+		memmove(unread + 1, unread, i * sizeof(*unread));
+		unread[0] = found;
+		return;
+	}
+}
+
 struct xr_block_copy *xr_block_order_next(struct xr_block_order *order)
 {
 	bool found = false;
@@ -115,6 +136,9 @@ struct xr_block_copy *xr_block_order_next(struct xr_block_order *order)
 
 	if (order->copy->paused_tsc)
 		set_aside(order);
+	else if (order->wants_pair && order->paused->len == 0)
+		prefer_thread(order, order->copy->label.thread);
+	order->wants_pair = !order->wants_pair;
 	while (!found && xr_block_order_left(order)) {
 		if (order->paused->len == 0 ||
 		    next_unread_tsc(order) < earliest_paused(order, &index)) {

@@ -18,6 +18,7 @@ struct xr_block_order {
 	const uint64_t *positions;
 	GArray *unread;
 	guint at;
+	bool wants_pair; /* every other copy should be of the same thread as the one before */
 	uint64_t scan_tsc;
 	GPtrArray *paused;    /* struct xr_block_copy */
 	GHashTable *deferred; /* numbers of the threads that must wait for the next scan */

@@ -17,6 +17,7 @@ enum {
 struct position {
 	uint32_t sp;
 	uint32_t exit_id; /* 0 unless it is an exit */
+	bool is_inexact;  /* a hook's, which tells the stack but ends no call */
 };
 
 /* Stack pointers wrap around, so only their differences mean anything. */
@@ -268,6 +269,8 @@ static bool has_exit(const struct xr_open_call *calls, uint32_t depth, struct po
 	while (at.exit_id && depth--) {
 		if (is_exit_of(&calls[depth], at))
 			return true;
+		if (calls[depth].sp && (int32_t)(calls[depth].sp - at.sp) > 0)
+			break;
 	}
 	return false;
 }
@@ -297,8 +300,9 @@ static struct xr_suspension *take_from_other_thread(struct xr_call_stacks *stack
 		    !is_among_frames(other, sp))
 			continue;
 		/* It is already in `on_fibers` and stays there, so the table does not change. */
-		switch_stack(stacks, other, NULL, 0, 0,
-			     &(struct xr_stack_change){ tsc, tsc - other->last_tsc, false });
+		switch_stack(
+			stacks, other, NULL, 0, 0,
+			&(struct xr_stack_change){ tsc, .uncertain_ticks = tsc - other->last_tsc });
 		other->last_tsc = tsc;
 		return find_fiber(stacks, sp, sp, XR_NEAR_SP);
 	}
@@ -351,11 +355,12 @@ static void arrive(struct xr_call_stacks *stacks, struct xr_call_stack *stack, s
 		/* The handlers on the signal stack do not survive a jump out of them. */
 		if (is_in(stack->calls[stack->depth].sp, stack->signal_range))
 			unwind(stacks, stack,
-			       depth_at(stack, (struct position){ innermost_sp(stack) - 1, 0 }),
+			       depth_at(stack, (struct position){ .sp = innermost_sp(stack) - 1 }),
 			       &change);
 		switch_stack(stacks, stack, to, at.sp, recorded_sp, &switched);
 	}
-	unwind(stacks, stack, depth_at(stack, at), &change);
+	if (!at.is_inexact)
+		unwind(stacks, stack, depth_at(stack, at), &change);
 	/* So that the next outermost call fits. */
 	if (stack->depth == 0 && !is_in(at.sp, stack->signal_range))
 		stack->calls[0].sp = at.sp + 1;
@@ -386,13 +391,15 @@ static void follow_switch(struct xr_call_stacks *stacks, struct xr_call_stack *s
 static void follow_jump(struct xr_call_stacks *stacks, struct xr_call_stack *stack,
 			const struct xr_record *record, uint64_t tsc)
 {
+	const struct xr_sp_range own = stack->own_range;
 	uint32_t target = (uint32_t)record->value;
 
 	if (xr_long_kind(record->word) == XR_LONG_SWITCH)
 		follow_switch(stacks, stack, record->sp, target, tsc);
 	else
-		arrive(stacks, stack, (struct position){ target, 0 }, record->sp,
-		       (struct xr_stack_change){ .tsc = tsc });
+		arrive(stacks, stack, (struct position){ .sp = target }, record->sp,
+		       (struct xr_stack_change){ tsc,
+						 .ends_thread = target == own.low + own.size - 1 });
 }
 
 /* Whether the record could involve a fiber that another thread has run. */
@@ -415,13 +422,15 @@ bool xr_call_stacks_follow(struct xr_call_stacks *stacks, struct xr_call_stack *
 			   struct xr_block_copy *copy, const struct xr_record *record)
 {
 	enum xr_fdr_function_kind kind = xr_fdr_word_kind(record->word);
-	bool exits =
-		!xr_word_is_long(record->word) && (kind == XR_FDR_EXIT || kind == XR_FDR_TAIL_EXIT);
-	const struct position at = { record->sp, exits ? xr_fdr_word_id(record->word) : 0 };
-	bool fits = !at.sp || xr_open_call_fits(stack->calls + stack->depth, at.exit_id, at.sp,
-						-(uint32_t)exits);
-	struct xr_stack_change change = {
-		copy->tsc, copy->tsc > stack->last_tsc ? copy->tsc - stack->last_tsc : 1, false
+	uint32_t id = xr_word_is_long(record->word) ? 0 : xr_fdr_word_id(record->word);
+	bool exits = id && (kind == XR_FDR_EXIT || kind == XR_FDR_TAIL_EXIT);
+	bool is_hook = id >= XR_FIRST_HOOKED_ID;
+	const struct position at = { record->sp, exits ? id : 0, is_hook };
+	bool fits = !at.sp || (is_hook && stack->depth) ||
+		    xr_open_call_fits(stack->calls + stack->depth, id, at.sp, -(uint32_t)exits);
+	const struct xr_stack_change change = {
+		copy->tsc,
+		.uncertain_ticks = copy->tsc > stack->last_tsc ? copy->tsc - stack->last_tsc : 1
 	};
 
 	if (copy->tsc > copy->deadline_tsc && may_switch(stack, record, fits, copy->tsc)) {

@@ -68,6 +68,7 @@ struct xr_call_stack {
 struct xr_stack_change {
 	uint64_t tsc;
 	uint64_t uncertain_ticks; /* 0 if the moment is known */
+	bool ends_thread;	  /* it was cancelled, or called pthread_exit() */
 	bool is_guess;		  /* the new stack might be the old one, past a large frame */
 };
 
@@ -121,13 +122,15 @@ static inline bool xr_call_stack_is_plain(const struct xr_call_stack *stack)
 }
 
 /* Whether a call's event fits the innermost open call. It has no branch, since entries and exits
- * are unpredictable. `exits` is all ones or 0. */
+ * are unpredictable. `exits` is all ones or 0. A hook's stack pointer is inexact (common/ring.h),
+ * so it counts only when no call is open. */
 static inline bool xr_open_call_fits(const struct xr_open_call *top, uint32_t id, uint32_t sp,
 				     uint32_t exits)
 {
-	uint32_t is_far = (uint32_t)(top->sp - sp - 1 >= XR_NEAR_SP) & (uint32_t)(sp != 0);
+	uint32_t is_exact = -(uint32_t)(id < XR_FIRST_HOOKED_ID);
+	uint32_t is_far = (uint32_t)(top->sp - sp - 1 >= XR_NEAR_SP) & (is_exact | (top->id == 0));
 
-	return !((((top->id ^ id) | (top->sp ^ sp)) & exits) | (is_far & ~exits));
+	return !((((top->id ^ id) | ((top->sp ^ sp) & is_exact)) & exits) | (is_far & ~exits));
 }
 
 /* Brings the stack into line with the record that was just read from the copy. An entry then

@@ -53,6 +53,24 @@ the_slow_path_records_stack_pointers_too() {
 }
 check the_slow_path_records_stack_pointers_too
 
+with_hooks_in_place_of_sleds() {
+	local hooks=(-O2 -pthread -D_GNU_SOURCE -w "$2" -o program)
+
+	need "$1"
+	compile "$1" "${hooks[@]}" "$SOURCE_DIR/tests/programs/leaving.c"
+	traced ./program longjmp
+	expect_caught
+	expect_match <(xrayctl export -f folded -o -) '^main;catcher;after '
+	rm -r "$OUT"
+	compile "$1" "${hooks[@]}" "$SOURCE_DIR/tests/programs/fibers.c"
+	traced ./program ucontext down 3 4 10000
+	expect_self light 40 heavy 120
+	expect_eq "$(fact yield timed_calls) $(fact main timed_calls)" '8 1'
+	expect_no_match <(xrayctl export -f folded -o -) 'light.*heavy|heavy.*light|schedule;.*yield'
+}
+check with_hooks_in_place_of_sleds gcc -finstrument-functions
+check with_hooks_in_place_of_sleds "$CLANG" -finstrument-functions-after-inlining
+
 a_rust_panic_ends_calls_where_it_is_caught() {
 	local rustc=(env RUSTC_BOOTSTRAP=1 rustc -O -Z instrument-xray=always)
 

@@ -75,7 +75,7 @@ START_TEST(a_bad_word_is_named_and_the_others_hold)
 		ck_assert_msg(strstr(complaints->str, cases[i][1]), "%s gave: %s", cases[i][0],
 			      complaints->str);
 		ck_assert(strchr(complaints->str, '\n')[1] == '\0');
-		ck_assert(options.start_off && options.buffer_bytes == 48 << 20 && !options.mode);
+		ck_assert(options.start_off && options.buffer_bytes == 50 << 20 && !options.mode);
 	}
 }
 END_TEST

@@ -337,6 +337,7 @@ static void fill_batch(struct xr_drain *drain)
 		xr_encoder_add(&drain->encoder, copy);
 		plan_release(drain, copy->index, xr_block_copy_position(copy));
 	}
+	xr_encoder_end_adding(&drain->encoder);
 	drain->encoder.saw_loss |= drain->blocks.missed_some;
 	if (drain->monitor)
 		xr_monitor_poll(drain->monitor);

@@ -222,7 +222,9 @@ static void on_unwind(void *user, struct xr_call_stack *stack, uint32_t depth,
 		[XR_UNWIND_UNCERTAIN_TICKS] = change->uncertain_ticks,
 	};
 
-	drop_filtered(user, thread, depth, change->tsc);
+	/* The calls in which a thread ends are kept, as are those in which a process does. */
+	if (!change->ends_thread)
+		drop_filtered(user, thread, depth, change->tsc);
 	if (stack->depth > depth)
 		write_held(user, thread);
 	for (uint32_t i = depth + 1; i <= thread->written; i++)
@@ -264,7 +266,7 @@ static void on_switch(void *user, struct xr_call_stack *stack, struct xr_suspens
 	thread->written = to->written;
 }
 
-/* Calls with no stack pointer can still be above the one that exits, and end with it. */
+/* Calls that were left unnoticed can still be above the one that exits, and end with it. */
 static void add_exit(struct xr_encoder *encoder, struct encoded_thread *thread,
 		     const struct xr_call_event *call)
 {
@@ -459,11 +461,18 @@ void xr_encoder_add(struct xr_encoder *encoder, struct xr_block_copy *copy)
 	encoder->totals.lost += copy->lost;
 	update_name(encoder, thread, copy);
 
+	/* Two blocks of the segment share an FDR block, and its preamble, if they can. */
+	bool is_second = encoder->in_block == thread && !thread->name_is_new;
+
+	if (!is_second)
+		leave_block(encoder);
+
 	bool after_gap = mark_gap(encoder, thread, copy);
 
 	if (follows_unwinding(encoder, copy))
 		seed_stack(encoder, thread, copy, after_gap);
-	/* Calls with no stack pointer can pile up for ever. Past the limit, keep the outer half. */
+	/* Calls that were left unnoticed can pile up for ever. Past the limit, keep the outer half.
+	 */
 	if (thread->stack.depth > XR_MAX_STACK_DEPTH) {
 		write_held(encoder, thread);
 		cut_stack(thread, XR_MAX_STACK_DEPTH / 2);
@@ -489,13 +498,19 @@ void xr_encoder_add(struct xr_encoder *encoder, struct xr_block_copy *copy)
 		    xr_call_stack_is_plain(&thread->stack))
 			copy_calls(encoder, thread, copy);
 	}
-	leave_block(encoder);
+	if (is_second)
+		leave_block(encoder);
 	if (!copy->paused_tsc) {
 		encoder->totals.lost += copy->left;
 		encoder->saw_damage |= copy->left != 0;
 	}
 	thread->next_event = xr_block_copy_thread_events(copy);
 	thread->last_copy = ++encoder->copies;
+}
+
+void xr_encoder_end_adding(struct xr_encoder *encoder)
+{
+	leave_block(encoder);
 }
 
 void xr_encoder_release(struct xr_encoder *encoder)

@@ -46,6 +46,9 @@ void xr_encoder_start_part(struct xr_encoder *encoder);
 /* Adds the copy's events, up to where it is paused (tracee/block_order.h). */
 void xr_encoder_add(struct xr_encoder *encoder, struct xr_block_copy *copy);
 
+/* Call it after the last xr_encoder_add() of a batch. */
+void xr_encoder_end_adding(struct xr_encoder *encoder);
+
 /* Writes the entries that min_duration is holding back. */
 void xr_encoder_release(struct xr_encoder *encoder);
 

@@ -64,9 +64,8 @@ void xr_hooks_remove(const struct xr_module_entry *module)
 	atomic_store_explicit(&range_of(module)->start, UNLOADED, memory_order_relaxed);
 }
 
-/* The hooks are called from the middle of a frame, or even from inlined code, so their stack
- * pointer does not identify the call, and is not recorded. */
-static inline void record(const void *function, enum xr_fdr_function_kind kind)
+static inline void record(const void *function, enum xr_fdr_function_kind kind,
+			  const void *callers_stack)
 {
 	uint32_t count = atomic_load_explicit(&range_count, memory_order_acquire);
 
@@ -77,7 +76,8 @@ static inline void record(const void *function, enum xr_fdr_function_kind kind)
 		if (offset >= range->size)
 			continue;
 		if (!xr_bit(range->muted, offset))
-			xr_emit(xr_fdr_word(range->first_id + (uint32_t)offset, kind), 0, NULL, 0);
+			xr_emit(xr_fdr_word(range->first_id + (uint32_t)offset, kind), 0, NULL,
+				xr_sp((uintptr_t)callers_stack));
 		return;
 	}
 }
@@ -88,11 +88,11 @@ XR_EXPORT void __cyg_profile_func_exit(void *function, void *caller);
 void __cyg_profile_func_enter(void *function, void *caller)
 {
 	(void)caller;
-	record(function, XR_FDR_ENTER);
+	record(function, XR_FDR_ENTER, __builtin_dwarf_cfa());
 }
 
 void __cyg_profile_func_exit(void *function, void *caller)
 {
 	(void)caller;
-	record(function, XR_FDR_EXIT);
+	record(function, XR_FDR_EXIT, __builtin_dwarf_cfa());
 }
