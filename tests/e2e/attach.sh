@@ -4,6 +4,8 @@
 . "$(dirname "$0")/../lib.sh"
 # shellcheck source=tests/attach.sh
 . "$SOURCE_DIR/tests/attach.sh"
+# shellcheck source=tests/users.sh
+. "$SOURCE_DIR/tests/users.sh"
 
 # `make stress` makes 1,000 attaches in all.
 attaches=3
@@ -378,3 +380,43 @@ wrong_usage_is_refused() {
 	expect_match stderr 'no process 2147483647'
 }
 check wrong_usage_is_refused
+
+# --- Other users
+
+# start_as USER_WORDS...: the scripted tracee.
+start_as() {
+	start "$@" ./scripted_tracee
+	ask pid
+}
+
+a_user_attaches_to_their_own_process_only() {
+	open_to_all
+	[[ ! -e /proc/sys/kernel/yama ]] || skip "Yama may refuse the user"
+	start_as "${as_alice[@]}"
+	expect_status 1 "${as_bob[@]}" xrayctl record -p "$pid" -o bob
+	expect_match stderr 'another user.*sudo'
+	"${as_alice[@]}" xrayctl on "$pid" {to_program}>&-
+	ask alpha 3
+	finish
+	collected
+	expect_calls alpha 3
+}
+check a_user_attaches_to_their_own_process_only
+
+# A server that has dropped root is not dumpable, so xrayctl patches it, and not its worker.
+root_records_a_process_of_another_user() {
+	open_to_all
+	need_ptrace 0
+	start_as "${as_alice[@]}"
+	ask "$1"
+	start_recording
+	ask alpha 3
+	stop_recording
+	expect_eq "$(status_of "$pid" .state)" off
+	TRACE=$OUT/$alice expect_calls alpha 3
+	finish
+	start_xrayd
+	collected
+}
+check root_records_a_process_of_another_user pid
+check root_records_a_process_of_another_user undumpable

@@ -103,3 +103,63 @@ a_process_that_is_killed_meanwhile_is_reported() {
 	finish 137
 }
 check a_process_that_is_killed_meanwhile_is_reported
+
+# Seccomp filters are checked against a list, which has to be complete and in the manual. A stop lets
+# strace take xrayctl's place while the thread is in the stub.
+the_thread_makes_only_the_listed_system_calls() {
+	local tracer name
+
+	need strace
+	build_target
+	start_xrayd
+	start_target read
+	wait_for is_asleep
+	pause_xrayctl_at masked
+	kill -STOP "$pid"
+	resume attach-masked
+	expect_status 1 wait "$paused_pid"
+	strace -qq -o calls -e signal=none -p "$pid" {to_program}>&- &
+	tracer=$!
+	wait_for grep -q "^TracerPid:.$tracer" "/proc/$pid/status"
+	kill -CONT "$pid"
+	wait_for grep -q '^read(3, $' calls
+	kill "$tracer"
+	wait "$tracer" || true
+	finish_target
+	collected
+	expect_match calls '^rename'
+	for name in $(grep -o '^[a-z0-9_]*' calls | sort -u); do
+		expect_match "$SOURCE_DIR/src/tracee/x86_64/cpu.c" "CALL\($name\)"
+	done
+	for name in $(grep -oP '(?<!define )CALL\(\K\w+' "$SOURCE_DIR/src/tracee/x86_64/cpu.c"); do
+		expect_match "$SOURCE_DIR/man/xrayctl-record.1" "\\b${name}[,.]"
+	done
+}
+check the_thread_makes_only_the_listed_system_calls
+
+# No module of an attached process binds to our __cxa_finalize by itself.
+dlclose_waits_for_a_stopped_patcher_of_a_library_loaded() {
+	local client
+
+	need_ptrace 0
+	build switched.c
+	build switched.c -DPLUGIN -fPIC -shared -o libplugin.so
+	start_xrayd
+	start ./switched
+	ask live
+	[[ $1 != before ]] || ask load
+	xrayctl on "$pid" --only probe
+	[[ $1 == before ]] || ask load
+	arm half-switched
+	xrayctl on "$pid" {to_program}>&- &
+	client=$!
+	reached half-switched
+	kill -STOP "$paused_pid" || true
+	ask unload
+	expect_no_match <(cat "/proc/$paused_pid/status" 2>/dev/null || true) '^State:.*stopped'
+	resume half-switched
+	wait "$client"
+	expect_consistent_end
+}
+check dlclose_waits_for_a_stopped_patcher_of_a_library_loaded before
+check dlclose_waits_for_a_stopped_patcher_of_a_library_loaded after

@@ -152,13 +152,16 @@ enum xr_wait_kind xr_cpu_stopped_wait_kind(const struct user_regs_struct *regist
 	}
 
 const struct xr_syscall xr_attach_syscalls[] = {
-	CALL(brk),	    CALL(clock_gettime),  CALL(close),	   CALL(fchmod),
-	CALL(fcntl),	    CALL(fstat),	  CALL(ftruncate), CALL(futex),
-	CALL(getcpu),	    CALL(getcwd),	  CALL(getpid),	   CALL(getppid),
-	CALL(getrandom),    CALL(getrlimit),	  CALL(gettid),	   CALL(madvise),
-	CALL(mmap),	    CALL(mprotect),	  CALL(munmap),	   CALL(newfstatat),
-	CALL(openat),	    CALL(prctl),	  CALL(pread64),   CALL(pwrite64),
-	CALL(read),	    CALL(readlink),	  CALL(rename),	   CALL(restart_syscall),
-	CALL(rt_sigaction), CALL(rt_sigprocmask), CALL(tgkill),	   CALL(unlink),
-	{ NULL, 0 },
+	CALL(brk),	    CALL(clock_gettime),  CALL(close),
+	CALL(fchmod),	    CALL(fcntl),	  CALL(fstat),
+	CALL(ftruncate),    CALL(futex),	  CALL(getcpu),
+	CALL(getcwd),	    CALL(getpid),	  CALL(getppid),
+	CALL(getrandom),    CALL(getrlimit),	  CALL(gettid),
+	CALL(lseek),	    CALL(madvise),	  CALL(mmap),
+	CALL(mprotect),	    CALL(munmap),	  CALL(newfstatat),
+	CALL(openat),	    CALL(prctl),	  CALL(pread64),
+	CALL(prlimit64),    CALL(pwrite64),	  CALL(read),
+	CALL(readlink),	    CALL(rename),	  CALL(restart_syscall),
+	CALL(rt_sigaction), CALL(rt_sigprocmask), CALL(tgkill),
+	CALL(unlink),	    { NULL, 0 },
 };
