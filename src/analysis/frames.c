@@ -45,6 +45,7 @@ bool xr_framer_take(struct xr_framer *framer, const struct xr_thread *thread,
 		framer->paused = kind == XR_EV_PAUSE;
 		framer->frame.incomplete = true;
 	}
+	framer->frame.incomplete |= kind == XR_EV_CLOCK_JUMP;
 	framer->frame.annotations += kind == XR_EV_ANNOTATION;
 	if (kind != XR_EV_FRAME_BEGIN && kind != XR_EV_GAP)
 		return false;

@@ -30,6 +30,7 @@ const char *xr_mark_kind(const struct xr_mark *mark)
 		[XR_EV_PAUSE] = "pause",
 		[XR_EV_RESUME] = "resume",
 		[XR_EV_GAP] = "gap",
+		[XR_EV_CLOCK_JUMP] = "clock_jump",
 	};
 
 	return names[mark->kind];
@@ -75,6 +76,8 @@ const char *xr_call_state(uint32_t flags)
 		return flags & XR_CALL_RESUMED ? "resumed, suspended" : "suspended";
 	if ((flags & (XR_CALL_RESUMED | XR_CALL_CLIPPED)) == XR_CALL_RESUMED)
 		return "resumed";
+	if (flags & XR_CALL_CLOCK_JUMP)
+		return "spans a clock jump";
 	if (flags & XR_CALL_CLIPPED)
 		return flags & XR_CALL_REOPENED ? "open throughout" : "ends later";
 	return flags & XR_CALL_REOPENED ? "begun earlier" : NULL;

@@ -347,6 +347,9 @@ static void write_span(void *data, const struct xr_thread *thread, const struct 
 
 	xr_proto_text(event, EVENT_CATEGORY, span->category);
 	add_state(xr_proto_text(event, EVENT_NAME, span->name), span->state);
+	/* So that the time of a suspend goes to the calls that are marked as spanning it. */
+	if (span->kind == XR_SPAN_INSTANT)
+		follow_clocks(sequence, thread->process, span->end_ns);
 	if (span->kind == XR_SPAN_FRAME)
 		write_frame(data, sequence, thread, span, event);
 	else

@@ -74,11 +74,14 @@ static void take_marker(void *data, struct xr_thread *thread, const struct xr_ma
 					? xr_mark_payload(mark)
 					: xr_mark_describe(mark);
 
-	timeline->span(timeline, thread,
-		       &(struct xr_span){ kind == XR_EV_GAP ? XR_SPAN_GAP : XR_SPAN_INSTANT,
-					  xr_mark_kind(mark), name, NULL,
-					  kind == XR_EV_GAP ? marker->previous_ns : marker->time_ns,
-					  marker->time_ns });
+	timeline->span(
+		timeline, thread,
+		&(struct xr_span){ kind == XR_EV_GAP ? XR_SPAN_GAP : XR_SPAN_INSTANT,
+				   xr_mark_kind(mark), name, NULL,
+				   kind == XR_EV_GAP ? marker->previous_ns : marker->time_ns,
+				   kind == XR_EV_CLOCK_JUMP
+					   ? xr_process_ns(thread->process, marker->event->end_tsc)
+					   : marker->time_ns });
 }
 
 static void end_thread(void *data, struct xr_thread *thread)

@@ -17,7 +17,8 @@ struct xr_span {
 	const char *name;
 	const char *state; /* "incomplete", or NULL */
 	uint64_t start_ns;
-	uint64_t end_ns;
+	uint64_t end_ns; /* for the instant of a clock jump: when the clocks were first read after
+			    it */
 };
 
 /* A writer's callbacks. This must be the first member of the writer's own struct, whose address

@@ -45,6 +45,19 @@ struct xr_log {
 struct xr_log *xr_log_open(const char *path, enum xr_log_format format, GError **error);
 void xr_log_close(struct xr_log *log);
 
+/* A copy that can be decoded while another thread decodes `log`, which xrayd must have written. It
+ * borrows from `log`, and is not closed. */
+static inline struct xr_log xr_log_twin(const struct xr_log *log)
+{
+	return (struct xr_log){ log->path,
+				log->format,
+				log->header,
+				log->ours,
+				log->compressed,
+				log->size_bytes,
+				.spool_fd = log->spool_fd };
+}
+
 struct xr_decoder {
 	/* Set by the caller. Returning false stops the decoding, which then succeeds. */
 	bool (*emit)(struct xr_decoder *decoder, const struct xr_event *event);

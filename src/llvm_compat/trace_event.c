@@ -112,7 +112,7 @@ static void take_exit(void *data, struct xr_thread *thread, struct xr_call *call
 static void take_marker(void *data, struct xr_thread *thread G_GNUC_UNUSED,
 			const struct xr_marker *marker)
 {
-	((struct json_writer *)data)->dropped += marker->event->kind != XR_EV_GAP;
+	((struct json_writer *)data)->dropped += !xr_event_is_bookkeeping(marker->event);
 }
 
 static void write_frames(const struct json_writer *self)

@@ -661,6 +661,9 @@ static void take_marker(struct rebuild *self, const struct xr_event *event)
 		advance(self, event);
 		marker.time_ns = stack->now_ns;
 	}
+	for (struct xr_call *call = stack->top;
+	     event->kind == XR_EV_CLOCK_JUMP && call > stack->frames; call--)
+		call->flags |= XR_CALL_CLOCK_JUMP;
 	if (!self->visitor.marker || marker.time_ns < self->selection.from_ns ||
 	    (event->kind == XR_EV_GAP ? marker.previous_ns : marker.time_ns) >
 		    self->selection.to_ns ||

@@ -43,12 +43,15 @@ enum xr_call_flag {
 	XR_CALL_SUSPENDED = 1 << 13, /* this slice ended because the thread left its stack */
 	XR_CALL_COMPLETED = 1 << 14, /* it is the last slice of a call seen from entry to exit */
 
+	XR_CALL_CLOCK_JUMP = 1 << 15, /* the clock may have jumped while it ran */
+
 	/* It was not seen to return. */
 	XR_CALL_UNFINISHED = XR_CALL_UNWOUND | XR_CALL_GAP | XR_CALL_UNPATCHED | XR_CALL_OPEN |
 			     XR_CALL_ABANDONED,
 	/* Its duration is not the whole call's, and belongs in no percentile. */
 	XR_CALL_PARTIAL = XR_CALL_UNFINISHED | XR_CALL_REOPENED | XR_CALL_CLIPPED |
-			  XR_CALL_UNCERTAIN | XR_CALL_RESUMED | XR_CALL_SUSPENDED,
+			  XR_CALL_UNCERTAIN | XR_CALL_RESUMED | XR_CALL_SUSPENDED |
+			  XR_CALL_CLOCK_JUMP,
 };
 
 /* Valid during a callback only: the stack moves as it grows. */
@@ -97,7 +100,7 @@ static inline uint64_t xr_call_entered_ns(const struct xr_call *call)
 
 /* Something that happened on a thread and is no call. */
 struct xr_marker {
-	const struct xr_event *event; /* XR_EV_CUSTOM to XR_EV_GAP */
+	const struct xr_event *event; /* XR_EV_CUSTOM to XR_EV_GAP, or XR_EV_CLOCK_JUMP */
 	uint64_t time_ns;
 	uint64_t previous_ns; /* of the thread's event before: a gap lies between the two */
 	struct xr_call *call; /* the innermost selected call that is open, or NULL */

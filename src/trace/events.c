@@ -1,5 +1,6 @@
 #include "trace/events.h"
 
+#include "trace/clock_filter.h"
 #include "trace/notes.h"
 #include "trace/pipeline.h"
 #include "trace/series.h"
@@ -33,6 +34,7 @@ struct event_pass {
 	uint64_t emitted;
 
 	struct xr_series *series;
+	struct xr_clock_filter *clock_filter;
 	GPtrArray *processes;	  /* of the series */
 	struct xr_thread *thread; /* of the last event */
 	uint32_t pid;
@@ -324,17 +326,17 @@ static void report_progress(const struct event_pass *pass, uint64_t done_bytes)
 		pass->trace->options.progress(done_bytes, pass->total_bytes);
 }
 
-static bool emit(struct xr_decoder *decoder, const struct xr_event *event)
+static bool take_corrected(void *data, const struct xr_event *event)
 {
-	struct event_pass *pass = (struct event_pass *)decoder;
+	struct event_pass *pass = data;
+	const struct xr_decoder *decoder = &pass->decoder;
 	struct xr_note note;
 	int status;
 
-	if (++pass->emitted % EVENTS_PER_PROGRESS_CALL == 0)
-		report_progress(pass, MIN(pass->done_bytes + decoder->stream.position,
-					  pass->total_bytes - 1));
 	if (event->kind == XR_EV_DAMAGE)
 		take_damage(pass, event);
+	else if (event->kind == XR_EV_CLOCK_JUMP)
+		deliver(pass, thread_of(pass, event), event);
 	else if (event->kind != XR_EV_CUSTOM || !decoder->log->ours ||
 		 !xr_note_has_signature(event->data, event->size_bytes))
 		take_records(pass, thread_of(pass, event), event);
@@ -346,6 +348,16 @@ static bool emit(struct xr_decoder *decoder, const struct xr_event *event)
 					      status == -EPROTO ? "of a later version of xrayd"
 								: "damaged"));
 	return !pass->stopped;
+}
+
+static bool emit(struct xr_decoder *decoder, const struct xr_event *event)
+{
+	struct event_pass *pass = (struct event_pass *)decoder;
+
+	if (++pass->emitted % EVENTS_PER_PROGRESS_CALL == 0)
+		report_progress(pass, MIN(pass->done_bytes + decoder->stream.position,
+					  pass->total_bytes - 1));
+	return xr_clock_filter_take(pass->clock_filter, event);
 }
 
 /* Warns if the log that has just been read was damaged, or holds less than it should. */
@@ -493,10 +505,32 @@ static int compare_processes(const void *left, const void *right)
 	return (a->index > b->index) - (a->index < b->index);
 }
 
+static bool read_parts(struct event_pass *pass, const struct xr_series *series, GError **error)
+{
+	const uint64_t *parts = (const uint64_t *)series->parts->data;
+	bool good = true;
+
+	pass->clock_filter = xr_clock_filter_new(series, take_corrected, pass);
+	pass->next_first_event = 0;
+	for (unsigned i = 0; good && i < series->logs->len && !pass->stopped; i++) {
+		if (i > 0 && parts[i] != parts[i - 1] + 1) {
+			pass->next_first_event = 0;
+			mark_threads_damaged(pass);
+		}
+		good = read_log(pass, series->logs->pdata[i], error);
+	}
+
+	const GPtrArray *jumps = xr_clock_filter_warnings(pass->clock_filter);
+
+	for (unsigned i = 0; i < jumps->len && pass->processes->len; i++)
+		xr_notes_warn(pass->processes->pdata[0], jumps->pdata[i]);
+	xr_clock_filter_free(pass->clock_filter);
+	return good;
+}
+
 static bool read_series(struct event_pass *pass, struct xr_series *series, GError **error)
 {
 	const struct xr_trace_options *options = &pass->trace->options;
-	const uint64_t *parts = (const uint64_t *)series->parts->data;
 	GHashTableIter walk;
 	void *process;
 
@@ -520,14 +554,8 @@ static bool read_series(struct event_pass *pass, struct xr_series *series, GErro
 	}
 	for (unsigned i = 0; i < pass->processes->len; i++)
 		start_process(pass->processes->pdata[i]);
-	for (unsigned i = 0; i < series->logs->len && !pass->stopped; i++) {
-		if (i == 0 || parts[i] != parts[i - 1] + 1)
-			pass->next_first_event = 0;
-		if (i > 0 && parts[i] != parts[i - 1] + 1)
-			mark_threads_damaged(pass);
-		if (!read_log(pass, series->logs->pdata[i], error))
-			return false;
-	}
+	if (!read_parts(pass, series, error))
+		return false;
 	for (unsigned i = 0; i < pass->processes->len; i++)
 		finish_process(pass, pass->processes->pdata[i]);
 	return true;

@@ -13,10 +13,8 @@ void xr_notes_reset(struct xr_process *process)
 static void add_clock(struct xr_process *process, const struct xr_note *note)
 {
 	GArray *clocks = process->clocks;
-	struct xr_clock clock;
+	struct xr_clock clock = xr_clock_of_note(note);
 
-	for (uint32_t i = 0; i < XR_CLOCK_NUMBERS; i++)
-		clock.readings[i] = xr_note_number(note, i);
 	if (!clocks->len ||
 	    clock.readings[XR_CLOCK_TSC] >
 		    g_array_index(clocks, struct xr_clock, clocks->len - 1).readings[XR_CLOCK_TSC])
@@ -85,7 +83,7 @@ static void add_trigger(struct xr_process *process, const struct xr_note *note)
 	g_array_append_val(process->triggers, trigger);
 }
 
-static void add_warning(struct xr_process *process, const char *warning)
+void xr_notes_warn(struct xr_process *process, const char *warning)
 {
 	if (!g_ptr_array_find_with_equal_func(process->warnings, warning, g_str_equal, NULL))
 		g_ptr_array_add(process->warnings, g_strdup(warning));
@@ -109,7 +107,7 @@ bool xr_notes_apply(struct xr_process *process, const struct xr_note *note, GErr
 		add_trigger(process, note);
 		break;
 	case XR_NOTE_WARNING:
-		add_warning(process, xr_note_string(note, 0));
+		xr_notes_warn(process, xr_note_string(note, 0));
 		break;
 	default:
 		break;

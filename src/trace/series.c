@@ -10,6 +10,7 @@
 
 enum {
 	RATE_ERROR_ONE_IN = 10000,
+	FIRST_RATE_ERROR_ONE_IN = 500, /* measured over as little as 2 ms */
 };
 
 static bool is_log_name(const char *name)
@@ -187,11 +188,26 @@ GPtrArray *xr_series_group(GPtrArray *logs)
 	return all;
 }
 
+/* The newest header's rate was measured over the longest time. But release 0.1.0 measured across
+ * jumps of the counter, so take the newest one that agrees with the first. */
+uint64_t xr_series_rate(const struct xr_series *series)
+{
+	const uint64_t first = ((struct xr_log *)series->logs->pdata[0])->header.ticks_per_second;
+
+	for (unsigned i = series->logs->len - 1; i > 0; i--) {
+		uint64_t rate = ((struct xr_log *)series->logs->pdata[i])->header.ticks_per_second;
+
+		if (MAX(rate, first) - MIN(rate, first) <= first / FIRST_RATE_ERROR_ONE_IN)
+			return rate;
+	}
+	return first;
+}
+
 bool xr_series_share_rate(const GPtrArray *series)
 {
 	for (unsigned i = 1; i < series->len; i++) {
-		uint64_t first = last_log(series->pdata[0])->header.ticks_per_second;
-		uint64_t rate = last_log(series->pdata[i])->header.ticks_per_second;
+		uint64_t first = xr_series_rate(series->pdata[0]);
+		uint64_t rate = xr_series_rate(series->pdata[i]);
 
 		if (MAX(rate, first) - MIN(rate, first) > first / RATE_ERROR_ONE_IN)
 			return false;

@@ -31,6 +31,9 @@ bool xr_series_list(const char *folder, GPtrArray *paths, GPtrArray *warnings, G
  * struct xr_log with no free function. */
 GPtrArray *xr_series_group(GPtrArray *logs);
 
+/* The series' clock rate in ticks per second, from its headers; 0 if unknown. */
+uint64_t xr_series_rate(const struct xr_series *series);
+
 /* Whether all the logs have the same clock rate, within the error of measuring it. */
 bool xr_series_share_rate(const GPtrArray *series);
 

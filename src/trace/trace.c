@@ -66,7 +66,6 @@ struct xr_process *xr_trace_add_process(struct xr_trace *trace, struct xr_series
 {
 	struct xr_process *process = g_new(struct xr_process, 1);
 	unsigned last = series->logs->len - 1;
-	const struct xr_log *newest = series->logs->pdata[last];
 
 	*process = (struct xr_process){
 		.trace = trace,
@@ -76,7 +75,7 @@ struct xr_process *xr_trace_add_process(struct xr_trace *trace, struct xr_series
 		.host = series->host,
 		.command_line = series->command_line,
 		.options = series->options,
-		.ticks_per_second = newest->header.ticks_per_second,
+		.ticks_per_second = xr_series_rate(series),
 		.logs = series->logs,
 		.missing_parts = g_array_index(series->parts, uint64_t, last) - last,
 		.state = XR_PART_FINAL,
@@ -130,12 +129,8 @@ static void choose_units(struct xr_trace *trace)
 	if (selection->from_ns || selection->to_ns || selection->min_duration_ns ||
 	    !xr_series_share_rate(trace->series))
 		trace->options.in_ticks = false;
-	if (trace->options.in_ticks && trace->series->len) {
-		const GPtrArray *logs = ((struct xr_series *)trace->series->pdata[0])->logs;
-
-		trace->units_per_second =
-			((struct xr_log *)logs->pdata[logs->len - 1])->header.ticks_per_second;
-	}
+	if (trace->options.in_ticks && trace->series->len)
+		trace->units_per_second = xr_series_rate(trace->series->pdata[0]);
 }
 
 struct xr_trace *xr_trace_open(GPtrArray *series, const struct xr_trace_options *options)

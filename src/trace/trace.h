@@ -11,7 +11,8 @@
  * Use one trace from one thread at a time.
  *
  * Times are nanoseconds since the trace's origin: the start of its earliest process, or for a log
- * that xrayd did not write, its earliest record. */
+ * that xrayd did not write, its earliest record. Every tsc has been corrected for jumps of the
+ *counter (clock_filter.h). */
 #ifndef XR_TRACE_TRACE_H
 #define XR_TRACE_TRACE_H
 
@@ -19,6 +20,7 @@
 #include "format/log.h"
 #include "trace/function_table.h"
 #include "trace/selection.h"
+#include "util/clock_track.h"
 
 struct xr_binary_finder;
 struct xr_symbols;
@@ -59,11 +61,6 @@ struct xr_trigger {
 	uint32_t tid;
 	uint64_t start_ns;
 	uint64_t end_ns;
-};
-
-/* The timestamp counter and the system's clocks, read at one moment. */
-struct xr_clock {
-	uint64_t readings[XR_CLOCK_NUMBERS];
 };
 
 struct xr_thread {

@@ -9,7 +9,6 @@
 
 enum {
 	TRIES = 5,
-	LEAST_BASELINE_NS = 2000000, /* a reading is good to about 30 ns */
 	COST_ROUNDS = 64,
 };
 
@@ -80,27 +79,67 @@ static uint64_t measure_event_ps(const struct xr_clocks *clocks)
 
 void xr_clocks_init(struct xr_clocks *clocks, uint32_t segment_flags)
 {
-	clocks->segment_flags = segment_flags;
+	*clocks = (struct xr_clocks){ .segment_flags = segment_flags };
 	clocks->event_ps = measure_event_ps(clocks);
-	xr_clocks_read(clocks, clocks->first);
+	xr_clocks_read(clocks, clocks->track.first.readings);
+	clocks->track.last = clocks->track.first;
+	if (segment_flags & XR_SEGMENT_MONOTONIC)
+		clocks->track.ticks_per_ns = 1;
+}
+
+static void take_reading(struct xr_clocks *clocks)
+{
+	struct xr_clock_jump jump = { .before = clocks->track.last };
+
+	xr_clocks_read(clocks, jump.after.readings);
+	if (xr_clock_track_add(&clocks->track, &jump.after))
+		clocks->jumps[clocks->jump_count++ % XR_KEPT_JUMPS] = jump;
+	if (!clocks->jump_count || !clocks->ticks_per_second)
+		clocks->ticks_per_second =
+			(uint64_t)(clocks->track.ticks_per_ns * XR_NS_PER_S + 0.5);
+}
+
+void xr_clocks_check(struct xr_clocks *clocks)
+{
+	const struct xr_clock_track *track = &clocks->track;
+
+	for (take_reading(clocks); !clocks->ticks_per_second; take_reading(clocks)) {
+		double elapsed_ns =
+			xr_clock_change(&track->first, &track->last, XR_CLOCK_MONOTONIC_NS);
+
+		if (elapsed_ns >= XR_LEAST_BASELINE_NS)
+			break; /* the counter stands still */
+		g_usleep((gulong)(XR_LEAST_BASELINE_NS - elapsed_ns) / XR_NS_PER_US + 1);
+	}
 }
 
 uint64_t xr_clocks_rate(const struct xr_clocks *clocks)
 {
-	uint64_t now[XR_CLOCK_NUMBERS];
-	uint64_t elapsed_ns;
+	if (clocks->ticks_per_second)
+		return clocks->ticks_per_second;
 
-	if (clocks->segment_flags & XR_SEGMENT_MONOTONIC)
-		return XR_NS_PER_S;
-	for (;;) {
-		xr_clocks_read(clocks, now);
-		elapsed_ns = now[XR_CLOCK_MONOTONIC_NS] - clocks->first[XR_CLOCK_MONOTONIC_NS];
-		if (elapsed_ns >= LEAST_BASELINE_NS)
-			break;
-		g_usleep((LEAST_BASELINE_NS - elapsed_ns) / XR_NS_PER_US);
+	struct xr_clocks measured = *clocks;
+
+	xr_clocks_check(&measured);
+	return measured.ticks_per_second;
+}
+
+bool xr_clocks_jumped_during(const struct xr_clocks *clocks, uint64_t start_tsc, uint64_t end_tsc)
+{
+	for (uint64_t i = 0; i < MIN(clocks->jump_count, XR_KEPT_JUMPS); i++) {
+		const struct xr_clock *before = &clocks->jumps[i].before,
+				      *after = &clocks->jumps[i].after;
+		double jump_ticks = xr_clock_change(before, after, XR_CLOCK_TSC) -
+				    xr_clock_change(before, after, XR_CLOCK_MONOTONIC_NS) *
+					    clocks->track.ticks_per_ns;
+
+		if (!xr_clock_kept_rate(before, after, clocks->track.ticks_per_ns) &&
+		    jump_ticks > 0 && start_tsc < after->readings[XR_CLOCK_TSC] &&
+		    end_tsc > before->readings[XR_CLOCK_TSC] &&
+		    (double)(end_tsc - start_tsc) > jump_ticks / 2)
+			return true;
 	}
-	return (uint64_t)((unsigned __int128)(now[XR_CLOCK_TSC] - clocks->first[XR_CLOCK_TSC]) *
-			  XR_NS_PER_S / elapsed_ns);
+	return end_tsc < start_tsc;
 }
 
 uint64_t xr_clocks_ticks_in(const struct xr_clocks *clocks, uint64_t duration_ns)

@@ -85,7 +85,7 @@ static void start_part(struct xr_batch *batch, const uint64_t *process)
 	xr_sparse_clear(&batch->named);
 	batch->serial = 0;
 	batch->modules_noted = 0;
-	batch->clock_noted_ns = 0;
+	batch->clock_noted_ns = batch->jumps_noted = 0;
 	if (batch->is_basic)
 		return;
 	batch->head_block_at = begin_block(batch, &batch->head, XR_NOTE_TID, 0, XR_NOTE_BEGIN_TSC);
@@ -124,10 +124,34 @@ static void note_modules(struct xr_batch *batch)
 	}
 }
 
+static void put_clock(struct xr_batch *batch, const struct xr_clock *clock)
+{
+	xr_bytes_put_note(&batch->head, &XR_NOTE_OF(XR_NOTE_CLOCK, clock->readings), 0);
+}
+
+/* Notes the readings around each jump that the part lacks, and the latest reading once a second. */
+static void note_clocks(struct xr_batch *batch)
+{
+	const struct xr_clocks *clocks = batch->clocks;
+	uint64_t now_ns = clocks->track.last.readings[XR_CLOCK_MONOTONIC_NS];
+
+	if (clocks->jump_count - batch->jumps_noted > XR_KEPT_JUMPS)
+		batch->jumps_noted = clocks->jump_count - XR_KEPT_JUMPS;
+	for (; batch->jumps_noted < clocks->jump_count; batch->jumps_noted++) {
+		put_clock(batch, &clocks->jumps[batch->jumps_noted % XR_KEPT_JUMPS].before);
+		put_clock(batch, &clocks->jumps[batch->jumps_noted % XR_KEPT_JUMPS].after);
+		batch->clock_noted_ns = 0;
+	}
+	if (batch->clock_noted_ns && now_ns - batch->clock_noted_ns < XR_NS_PER_S)
+		return;
+	put_clock(batch, &clocks->track.last);
+	/* After a jump, readers need a second reading to measure the rate from. */
+	batch->clock_noted_ns = clocks->track.is_inherited ? 0 : now_ns;
+}
+
 void xr_batch_start(struct xr_batch *batch, const uint64_t *process)
 {
-	uint64_t reading[XR_CLOCK_NUMBERS];
-
+	xr_clocks_check(batch->clocks);
 	batch->head.size = batch->body.size = 0;
 	if (process)
 		start_part(batch, process);
@@ -136,12 +160,7 @@ void xr_batch_start(struct xr_batch *batch, const uint64_t *process)
 	if (!process)
 		batch->head_block_at = begin_block(batch, &batch->head, XR_NOTE_TID, 0,
 						   xr_clocks_ticks(batch->clocks));
-	if (!batch->clock_noted_ns ||
-	    xr_clock_ns(CLOCK_MONOTONIC) - batch->clock_noted_ns >= XR_NS_PER_S) {
-		xr_clocks_read(batch->clocks, reading);
-		xr_bytes_put_note(&batch->head, &XR_NOTE_OF(XR_NOTE_CLOCK, reading), 0);
-		batch->clock_noted_ns = reading[XR_CLOCK_MONOTONIC_NS];
-	}
+	note_clocks(batch);
 	note_modules(batch);
 }
 
@@ -327,6 +346,8 @@ void xr_batch_finish(struct xr_batch *batch, const uint64_t totals[XR_TOTALS_NUM
 {
 	if (batch->is_basic)
 		return;
+	xr_clocks_check(batch->clocks);
+	note_clocks(batch);
 	end_block(&batch->head, batch->head_block_at);
 	xr_batch_open_block(batch, XR_NOTE_TID, 0, xr_clocks_ticks(batch->clocks));
 	xr_batch_note(batch,

@@ -18,7 +18,7 @@ struct xr_bytes {
 
 struct xr_batch {
 	struct xr_module_table *modules;
-	const struct xr_clocks *clocks;
+	struct xr_clocks *clocks;
 	bool is_basic;
 	struct xr_bytes head;
 	struct xr_bytes body;
@@ -28,6 +28,7 @@ struct xr_batch {
 	struct xr_sparse named; /* a byte for each function id: whether the part has its name */
 	guint modules_noted;
 	uint64_t clock_noted_ns;
+	uint64_t jumps_noted;
 
 	/* State of the open FDR block. */
 	size_t head_block_at;

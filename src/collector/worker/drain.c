@@ -150,7 +150,7 @@ void xr_drain_start_log(struct xr_drain *drain, uint32_t epoch)
 }
 
 void xr_drain_init(struct xr_drain *drain, struct xr_module_table *modules,
-		   const struct xr_clocks *clocks, const struct xr_settings *settings,
+		   struct xr_clocks *clocks, const struct xr_settings *settings,
 		   struct xr_folder folder, struct xr_worker_counts *counts)
 {
 	const struct xr_view *view = modules->view;

@@ -45,7 +45,7 @@ enum xr_drain_level {
 
 /* The header's mode must be set. */
 void xr_drain_init(struct xr_drain *drain, struct xr_module_table *modules,
-		   const struct xr_clocks *clocks, const struct xr_settings *settings,
+		   struct xr_clocks *clocks, const struct xr_settings *settings,
 		   struct xr_folder folder, struct xr_worker_counts *counts);
 void xr_drain_fini(struct xr_drain *drain);
 

@@ -55,7 +55,11 @@ static void on_slow(void *user, const struct xr_overlong_call *call)
 {
 	struct xr_triggers *triggers = user;
 
-	if (call->end_tsc < triggers->quiet_until_tsc) {
+	if (xr_clocks_jumped_during(triggers->clocks, call->start_tsc, call->end_tsc))
+		return;
+	/* A cooldown does not outlast a restart of the counter. */
+	if (call->end_tsc < triggers->quiet_until_tsc &&
+	    triggers->quiet_until_tsc - call->end_tsc <= 2 * triggers->cooldown_ticks) {
 		triggers->pending->suppressed_triggers++;
 		return;
 	}
@@ -77,6 +81,7 @@ void xr_triggers_init(struct xr_triggers *triggers, struct xr_monitor *monitor,
 	*triggers = (struct xr_triggers){ monitor->modules, pending,
 					  .rules = g_array_new(FALSE, FALSE,
 							       sizeof(struct trigger_rule)) };
+	triggers->clocks = clocks;
 	g_array_set_clear_func(triggers->rules, free_rule);
 	while (xr_options_next(&words, &word)) {
 		uint64_t limit_ns;

@@ -14,6 +14,7 @@ struct xr_triggers {
 	struct xr_module_table *modules;
 	struct xr_pending_notes *pending;
 	GArray *rules;
+	const struct xr_clocks *clocks;
 	uint64_t cooldown_ticks;
 	uint64_t quiet_until_tsc;
 	bool fired; /* the caller clears it when it has written the snapshot */

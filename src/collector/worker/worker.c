@@ -233,7 +233,10 @@ static enum xr_worker_exit serve(struct worker *worker)
 			return XR_WORKER_STUCK;
 		if (stops)
 			return XR_WORKER_LEFT;
+		/* A suspend is most likely to come while we sleep. */
+		xr_clocks_check(&worker->clocks);
 		sleep_until_needed(worker, wakeup_seen);
+		xr_clocks_check(&worker->clocks);
 	}
 }
 

@@ -1,5 +1,6 @@
 #include "preload/event/emit.h"
 
+#include "common/ticks.h"
 #include "preload/event/pool.h"
 #include "preload/event/session.h"
 #include "preload/event/state.h"
@@ -131,8 +132,9 @@ static bool append_in_order(struct xr_thread_state *thread, uint32_t word, uint6
 	uint64_t now = xr_now();
 	uint32_t cpu = xr_config.exact_cpu ? current_cpu(thread) : thread->label.cpu;
 
-	/* The clocks of two CPUs can differ a little, but a thread's time never runs backwards. */
-	if (now < *last)
+	/* The clocks of two CPUs can differ a little, but a thread's time runs backwards only if
+	 * the counter has jumped. The readers correct that. */
+	if (*last - now <= XR_TSC_SKEW_TICKS)
 		now = *last;
 	if (now - *last > INT32_MAX) {
 		*last = now;
