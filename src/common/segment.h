@@ -123,11 +123,14 @@ struct xr_patch_selection {
 };
 
 /* The program's copy of the selection, in its private memory and not in the segment. A patcher
- * writes it before the sleds, so every kind of fork gives the child the two together. A new segment
- * starts from it. The kernel writes one page at a time, and `selection` is within the first. */
+ * writes it, and each module's `applied` and `patched`, so that every kind of fork gives the child
+ * these together with its sleds. A new segment starts from them. The kernel writes one page at a
+ * time, and `selection` is within the first. */
 struct xr_selection_copy {
-	/* XR_SEGMENT_MAGIC, by which a patcher checks the address. */
+	/* XR_SEGMENT_MAGIC while the program uses the segment's patch lock. A patcher checks it
+	 * before each write. */
 	_Alignas(XR_PAGE_BYTES) uint64_t magic;
+	uint64_t modules; /* the address of the program's own module table */
 	struct xr_patch_selection selection;
 	uint32_t muted[XR_MAX_MUTED];
 };
@@ -240,6 +243,7 @@ struct xr_header {
 	/* Written by the holder of the patch lock. */
 	_Atomic uint64_t patch_lock;   /* see patcher/lock.h */
 	_Atomic uint64_t switched_tsc; /* when a patcher last finished changing a module's sleds */
+	uint64_t earlier_switch_tsc;   /* `switched_tsc` before that patcher began */
 	_Atomic uint32_t needs_core_sync;  /* sleds may have been prepared since the last sync */
 	_Atomic uint32_t selection_number; /* selection[selection_number % 2] is the wanted one */
 	struct xr_patch_selection selection[2];

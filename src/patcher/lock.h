@@ -15,6 +15,9 @@
 
 #define XR_PATCH_LOCK_HELD (UINT64_C(0x6b636f6c) << 32)
 
+/* A patcher is killed if this long passes between two of its reads or writes. */
+#define XR_PATCHER_STALL_MS 1000
+
 /* The program holds the lock under this id: its thread ids may be of another PID namespace. */
 #define XR_PATCH_LOCK_PROGRAM FUTEX_TID_MASK
 

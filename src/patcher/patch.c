@@ -36,10 +36,12 @@ struct sled_walk {
 
 static void write_back(struct sled_walk *walk)
 {
-	if (walk->changed_to && !walk->error)
+	if (walk->changed_to && !walk->error) {
+		xr_test_point("writing");
 		walk->error = walk->code->write(walk->code, walk->start + walk->changed_from,
 						walk->window + walk->changed_from,
 						walk->changed_to - walk->changed_from);
+	}
 	walk->changed_to = 0;
 }
 

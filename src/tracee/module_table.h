@@ -25,8 +25,9 @@ struct xr_module_file {
 	char *path;
 	char *build_id;
 	struct xr_binary *binary; /* NULL if the file is gone, and so is the process's copy */
-	bool is_file_gone; /* deleted or changed; `binary` then has only the exported symbols */
-	GArray *functions; /* see xr_module_file_functions() */
+	bool is_file_gone;     /* deleted or changed; `binary` then has only the exported symbols */
+	uint32_t failed_words; /* `words_number` of a selection that cannot be applied to it */
+	GArray *functions;     /* see xr_module_file_functions() */
 };
 
 struct xr_module_table {

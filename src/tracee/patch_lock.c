@@ -1,7 +1,6 @@
 #include "tracee/patch_lock.h"
 
 #include "common/units.h"
-#include "patcher/lock.h"
 #include "util/errors.h"
 
 #include <signal.h>

@@ -4,11 +4,8 @@
 #ifndef XR_TRACEE_PATCH_LOCK_H
 #define XR_TRACEE_PATCH_LOCK_H
 
+#include "patcher/lock.h"
 #include "tracee/view.h"
-
-enum {
-	XR_PATCHER_STALL_MS = 1000
-};
 
 /* Starts the timer and takes the lock. Returns -EBUSY if another holds it for `patience_ms`. */
 int xr_patcher_lock(const struct xr_view *view, unsigned patience_ms, GError **error);

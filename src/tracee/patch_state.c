@@ -50,7 +50,12 @@ void xr_patch_state_refresh(struct xr_patch_state *state)
 	if (state->filter.only && old.words_number == state->selection.words_number &&
 	    strcmp(old.words, state->selection.words) == 0)
 		return;
-	xr_filter_init(&filter, state->selection.words, &view->identity, &fault);
+	if (state->old_words_number && state->old_words_number == state->selection.words_number) {
+		filter = state->old_filter;
+		state->old_words_number = 0;
+	} else {
+		xr_filter_init(&filter, state->selection.words, &view->identity, &fault);
+	}
 	set_filter(state, &filter, fault);
 }
 
@@ -64,6 +69,8 @@ void xr_patch_state_init(struct xr_patch_state *state, struct xr_module_table *m
 void xr_patch_state_fini(struct xr_patch_state *state)
 {
 	xr_filter_fini(&state->filter);
+	if (state->old_words_number)
+		xr_filter_fini(&state->old_filter);
 	g_free(state->filter_fault);
 	if (state->memory_fd >= 0)
 		close(state->memory_fd);
@@ -79,6 +86,13 @@ int xr_patch_state_select(struct xr_patch_state *state, bool on, const char *wor
 	    on) {
 		xr_filter_fini(&filter);
 		return -EINVAL;
+	}
+	if (!state->filter_fault) {
+		if (state->old_words_number)
+			xr_filter_fini(&state->old_filter);
+		state->old_filter = state->filter;
+		state->old_words_number = state->selection.words_number;
+		state->filter = (struct xr_filter){ 0 };
 	}
 	set_filter(state, &filter, NULL);
 	state->selection = (struct xr_patch_selection){
@@ -158,7 +172,8 @@ uint8_t *xr_patch_state_wanted(const struct xr_patch_state *state, struct xr_mod
 
 bool xr_patch_state_is_behind(const struct xr_patch_state *state, const struct xr_module_file *file)
 {
-	return file->shared->loads & 1 && file->shared->applied != state->selection.number;
+	return file->shared->loads & 1 && file->shared->applied != state->selection.number &&
+	       file->failed_words != state->selection.words_number;
 }
 
 struct xr_patch_summary xr_patch_summarize(const struct xr_module_table *modules)

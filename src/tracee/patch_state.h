@@ -11,7 +11,10 @@ struct xr_patch_state {
 	struct xr_patch_selection selection;
 	struct xr_filter filter;
 	char *filter_fault; /* why the filter chooses nothing, or NULL */
-	int memory_fd;	    /* /proc/PID/mem; negative until it is needed */
+	/* What xr_patch_state_select() replaced, in case no patcher publishes the new selection. */
+	struct xr_filter old_filter;
+	uint32_t old_words_number; /* 0 if there is none */
+	int memory_fd;		   /* /proc/PID/mem; negative until it is needed */
 };
 
 /* The totals of the loaded modules, as `xrayctl ps` shows them. */
@@ -50,7 +53,8 @@ void xr_patch_state_muted(const struct xr_patch_state *state, const struct xr_mo
 /* The functions of a module that should be live, as a bitmap for g_free(). */
 uint8_t *xr_patch_state_wanted(const struct xr_patch_state *state, struct xr_module_file *file);
 
-/* Whether the module is loaded, and the selection has not been applied to it. */
+/* Whether the module is loaded, and the selection has yet to be applied to it. A module on which a
+ * patcher has failed does not count, until the next `on` or `off`. */
 bool xr_patch_state_is_behind(const struct xr_patch_state *state,
 			      const struct xr_module_file *file);
 

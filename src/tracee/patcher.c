@@ -31,6 +31,7 @@ struct patch_task {
 	uint32_t applied_before;
 	bool is_prepared;
 	bool is_done;
+	bool has_failed;
 };
 
 /* The parent fills this in, so that the patcher matches no names while it holds the lock. It is in
@@ -106,6 +107,7 @@ static void prepare(struct patch_plan *plan, struct xr_remote *remote)
 		if (prepared < 0)
 			result = fail_to_patch(task, prepared, &error);
 		must_sync |= prepared != 0;
+		task->has_failed = result && result != -ESTALE;
 		task->is_prepared = check(plan, result, &error);
 	}
 	xr_test_point("prepared");
@@ -120,24 +122,27 @@ static int switch_module(struct patch_plan *plan, struct patch_task *task, struc
 			 GError **error)
 {
 	const struct xr_clocks clocks = { .segment_flags = remote->view->identity.flags };
-	struct xr_module_entry *module = task->file->shared;
+	struct xr_header *header = remote->view->header;
 	struct xr_patch_change *change = &task->change;
+	uint32_t patched = task->file->shared->patched;
 	unsigned writes_before = remote->writes;
+	int result = xr_remote_set_applied(remote, task->file, XR_APPLIED_PARTLY, patched);
 
-	module->applied = XR_APPLIED_PARTLY;
-
-	int result = xr_patch_apply(&task->target, &remote->code, change);
-
-	if (remote->writes != writes_before || task->applied_before == XR_APPLIED_PARTLY)
-		remote->view->header->switched_tsc = plan->tsc = xr_clocks_ticks(&clocks);
-	else if (result)
-		module->applied = task->applied_before;
-	if (result)
-		return fail_to_patch(task, result, error);
-	task->is_done = true;
-	module->patched = change->live + (change->scope ? module->patched - change->was_live : 0);
-	module->applied = plan->state->selection.number;
-	return 0;
+	if (!result)
+		result = xr_patch_apply(&task->target, &remote->code, change);
+	if (remote->writes != writes_before || task->applied_before == XR_APPLIED_PARTLY) {
+		if (!plan->tsc && task->applied_before != XR_APPLIED_PARTLY)
+			header->earlier_switch_tsc = header->switched_tsc;
+		header->switched_tsc = plan->tsc = xr_clocks_ticks(&clocks);
+	} else if (result) {
+		xr_remote_set_applied(remote, task->file, task->applied_before, patched);
+	}
+	task->is_done = result == 0;
+	if (!result)
+		result = xr_remote_set_applied(
+			remote, task->file, plan->state->selection.number,
+			change->live + (change->scope ? patched - change->was_live : 0));
+	return result ? fail_to_patch(task, result, error) : 0;
 }
 
 /* One module with sleds is enough to try. For a module with hooks, we write only to data. */
@@ -171,7 +176,8 @@ static void switch_process(struct patch_plan *plan, struct xr_remote *remote)
 		xr_stacks_stop_threads(plan->stacks);
 	for (struct patch_task *task = plan->tasks; task < plan->tasks + plan->count; task++) {
 		if (task->is_prepared)
-			check(plan, switch_module(plan, task, remote, &error), &error);
+			task->has_failed =
+				!check(plan, switch_module(plan, task, remote, &error), &error);
 	}
 	xr_test_point("switched");
 }
@@ -273,6 +279,10 @@ static void add_results(const struct patch_plan *plan, struct xr_switch_result *
 	     task++) {
 		const struct xr_patch_change *change = &task->change;
 
+		if (task->has_failed)
+			task->file->failed_words = plan->state->selection.words_number;
+		if (task->is_done && change->on && !change->scope)
+			result->unknown_sleds += change->unknown_sleds;
 		if (task->is_done && task->applied_before == XR_APPLIED_PARTLY) {
 			xr_switch_result_add_whole(result, plan->state, task->file);
 			continue;

@@ -17,8 +17,8 @@ enum xr_patcher_flag {
  * what was done to `result`, also after a failure, and refreshes the state.
  *
  * One module's failure does not stop the others, and the first is returned. -EACCES or -EPERM means
- * that the caller may not write to the process, and -EBUSY that another holds the lock: nothing has
- * changed then. -EAGAIN means that the cause may pass. */
+ * that the caller may not write to the process, and nothing has changed. -EBUSY means that another
+ * holds the lock, and -EAGAIN that some other cause may pass. */
 int xr_patcher_run(struct xr_patch_state *state, unsigned flags, struct xr_switch_result *result,
 		   GError **error);
 

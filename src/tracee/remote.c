@@ -22,10 +22,30 @@ static int read_code(struct xr_code *code, uint64_t address, void *bytes, size_t
 	return finish_transfer(pread(remote->fd, bytes, size, (off_t)address), size);
 }
 
+static int read_word(const struct xr_remote *remote, size_t copy_offset, uint64_t *word)
+{
+	uint64_t address = remote->view->identity.selection_copy + copy_offset;
+
+	return finish_transfer(pread(remote->fd, word, sizeof(*word), (off_t)address),
+			       sizeof(*word));
+}
+
+/* Refuses if the program has given up its segment, and so no longer waits for the patch lock. */
+static int write_memory(const struct xr_remote *remote, uint64_t address, const void *bytes,
+			size_t size)
+{
+	uint64_t magic = 0;
+	int result = read_word(remote, offsetof(struct xr_selection_copy, magic), &magic);
+
+	if (result || magic != XR_SEGMENT_MAGIC)
+		return result ? result : -EBADMSG;
+	return finish_transfer(pwrite(remote->fd, bytes, size, (off_t)address), size);
+}
+
 static int write_code(struct xr_code *code, uint64_t address, const void *bytes, size_t size)
 {
 	struct xr_remote *remote = (struct xr_remote *)code;
-	int result = finish_transfer(pwrite(remote->fd, bytes, size, (off_t)address), size);
+	int result = write_memory(remote, address, bytes, size);
 
 	remote->writes += result == 0;
 	return result;
@@ -127,19 +147,35 @@ int xr_remote_copy_selection(struct xr_remote *remote, const struct xr_patch_sel
 {
 	const struct xr_view *view = remote->view;
 	uint64_t copy = view->identity.selection_copy;
-	uint64_t magic = 0;
-	int result = read_code(&remote->code, copy, &magic, sizeof(magic));
+	int result = 0;
 
-	if (!result && magic != XR_SEGMENT_MAGIC)
-		result = -EBADMSG;
-	if (!result && selection->muted)
-		result = write_code(&remote->code, copy + offsetof(struct xr_selection_copy, muted),
-				    view->segment.muted, selection->muted * sizeof(uint32_t));
+	if (selection->muted)
+		result = write_memory(remote, copy + offsetof(struct xr_selection_copy, muted),
+				      view->segment.muted, selection->muted * sizeof(uint32_t));
 	if (!result)
-		result = write_code(&remote->code,
-				    copy + offsetof(struct xr_selection_copy, selection), selection,
-				    sizeof(*selection));
+		result = write_memory(remote, copy + offsetof(struct xr_selection_copy, selection),
+				      selection, sizeof(*selection));
 	return result ? xr_fail(error, -result, "cannot write to process %u: %s", view->pid,
 				g_strerror(-result))
 		      : 0;
+}
+
+int xr_remote_set_applied(const struct xr_remote *remote, const struct xr_module_file *file,
+			  uint32_t applied, uint32_t patched)
+{
+	const uint32_t fields[] = { applied, patched };
+	uint64_t table = 0;
+	int result = read_word(remote, offsetof(struct xr_selection_copy, modules), &table);
+
+	G_STATIC_ASSERT(offsetof(struct xr_module_entry, patched) ==
+			offsetof(struct xr_module_entry, applied) + sizeof(uint32_t));
+	if (!result)
+		result = write_memory(
+			remote, table + file->offset + offsetof(struct xr_module_entry, applied),
+			fields, sizeof(fields));
+	if (result)
+		return result;
+	file->shared->patched = patched;
+	file->shared->applied = applied;
+	return 0;
 }

@@ -32,4 +32,8 @@ int xr_remote_gain_write_access(struct xr_remote *remote, const struct xr_target
 int xr_remote_copy_selection(struct xr_remote *remote, const struct xr_patch_selection *selection,
 			     GError **error);
 
+/* Sets those two fields of a module, in the process's own module table and in the segment. */
+int xr_remote_set_applied(const struct xr_remote *remote, const struct xr_module_file *file,
+			  uint32_t applied, uint32_t patched);
+
 #endif

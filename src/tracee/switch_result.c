@@ -14,6 +14,15 @@ void xr_switch_result_fini(struct xr_switch_result *result)
 	g_free(result->stacks_fault);
 }
 
+void xr_switch_result_remark(const struct xr_switch_result *result, GString *remarks)
+{
+	if (result->unknown_sleds)
+		g_string_append_printf(remarks,
+				       "%s%u sleds hold unknown code or a breakpoint, and are not "
+				       "traced",
+				       remarks->len ? "; " : "", result->unknown_sleds);
+}
+
 /* Appends to `off` the functions whose bit is `off_bit`, and returns how many others there are. */
 static uint32_t split(struct xr_module_file *file, const uint8_t *bitmap, bool off_bit, GArray *off)
 {

@@ -5,15 +5,19 @@
 #include "tracee/patch_state.h"
 
 struct xr_switch_result {
-	uint64_t tsc;	    /* when the patcher finished with the last module that changed, or 0 */
-	uint32_t on_count;  /* functions that were switched on */
-	GArray *off;	    /* uint32_t ids of those that were switched off */
-	GHashTable *stacks; /* see xr_stacks_by_thread(); NULL if none were found */
-	char *stacks_fault; /* why some or all of them are missing, or NULL */
+	uint64_t tsc;	   /* when the patcher finished with the last module that changed, or 0 */
+	uint32_t on_count; /* functions that were switched on */
+	uint32_t unknown_sleds; /* that could not be switched on */
+	GArray *off;		/* uint32_t ids of those that were switched off */
+	GHashTable *stacks;	/* see xr_stacks_by_thread(); NULL if none were found */
+	char *stacks_fault;	/* why some or all of them are missing, or NULL */
 };
 
 struct xr_switch_result xr_switch_result_new(void);
 void xr_switch_result_fini(struct xr_switch_result *result);
+
+/* Appends a sentence on the unknown sleds to `remarks`, if there are any. */
+void xr_switch_result_remark(const struct xr_switch_result *result, GString *remarks);
 
 /* Adds the functions in a module's bitmap to `off`. */
 void xr_switch_result_add_off(struct xr_switch_result *result, struct xr_module_file *file,

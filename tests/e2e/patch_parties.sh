@@ -87,7 +87,7 @@ while_program_is_at() {
 
 for signal in STOP KILL; do
 	for party in patcher worker xrayctl program; do
-		for point in locked published prepared threads-stopped half-switched switched; do
+		for point in locked published writing prepared threads-stopped half-switched switched; do
 			check during_on $signal $party $point
 			[[ $point == threads-stopped ]] || check during_on_by_xrayctl $signal $party $point
 		done

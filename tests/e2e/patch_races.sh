@@ -12,21 +12,43 @@ in_background() {
 	client=$!
 }
 
-dlclose_waits_until_a_stopped_patcher_is_dead() {
+# The executable's sleds are prepared already, so the patcher's first write is to the plugin.
+stop_patcher_before_it_writes_to_plugin() {
 	start_switched
-	ask load
-	arm half-switched
+	xrayctl on "$pid"
+	xrayctl off "$pid"
+	ask "$1"
+	arm writing
 	in_background on "$pid"
-	reached half-switched
+	reached writing
 	kill -STOP "$paused_pid" || true
+}
+
+# The program checks at its end that nothing has written to the page where its plugin was.
+unload_and_resume_patcher() {
 	ask unload
-	# A patcher that could still write would be stopped, and not a zombie or gone.
-	expect_no_match <(cat "/proc/$paused_pid/status" 2>/dev/null || true) '^State:.*stopped'
-	resume half-switched
+	resume writing
+	kill -CONT "$paused_pid" 2>/dev/null || true
+}
+
+dlclose_waits_until_a_stopped_patcher_is_dead() {
+	stop_patcher_before_it_writes_to_plugin "$1"
+	unload_and_resume_patcher
 	wait "$client"
 	expect_consistent_end
 }
-check dlclose_waits_until_a_stopped_patcher_is_dead
+check dlclose_waits_until_a_stopped_patcher_is_dead load
+check dlclose_waits_until_a_stopped_patcher_is_dead 'load deepbind'
+
+dlclose_outlasts_a_patcher_when_the_segment_is_truncated() {
+	stop_patcher_before_it_writes_to_plugin load
+	truncate -s 0 "$XRAYD_DIR"/*.seg
+	unload_and_resume_patcher
+	expect_status 1 wait "$client"
+	finish
+	collected
+}
+check dlclose_outlasts_a_patcher_when_the_segment_is_truncated
 
 ps_shows_a_switch_that_nobody_could_finish() {
 	local live
@@ -182,16 +204,17 @@ a_raw_fork_child_applies_the_selection_to_its_libraries_and_ends_on_time() {
 check a_raw_fork_child_applies_the_selection_to_its_libraries_and_ends_on_time
 
 # The child's worker finishes the switch, from the selection that the child was born with.
-a_child_that_is_forked_half_way_through_a_switch_is_switched() {
+# a_child_that_is_forked_during_a_switch_is_switched POINT COMMAND
+a_child_that_is_forked_during_a_switch_is_switched() {
 	local child live
 
 	start_switched
-	arm half-switched
+	arm "$1"
 	in_background on "$pid"
-	reached half-switched
-	ask become child
+	reached "$1"
+	ask "$2"
 	child=$REPLY
-	resume half-switched
+	resume "$1"
 	wait "$client"
 	touch go
 	wait_for prints 3 status_of "$child" .patched
@@ -199,7 +222,114 @@ a_child_that_is_forked_half_way_through_a_switch_is_switched() {
 	finish
 	collected
 }
-check a_child_that_is_forked_half_way_through_a_switch_is_switched
+check a_child_that_is_forked_during_a_switch_is_switched half-switched 'become child'
+check a_child_that_is_forked_during_a_switch_is_switched prepared 'become atfork child'
+
+ps_agrees_with_a_child_whose_collector_may_not_patch() {
+	local live
+
+	SHIELDED=1 start_switched
+	xrayctl on "$pid" --only probe --only step
+	ask become atfork child
+	ps_agrees "$REPLY"
+	expect_eq "$live" 2
+	finish
+	collected
+}
+check ps_agrees_with_a_child_whose_collector_may_not_patch
+
+a_childs_own_patching_stays() {
+	local child
+
+	start_switched
+	xrayctl on "$pid"
+	xrayctl off "$pid"
+	ask become atfork child
+	child=$REPLY
+	ask patch
+	xrayctl flush "$child"
+	ask live
+	expect_eq "$REPLY" 3
+	finish
+	collected
+}
+check a_childs_own_patching_stays
+
+other_gets_muted() {
+	ask hot
+	ask live
+	((REPLY == $1))
+}
+
+the_budget_goes_on_beside_a_library_that_cannot_be_patched() {
+	start_switched
+	ask load
+	ask unwritable
+	expect_status 1 xrayctl on "$pid" --budget 1%
+	expect_match stderr 'cannot patch .*libplugin.so'
+	wait_for other_gets_muted 2
+	finish
+	collected
+}
+check the_budget_goes_on_beside_a_library_that_cannot_be_patched
+
+a_time_ends_although_a_library_cannot_be_patched() {
+	SHIELDED=1 start_switched
+	ask load
+	ask unwritable
+	expect_status 1 xrayctl on "$pid" --for 100ms
+	ask live
+	expect_eq "$REPLY" 0
+	finish
+	collected
+}
+check a_time_ends_although_a_library_cannot_be_patched
+
+a_failed_request_keeps_the_list_of_a_deleted_file() {
+	start_switched
+	echo plugin >list
+	xrayctl on "$pid" --only @list
+	rm list
+	ask load
+	arm unloading
+	tell unload
+	reached unloading
+	expect_status 1 xrayctl off "$pid"
+	resume unloading
+	answer
+	ask load
+	finish
+	collected
+	expect_calls plugin 2
+}
+check a_failed_request_keeps_the_list_of_a_deleted_file
+
+on_tells_of_a_sled_that_it_cannot_switch() {
+	start_switched
+	ask rewrite
+	expect_status 0 xrayctl on "$pid"
+	expect_match stderr '1 sleds hold unknown code'
+	ask probe
+	finish
+	collected
+	expect_match <(info '.warnings[]') '1 sleds hold unknown code'
+}
+check on_tells_of_a_sled_that_it_cannot_switch
+
+# a_new_collector_warns_only_of_notes_that_are_lost SWITCHES WARNINGS
+a_new_collector_warns_only_of_notes_that_are_lost() {
+	start_switched
+	(($1 == 1)) || xrayctl on "$pid" --only other
+	xrayctl on "$pid" --only probe
+	stop_xrayd
+	start_xrayd
+	ask probe
+	finish
+	collected
+	expect_eq "$(info '.warnings | length') $(info '.patches[-1].action')" "$2 on"
+}
+check a_new_collector_warns_only_of_notes_that_are_lost 1 0
+check a_new_collector_warns_only_of_notes_that_are_lost 2 1
 
 # The worker waits where it would for a slow disk: after the switch, and before it writes the note.
 a_slow_worker_delays_neither_the_program_nor_the_time_of_the_switch() {

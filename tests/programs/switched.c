@@ -12,6 +12,7 @@ TRACED long plugin(long x)
 #else
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <stdint.h>
 #include <string.h>
@@ -71,15 +72,41 @@ UNTRACED static void call_ten_times(void)
 	}
 }
 
-UNTRACED static void load(void)
+UNTRACED static void call_other_often(void)
 {
-	REQUIRE((library = dlopen("./libplugin.so", RTLD_NOW)));
+	for (int i = 0; i < 20000; i++)
+		other();
+}
+
+UNTRACED static void set_first_byte(void *function, uint8_t byte)
+{
+	REQUIRE(mprotect((char *)function - (uintptr_t)function % PAGE_BYTES, PAGE_BYTES,
+			 PROT_READ | PROT_WRITE | PROT_EXEC) == 0);
+	*(volatile uint8_t *)function = byte;
+}
+
+UNTRACED static void load(int flags)
+{
+	REQUIRE((library = dlopen("./libplugin.so", RTLD_NOW | flags)));
 	plugin = (long (*)(long))dlsym(library, "plugin");
 	REQUIRE(plugin(1) == 2);
 	if (handlers_child == 0)
 		_exit(0);
 	if (handlers_child > 0)
 		await_success(handlers_child);
+}
+
+/* Nobody can write to a shared mapping of a file that is open only for reading. */
+UNTRACED static void make_plugin_unwritable(void)
+{
+	char *page = (char *)plugin - (uintptr_t)plugin % PAGE_BYTES;
+	int fd = open("plugin.page", O_WRONLY | O_CREAT, 0700);
+
+	REQUIRE(write(fd, page, PAGE_BYTES) == PAGE_BYTES && close(fd) == 0);
+	fd = open("plugin.page", O_RDONLY);
+	REQUIRE(mmap(page, PAGE_BYTES, PROT_READ | PROT_EXEC, MAP_SHARED | MAP_FIXED, fd, 0) ==
+		page);
+	REQUIRE(unlink("plugin.page") == 0);
 }
 
 UNTRACED static void unload(void)
@@ -159,7 +186,15 @@ UNTRACED static long obey(const char *line)
 	if (IS("probe"))
 		call_ten_times();
 	else if (IS("load"))
-		load();
+		load(0);
+	else if (IS("load deepbind"))
+		load(RTLD_DEEPBIND);
+	else if (IS("unwritable"))
+		make_plugin_unwritable();
+	else if (IS("hot"))
+		call_other_often();
+	else if (IS("rewrite"))
+		set_first_byte(other, 0xc3);
 	else if (IS("unload"))
 		unload();
 	else if (IS("fork"))
@@ -170,6 +205,8 @@ UNTRACED static long obey(const char *line)
 		fork_twice_at_once();
 	else if (IS("become child"))
 		continue_in_child(_Fork());
+	else if (IS("become atfork child"))
+		continue_in_child(fork());
 	else if (IS("undumpable"))
 		prctl(PR_SET_DUMPABLE, 0);
 	else

@@ -87,7 +87,7 @@ START_TEST(an_unload_waits_for_the_patcher_and_keeps_what_it_applied)
 		usleep(100);
 	usleep(20000);
 	ck_assert_uint_eq(shared(module)->loads, 1);
-	shared(module)->applied = 7;
+	module->applied = shared(module)->applied = 7;
 	/* What the kernel does to a robust futex whose holder has died. */
 	header->patch_lock = XR_PATCH_LOCK_HELD | FUTEX_OWNER_DIED;
 	pthread_join(thread, NULL);

@@ -42,8 +42,6 @@ static bool handle_failure(struct xr_control *control, int status, const char *w
 		control->retry_ns =
 			xr_clock_ns(CLOCK_MONOTONIC) +
 			(status == -EBUSY ? BUSY_RETRY_MS : FAILED_RETRY_MS) * XR_NS_PER_MS;
-	else
-		control->failed_number = number;
 	/* A process that has just ended is no fault. */
 	if (status != -EBUSY && status != -ESRCH && control->warned_number != number &&
 	    xr_owner_lives(view->fd)) {
@@ -120,6 +118,7 @@ static int run_patcher(struct xr_control *control, unsigned flags, bool is_mutin
 		       GError **error)
 {
 	struct xr_switch_result result = xr_switch_result_new();
+	g_autoptr(GString) warning = g_string_new(NULL);
 	uint64_t before_tsc = xr_clocks_ticks(control->drain->batch.clocks);
 	int status = xr_patcher_run(&control->patch_state, flags, &result, error);
 
@@ -130,8 +129,30 @@ static int run_patcher(struct xr_control *control, unsigned flags, bool is_mutin
 	if (result.stacks_fault)
 		g_string_append_printf(remarks, "%s%s", remarks->len ? "; " : "",
 				       result.stacks_fault);
+	xr_switch_result_remark(&result, warning);
+	if (warning->len)
+		xr_pending_notes_warn(&control->drain->pending, warning->str);
+	if (remarks)
+		xr_switch_result_remark(&result, remarks);
 	note_switch(control, &result, is_muting);
 	return status;
+}
+
+/* An @file may have gone since it was last read. The sleds then stay as they are. A program that is
+ * only starting hears of the fault from answer_program() instead. */
+static void check_filter(struct xr_control *control)
+{
+	const struct xr_view *view = control->drain->view;
+	const struct xr_patch_state *state = &control->patch_state;
+
+	if (!state->filter_fault || state->selection.policy == XR_POLICY_OFF ||
+	    !(view->identity.flags & XR_SEGMENT_FORKED || state->selection.number > 1 ||
+	      view->header->choice.answered))
+		return;
+	handle_failure(control, -EINVAL,
+		       "cannot choose functions any more, so calls may be missing",
+		       state->filter_fault);
+	control->failed_number = state->selection.number;
 }
 
 /* Notes what was switched before this worker began: in the parent of a forked process, or under an
@@ -144,19 +165,14 @@ static void note_inherited_state(struct xr_control *control)
 	g_autoptr(GArray) muted = xr_patch_state_muted_ids(state);
 	bool is_forked = view->identity.flags & XR_SEGMENT_FORKED;
 
-	/* An @file may have gone since it was last read. The sleds then stay as they are. A program
-	 * that is only starting hears of the fault from answer_program(). */
-	if (state->filter_fault && state->selection.policy != XR_POLICY_OFF &&
-	    (is_forked || state->selection.number > 1 || view->header->choice.answered))
-		handle_failure(control, -EINVAL,
-			       "cannot choose functions any more, so calls may be missing",
-			       state->filter_fault);
+	check_filter(control);
 	if (is_forked && !view->header->commits && !view->header->switched_tsc &&
 	    state->selection.words_number > 1 && state->selection.policy != XR_POLICY_OFF &&
 	    xr_filter_needs_names(&state->filter))
 		note_others_switch(control, view->identity.start_tsc);
 	pending->switched_tsc = view->header->noted_tsc;
-	if (view->header->switched_tsc != view->header->noted_tsc)
+	/* follow_others() will note the last switch, but the ones before it are lost. */
+	if (view->header->earlier_switch_tsc > view->header->noted_tsc)
 		xr_pending_notes_warn(pending, "an earlier collector ended before it wrote when "
 					       "tracing was switched, so calls may be missing");
 	xr_pending_notes_mute(pending, MAX(view->identity.start_tsc, view->header->switched_tsc),
@@ -332,15 +348,22 @@ static void switch_unasked(struct xr_control *control)
 	xr_patch_state_renew(state);
 	if (control->failed_number != state->selection.number && is_any_module_behind(state))
 		status = run_patcher(control, XR_PATCHER_HURRIED, false, NULL, &error);
-	if (status)
-		handle_failure(control, status, "cannot apply the selection of functions",
-			       error->message);
-	else if (has_budget(control))
+	if (status) {
+		/* If only single modules have failed, the budget goes on with the others. */
+		if (handle_failure(control, status, "cannot apply the selection of functions",
+				   error->message) &&
+		    is_any_module_behind(state))
+			control->failed_number = state->selection.number;
+		return;
+	}
+	if (has_budget(control))
 		xr_budget_weigh(&control->budget, state, &control->monitor,
 				control->drain->batch.clocks, ids);
-	if (ids->len && ((status = xr_patch_state_mute(state, ids, &error)) ||
-			 (status = run_patcher(control, XR_PATCHER_HURRIED, true, NULL, &error))))
-		handle_failure(control, status, "cannot hold the budget", error->message);
+	if (ids->len &&
+	    ((status = xr_patch_state_mute(state, ids, &error)) ||
+	     (status = run_patcher(control, XR_PATCHER_HURRIED, true, NULL, &error))) &&
+	    handle_failure(control, status, "cannot hold the budget", error->message))
+		control->failed_number = state->selection.number;
 }
 
 /* Returns false while another party holds the patch lock, as its switch may be half done. */
@@ -352,6 +375,8 @@ static bool follow_others(struct xr_control *control, bool is_alive)
 	bool is_locked = is_alive && xr_patch_lock_holder(header->patch_lock);
 
 	xr_patch_state_refresh(&control->patch_state);
+	if (control->patch_state.selection.number > 1)
+		check_filter(control);
 	if (is_locked)
 		control->retry_ns = xr_clock_ns(CLOCK_MONOTONIC) + BUSY_RETRY_MS * XR_NS_PER_MS;
 	else if (switched_tsc != control->drain->pending.switched_tsc)

@@ -146,6 +146,7 @@ static int init_header(struct xr_segment *segment, uint64_t key)
 								      (char *)segment->drained));
 	if (error)
 		return error;
+	xr_selection_copy.magic = XR_SEGMENT_MAGIC;
 	xr_copy(&header->identity, &xr_config.identity, sizeof(header->identity));
 	xr_copy(&header->selection[selection->number % 2], selection, sizeof(*selection));
 	xr_copy(segment->muted, xr_selection_copy.muted, muted_bytes);

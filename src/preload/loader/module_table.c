@@ -62,6 +62,7 @@ int xr_module_entry_add(const struct xr_module_entry *found, struct xr_module_en
 		if (table < 0)
 			return (int)table;
 		xr_config.modules = (uint8_t *)table;
+		xr_selection_copy.modules = (uint64_t)table;
 	}
 	for (uint32_t at = 0; at < used; at += (*module)->entry_bytes) {
 		*module = (struct xr_module_entry *)(xr_config.modules + at);
@@ -126,10 +127,7 @@ int xr_module_entry_publish(struct xr_module_entry *module)
 void xr_module_entry_lock(struct xr_module_entry *module)
 {
 	atomic_store(&xr_process.holds_patch_lock, true);
-
-	const struct xr_module_entry *shared = shared_entry(module);
-
-	if (!shared)
+	if (!shared_entry(module))
 		return;
 
 	_Atomic uint64_t *lock = &xr_process.segment.header->patch_lock;
@@ -141,8 +139,6 @@ void xr_module_entry_lock(struct xr_module_entry *module)
 			break;
 		xr_sys_wait((_Atomic uint32_t *)lock, (uint32_t)word, LOCK_POLL_MS);
 	}
-	module->applied = shared->applied;
-	module->patched = shared->patched;
 }
 
 void xr_module_entry_unlock(struct xr_module_entry *module)
@@ -167,11 +163,26 @@ void xr_module_entry_unlock(struct xr_module_entry *module)
 		xr_session_wake_worker();
 }
 
+/* A truncated segment takes the lock with it. A patcher stops writing once it sees that, and one
+ * that has stalled before a write is killed by its timer. */
+static void outlast_patcher(void)
+{
+	static uint32_t waited_pid;
+	uint64_t end_ns = xr_sys_clock_ns(CLOCK_MONOTONIC) + 2 * XR_PATCHER_STALL_MS * XR_NS_PER_MS;
+	_Atomic uint32_t never = 0;
+
+	while (waited_pid != xr_process.pid && xr_sys_clock_ns(CLOCK_MONOTONIC) < end_ns)
+		xr_sys_wait(&never, 0, ATTACH_POLL_MS);
+	waited_pid = xr_process.pid;
+}
+
 void xr_module_entry_set_unloaded(struct xr_module_entry *module)
 {
 	if (!(module->loads & 1))
 		return;
 	xr_module_entry_lock(module);
+	if (atomic_load(&xr_process.truncated))
+		outlast_patcher();
 	xr_test_point("unloading");
 	module->loads++;
 	xr_module_entry_unlock(module);

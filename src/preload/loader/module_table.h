@@ -19,8 +19,8 @@ uint32_t xr_module_entry_offset(const struct xr_module_entry *module);
  * Returns 0 or -ENOSPC. */
 int xr_module_entry_publish(struct xr_module_entry *module);
 
-/* Takes the patch lock, and updates the entry with what patchers have applied to the module. It
- * waits until a patcher has finished or died, which one that stalls does within seconds. */
+/* Takes the patch lock, for work on this module. It waits until a patcher has finished or died,
+ * which one that stalls does within seconds. */
 void xr_module_entry_lock(struct xr_module_entry *module);
 
 /* Copies the entry's `loads`, `applied` and `patched` to the segment, and releases the lock. */

@@ -23,6 +23,7 @@ static void on_bus_error(int signal, siginfo_t *info, void *context)
 	(void)context;
 	if (info->si_code > 0 &&
 	    (uintptr_t)info->si_addr - (uintptr_t)segment->header < segment->size_bytes) {
+		xr_selection_copy.magic = 0;
 		atomic_store(&xr_process.truncated, true);
 		if (xr_sys(mmap, segment->header, segment->size_bytes, PROT_READ | PROT_WRITE,
 			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0) >= 0)

@@ -204,7 +204,6 @@ void xr_startup_begin(bool is_needed)
 		options.mode != XR_MODE_FLIGHT &&
 		(options.when_full ? options.when_full == XR_FULL_WAIT : xr_config.collector != 0);
 	xr_config.identity.selection_copy = (uintptr_t)&xr_selection_copy;
-	xr_selection_copy.magic = XR_SEGMENT_MAGIC;
 	xr_selection_copy.selection.number = xr_selection_copy.selection.words_number = 1;
 	xr_selection_copy.selection.policy = options.start_off || xr_config.linked ? XR_POLICY_OFF
 					     : options.selects			   ? XR_POLICY_ASK

@@ -45,6 +45,7 @@ static int patch(struct xr_client *client, int memory_fd, const struct xr_switch
 		status = xr_patcher_run(&state, 0, &result, error);
 	if (!status && on)
 		xr_filter_check(&state.filter, &modules, remarks);
+	xr_switch_result_remark(&result, remarks);
 	xr_view_wake_worker(&client->view);
 	xr_switch_result_fini(&result);
 	xr_patch_state_fini(&state);
@@ -146,21 +147,20 @@ int xr_own_switch(struct xr_client *client, const struct xr_switch_request *requ
 
 	int result = patch_with_least_rights(client, request, refusal, remarks, error);
 
-	if (result)
-		return result;
 	xr_options_parse(&options, request->words, NULL);
-	if (options.budget_ppm || request->flags & XR_REQUEST_STACKS)
+	if (!result && (options.budget_ppm || request->flags & XR_REQUEST_STACKS))
 		g_string_append_printf(remarks,
 				       "%s--budget and --stacks have no effect: they need a "
 				       "collector that may patch the process",
 				       remarks->len ? "; " : "");
-	if (!request->for_ns)
-		return 0;
+	/* After a failure with one module, the others are on and must be switched off too. */
+	if (!request->for_ns || client->view.header->selection_number != ours.number)
+		return result;
 	if (!timed->switches)
 		timed->switches = g_array_new(FALSE, FALSE, sizeof(ours));
 	g_array_append_val(timed->switches, ours);
 	timed->end_ns = xr_clock_ns(CLOCK_MONOTONIC) + MIN(request->for_ns, INT64_MAX);
-	return 0;
+	return result;
 }
 
 /* Being stopped and continued cuts a wait short too. */
