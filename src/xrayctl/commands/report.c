@@ -214,7 +214,7 @@ int xr_cmd_report(int argc, char **argv)
 		{ "write-skip", 0, 0, G_OPTION_ARG_FILENAME, &skip_path,
 		  "List the muted, or else the hottest short functions, for skip=@FILE", "FILE" },
 		{ "write-attr-list", 0, 0, G_OPTION_ARG_FILENAME, &attr_path,
-		  "The same, for clang -fxray-attr-list=FILE", "FILE" },
+		  "The same, for a build with clang or GCC", "FILE" },
 		{ 0 },
 	};
 	GOptionContext *context = xr_cli_options(

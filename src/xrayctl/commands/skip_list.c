@@ -18,7 +18,8 @@ static void append_pattern(GString *out, const char *name, const char *special, 
 	}
 }
 
-static int write_list(const char *path, const GPtrArray *chosen, const char *reason, bool for_clang)
+static int write_list(const char *path, const GPtrArray *chosen, const char *reason,
+		      bool for_compiler)
 {
 	g_autoptr(GString) out = g_string_new(NULL);
 	g_autoptr(GError) error = NULL;
@@ -27,15 +28,17 @@ static int write_list(const char *path, const GPtrArray *chosen, const char *rea
 	if (!path)
 		return XR_EXIT_OK;
 	g_string_printf(out, "# %s, for %s\n%s", reason,
-			for_clang ? "clang -fxray-attr-list=FILE" : "XRAYD_OPTIONS=skip=@FILE",
-			for_clang ? "[never]\n" : "");
+			for_compiler
+				? "clang -fxray-attr-list=FILE or gcc -Wa,--xray-attr-list=FILE"
+				: "XRAYD_OPTIONS=skip=@FILE",
+			for_compiler ? "[never]\n" : "");
 	for (unsigned i = 0; i < chosen->len; i++) {
 		const struct xr_function *function = chosen->pdata[i];
 
 		if (!*function->symbol)
 			continue;
 		listed++;
-		if (for_clang) {
+		if (for_compiler) {
 			g_string_append(out, "fun:");
 			append_pattern(out, function->symbol, "\\*?[]{}().+^$|", "*");
 		} else {

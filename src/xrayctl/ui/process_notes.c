@@ -94,13 +94,22 @@ static struct xr_formatted format_moment(const struct xr_trace *trace, uint64_t 
 	return moment;
 }
 
+static int by_pid(const void *a, const void *b)
+{
+	return (*(const uint32_t *)a > *(const uint32_t *)b) -
+	       (*(const uint32_t *)a < *(const uint32_t *)b);
+}
+
 static char *format_note(const struct process_note *note)
 {
 	const struct xr_process *process = note->process;
 	struct xr_formatted first = format_moment(process->trace, note->first_ns);
 	struct xr_formatted last = format_moment(process->trace, note->last_ns);
-	g_autofree char *pids = xr_format_pids((const uint32_t *)note->pids->data, note->pids->len);
 	GString *line = g_string_new(NULL);
+
+	g_array_sort(note->pids, by_pid);
+
+	g_autofree char *pids = xr_format_pids((const uint32_t *)note->pids->data, note->pids->len);
 
 	if (note->pids->len > 1)
 		g_string_printf(line, "%s, %s: ", process->program, pids);
