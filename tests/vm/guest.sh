@@ -40,6 +40,9 @@ if [[ ! -v XR_IN_GUEST ]]; then
 	exit "$status"
 fi
 
+# shellcheck source=tests/users.sh
+. "$SOURCE_DIR/tests/users.sh"
+
 build_scripted_tracee() {
 	cp /opt/scripted_tracee .
 }
@@ -47,4 +50,28 @@ build_scripted_tracee() {
 # set_ptrace_scope NUMBER: Yama's. Once it is 3, it cannot be changed.
 set_ptrace_scope() {
 	echo "$1" >/proc/sys/kernel/yama/ptrace_scope
+}
+
+# A case for more than one file: the process lacks the library, and belongs to an ordinary user.
+attaching_needs_sudo_at_scope_1() {
+	local recorder
+
+	set_ptrace_scope 1
+	open_to_all
+	start "${as_alice[@]}" ./scripted_tracee
+	ask alpha 3
+	expect_status 1 "${as_alice[@]}" xrayctl record -p "$pid" --for 1s
+	expect_match stderr 'ptrace_scope is 1.*sudo'
+	xrayctl record -p "$pid" >record.log 2>&1 {to_program}>&- &
+	recorder=$!
+	wait_for prints on status_of "$pid" .state
+	ask alpha 10
+	kill "$recorder"
+	wait "$recorder"
+	ask alpha 5
+	expect_eq "$(status_of "$pid" .state)" off
+	finish
+	start_xrayd
+	collected
+	expect_calls alpha 10
 }

@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
 # With this setting, only a process's tracer may write to its code through /proc/PID/mem.
 KERNEL_ARGUMENTS=proc_mem.force_override=ptrace
+# shellcheck source=tests/vm/guest.sh
 . "$(dirname "$0")/guest.sh"
-. "$(dirname "$0")/../users.sh"
 
 start_dormant() {
 	XRAYD_OPTIONS=start=off start "${as_alice[@]}" traced ./scripted_tracee
@@ -75,6 +75,8 @@ sudo_switches_where_the_collector_may_not_be_the_tracer() {
 }
 check sudo_switches_where_the_collector_may_not_be_the_tracer private
 check sudo_switches_where_the_collector_may_not_be_the_tracer xrayd
+
+check attaching_needs_sudo_at_scope_1
 
 a_debugger_is_named_as_the_obstacle() {
 	build_scripted_tracee

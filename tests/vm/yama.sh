@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Under each of Yama's ptrace_scope values, switching works or says what it needs. Ubuntu has 1.
+# shellcheck source=tests/vm/guest.sh
 . "$(dirname "$0")/guest.sh"
-. "$(dirname "$0")/../users.sh"
 
 # start_daemon [PREFIX...]: it must not hold the program's input open.
 start_daemon() (
@@ -102,6 +102,8 @@ roots_xrayd_switches_without_stacks_and_says_why() {
 }
 check roots_xrayd_switches_without_stacks_and_says_why 1
 check roots_xrayd_switches_without_stacks_and_says_why 2
+
+check attaching_needs_sudo_at_scope_1
 
 scope_2_needs_sudo() {
 	start_dormant 2 private
