@@ -1,4 +1,5 @@
 # shellcheck shell=bash
+# shellcheck disable=SC2154 # lib.sh sets $pid and the descriptors
 # For the tests that attach to tests/programs/attach_target.c. It follows lib.sh.
 
 # build_target [FLAG...]

@@ -37,11 +37,9 @@ a_process_is_unharmed_in() {
 		finish_target
 		grep -c bystander said >>bystanders || true
 		expect_no_match said EINTR
-		wait_for no_segments
-		expect_calls probe 10
-		rm "$OUT"/*
 	done
-	stop_xrayd
+	collected
+	expect_calls probe $((10 * attaches))
 	note "$(sort -n pauses | awk '{ us[NR] = $1; long += $1 >= 20000 } END { printf "%d attaches; " \
 		"pause: median %d us, longest %d us, %d of 20 ms or more", NR, us[int((NR + 1) / 2)], us[NR], long }');" \
 		"a second thread was stopped in $(grep -c 1 bystanders || true)"
@@ -219,6 +217,25 @@ a_build_is_recorded() {
 check a_build_is_recorded -no-pie -fno-pie
 check a_build_is_recorded -fno-xray-instrument -finstrument-functions
 
+a_process_whose_main_thread_has_exited_is_recorded() {
+	need_ptrace 0
+	cat >orphan.c <<-'END'
+		#include <pthread.h>
+		#include <unistd.h>
+		__attribute__((noinline)) void probe(void) { __asm__ volatile(""); }
+		void *run(void *unused) { char byte; read(0, &byte, 1); probe(); _exit(0); }
+		int main(void) { pthread_t thread; pthread_create(&thread, 0, run, 0); pthread_exit(0); }
+	END
+	build orphan.c
+	start ./orphan
+	wait_for grep -q '^State:.Z' "/proc/$pid/status"
+	xrayctl on "$pid"
+	finish
+	collected
+	expect_calls probe 1
+}
+check a_process_whose_main_thread_has_exited_is_recorded
+
 # As after an upgrade.
 a_process_whose_files_are_deleted_is_recorded() {
 	build_target
@@ -274,7 +291,7 @@ a_container_that_cannot_see_the_library_is_refused() {
 	start_contained "$(dirname "$(realpath "$PRELOAD")")"
 	pid=$inner expect_refusal 'cannot see .*install -D'
 	# The step that the message gives.
-	$(grep -o 'install -D .*' stderr)
+	grep -o 'install -D .*' stderr | sh
 	pid=$inner start_recording
 	finish_target
 	wait "$recorder"
@@ -420,3 +437,24 @@ root_records_a_process_of_another_user() {
 }
 check root_records_a_process_of_another_user pid
 check root_records_a_process_of_another_user undumpable
+
+a_set_user_id_program_is_refused() {
+	open_to_all
+	chown "$bob" scripted_tracee
+	chmod u+s scripted_tracee
+	start_as "${as_alice[@]}"
+	grep -q "^Uid:.$alice.$bob" "/proc/$pid/status" || skip "set-user-ID has no effect here"
+	expect_refusal set-user-ID
+	finish
+}
+check a_set_user_id_program_is_refused
+
+a_library_that_the_process_may_not_read_is_reported() {
+	open_to_all
+	need_ptrace 0
+	chmod 600 "$PRELOAD"
+	start_as "${as_alice[@]}"
+	expect_refusal 'Permission denied; install xrayd where'
+	finish
+}
+check a_library_that_the_process_may_not_read_is_reported

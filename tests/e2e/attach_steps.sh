@@ -128,10 +128,10 @@ the_thread_makes_only_the_listed_system_calls() {
 	finish_target
 	collected
 	expect_match calls '^rename'
-	for name in $(grep -o '^[a-z0-9_]*' calls | sort -u); do
+	grep -o '^[a-z0-9_]*' calls | sort -u | while read -r name; do
 		expect_match "$SOURCE_DIR/src/tracee/x86_64/cpu.c" "CALL\($name\)"
 	done
-	for name in $(grep -oP '(?<!define )CALL\(\K\w+' "$SOURCE_DIR/src/tracee/x86_64/cpu.c"); do
+	grep -oP '(?<!define )CALL\(\K\w+' "$SOURCE_DIR/src/tracee/x86_64/cpu.c" | while read -r name; do
 		expect_match "$SOURCE_DIR/man/xrayctl-record.1" "\\b${name}[,.]"
 	done
 }

@@ -326,12 +326,13 @@ static void *stand_by(void *unused)
 	return unused;
 }
 
+/* Only integers of one size, so that two can be compared as bytes. */
 struct state {
-	struct sigaction actions[NSIG];
-	sigset_t blocked;
-	sigset_t pending;
-	stack_t signal_stack;
-	int descriptors;
+	struct {
+		intptr_t handler, flags, is_blocked, is_pending;
+	} signals[NSIG];
+	intptr_t signal_stack;
+	intptr_t descriptors;
 };
 
 static int count_files(const char *path)
@@ -347,17 +348,23 @@ static int count_files(const char *path)
 
 static void read_state(struct state *state)
 {
-	for (int signal = 1; signal < NSIG; signal++) {
-		struct sigaction action;
+	sigset_t blocked, pending;
+	stack_t stack;
 
-		if (signal == SIGBUS || sigaction(signal, NULL, &action))
-			continue;
-		state->actions[signal].sa_handler = action.sa_handler;
-		state->actions[signal].sa_flags = action.sa_flags;
+	sigprocmask(SIG_BLOCK, NULL, &blocked);
+	sigpending(&pending);
+	for (int signal = 1; signal < NSIG; signal++) {
+		struct sigaction action = { 0 };
+
+		if (signal != SIGBUS)
+			sigaction(signal, NULL, &action);
+		state->signals[signal].handler = (intptr_t)action.sa_handler;
+		state->signals[signal].flags = action.sa_flags;
+		state->signals[signal].is_blocked = sigismember(&blocked, signal);
+		state->signals[signal].is_pending = sigismember(&pending, signal);
 	}
-	sigprocmask(SIG_BLOCK, NULL, &state->blocked);
-	sigpending(&state->pending);
-	sigaltstack(NULL, &state->signal_stack);
+	sigaltstack(NULL, &stack);
+	state->signal_stack = (intptr_t)stack.ss_sp;
 	state->descriptors = count_files("/proc/self/fd");
 }
 

@@ -10,7 +10,6 @@
 #include "preload/loader/startup.h"
 
 #include <stdio.h>
-#include <sys/auxv.h>
 
 /* The caller holds the dynamic linker's lock, so every object is fully loaded and stays so. It has
  * blocked all signals. */
@@ -21,8 +20,6 @@ XR_EXPORT const char *xrayd_v1_attach(uint64_t version, uint64_t collector, uint
 		return "it has another version of the library; use the xrayctl of that version";
 	if (!xr_attached_by_xrayctl())
 		return "it was started with the library but has no segment; its stderr may say why";
-	if (getauxval(AT_SECURE))
-		return "it is a set-user-ID or otherwise privileged program, which is never traced";
 	if (xr_header())
 		return NULL;
 

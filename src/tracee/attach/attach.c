@@ -15,13 +15,14 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
-
-#define PRELOAD_INSTEAD "start it with LD_PRELOAD=" XR_LIBRARY " instead"
 
 enum {
 	PATIENCE_MS = 5000,
-	BUSY_THREAD_MS = 250, /* how long we keep trying a running thread before the next one */
+	/* How long we keep trying a running thread before we disturb the next one. */
+	BUSY_THREAD_MS = 2000,
+	BUSY_THREAD_TRIES = 300,
 	STOP_PATIENCE_MS = 2000,
 	LOADER_PATIENCE_MS = 20,
 	STUCK_MS = 10,
@@ -107,7 +108,7 @@ static int check_thread(pid_t tid, GError **error)
 	if (strstr(status, "\nState:\tT"))
 		return xr_fail(error, EBUSY, "it is stopped; continue it first, with kill -CONT");
 	if (strstr(status, "\nx86_Thread_features:\tshstk"))
-		return xr_fail(error, ENOTSUP, "it uses a shadow stack; " PRELOAD_INSTEAD);
+		return xr_fail(error, ENOTSUP, "it uses a shadow stack; " XR_PRELOAD_INSTEAD);
 	return 0;
 }
 
@@ -155,7 +156,6 @@ static int use_stopped_thread(struct attempt *attempt, struct xr_stopped_thread 
  */
 static int try_moment(struct attempt *attempt, pid_t tid)
 {
-	uint64_t start_ns = xr_clock_ns(CLOCK_MONOTONIC);
 	struct xr_stopped_thread thread;
 	int status = xr_thread_stop(&thread, tid, STOP_PATIENCE_MS);
 
@@ -172,6 +172,9 @@ static int try_moment(struct attempt *attempt, pid_t tid)
 
 		return xr_fail(attempt->error, -status, "the kernel refuses ptrace: %s", cause);
 	}
+
+	uint64_t start_ns = thread.ran_ns;
+
 	status = use_stopped_thread(attempt, &thread);
 	xr_thread_release(&thread);
 	attempt->result->tid = tid;
@@ -207,7 +210,9 @@ static int try_thread(struct attempt *attempt, pid_t tid)
 
 	if (status)
 		return status;
-	while (!has_passed(deadline_ns) && !is_stuck(attempt, tid)) {
+	for (int tries = 0;
+	     tries < BUSY_THREAD_TRIES && !has_passed(deadline_ns) && !is_stuck(attempt, tid);
+	     tries++) {
 		if (!wait_for_loader(&attempt->program)) {
 			note_danger(attempt, tid, kept_from_lock);
 			continue;
@@ -247,6 +252,9 @@ static void *search(void *pointer)
 	struct attempt *attempt = pointer;
 	uint64_t deadline_ns = after_ms(PATIENCE_MS);
 
+	/* On a busy machine, the stopped thread waits whenever we wait for a processor. This
+	 * affects only the calling thread, and fails without privilege. */
+	setpriority(PRIO_PROCESS, 0, PRIO_MIN);
 	attempt->unsafe_waits = g_hash_table_new(NULL, NULL);
 	while ((attempt->status = try_each_thread(attempt, deadline_ns)) == -EAGAIN &&
 	       !has_passed(deadline_ns))
@@ -259,7 +267,7 @@ static void *search(void *pointer)
 		xr_fail(attempt->error, EAGAIN,
 			"for %d s, no thread was where it could safely load a library: thread %d "
 			"was "
-			"%s. Try again, or " PRELOAD_INSTEAD,
+			"%s. Try again, or " XR_PRELOAD_INSTEAD,
 			PATIENCE_MS / 1000, attempt->unsafe_tid, attempt->danger);
 	return NULL;
 }

@@ -97,7 +97,10 @@ static int read_result(const struct xr_program *program, uint64_t frame, GError 
 		return 0;
 	if (pread(program->memory_fd, message, sizeof(message) - 1, (off_t)call.message) < 0)
 		return xr_fail_errno(error, "it failed, and we cannot read why");
-	return xr_fail(error, EIO, "%s", message);
+	return xr_fail(error, EIO, "%s%s", message,
+		       strstr(message, XR_LIBRARY) && strstr(message, "Permission denied")
+			       ? "; install xrayd where the process's user can read it"
+			       : "");
 }
 
 static int run_stub(const struct xr_program *program, struct xr_stopped_thread *thread,

@@ -3,6 +3,7 @@
 #include "common/install.h"
 #include "common/segment.h"
 #include "patcher/map.h"
+#include "tracee/attach/request.h"
 #include "tracee/procfs.h"
 #include "tracee/refusal.h"
 #include "util/errors.h"
@@ -12,8 +13,6 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-#define PRELOAD_INSTEAD "start it with LD_PRELOAD=" XR_LIBRARY " instead"
 
 /* Opens a module's file as the process sees it, which may be in another mount namespace. A library
  * that has been deleted, as by an upgrade, is read from the process's memory. */
@@ -56,8 +55,8 @@ static bool has_code(const struct xr_program *program, Dwfl_Module *module)
 static int read_unwind_table(Dwfl_Module *module, void **user, const char *name, Dwarf_Addr start,
 			     void *program)
 {
+	(void)user;
 	(void)name;
-	*user = program;
 	if (has_code(program, module))
 		dwfl_module_eh_cfi(module, &start);
 	return DWARF_CB_OK;
@@ -72,6 +71,14 @@ static pid_t live_thread(uint32_t pid)
 	return (pid_t)strtol(strrchr(folder, '/') + 1, NULL, 10);
 }
 
+static int set_user_data(Dwfl_Module *module G_GNUC_UNUSED, void **user,
+			 const char *name G_GNUC_UNUSED, Dwarf_Addr start G_GNUC_UNUSED,
+			 void *program)
+{
+	*user = program;
+	return DWARF_CB_OK;
+}
+
 static int list_modules(struct xr_program *program)
 {
 	GArray *mappings = xr_procfs_mappings(program->pid);
@@ -84,16 +91,26 @@ static int list_modules(struct xr_program *program)
 
 	int failed = dwfl_linux_proc_report(program->dwfl, live_thread(program->pid));
 
-	return dwfl_report_end(program->dwfl, NULL, NULL) || failed ? -ESRCH : 0;
+	if (dwfl_report_end(program->dwfl, NULL, NULL) || failed)
+		return -ESRCH;
+	dwfl_getmodules(program->dwfl, set_user_data, program, 0);
+	return 0;
 }
 
 int xr_program_refresh(struct xr_program *program)
 {
 	int result = list_modules(program);
 
-	if (!result)
-		dwfl_getmodules(program->dwfl, read_unwind_table, program, 0);
-	return result;
+	if (result)
+		return result;
+	dwfl_getmodules(program->dwfl, read_unwind_table, program, 0);
+	/* libdw makes a new module of one whose file has been deleted meanwhile. */
+	if (program->libc) {
+		program->libc = dwfl_addrmodule(program->dwfl, program->imports.dlopen);
+		program->loader = dwfl_addrmodule(program->dwfl, program->imports.loader_lock);
+		return program->libc && program->loader ? 0 : -ESRCH;
+	}
+	return 0;
 }
 
 /* A symbol that the module defines, under any version. Its start is 0 if there is none. The start
@@ -302,6 +319,20 @@ static bool is_for_our_processor(Dwfl_Module *module)
 	       header.e_ident[EI_CLASS] == ELFCLASS64 && header.e_machine == xr_cpu_elf_machine;
 }
 
+static bool is_privileged(uint32_t pid)
+{
+	g_autofree char *path = xr_procfs_path(pid, "auxv");
+	g_autofree Elf64_auxv_t *entries = NULL;
+	size_t size = 0;
+
+	g_file_get_contents(path, (char **)&entries, &size, NULL);
+	for (size_t i = 0; i < size / sizeof(*entries); i++) {
+		if (entries[i].a_type == AT_SECURE)
+			return entries[i].a_un.a_val;
+	}
+	return false;
+}
+
 static int check_modules(struct xr_program *program, GError **error)
 {
 	g_autofree char *link = xr_procfs_path(program->pid, "exe");
@@ -322,10 +353,14 @@ static int check_modules(struct xr_program *program, GError **error)
 			       "dynamically with glibc");
 	if (!is_for_our_processor(program->libc))
 		return xr_fail(error, ENOEXEC, "it is not a 64-bit program for this processor");
+	if (is_privileged(program->pid))
+		return xr_fail(error, EPERM,
+			       "it is set-user-ID, set-group-ID or has file capabilities, and the "
+			       "library traces no such program; run a copy without those");
 	if (!find_imports(program))
-		return xr_fail(
-			error, ENOEXEC,
-			"its glibc is older than 2.34, or is not as we know it; " PRELOAD_INSTEAD);
+		return xr_fail(error, ENOEXEC,
+			       "its glibc is older than 2.34, or is not as we know "
+			       "it; " XR_PRELOAD_INSTEAD);
 
 	Dwfl_Module *never_unloaded[] = { program->loader, program->libc, program->executable };
 
@@ -333,7 +368,7 @@ static int check_modules(struct xr_program *program, GError **error)
 		program->stub_address = find_padding(program, never_unloaded[i]);
 	if (!program->stub_address)
 		return xr_fail(error, ENOSPC,
-			       "its code has no %u spare bytes for ours; " PRELOAD_INSTEAD,
+			       "its code has no %u spare bytes for ours; " XR_PRELOAD_INSTEAD,
 			       xr_stub_bytes);
 	if (program->allocator)
 		find_allocator_code(program);

@@ -2,7 +2,12 @@
 #ifndef XR_TRACEE_ATTACH_REQUEST_H
 #define XR_TRACEE_ATTACH_REQUEST_H
 
+#include "common/install.h"
+
 #include <stdint.h>
+
+/* The next step, for a process that we cannot attach to. */
+#define XR_PRELOAD_INSTEAD "start it with LD_PRELOAD=" XR_LIBRARY " instead"
 
 struct xr_attach_request {
 	uint32_t pid;

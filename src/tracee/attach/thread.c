@@ -31,11 +31,14 @@ static int wait_for_stop(struct xr_stopped_thread *thread, unsigned timeout_ms)
 	siginfo_t info = { 0 };
 
 	for (;;) {
+		uint64_t now_ns = xr_clock_ns(CLOCK_MONOTONIC);
+
 		if (waitid(P_PID, (id_t)thread->tid, &info, WEXITED | WNOHANG | WNOWAIT | __WALL))
 			return -ESRCH;
 		if (info.si_pid)
 			break;
-		if (xr_clock_ns(CLOCK_MONOTONIC) > deadline_ns)
+		thread->ran_ns = now_ns;
+		if (now_ns > deadline_ns)
 			return -ETIMEDOUT;
 		g_usleep(POLL_US);
 	}
@@ -50,7 +53,7 @@ static int wait_for_stop(struct xr_stopped_thread *thread, unsigned timeout_ms)
 
 int xr_thread_stop(struct xr_stopped_thread *thread, pid_t tid, unsigned timeout_ms)
 {
-	*thread = (struct xr_stopped_thread){ .tid = tid };
+	*thread = (struct xr_stopped_thread){ .tid = tid, .ran_ns = xr_clock_ns(CLOCK_MONOTONIC) };
 	if (ptrace(PTRACE_SEIZE, tid, 0, 0))
 		return -errno;
 	xr_test_point("attach-seized");

@@ -11,7 +11,8 @@
 
 struct xr_stopped_thread {
 	pid_t tid;
-	int signal; /* that it has stopped for, and will get when it is released; or 0 */
+	int signal;	 /* that it has stopped for, and will get when it is released; or 0 */
+	uint64_t ran_ns; /* CLOCK_MONOTONIC: when it was last seen not to have stopped */
 	struct user_regs_struct registers; /* at the latest stop */
 };
 
