@@ -1,7 +1,8 @@
 noinst_LIBRARIES += libsymbols.a
 libsymbols_a_CFLAGS = $(TOOL_CFLAGS)
 libsymbols_a_CPPFLAGS = $(AM_CPPFLAGS) $(DEMANGLE_CPPFLAGS)
-libsymbols_a_CXXFLAGS = -std=c++17 -fvisibility=hidden -Wall -Wextra -Wshadow $(GLIB_CFLAGS)
+# LLVM's headers have assertions, and a symbol is not trusted.
+libsymbols_a_CXXFLAGS = -std=c++17 -DNDEBUG -fvisibility=hidden -Wall -Wextra -Wshadow $(GLIB_CFLAGS)
 libsymbols_a_SOURCES = \
 	src/symbols/abbreviate.c src/symbols/abbreviate.h \
 	src/symbols/binary.c src/symbols/binary.h \

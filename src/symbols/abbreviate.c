@@ -53,7 +53,7 @@ char *xr_name_without_templates(const char *name)
 	char *bare = replace_nested(name, "<>", 0, "");
 
 	for (char *tag, *end; (tag = strstr(bare, "[abi:")) && (end = strchr(tag, ']'));)
-		memmove(tag, end + 1, strlen(end));
+		memmove(tag, end + 1, strlen(end + 1) + 1);
 	return g_strchomp(bare);
 }
 

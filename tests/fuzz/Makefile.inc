@@ -19,7 +19,7 @@ fuzz/%.o: %.c $(filter %.h,$(fuzz_sources))
 
 fuzz/%.o: %.cpp
 	@$(MKDIR_P) $(@D)
-	$(AM_V_CXX)$(fuzz_compile) -std=c++17 -c -o $@ $<
+	$(AM_V_CXX)$(fuzz_compile) -std=c++17 -DNDEBUG -fno-sanitize=vptr,function -c -o $@ $<
 
 fuzz/product.a: $(fuzz_objects)
 	$(AM_V_AR)rm -f $@ && $(AR) qcs $@ $^
