@@ -16,11 +16,11 @@ sleds_of_every_tuning_are_patched() {
 	"$CLANG" --print-supported-cpus 2>cpus
 	echo '#include "program.h"
 		TRACED int callee(int x) { KEEP(); return x; }' >tuned.c
-	for cpu in $(grep -oP '^\t\K\S+' cpus); do
+	while read -r cpu; do
 		count=$((count + 1))
 		echo "__attribute__((target(\"tune=$cpu\"))) TRACED int f$count(int x)
 			{ __xray_customevent(\"\", 1); KEEP(); return x ? callee(x) : 0; }" >>tuned.c
-	done
+	done < <(grep -oP '^\t\K\S+' cpus)
 	echo "UNTRACED int main(void) { $(seq -f 'f%g(0);' $count) $(seq -f 'f%g(1);' $count) }" >>tuned.c
 	expect_match tuned.c tune=silvermont
 	build tuned.c -w -I "$SOURCE_DIR/tests/programs"
@@ -108,3 +108,14 @@ root_is_not_told_to_use_sudo() {
 	finish
 }
 check root_is_not_told_to_use_sudo
+
+# WHO LOST_EVENTS
+the_loss_in_a_jailed_child_is_reported() {
+	build jailed.c
+	mkdir jail
+	xrayctl record -- ./jailed "$1"
+	expect_eq "$(info .lost_events)" "$2"
+	expect_match <(info '.warnings[]') 'cannot make a segment'
+}
+MOUNTS=1 check the_loss_in_a_jailed_child_is_reported parent 400
+MOUNTS=1 check the_loss_in_a_jailed_child_is_reported child 400

@@ -38,7 +38,7 @@ UNTRACED int main(int argc, char **argv)
 		if (strcmp(line, "open") == 0)
 			REQUIRE((library = open_library(argv[1], argv[2])));
 		else if (strcmp(line, "close") == 0)
-			REQUIRE(dlclose(library) == 0);
+			REQUIRE(library && dlclose(library) == 0);
 		else if (strcmp(line, "close-another") == 0)
 			REQUIRE(dlclose(dlopen("libm.so.6", RTLD_NOW)) == 0);
 		else if (strcmp(line, "check") == 0)

@@ -396,10 +396,12 @@ static bool part_is_full(const struct xr_drain *drain)
 		xr_part_was_deleted(&drain->part));
 }
 
-/* A process with no events gets no file, even if there are pending notes. */
+/* A process with no events gets no file, unless the library has warned of what it does not trace.
+ */
 static bool is_worth_writing(const struct xr_drain *drain)
 {
 	return drain->part.fd >= 0 || drain->next.releases ||
+	       drain->pending.has_new_lasting_warning ||
 	       memcmp(&drain->encoder.totals, &drain->committed.totals, sizeof(struct xr_totals)) !=
 		       0;
 }

@@ -1,7 +1,8 @@
 #include "collector/worker/pending_notes.h"
 
 enum {
-	MOST_BYTES = 4 << 20
+	MOST_BYTES = 4 << 20,
+	MOST_LASTING_WARNINGS = 32, /* they must leave room for events in the smallest part */
 };
 
 struct muting {
@@ -14,7 +15,9 @@ void xr_pending_notes_init(struct xr_pending_notes *pending)
 {
 	*pending =
 		(struct xr_pending_notes){ .mentioned = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
-					   .mutings = g_ptr_array_new_with_free_func(g_free) };
+					   .mutings = g_ptr_array_new_with_free_func(g_free),
+					   .lasting_warnings =
+						   g_ptr_array_new_with_free_func(g_free) };
 }
 
 void xr_pending_notes_fini(struct xr_pending_notes *pending)
@@ -22,13 +25,14 @@ void xr_pending_notes_fini(struct xr_pending_notes *pending)
 	g_free(pending->notes.data);
 	g_array_unref(pending->mentioned);
 	g_ptr_array_unref(pending->mutings);
+	g_ptr_array_unref(pending->lasting_warnings);
 }
 
-static void put_warning(struct xr_pending_notes *pending, const char *message)
+static void put_warning(struct xr_bytes *bytes, const char *message)
 {
 	xr_bytes_put_note(
-		&pending->notes,
-		&(struct xr_note){ XR_NOTE_WARNING, 0, NULL, message, strlen(message) + 1 }, 0);
+		bytes, &(struct xr_note){ XR_NOTE_WARNING, 0, NULL, message, strlen(message) + 1 },
+		0);
 }
 
 static void put_patch(struct xr_bytes *bytes, enum xr_patch_action action, uint64_t tsc,
@@ -68,14 +72,27 @@ static void make_room(struct xr_pending_notes *pending)
 	g_array_set_size(pending->mentioned, 0);
 	put_mutings(pending, &pending->notes, MAX(pending->mutings_written, pending->mutings_ended),
 		    pending->mutings->len);
-	put_warning(pending, "there were too many changes since the last write, so the older ones "
-			     "are not listed");
+	put_warning(&pending->notes,
+		    "there were too many changes since the last write, so the older ones "
+		    "are not listed");
 }
 
 void xr_pending_notes_warn(struct xr_pending_notes *pending, const char *message)
 {
 	make_room(pending);
-	put_warning(pending, message);
+	put_warning(&pending->notes, message);
+}
+
+void xr_pending_notes_warn_lasting(struct xr_pending_notes *pending, const char *message)
+{
+	GPtrArray *lasting = pending->lasting_warnings;
+
+	if (g_ptr_array_find_with_equal_func(lasting, message, g_str_equal, NULL))
+		return;
+	if (lasting->len < MOST_LASTING_WARNINGS)
+		g_ptr_array_add(lasting, g_strdup(message));
+	pending->has_new_lasting_warning = true;
+	xr_pending_notes_warn(pending, message);
 }
 
 void xr_pending_notes_switch(struct xr_pending_notes *pending, uint64_t tsc, uint32_t on_count,
@@ -129,6 +146,9 @@ void xr_pending_notes_append_to(struct xr_pending_notes *pending, struct xr_batc
 	struct xr_bytes repeated = { 0 };
 
 	put_mutings(pending, &repeated, 0, is_new_part ? pending->mutings_written : 0);
+	/* Readers drop the second copy of one that is also pending. */
+	for (guint i = 0; is_new_part && i < pending->lasting_warnings->len; i++)
+		put_warning(&repeated, pending->lasting_warnings->pdata[i]);
 	for (guint i = 0; i < pending->mentioned->len; i++)
 		xr_batch_name(batch, g_array_index(pending->mentioned, uint32_t, i));
 	xr_batch_add_process_notes(batch, &repeated);
@@ -149,5 +169,6 @@ void xr_pending_notes_clear(struct xr_pending_notes *pending)
 	pending->appended_bytes = 0;
 	g_ptr_array_remove_range(pending->mutings, 0, pending->mutings_ended);
 	pending->mutings_ended = 0;
+	pending->has_new_lasting_warning = false;
 	pending->mutings_written = pending->mutings->len;
 }

@@ -17,12 +17,19 @@ struct xr_pending_notes {
 	GPtrArray *mutings;
 	guint mutings_written; /* the first this many are in the trace */
 	guint mutings_ended;   /* the first this many are no longer in force */
+
+	/* It repeats the library's warnings too, which say what is not traced. */
+	GPtrArray *lasting_warnings;
+	bool has_new_lasting_warning; /* one is not yet in the trace */
 };
 
 void xr_pending_notes_init(struct xr_pending_notes *pending);
 void xr_pending_notes_fini(struct xr_pending_notes *pending);
 
 void xr_pending_notes_warn(struct xr_pending_notes *pending, const char *message);
+
+/* The same, for a warning that every later part repeats. */
+void xr_pending_notes_warn_lasting(struct xr_pending_notes *pending, const char *message);
 
 /* `off` is a GArray of uint32_t ids. */
 void xr_pending_notes_switch(struct xr_pending_notes *pending, uint64_t tsc, uint32_t on_count,

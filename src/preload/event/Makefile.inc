@@ -7,6 +7,7 @@ libeventpath_la_SOURCES = \
 	src/preload/event/hooks.c src/preload/event/hooks.h \
 	src/preload/event/jumps.c src/preload/event/jumps.h \
 	src/preload/event/pool.c src/preload/event/pool.h \
+	src/preload/event/relatives.c src/preload/event/relatives.h \
 	src/preload/event/session.c src/preload/event/session.h \
 	src/preload/event/state.c src/preload/event/state.h \
 	src/preload/event/sys.h \

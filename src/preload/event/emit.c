@@ -94,8 +94,10 @@ static void drop(struct xr_thread_state *thread)
 	struct xr_header *header = xr_header();
 
 	atomic_fetch_add_explicit(&thread->events, 1, memory_order_relaxed);
-	atomic_fetch_add_explicit(header ? &header->dropped : &xr_process.dropped, 1,
-				  memory_order_relaxed);
+	if (header)
+		atomic_fetch_add_explicit(&header->dropped, 1, memory_order_relaxed);
+	else
+		xr_session_count_loss();
 }
 
 static bool make_room(struct xr_thread_state *thread, uint32_t size)

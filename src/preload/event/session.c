@@ -2,6 +2,7 @@
 
 #include "common/rendezvous.h"
 #include "patcher/lock.h"
+#include "preload/event/relatives.h"
 #include "preload/event/state.h"
 #include "preload/event/sys.h"
 
@@ -231,6 +232,8 @@ static bool is_temporary(int error)
 
 static bool attach_once(void)
 {
+	xr_relatives_init();
+
 	int error = create();
 
 	if (error) {
@@ -246,14 +249,54 @@ static bool attach_once(void)
 	return !error;
 }
 
-static void count_earlier_drops(void)
+static const char *describe_relatives_loss(int error)
+{
+#define LOSS "the lost events include those of a forked process that cannot make a segment: "
+	switch (error) {
+	case -ENOENT:
+	case -ENOTDIR:
+		return LOSS "it cannot see " XR_DIR_VARIABLE;
+	case -EACCES:
+	case -EPERM:
+	case -EROFS:
+		return LOSS "it may not write to " XR_DIR_VARIABLE;
+	case -ENOSPC:
+	case -EDQUOT:
+		return LOSS XR_DIR_VARIABLE " is full";
+	case -EMFILE:
+	case -ENFILE:
+		return LOSS "it has no descriptor left";
+	default:
+		return LOSS "if it exits, it says why on its standard error";
+	}
+#undef LOSS
+}
+
+void xr_session_count_loss(void)
 {
 	/* Relaxed: only the sum matters. */
-	if (atomic_load_explicit(&xr_process.dropped, memory_order_relaxed))
-		atomic_fetch_add_explicit(
-			&xr_process.segment.header->dropped,
-			atomic_exchange_explicit(&xr_process.dropped, 0, memory_order_relaxed),
-			memory_order_relaxed);
+	atomic_fetch_add_explicit(&xr_process.dropped, 1, memory_order_relaxed);
+	if (xr_process.pid != xr_config.identity.pid)
+		xr_relatives_count_loss(xr_process.pid, xr_process.error);
+}
+
+void xr_session_report_losses(void)
+{
+	static _Atomic uint32_t warned_in_pid;
+	struct xr_header *header = xr_process.segment.header;
+	uint32_t pid = xr_process.pid;
+	int error = 0;
+	uint64_t events = xr_relatives_take_losses(&pid, &error);
+
+	/* A child's own count is in the shared one. Relaxed: only the sum matters. */
+	if (xr_process.pid == xr_config.identity.pid &&
+	    atomic_load_explicit(&xr_process.dropped, memory_order_relaxed))
+		events += atomic_exchange_explicit(&xr_process.dropped, 0, memory_order_relaxed);
+	if (events)
+		atomic_fetch_add_explicit(&header->dropped, events, memory_order_relaxed);
+	if (pid != xr_process.pid &&
+	    atomic_exchange(&warned_in_pid, xr_process.pid) != xr_process.pid)
+		xr_session_warn(describe_relatives_loss(error));
 }
 
 bool xr_session_attach(void)
@@ -262,7 +305,7 @@ bool xr_session_attach(void)
 		uint32_t state = atomic_load(&xr_process.attachment);
 
 		if (state == XR_ATTACHED) {
-			count_earlier_drops();
+			xr_session_report_losses();
 			return true;
 		}
 		if (state == XR_FAILED && (!xr_process.retry_ns ||

@@ -24,6 +24,13 @@ bool xr_session_attach(void);
  * or -ENOSPC. */
 int xr_session_reserve(void *start, size_t size);
 
+/* Counts an event that is lost because the process has no segment. */
+void xr_session_count_loss(void);
+
+/* Moves those counts to the segment, which must be attached: this process's own, and those of its
+ * relatives (see relatives.h). */
+void xr_session_report_losses(void);
+
 /* Leaves a warning for the collector to put in the trace. It replaces one that is still unread. */
 void xr_session_warn(const char *message);
 

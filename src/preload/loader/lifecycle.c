@@ -1,6 +1,7 @@
 /* The library's constructor and destructor. Tracing does not depend on the destructor: the
  * collector finishes the trace however the process ends. */
 #include "common/install.h"
+#include "preload/event/session.h"
 #include "preload/event/state.h"
 #include "preload/event/sys.h"
 #include "preload/loader/collector.h"
@@ -54,6 +55,8 @@ static __attribute__((destructor)) void on_unload(void)
 	struct xr_header *header = xr_header();
 
 	xr_modules_check();
+	if (header)
+		xr_session_report_losses();
 	if (header && xr_config.collector_pid)
 		hand_over(header);
 	if (atomic_load(&xr_process.truncated))

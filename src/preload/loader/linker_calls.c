@@ -63,7 +63,7 @@ void xr_linker_calls_run_locked(void (*work)(uintptr_t), uintptr_t argument)
 {
 	locked_argument = argument;
 	locked_work = work;
-	dlsym(RTLD_DEFAULT, "xrayd_private_locked");
+	(void)dlsym(RTLD_DEFAULT, "xrayd_private_locked");
 	/* No tail call: dlsym() must search our scope, and not that of our caller's caller. */
 	locked_work = NULL;
 }
