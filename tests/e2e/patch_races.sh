@@ -15,6 +15,7 @@ in_background() {
 # The executable's sleds are prepared already, so the patcher's first write is to the plugin.
 stop_patcher_before_it_writes_to_plugin() {
 	start_switched
+	build switched.c -DPLUGIN -fPIC -shared -o libplugin.so "${@:2}"
 	xrayctl on "$pid"
 	xrayctl off "$pid"
 	ask "$1"
@@ -32,13 +33,14 @@ unload_and_resume_patcher() {
 }
 
 dlclose_waits_until_a_stopped_patcher_is_dead() {
-	stop_patcher_before_it_writes_to_plugin "$1"
+	stop_patcher_before_it_writes_to_plugin "$@"
 	unload_and_resume_patcher
 	wait "$client"
 	expect_consistent_end
 }
 check dlclose_waits_until_a_stopped_patcher_is_dead load
 check dlclose_waits_until_a_stopped_patcher_is_dead 'load deepbind'
+check dlclose_waits_until_a_stopped_patcher_is_dead load -nostartfiles
 
 dlclose_outlasts_a_patcher_when_the_segment_is_truncated() {
 	stop_patcher_before_it_writes_to_plugin load
