@@ -2,8 +2,8 @@
  *
  * Two fibers take turns. In each round `light` sleeps for one unit and `heavy` for three.
  * SWITCH is ucontext, boost, or asm for one that calls no library. PLACE says where the two
- * adjacent stacks are: up or down in the heap, or local to main(). With several THREADS, each fiber
- * moves to the next thread at every turn. */
+ * adjacent stacks are: up or down in static memory, or local to main(). With several THREADS, each
+ * fiber moves to the next thread at every turn. */
 #include "program.h"
 
 #include <pthread.h>
@@ -40,6 +40,7 @@ struct context {
 };
 
 static struct context fibers[2], scheduler;
+static _Alignas(16) char global[2 * STACK_BYTES];
 static sem_t turns[MOST_THREADS];
 static char kind;
 static int running, threads, rounds, unit_us;
@@ -123,11 +124,11 @@ TRACED static void *schedule(void *number)
 int main(int argc, char **argv)
 {
 	_Alignas(16) char local[2 * STACK_BYTES];
-	pthread_t others[MOST_THREADS];
+	pthread_t others[MOST_THREADS] = { 0 };
 
 	REQUIRE(argc == 6);
 
-	char *memory = strcmp(argv[2], "local") == 0 ? local : malloc(sizeof(local));
+	char *memory = strcmp(argv[2], "local") == 0 ? local : global;
 	size_t first = strcmp(argv[2], "down") == 0;
 
 	kind = argv[1][0];
@@ -143,7 +144,6 @@ int main(int argc, char **argv)
 	schedule(NULL);
 	for (int i = 1; i < threads; i++)
 		pthread_join(others[i], NULL);
-	if (memory != local)
-		free(memory);
+	memset(fibers, 0, sizeof(fibers)); /* they may point to `local` */
 	return 0;
 }
