@@ -1,4 +1,5 @@
 # shellcheck shell=bash
+# shellcheck disable=SC2154 # lib.sh sets $harness_dir
 # For the tests and benchmarks of sleds from GCC. It follows lib.sh. GCC=gcc-14 selects the compiler.
 GCC=${GCC:-gcc}
 

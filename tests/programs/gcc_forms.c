@@ -2,7 +2,11 @@
 #include "program.h"
 
 /* As TRACED, and also without GCC's renamed copies or merged calls. */
+#ifdef __clang__ /* which only lints this file */
+#define WHOLE
+#else
 #define WHOLE __attribute__((noipa))
+#endif
 
 static volatile int sink;
 
@@ -77,7 +81,7 @@ WHOLE __attribute__((section("own_text"))) void größe(void)
 
 WHOLE int has_nested_function(int i)
 {
-#ifndef __clang__ /* which only lints this file */
+#ifndef __clang__
 	WHOLE void nested(void)
 	{
 		i += 2;
