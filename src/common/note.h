@@ -43,6 +43,7 @@ enum xr_note_type {
 	XR_NOTE_PATCH = 6,    /* sleds were switched on or off. Tail: u32 function ids */
 	XR_NOTE_TRIGGER = 7,  /* a slow call, or the program, asked for this snapshot */
 	XR_NOTE_WARNING = 8,  /* the trace is incomplete or inexact. String: the message */
+	XR_NOTE_VARIABLE = 9, /* a lock is in a global variable. String: the symbol */
 
 	/* About one thread, among its records. They are not events. */
 	XR_NOTE_BEGIN = 16,  /* first in each thread of each file, at XR_NOTE_BEGIN_TSC */
@@ -98,6 +99,14 @@ enum {
 	XR_FUNCTION_ID,
 	XR_FUNCTION_ADDRESS, /* in the module's ELF file */
 	XR_FUNCTION_NUMBERS,
+};
+
+enum {
+	XR_VARIABLE_ADDRESS, /* of the lock, in the process */
+	XR_VARIABLE_MODULE,  /* its XR_MODULE_FIRST_ID */
+	XR_VARIABLE_START,   /* of the variable, in the module's ELF file */
+	XR_VARIABLE_OFFSET,  /* of the lock in the variable */
+	XR_VARIABLE_NUMBERS,
 };
 
 /* Each counts this file alone, so the parts of a process add up. */

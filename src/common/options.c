@@ -17,6 +17,7 @@ enum key {
 	MAX_DEPTH,
 	BUDGET,
 	TRIGGER,
+	WAITS,
 	CPU,
 	CLOCK,
 	OUT,
@@ -42,6 +43,7 @@ const struct xr_option_key xr_option_keys[KEYS + 1] = {
 	[BUDGET] = { "budget", "PERCENT%", "unpatch the hottest functions to hold this cost" },
 	[TRIGGER] = { "trigger", "FUNCTION@TIME",
 		      "write a snapshot after a slower call; repeatable" },
+	[WAITS] = { "waits", "on|off", "record blocking library calls and contended locks (off)" },
 	[CPU] = { "cpu", "sampled|exact", "read the CPU once a block, or at each event (sampled)" },
 	[CLOCK] = { "clock", "auto|tsc|monotonic",
 		    "auto takes the TSC where it is invariant (auto)" },
@@ -153,6 +155,8 @@ static bool set_choice(struct xr_options *options, enum key key, int choice)
 		options->clock = (enum xr_clock_source)choice;
 	else if (key == START)
 		options->start_off = choice;
+	else if (key == WAITS)
+		options->waits = !choice;
 	else if (key == CPU)
 		options->exact_cpu = choice;
 	else if (key == COLLECTOR)

@@ -49,6 +49,7 @@ struct xr_options {
 	enum xr_when_full when_full;
 	enum xr_clock_source clock;
 	bool start_off;
+	bool waits;
 	bool exact_cpu;
 	bool no_collector;
 	bool help;

@@ -46,7 +46,8 @@ enum xr_long_kind {
 	XR_LONG_TIME = 0, /* value: the time, when a delta cannot hold it */
 	XR_LONG_CPU = 1,  /* value: the CPU from here on */
 
-	XR_LONG_ENTRY_ARG = XR_LONG_FIRST_EVENT, /* value: the argument; payload: the u32 id */
+	XR_LONG_ENTRY_ARG = XR_LONG_FIRST_EVENT, /* value: the argument; payload: the u32 id, or an
+						    xr_two_arguments */
 	/* For these the value is the full size, of which the payload may be only the start. */
 	XR_LONG_CUSTOM_EVENT = XR_LONG_FIRST_SLED_EVENT,
 	XR_LONG_TYPED_EVENT, /* the type is in the value's top 16 bits */
@@ -61,6 +62,11 @@ enum xr_long_kind {
 	XR_LONG_SWITCH, /* to another stack, as swapcontext() does. value: the same, or 0 */
 	XR_LONG_KINDS,
 };
+
+struct xr_two_arguments {
+	uint32_t id;
+	uint64_t second;
+} __attribute__((packed));
 
 /* A stack, in the form that xr_sp() gives. Its size is 0 if it is unknown. */
 struct xr_sp_range {

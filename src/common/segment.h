@@ -17,6 +17,7 @@
 
 #include "common/options.h"
 #include "common/ring.h"
+#include "common/waits.h"
 
 #include <stdatomic.h>
 #include <stddef.h>
@@ -119,7 +120,8 @@ struct xr_patch_selection {
 	_Atomic uint32_t policy;
 	uint32_t muted;	   /* the budget has switched off the first this many of the muted ids */
 	uint64_t until_ns; /* CLOCK_MONOTONIC; 0 is for ever */
-	char words[XR_OPTIONS_BYTES]; /* options, of which only, skip and budget count */
+	struct xr_wait_set waits;     /* the blocking library calls to record */
+	char words[XR_OPTIONS_BYTES]; /* options, of which only, skip, budget and waits count */
 };
 
 /* The program's copy of the selection, in its private memory and not in the segment. A patcher
@@ -130,7 +132,9 @@ struct xr_selection_copy {
 	/* XR_SEGMENT_MAGIC while the program uses the segment's patch lock. A patcher checks it
 	 * before each write. */
 	_Alignas(XR_PAGE_BYTES) uint64_t magic;
-	uint64_t modules; /* the address of the program's own module table */
+	uint64_t modules;    /* the address of the program's own module table */
+	uint64_t generation; /* the address of xr_process.generation: see
+				preload/event/wait_switch.h */
 	struct xr_patch_selection selection;
 	uint32_t muted[XR_MAX_MUTED];
 };
@@ -141,7 +145,9 @@ struct xr_choice {
 	_Atomic uint32_t answered; /* a futex */
 	uint32_t module_offset;
 	uint32_t first_index;
-	uint32_t ends_startup; /* the worker should now report globs that match nothing */
+	/* The worker should now report globs that match nothing, and put an xr_wait_set in
+	 * `wanted`. */
+	uint32_t ends_startup;
 	uint8_t wanted[XR_CHOICE_IDS / 8];
 	char message[XR_MESSAGE_BYTES];
 };

@@ -16,6 +16,9 @@ libxraypreload_la_SOURCES = \
 	src/preload/loader/modules.c src/preload/loader/modules.h \
 	src/preload/loader/selection.c src/preload/loader/selection.h \
 	src/preload/loader/signals.c src/preload/loader/signals.h \
+	src/preload/loader/slot_uses.h src/preload/loader/x86_64/slot_uses.c \
+	src/preload/loader/wait_imports.c src/preload/loader/wait_imports.h \
+	src/preload/loader/x86_64/wait_stubs.S \
 	src/preload/loader/spawn_helper.c src/preload/loader/spawn_helper.h \
 	src/preload/loader/startup.c src/preload/loader/startup.h \
 	src/preload/loader/text.c src/preload/loader/text.h

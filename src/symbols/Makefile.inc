@@ -11,6 +11,7 @@ libsymbols_a_SOURCES = \
 	src/symbols/linker_map.c src/symbols/linker_map.h \
 	src/symbols/llvm_demangle.cpp src/symbols/llvm_demangle.h \
 	src/symbols/miss.c src/symbols/miss.h \
+	src/symbols/members.c src/symbols/members.h \
 	src/symbols/names.c src/symbols/names.h \
 	src/symbols/pattern.c src/symbols/pattern.h \
 	src/symbols/x86_64/plt.c src/symbols/plt.h \

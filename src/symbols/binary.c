@@ -1,5 +1,7 @@
 #include "symbols/binary.h"
 
+#include "symbols/members.h"
+
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>
 #include <elfutils/libdwfl.h>
@@ -361,6 +363,21 @@ const char *xr_binary_symbol(struct xr_binary *binary, uint64_t address)
 	const struct xr_symbol *symbol = xr_binary_symbols_at(binary, address, &count);
 
 	return symbol ? symbol->name : NULL;
+}
+
+const struct xr_symbol *xr_binary_variable(struct xr_binary *binary, uint64_t address)
+{
+	const struct xr_symbol *symbol = find_below(table_of(binary)->variables, address);
+
+	return symbol && address - symbol->address < symbol->size_bytes ? symbol : NULL;
+}
+
+char *xr_binary_member(struct xr_binary *binary, uint64_t address, uint64_t offset)
+{
+	Dwfl_Module *module = module_of(binary);
+	Dwarf *dwarf = module ? dwfl_module_getdwarf(module, &binary->dwarf_bias) : NULL;
+
+	return dwarf ? xr_member_path(dwarf, address - binary->dwarf_bias, offset) : NULL;
 }
 
 static int compare_ranges(const void *left, const void *right)

@@ -45,6 +45,12 @@ const char *xr_binary_symbol(struct xr_binary *binary, uint64_t address);
 const struct xr_symbol *xr_binary_symbols_at(struct xr_binary *binary, uint64_t address,
 					     size_t *count);
 
+/* The symbol of the global variable that holds `address`, or NULL. */
+const struct xr_symbol *xr_binary_variable(struct xr_binary *binary, uint64_t address);
+
+/* xr_member_path() for the variable at `address`. */
+char *xr_binary_member(struct xr_binary *binary, uint64_t address, uint64_t offset);
+
 /* See struct xr_symbol_table. */
 const GArray *xr_binary_symbols(struct xr_binary *binary);
 const GPtrArray *xr_binary_imports(struct xr_binary *binary);

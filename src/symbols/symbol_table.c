@@ -74,8 +74,8 @@ static void add_ifunc_entries(struct xr_symbol_table *table, Elf *elf, GHashTabl
 	}
 }
 
-static void add_function(struct xr_symbol_table *table, const GElf_Sym *raw, uint64_t address,
-			 const char *name, const char *file)
+static void add_symbol(struct xr_symbol_table *table, const GElf_Sym *raw, uint64_t address,
+		       const char *name, const char *file)
 {
 	int binding = GELF_ST_BIND(raw->st_info);
 	/* The linker makes hidden symbols local, and lists them after any file. */
@@ -84,7 +84,8 @@ static void add_function(struct xr_symbol_table *table, const GElf_Sym *raw, uin
 				    is_static ? file : "",
 				    (binding != STB_GLOBAL) + (binding == STB_LOCAL) };
 
-	g_array_append_val(table->symbols, symbol);
+	g_array_append_val(
+		GELF_ST_TYPE(raw->st_info) == STT_FUNC ? table->symbols : table->variables, symbol);
 }
 
 void xr_symbol_table_read(struct xr_symbol_table *table, Dwfl_Module *module, Elf *elf)
@@ -94,7 +95,8 @@ void xr_symbol_table_read(struct xr_symbol_table *table, Dwfl_Module *module, El
 	const char *file = "";
 
 	*table = (struct xr_symbol_table){ g_array_new(FALSE, FALSE, sizeof(struct xr_symbol)),
-					   g_ptr_array_new(), g_string_chunk_new(BUFSIZ) };
+					   g_ptr_array_new(), g_string_chunk_new(BUFSIZ),
+					   g_array_new(FALSE, FALSE, sizeof(struct xr_symbol)) };
 	for (int i = 1; i < count; i++) {
 		GElf_Sym raw;
 		GElf_Addr address;
@@ -108,8 +110,9 @@ void xr_symbol_table_read(struct xr_symbol_table *table, Dwfl_Module *module, El
 		else if (type == STT_GNU_IFUNC && section != SHN_UNDEF)
 			g_hash_table_insert(ifuncs, (void *)address,
 					    g_string_chunk_insert(table->text, name));
-		else if (type == STT_FUNC && *name && section != SHN_UNDEF)
-			add_function(table, &raw, address, name, file);
+		else if ((type == STT_FUNC || (type == STT_OBJECT && raw.st_size)) && *name &&
+			 section != SHN_UNDEF)
+			add_symbol(table, &raw, address, name, file);
 		else if (type == STT_FUNC && *name)
 			g_ptr_array_add(table->imports,
 					g_string_chunk_insert_len(table->text, name,
@@ -118,11 +121,13 @@ void xr_symbol_table_read(struct xr_symbol_table *table, Dwfl_Module *module, El
 	if (g_hash_table_size(ifuncs))
 		add_ifunc_entries(table, elf, ifuncs);
 	g_array_sort(table->symbols, compare_symbols);
+	g_array_sort(table->variables, compare_symbols);
 }
 
 void xr_symbol_table_fini(struct xr_symbol_table *table)
 {
 	g_clear_pointer(&table->symbols, g_array_unref);
+	g_clear_pointer(&table->variables, g_array_unref);
 	g_clear_pointer(&table->imports, g_ptr_array_unref);
 	g_clear_pointer(&table->text, g_string_chunk_free);
 }

@@ -18,6 +18,7 @@ struct xr_symbol_table {
 	GArray *symbols;    /* struct xr_symbol, by address; the best of several aliases is first */
 	GPtrArray *imports; /* the names of the functions that other modules define */
 	GStringChunk *text; /* copies: libdwfl maps the file, which may be overwritten in place */
+	GArray *variables;  /* struct xr_symbol, by address */
 };
 
 /* `module` gives the symbols, which may be a debug file's, and `elf` the code. With no module, the

@@ -11,6 +11,7 @@ libtrace_a_SOURCES = \
 	src/trace/notes.c src/trace/notes.h \
 	src/trace/pipeline.c src/trace/pipeline.h \
 	src/trace/resolve.c src/trace/resolve.h \
+	src/trace/variables.c src/trace/variables.h \
 	src/trace/selection.c src/trace/selection.h \
 	src/trace/series.c src/trace/series.h \
 	src/trace/trace.c src/trace/trace.h

@@ -170,12 +170,18 @@ static void push_call(struct rebuild *self, struct xr_call call)
 		stack->top->flags |= XR_CALL_RECURSIVE;
 }
 
-static void push(struct rebuild *self, uint32_t id, uint32_t flags, uint64_t argument)
+/* `entry` is NULL unless it has arguments. */
+static void push(struct rebuild *self, uint32_t id, uint32_t flags, const struct xr_event *entry)
 {
+	size_t arguments = entry ? entry->size_bytes / sizeof(uint64_t) : 0;
+
 	push_call(self,
-		  (struct xr_call){ xr_process_function(self->thread->process, id),
-				    .argument = argument, .id = id,
-				    .flags = flags | (flags & XR_CALL_REOPENED ? NO_ENTRY : 0) });
+		  (struct xr_call){
+			  xr_process_function(self->thread->process, id),
+			  .argument = arguments ? xr_load_u64(entry->data) : 0,
+			  .second_argument =
+				  arguments > 1 ? xr_load_u64(entry->data + sizeof(uint64_t)) : 0,
+			  .id = id, .flags = flags | (flags & XR_CALL_REOPENED ? NO_ENTRY : 0) });
 	if (!self->narrowed)
 		report_entries(self);
 }
@@ -337,7 +343,8 @@ static void resume(struct rebuild *self, struct suspended_stack *saved, uint32_t
 
 	for (const struct xr_call *old = saved->calls; old < saved->calls + saved->depth; old++) {
 		push_call(self,
-			  (struct xr_call){ old->function, .argument = old->argument, .id = old->id,
+			  (struct xr_call){ old->function, .argument = old->argument,
+					    .second_argument = old->second_argument, .id = old->id,
 					    .flags = (old->flags & (XR_CALL_ARGUMENT | NO_ENTRY)) |
 						     XR_CALL_RESUMED | XR_CALL_REOPENED | flags,
 					    .serial = old->serial,
@@ -386,7 +393,7 @@ static void push_reopened(struct rebuild *self)
 	g_autoptr(GArray) ids = g_steal_pointer(&self->stack->reopened);
 
 	for (unsigned i = 0; i < ids->len; i++)
-		push(self, g_array_index(ids, uint32_t, i), XR_CALL_REOPENED, 0);
+		push(self, g_array_index(ids, uint32_t, i), XR_CALL_REOPENED, NULL);
 }
 
 static void end_silence(struct rebuild *self, uint64_t time_ns)
@@ -429,9 +436,9 @@ static void take_function(struct rebuild *self, const struct xr_event *event)
 	if (event->kind == XR_EV_EXIT || event->kind == XR_EV_TAIL_EXIT)
 		take_exit(self, event->id, event->kind == XR_EV_TAIL_EXIT ? XR_CALL_TAIL : 0);
 	else if (event->size_bytes)
-		push(self, event->id, XR_CALL_ARGUMENT, xr_load_u64(event->data));
+		push(self, event->id, XR_CALL_ARGUMENT, event);
 	else
-		push(self, event->id, 0, 0);
+		push(self, event->id, 0, NULL);
 	if (event->kind == XR_EV_TAIL_EXIT)
 		self->stack->tail_caller = xr_process_function(self->thread->process, event->id);
 }
@@ -513,7 +520,7 @@ static void resume_noted(struct rebuild *self, const struct xr_note *note)
 		abandon(self, saved);
 	for (size_t at = 0; at + sizeof(uint32_t) <= note->tail_bytes; at += sizeof(uint32_t))
 		push(self, xr_load_u32((const uint8_t *)note->tail + at) & XR_FDR_MAX_ID,
-		     XR_CALL_REOPENED, 0);
+		     XR_CALL_REOPENED, NULL);
 }
 
 static void take_switch(struct rebuild *self, const struct xr_event *event)

@@ -18,6 +18,7 @@
 #ifndef XR_TRACE_CALLS_H
 #define XR_TRACE_CALLS_H
 
+#include "common/waits.h"
 #include "trace/trace.h"
 
 enum xr_call_flag {
@@ -63,8 +64,9 @@ struct xr_call {
 	uint64_t hidden_ns; /* in unselected callees, but not in selected calls below them: with
 			     * self_ns, it makes a tree of the selected calls add up */
 	uint64_t argument;  /* the first, with XR_CALL_ARGUMENT */
-	uint64_t user;	    /* yours: set it in `enter`, find it in `exit` and from callees */
-	uint32_t id;	    /* the function's, in this process */
+	uint64_t second_argument; /* with it too, for a lock function: see common/waits.h */
+	uint64_t user;		  /* yours: set it in `enter`, find it in `exit` and from callees */
+	uint32_t id;		  /* the function's, in this process */
 	uint32_t flags;
 	uint32_t depth; /* how many selected calls are open around it */
 	uint32_t to_parent;

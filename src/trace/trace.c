@@ -32,6 +32,7 @@ static void free_process(void *pointer)
 	g_array_unref(process->clocks);
 	g_hash_table_unref(process->functions_by_id);
 	g_hash_table_unref(process->threads_by_tid);
+	g_clear_pointer(&process->variables, g_hash_table_unref);
 	g_free(process);
 }
 

@@ -113,6 +113,7 @@ struct xr_process {
 	uint64_t scale; /* nanoseconds to a tick, times 2^32 */
 	GHashTable *functions_by_id;
 	GHashTable *threads_by_tid;
+	GHashTable *variables; /* by address; may be NULL */
 };
 
 struct xr_trace_options {

@@ -81,7 +81,7 @@ static bool read_long(struct xr_block_copy *copy, const uint8_t *bytes, struct x
 {
 	enum xr_long_kind kind = xr_long_kind(record->word);
 	uint32_t payload_bytes = xr_long_payload_bytes(record->word);
-	uint32_t id;
+	struct xr_two_arguments entry = { 0 };
 
 	memcpy(&record->value, bytes + XR_LONG_VALUE, sizeof(record->value));
 	record->payload = bytes + XR_LONG_HEAD_BYTES;
@@ -89,9 +89,11 @@ static bool read_long(struct xr_block_copy *copy, const uint8_t *bytes, struct x
 		copy->tsc = record->value;
 	} else if (kind == XR_LONG_CPU) {
 		copy->cpu = (uint32_t)record->value;
-	} else if (kind == XR_LONG_ENTRY_ARG && payload_bytes == sizeof(id)) {
-		memcpy(&id, record->payload, sizeof(id));
-		record->word = xr_fdr_word(id, XR_FDR_ENTER_ARG);
+	} else if (kind == XR_LONG_ENTRY_ARG &&
+		   (payload_bytes == sizeof(entry.id) || payload_bytes == sizeof(entry))) {
+		memcpy(&entry, record->payload, payload_bytes);
+		record->word = xr_fdr_word(entry.id, XR_FDR_ENTER_ARG);
+		record->second_argument = entry.second;
 	} else {
 		return kind > XR_LONG_ENTRY_ARG && kind < XR_LONG_KINDS &&
 		       payload_bytes <= XR_MAX_PAYLOAD_BYTES;

@@ -35,7 +35,8 @@ struct xr_block_copy {
 struct xr_record {
 	uint32_t word; /* for an entry with an argument too, that of the FDR function record */
 	uint32_t sp;
-	uint32_t at; /* in the copy */
+	uint32_t at;		  /* in the copy */
+	uint64_t second_argument; /* of an entry of a lock function */
 	uint64_t value;
 	const uint8_t *payload;
 };

@@ -30,6 +30,7 @@ struct xr_call_event {
 	uint32_t cpu;
 	uint64_t tsc;
 	uint64_t argument;
+	uint64_t second_argument;
 };
 
 /* The open calls of a stack that no thread is running on. */

@@ -59,6 +59,7 @@ int xr_filter_init(struct xr_filter *filter, const char *words, const struct xr_
 	options.selects = false;
 	xr_options_parse(&options, words, NULL);
 	filter->budget_ppm = options.budget_ppm;
+	filter->waits = options.waits;
 	if (add_globs(filter, options.selects ? words : identity->options, identity->cwd, error))
 		return 0;
 	filter->has_only = true;
@@ -115,6 +116,29 @@ uint8_t *xr_filter_choose(const struct xr_filter *filter, const struct xr_module
 	return chosen;
 }
 
+/* Removes from the set the calls that the pattern names. Returns whether it names any. */
+static bool remove_waits(struct xr_wait_set *set, const struct xr_pattern *pattern)
+{
+	bool names_any = false;
+
+	for (size_t i = 0; i < XR_MAX_WAIT_CALLS && xr_wait_calls[i].name; i++) {
+		if (!xr_glob_matches(pattern->text, xr_wait_calls[i].name))
+			continue;
+		xr_bit_clear(set->bits, i);
+		names_any = true;
+	}
+	return names_any;
+}
+
+struct xr_wait_set xr_filter_choose_waits(const struct xr_filter *filter)
+{
+	struct xr_wait_set set = filter->waits ? xr_wait_set_all() : (struct xr_wait_set){ 0 };
+
+	for (guint i = 0; i < filter->skip->len; i++)
+		remove_waits(&set, filter->skip->pdata[i]);
+	return set;
+}
+
 static bool take_change(const GPtrArray *patterns)
 {
 	bool has_changed = false;
@@ -160,9 +184,10 @@ static void explain_miss(const struct xr_pattern *pattern, const struct xr_modul
 }
 
 void xr_glob_check(const char *key, struct xr_pattern *pattern,
-		   const struct xr_module_table *modules, GString *report)
+		   const struct xr_module_table *modules, bool waits, GString *report)
 {
-	if (report->len > MOST_REPORT_BYTES)
+	if (report->len > MOST_REPORT_BYTES ||
+	    (waits && remove_waits(&(struct xr_wait_set){ 0 }, pattern)))
 		return;
 	xr_pattern_resolve(pattern, xr_module_table_names(modules));
 	if (pattern->is_found && !pattern->is_ambiguous)
@@ -185,7 +210,9 @@ void xr_filter_check(const struct xr_filter *filter, const struct xr_module_tabl
 		g_string_append(report,
 				"the file given to `only` lists no function, so none is traced");
 	for (guint i = 0; i < filter->only->len; i++)
-		xr_glob_check("only", g_ptr_array_index(filter->only, i), modules, report);
+		xr_glob_check("only", g_ptr_array_index(filter->only, i), modules, filter->waits,
+			      report);
 	for (guint i = 0; i < filter->skip->len; i++)
-		xr_glob_check("skip", g_ptr_array_index(filter->skip, i), modules, report);
+		xr_glob_check("skip", g_ptr_array_index(filter->skip, i), modules, filter->waits,
+			      report);
 }

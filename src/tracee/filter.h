@@ -11,10 +11,12 @@ struct xr_filter {
 	GPtrArray *only; /* struct xr_pattern */
 	GPtrArray *skip;
 	uint64_t budget_ppm;
+	bool waits;
 };
 
-/* Parses a selection's words. Where those name no function, or no budget, the process's startup
- * options apply. It fails if an @file cannot be used, and the filter then chooses nothing. */
+/* Parses a selection's words. Where those name no function, or no budget or waits, the process's
+ * startup options apply. It fails if an @file cannot be used, and the filter then chooses nothing.
+ */
 int xr_filter_init(struct xr_filter *filter, const char *words, const struct xr_identity *identity,
 		   GError **error);
 void xr_filter_fini(struct xr_filter *filter);
@@ -25,13 +27,17 @@ bool xr_filter_needs_names(const struct xr_filter *filter);
 uint8_t *xr_filter_choose(const struct xr_filter *filter, const struct xr_module_table *modules,
 			  struct xr_module_file *entry);
 
+/* The chosen blocking library calls. `skip` applies to them, and `only` does not. */
+struct xr_wait_set xr_filter_choose_waits(const struct xr_filter *filter);
+
 /* Whether a new module has changed what a pattern means since the last call. "init" no longer means
  * Cache::init() once a library brings a plain init(), so the other modules must be chosen again. */
 bool xr_filter_take_change(struct xr_filter *filter);
 
-/* Appends a sentence, with the cause, if the pattern matches no function of any module so far. */
+/* Appends a sentence, with the cause, if the pattern matches no function of any module so far,
+ * nor, with `waits`, a blocking library call. */
 void xr_glob_check(const char *key, struct xr_pattern *pattern,
-		   const struct xr_module_table *modules, GString *report);
+		   const struct xr_module_table *modules, bool waits, GString *report);
 
 /* The same for each of the filter's globs. */
 void xr_filter_check(const struct xr_filter *filter, const struct xr_module_table *modules,

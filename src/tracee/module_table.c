@@ -161,6 +161,16 @@ int xr_compare_ids(const void *a, const void *b)
 
 struct xr_module_file *xr_module_table_find(struct xr_module_table *modules, uint32_t id)
 {
+	static char no_text[] = "";
+	static struct xr_module_file library_calls = { .first_id = XR_FIRST_WAIT_ID,
+						       .ids = XR_MAX_WAIT_CALLS,
+						       .path = no_text,
+						       .build_id = no_text };
+
+	if (xr_wait_type(id) != XR_NOT_A_WAIT) {
+		modules->id_limit = MAX(modules->id_limit, XR_FIRST_WAIT_ID + XR_MAX_WAIT_CALLS);
+		return &library_calls;
+	}
 	for (guint i = 0;; i++) {
 		if (i == modules->entries->len)
 			xr_module_table_refresh(modules);
@@ -185,6 +195,8 @@ uint64_t xr_module_file_address(const struct xr_module_file *entry, uint32_t id)
 
 const char *xr_module_file_symbol(const struct xr_module_file *entry, uint32_t id)
 {
+	if (xr_is_wait_id(id))
+		return xr_wait_calls[id - XR_FIRST_WAIT_ID].name;
 	return entry->binary ? xr_binary_symbol(entry->binary, xr_module_file_address(entry, id))
 			     : NULL;
 }

@@ -57,7 +57,8 @@ static inline struct xr_module_file *xr_module_table_at(const struct xr_module_t
 /* Orders uint32_t ids, for sorting and searching. */
 int xr_compare_ids(const void *a, const void *b);
 
-/* NULL if no module has that id. */
+/* NULL if no module has that id. The blocking library calls have an entry of their own, with no
+ * file, which is not in the table. */
 struct xr_module_file *xr_module_table_find(struct xr_module_table *modules, uint32_t id);
 
 /* The link-time address, or 0; and the symbol, or NULL. */

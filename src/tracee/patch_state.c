@@ -104,6 +104,7 @@ int xr_patch_state_select(struct xr_patch_state *state, bool on, const char *wor
 		.until_ns = for_ns ? xr_clock_ns(CLOCK_MONOTONIC) + MIN(for_ns, INT64_MAX) : 0,
 	};
 	g_strlcpy(state->selection.words, words, sizeof(state->selection.words));
+	state->selection.waits = xr_patch_state_wanted_waits(state);
 	return 0;
 }
 
@@ -131,6 +132,7 @@ int xr_patch_state_mute(struct xr_patch_state *state, const GArray *ids, GError 
 	state->selection.number++;
 	state->selection.muted = count;
 	state->selection.policy = XR_POLICY_ASK;
+	state->selection.waits = xr_patch_state_wanted_waits(state);
 	return 0;
 }
 
@@ -168,6 +170,22 @@ uint8_t *xr_patch_state_wanted(const struct xr_patch_state *state, struct xr_mod
 	for (size_t i = 0; i < size; i++)
 		wanted[i] &= (uint8_t)~muted[i];
 	return wanted;
+}
+
+struct xr_wait_set xr_patch_state_wanted_waits(const struct xr_patch_state *state)
+{
+	const uint32_t *muted = state->modules->view->segment.muted;
+	struct xr_wait_set set = xr_patch_state_waits(state)
+					 ? xr_filter_choose_waits(&state->filter)
+					 : (struct xr_wait_set){ 0 };
+
+	for (uint32_t i = 0; i < state->selection.muted; i++) {
+		uint32_t id = muted[i];
+
+		if (xr_is_wait_id(id))
+			xr_bit_clear(set.bits, id - XR_FIRST_WAIT_ID);
+	}
+	return set;
 }
 
 bool xr_patch_state_is_behind(const struct xr_patch_state *state, const struct xr_module_file *file)

@@ -53,6 +53,15 @@ void xr_patch_state_muted(const struct xr_patch_state *state, const struct xr_mo
 /* The functions of a module that should be live, as a bitmap for g_free(). */
 uint8_t *xr_patch_state_wanted(const struct xr_patch_state *state, struct xr_module_file *file);
 
+/* Whether tracing is on, with waits=on. */
+static inline bool xr_patch_state_waits(const struct xr_patch_state *state)
+{
+	return state->selection.policy != XR_POLICY_OFF && state->filter.waits;
+}
+
+/* The blocking library calls that should be recorded. */
+struct xr_wait_set xr_patch_state_wanted_waits(const struct xr_patch_state *state);
+
 /* Whether the module is loaded, and the selection has yet to be applied to it. A module on which a
  * patcher has failed does not count, until the next `on` or `off`. */
 bool xr_patch_state_is_behind(const struct xr_patch_state *state,

@@ -43,6 +43,7 @@ struct patch_plan {
 	int result;
 	char message[XR_MESSAGE_BYTES];
 	uint64_t tsc;
+	struct xr_wait_set old_waits; /* that were recorded until this switch */
 	struct xr_stacks *stacks;
 	size_t size_bytes;
 	guint count;
@@ -159,6 +160,21 @@ static int gain_write_access(const struct patch_plan *plan, struct xr_remote *re
 	return 0;
 }
 
+/* This alone switches the blocking library calls. */
+static int copy_selection(struct patch_plan *plan, struct xr_remote *remote, GError **error)
+{
+	const struct xr_clocks clocks = { .segment_flags = remote->view->identity.flags };
+	const struct xr_patch_selection *selection = &plan->state->selection;
+	struct xr_wait_set old_waits;
+	int result = xr_remote_copy_selection(remote, selection, &old_waits, error);
+
+	if (result || memcmp(&old_waits, &selection->waits, sizeof(old_waits)) == 0)
+		return result;
+	plan->old_waits = old_waits;
+	remote->view->header->switched_tsc = plan->tsc = xr_clocks_ticks(&clocks);
+	return 0;
+}
+
 static void switch_process(struct patch_plan *plan, struct xr_remote *remote)
 {
 	const struct xr_patch_selection *selection = &plan->state->selection;
@@ -169,7 +185,7 @@ static void switch_process(struct patch_plan *plan, struct xr_remote *remote)
 	    !check(plan, publish(remote->view, selection, &error), &error))
 		return;
 	xr_test_point("published");
-	if (!check(plan, xr_remote_copy_selection(remote, selection, &error), &error))
+	if (!check(plan, copy_selection(plan, remote, &error), &error))
 		return;
 	prepare(plan, remote);
 	if (plan->stacks)
@@ -275,6 +291,7 @@ static struct patch_plan *make_plan(const struct xr_patch_state *state, unsigned
 static void add_results(const struct patch_plan *plan, struct xr_switch_result *result)
 {
 	result->tsc = MAX(result->tsc, plan->tsc);
+	xr_switch_result_add_waits(result, &plan->old_waits, &plan->state->selection.waits);
 	for (const struct patch_task *task = plan->tasks; task < plan->tasks + plan->count;
 	     task++) {
 		const struct xr_patch_change *change = &task->change;

@@ -141,20 +141,35 @@ int xr_remote_gain_write_access(struct xr_remote *remote, const struct xr_target
 		view->pid);
 }
 
+/* Has each thread take the slow path at its next event: see preload/event/wait_switch.h. It changes
+ * only the top byte of the generation number, which the program never counts up to. */
+static int interrupt_fast_path(const struct xr_remote *remote, uint32_t selection_number)
+{
+	uint8_t byte = (uint8_t)(selection_number | 0x80);
+	uint64_t generation = 0;
+	int result = read_word(remote, offsetof(struct xr_selection_copy, generation), &generation);
+
+	return result ? result : write_memory(remote, generation + sizeof(uint64_t) - 1, &byte, 1);
+}
+
 /* The muted ids go first, since the selection says how many of them count. */
 int xr_remote_copy_selection(struct xr_remote *remote, const struct xr_patch_selection *selection,
-			     GError **error)
+			     struct xr_wait_set *old_waits, GError **error)
 {
 	const struct xr_view *view = remote->view;
 	uint64_t copy = view->identity.selection_copy;
-	int result = 0;
+	int result =
+		read_code(&remote->code, copy + offsetof(struct xr_selection_copy, selection.waits),
+			  old_waits, sizeof(*old_waits));
 
-	if (selection->muted)
+	if (!result && selection->muted)
 		result = write_memory(remote, copy + offsetof(struct xr_selection_copy, muted),
 				      view->segment.muted, selection->muted * sizeof(uint32_t));
 	if (!result)
 		result = write_memory(remote, copy + offsetof(struct xr_selection_copy, selection),
 				      selection, sizeof(*selection));
+	if (!result && !xr_wait_set_is_empty(&selection->waits))
+		result = interrupt_fast_path(remote, selection->number);
 	return result ? xr_fail(error, -result, "cannot write to process %u: %s", view->pid,
 				g_strerror(-result))
 		      : 0;

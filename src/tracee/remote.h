@@ -28,9 +28,9 @@ int xr_remote_locate(struct xr_remote *remote, const struct xr_module_file *file
 int xr_remote_gain_write_access(struct xr_remote *remote, const struct xr_target *target,
 				GError **error);
 
-/* Overwrites the process's struct xr_selection_copy. */
+/* Overwrites the process's struct xr_selection_copy, and sets *old_waits to what was in it. */
 int xr_remote_copy_selection(struct xr_remote *remote, const struct xr_patch_selection *selection,
-			     GError **error);
+			     struct xr_wait_set *old_waits, GError **error);
 
 /* Sets those two fields of a module, in the process's own module table and in the segment. */
 int xr_remote_set_applied(const struct xr_remote *remote, const struct xr_module_file *file,

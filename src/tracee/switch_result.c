@@ -57,3 +57,14 @@ void xr_switch_result_add_whole(struct xr_switch_result *result, const struct xr
 
 	result->on_count += split(file, wanted, false, result->off);
 }
+
+void xr_switch_result_add_waits(struct xr_switch_result *result, const struct xr_wait_set *before,
+				const struct xr_wait_set *after)
+{
+	for (uint32_t i = 0; i < XR_MAX_WAIT_CALLS; i++) {
+		uint32_t id = XR_FIRST_WAIT_ID + i;
+
+		if (xr_bit(before->bits, i) && !xr_bit(after->bits, i))
+			g_array_append_val(result->off, id);
+	}
+}

@@ -28,4 +28,8 @@ void xr_switch_result_add_off(struct xr_switch_result *result, struct xr_module_
 void xr_switch_result_add_whole(struct xr_switch_result *result, const struct xr_patch_state *state,
 				struct xr_module_file *file);
 
+/* Adds to `off` the blocking library calls that are in the first set and not in the second. */
+void xr_switch_result_add_waits(struct xr_switch_result *result, const struct xr_wait_set *before,
+				const struct xr_wait_set *after);
+
 #endif

@@ -15,6 +15,11 @@ static bool is_listed(const char *help, const char *flag, const char *ending)
 	return g_regex_match_simple(line, help, G_REGEX_MULTILINE | G_REGEX_RAW, 0);
 }
 
+static bool is_on_or_off(const char *word)
+{
+	return strcmp(word, "on") == 0 || strcmp(word, "off") == 0;
+}
+
 bool xr_switches_resolve(GOptionContext *context, int *argc, char **argv, GError **error)
 {
 	g_autofree char *help = g_option_context_get_help(context, FALSE, NULL);
@@ -27,7 +32,12 @@ bool xr_switches_resolve(GOptionContext *context, int *argc, char **argv, GError
 			break;
 		if (argv[i][0] != '-' || !g_str_is_ascii(argv[i]))
 			continue;
-		if (!equals) {
+		if (!equals && is_listed(help, argv[i], "=\\[on") &&
+		    (i + 1 == *argc || !is_on_or_off(argv[i + 1]))) {
+			g_autofree char *with_value = g_strconcat(argv[i], "=on", NULL);
+
+			argv[i] = (char *)g_intern_string(with_value);
+		} else if (!equals) {
 			i += is_listed(help, argv[i], "="); /* the next word is its value */
 		} else if (is_listed(help, argv[i], " ") && xr_parse_switch(equals + 1, &is_on)) {
 			g_set_error(error, G_OPTION_ERROR, G_OPTION_ERROR_BAD_VALUE,

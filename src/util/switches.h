@@ -6,6 +6,9 @@
 #include <glib.h>
 #include <stdbool.h>
 
+/* The argument description of a flag that takes a value, but means on when it is given none. */
+#define XR_OPTIONAL_SWITCH "[on|off]"
+
 /* Call it before g_option_context_parse(). It removes from argv each such flag whose value means
  * off, and fails if a value means neither on nor off. */
 bool xr_switches_resolve(GOptionContext *context, int *argc, char **argv, GError **error);

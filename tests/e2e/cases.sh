@@ -9,7 +9,7 @@ is_unharmed_and_counted() {
 	read -ra flags <<<"${flags%-}"
 	read -ra counts <<<"$counts"
 	build "$1" "${flags[@]}"
-	traced "./${1%.*}" >stdout 2>stderr || status=$?
+	XRAYD_OPTIONS=${3:-} traced "./${1%.*}" >stdout 2>stderr || status=$?
 	((status != 77)) || skip "this machine cannot run it"
 	expect_eq "status $status" "status 0"
 	expect_empty stderr
@@ -20,6 +20,7 @@ for source in "${sources[@]}"; do
 	for clang in "${CLANGS[@]}"; do
 		check is_unharmed_and_counted "$source" "$clang"
 	done
+	check is_unharmed_and_counted "$source" "$CLANG" waits=on
 done
 
 # calls_that_never_return_are_marked SOURCE FUNCTION COUNT [FUNCTION COUNT]...

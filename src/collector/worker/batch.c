@@ -65,6 +65,7 @@ static void put_time(struct xr_bytes *bytes, uint64_t tsc)
 void xr_batch_fini(struct xr_batch *batch)
 {
 	xr_sparse_clear(&batch->named);
+	g_clear_pointer(&batch->variables_noted, g_hash_table_unref);
 	g_free(batch->head.data);
 	g_free(batch->body.data);
 }
@@ -83,6 +84,7 @@ static void start_part(struct xr_batch *batch, const uint64_t *process)
 
 	memcpy(extend(&batch->head, sizeof(header)), &header, sizeof(header));
 	xr_sparse_clear(&batch->named);
+	g_clear_pointer(&batch->variables_noted, g_hash_table_unref);
 	batch->serial = 0;
 	batch->modules_noted = 0;
 	batch->clock_noted_ns = batch->jumps_noted = 0;
@@ -175,8 +177,9 @@ static void note_function(struct xr_batch *batch, const struct xr_module_file *e
 		entry->binary
 			? xr_binary_symbols_at(entry->binary, numbers[XR_FUNCTION_ADDRESS], &count)
 			: NULL;
-	g_autofree char *name = xr_name_demangle(count ? symbols->name : "");
-	const char *strings[3 + XR_MAX_ALIASES + 1] = { name, count ? symbols->name : "",
+	const char *symbol = xr_module_file_symbol(entry, id);
+	g_autofree char *name = xr_name_demangle(symbol ? symbol : "");
+	const char *strings[3 + XR_MAX_ALIASES + 1] = { name, symbol ? symbol : "",
 							count ? symbols->file : "" };
 
 	for (size_t i = 1; i < count && i <= XR_MAX_ALIASES; i++)
@@ -242,42 +245,84 @@ static int32_t delta_to(struct xr_batch *batch, uint64_t tsc)
 	return 0;
 }
 
-static void put_basic_call(struct xr_batch *batch, uint32_t word, uint64_t tsc, uint64_t value)
+static void put_argument(struct xr_batch *batch, uint32_t id, uint64_t value)
 {
-	uint32_t pid = batch->modules->view->identity.pid;
+	const struct xr_basic_argument argument = { .type = XR_BASIC_ARGUMENT,
+						    .id = id,
+						    .tid = batch->tid,
+						    .pid = batch->modules->view->identity.pid,
+						    .value = value };
+
+	if (batch->is_basic)
+		memcpy(extend(&batch->body, sizeof(argument)), &argument, sizeof(argument));
+	else
+		xr_fdr_put_metadata(extend(&batch->body, XR_FDR_METADATA_BYTES),
+				    XR_FDR_CALL_ARGUMENT, value, 0);
+}
+
+static void put_basic_call(struct xr_batch *batch, uint32_t word, uint64_t tsc)
+{
 	const struct xr_basic_function call = { .cpu = (uint8_t)batch->cpu,
 						.kind = xr_fdr_word_kind(word),
 						.id = xr_fdr_word_id(word),
 						.tsc = tsc,
 						.tid = batch->tid,
-						.pid = pid };
+						.pid = batch->modules->view->identity.pid };
 
 	memcpy(extend(&batch->body, sizeof(call)), &call, sizeof(call));
-	if (call.kind != XR_FDR_ENTER_ARG)
-		return;
-
-	const struct xr_basic_argument argument = { .type = XR_BASIC_ARGUMENT,
-						    .id = call.id,
-						    .tid = call.tid,
-						    .pid = pid,
-						    .value = value };
-
-	memcpy(extend(&batch->body, sizeof(argument)), &argument, sizeof(argument));
 }
 
 void xr_batch_call(struct xr_batch *batch, uint32_t word, uint64_t tsc, uint64_t argument)
 {
 	if (batch->is_basic) {
-		put_basic_call(batch, word, tsc, argument);
+		put_basic_call(batch, word, tsc);
+	} else {
+		int32_t delta = delta_to(batch, tsc);
+
+		xr_fdr_put_function(extend(&batch->body, XR_FDR_FUNCTION_BYTES), word,
+				    (uint32_t)delta);
+	}
+	if (xr_fdr_word_kind(word) == XR_FDR_ENTER_ARG)
+		put_argument(batch, xr_fdr_word_id(word), argument);
+}
+
+/* When the process exits, its libraries are marked as unloaded, but are still there. */
+static void note_variable(struct xr_batch *batch, uint64_t address)
+{
+	if (!batch->variables_noted)
+		batch->variables_noted = g_hash_table_new(NULL, NULL);
+	if (g_hash_table_contains(batch->variables_noted, (void *)address))
+		return;
+	for (guint i = 0; i < batch->modules_noted; i++) {
+		const struct xr_module_file *file = xr_module_table_at(batch->modules, i);
+		uint64_t in_file = address - file->shared->bias;
+		bool is_mapped = file->shared->loads & 1 || batch->modules->view->header->exiting;
+		const struct xr_symbol *symbol = is_mapped && file->binary
+							 ? xr_binary_variable(file->binary, in_file)
+							 : NULL;
+
+		if (!symbol)
+			continue;
+
+		const uint64_t numbers[XR_VARIABLE_NUMBERS] = {
+			[XR_VARIABLE_ADDRESS] = address,
+			[XR_VARIABLE_MODULE] = file->first_id,
+			[XR_VARIABLE_START] = symbol->address,
+			[XR_VARIABLE_OFFSET] = in_file - symbol->address,
+		};
+
+		put_with_strings(&batch->head, XR_NOTE_OF(XR_NOTE_VARIABLE, numbers),
+				 (const char *[]){ symbol->name, NULL });
+		g_hash_table_add(batch->variables_noted, (void *)address);
 		return;
 	}
+}
 
-	int32_t delta = delta_to(batch, tsc);
-
-	xr_fdr_put_function(extend(&batch->body, XR_FDR_FUNCTION_BYTES), word, (uint32_t)delta);
-	if (xr_fdr_word_kind(word) == XR_FDR_ENTER_ARG)
-		xr_fdr_put_metadata(extend(&batch->body, XR_FDR_METADATA_BYTES),
-				    XR_FDR_CALL_ARGUMENT, argument, 0);
+void xr_batch_lock(struct xr_batch *batch, uint32_t id, uint64_t address, uint64_t second_argument)
+{
+	put_argument(batch, id, second_argument);
+	if (!batch->is_basic)
+		note_variable(batch, address);
 }
 
 void xr_batch_note(struct xr_batch *batch, const struct xr_note *note, uint64_t tsc)

@@ -26,6 +26,7 @@ struct xr_batch {
 	/* State of the current part (trace file). */
 	uint32_t serial;
 	struct xr_sparse named; /* a byte for each function id: whether the part has its name */
+	GHashTable *variables_noted; /* the addresses of locks; may be NULL */
 	guint modules_noted;
 	uint64_t clock_noted_ns;
 	uint64_t jumps_noted;
@@ -73,6 +74,11 @@ void xr_batch_close_block(struct xr_batch *batch);
 
 void xr_batch_cpu(struct xr_batch *batch, uint32_t cpu, uint64_t tsc);
 void xr_batch_call(struct xr_batch *batch, uint32_t word, uint64_t tsc, uint64_t argument);
+
+/* Follows xr_batch_call() for the entry of a lock function. It adds the second argument, and puts
+ * the name of a global lock in the head. */
+void xr_batch_lock(struct xr_batch *batch, uint32_t id, uint64_t address, uint64_t second_argument);
+
 void xr_batch_note(struct xr_batch *batch, const struct xr_note *note, uint64_t tsc);
 
 /* Appends a long record of ring.h that is an event but not a call. */

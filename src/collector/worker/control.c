@@ -110,6 +110,9 @@ static void note_others_switch(struct xr_control *control, uint64_t tsc)
 		    tsc == control->drain->view->identity.start_tsc)
 			xr_switch_result_add_whole(&result, state, file);
 	}
+	xr_switch_result_add_waits(
+		&result, &header_of(control)->selection[(state->selection.number - 1) % 2].waits,
+		&state->selection.waits);
 	note_switch(control, &result, false);
 }
 
@@ -251,6 +254,10 @@ static void answer_program(struct xr_control *control)
 	g_autoptr(GString) report = g_string_new(NULL);
 
 	xr_module_table_refresh(control->patch_state.modules);
+
+	const struct xr_wait_set waits = xr_patch_state_wanted_waits(&control->patch_state);
+
+	memcpy(choice->wanted, &waits, sizeof(waits));
 	if (!choice->ends_startup) {
 		choose_for_program(control, choice);
 	} else if (control->patch_state.filter_fault) {

@@ -144,6 +144,10 @@ static void write_call(struct xr_encoder *encoder, struct encoded_thread *thread
 	enter_block(encoder, thread, call->cpu, call->tsc);
 	xr_batch_name(encoder->batch, xr_fdr_word_id(call->word));
 	xr_batch_call(encoder->batch, call->word, call->tsc, call->argument);
+	if (xr_fdr_word_kind(call->word) == XR_FDR_ENTER_ARG &&
+	    xr_is_wait_id(xr_fdr_word_id(call->word)))
+		xr_batch_lock(encoder->batch, xr_fdr_word_id(call->word), call->argument,
+			      call->second_argument);
 	encoder->totals.events++;
 }
 
@@ -180,10 +184,12 @@ static void add_entry(struct xr_encoder *encoder, struct encoded_thread *thread,
 		write_held(encoder, thread);
 }
 
+/* A release is short, but it is how readers know who made another thread wait. */
 static bool is_kept(const struct xr_encoder *encoder, const struct xr_call_event *entry,
 		    uint64_t exit_tsc)
 {
 	return exit_tsc - entry->tsc >= encoder->min_ticks ||
+	       xr_wait_is_release(xr_wait_type(xr_fdr_word_id(entry->word))) ||
 	       (encoder->keeps_arguments && xr_fdr_word_kind(entry->word) == XR_FDR_ENTER_ARG);
 }
 
@@ -289,7 +295,8 @@ static void add_exit(struct xr_encoder *encoder, struct encoded_thread *thread,
 static void add_record(struct xr_encoder *encoder, struct encoded_thread *thread,
 		       const struct xr_block_copy *copy, const struct xr_record *record)
 {
-	const struct xr_call_event call = { record->word, copy->cpu, copy->tsc, record->value };
+	const struct xr_call_event call = { record->word, copy->cpu, copy->tsc, record->value,
+					    record->second_argument };
 	enum xr_fdr_function_kind kind = xr_fdr_word_kind(record->word);
 
 	if (!xr_word_is_long(record->word)) {

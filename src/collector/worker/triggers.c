@@ -1,6 +1,7 @@
 #include "collector/worker/triggers.h"
 
 #include "common/units.h"
+#include "symbols/names.h"
 #include "tracee/filter.h"
 
 struct trigger_rule {
@@ -19,7 +20,9 @@ static uint64_t limit_of(void *user, uint32_t id)
 	const struct xr_module_file *file = xr_module_table_find(triggers->modules, id);
 	uint64_t address = xr_module_file_address(file, id);
 	struct xr_function_names *names =
-		file->binary ? xr_names_from_binary(file->binary, address) : NULL;
+		file->binary	    ? xr_names_from_binary(file->binary, address)
+		: xr_is_wait_id(id) ? xr_names_new(xr_module_file_symbol(file, id), NULL)
+				    : NULL;
 	uint64_t limit_ticks = 0;
 
 	if (!names)
@@ -31,7 +34,8 @@ static uint64_t limit_of(void *user, uint32_t id)
 
 		xr_pattern_resolve(rule->glob, xr_module_table_names(triggers->modules));
 		if ((!limit_ticks || rule->limit_ticks < limit_ticks) &&
-		    xr_pattern_matches(rule->glob, names))
+		    (xr_is_wait_id(id) ? xr_glob_matches(rule->glob->text, names->symbol)
+				       : xr_pattern_matches(rule->glob, names)))
 			limit_ticks = rule->limit_ticks;
 	}
 	xr_names_unref(names);
@@ -117,5 +121,5 @@ void xr_triggers_check(const struct xr_triggers *triggers, GString *report)
 	for (guint i = 0; i < triggers->rules->len; i++)
 		xr_glob_check("trigger",
 			      g_array_index(triggers->rules, struct trigger_rule, i).glob,
-			      triggers->modules, report);
+			      triggers->modules, triggers->modules->view->options.waits, report);
 }

@@ -13,6 +13,8 @@ libeventpath_la_SOURCES = \
 	src/preload/event/sys.h \
 	src/preload/event/thread_stack.c src/preload/event/thread_stack.h \
 	src/preload/event/trampolines.h \
+	src/preload/event/wait_switch.c src/preload/event/wait_switch.h \
+	src/preload/event/waits.c src/preload/event/waits.h \
 	src/preload/event/x86_64/contexts.h \
 	src/preload/event/x86_64/cpu.h \
 	src/preload/event/x86_64/trampolines.S

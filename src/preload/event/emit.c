@@ -7,6 +7,7 @@
 #include "preload/event/sys.h"
 #include "preload/event/thread_stack.h"
 #include "preload/event/trampolines.h"
+#include "preload/event/wait_switch.h"
 
 #include <pthread.h>
 #include <sys/prctl.h>
@@ -182,6 +183,7 @@ static __attribute__((noinline)) void emit_slow_path(uint32_t word, uint64_t val
 	bool written = false;
 
 	thread->fast_generation = thread->generation = XR_NO_GENERATION;
+	xr_waits_follow_selection();
 	if (thread->first_generation != first_generation)
 		init_thread(thread, first_generation);
 	if (make_room(thread, xr_record_bytes(word))) {

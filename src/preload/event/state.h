@@ -116,7 +116,9 @@ struct xr_config {
 	_Atomic uint64_t last_generation; /* inherited, so that a child's numbers are new ones */
 	struct xr_identity identity;	  /* copied into each new segment */
 	struct xr_sp_range main_stack;
-	unsigned exit_key; /* 1 + a pthread key whose destructor sees a thread end, or 0 */
+	unsigned exit_key;	    /* 1 + a pthread key whose destructor sees a thread end, or 0 */
+	void (*switch_waits)(void); /* the loader's: see xr_waits_follow_selection() */
+	_Atomic bool waits_redirected; /* the imports of blocking calls are */
 	uint32_t log_epoch;
 	struct xr_log_request log;
 	uint8_t *modules; /* the module table, of which each segment holds a copy */

@@ -79,8 +79,8 @@ static struct xr_redirect *find_entry(const struct xr_redirect *wanted)
 static int redirect(const struct xr_image *image, const Elf64_Rela *relocation,
 		    const struct xr_import_rule *rule)
 {
-	bool is_call_only = ELF64_R_TYPE(relocation->r_info) == R_X86_64_JUMP_SLOT;
-	bool is_address = ELF64_R_TYPE(relocation->r_info) == R_X86_64_GLOB_DAT;
+	bool is_call_only = xr_import_is_call_only(relocation);
+	bool is_address = xr_import_is_address(relocation);
 	uintptr_t slot = image->bias + relocation->r_offset;
 	uintptr_t start;
 	size_t size = xr_image_span(image, &start);
@@ -129,14 +129,38 @@ int xr_imports_redirect(const struct xr_image *image, const struct xr_import_rul
 	return last_error;
 }
 
+static void restore(const struct xr_image *image, const Elf64_Rela *relocation, void (*stub)(void))
+{
+	uintptr_t slot = image->bias + relocation->r_offset;
+	bool was_moved = slot - (uintptr_t)xr_redirects < sizeof(xr_redirects);
+
+	if (was_moved)
+		slot = ((const struct xr_redirect *)(slot - XR_REDIRECT_TARGET))->lazy_slot;
+
+	size_t index = (*(const uintptr_t *)slot - (uintptr_t)xr_thunks) / XR_THUNK_BYTES;
+
+	if (index >= redirect_count || xr_redirects[index].stub != stub)
+		return;
+	if (!was_moved || store(image, (uintptr_t)&relocation->r_offset, slot - image->bias) == 0)
+		store(image, slot, xr_redirects[index].target);
+}
+
+void xr_imports_restore(const struct xr_image *image, void (*stub)(void))
+{
+	for (struct xr_import_walk walk = { 0 }; xr_image_next_import(image, &walk);) {
+		if (xr_import_is_call_only(walk.relocation) ||
+		    xr_import_is_address(walk.relocation))
+			restore(image, walk.relocation, stub);
+	}
+}
+
 /* The address of the image's next GOT slot for `name`, or NULL. */
 static const uintptr_t *next_slot(const struct xr_image *image, struct xr_import_walk *walk,
 				  const char *name)
 {
 	while (xr_image_next_import(image, walk)) {
-		uint32_t type = ELF64_R_TYPE(walk->relocation->r_info);
-
-		if ((type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT) &&
+		if ((xr_import_is_call_only(walk->relocation) ||
+		     xr_import_is_address(walk->relocation)) &&
 		    strcmp(walk->name, name) == 0)
 			return (const uintptr_t *)(image->bias + walk->relocation->r_offset);
 	}

@@ -43,7 +43,19 @@ struct xr_import_rule {
 	bool may_change_address;
 };
 
-/* Redirects the image's imports that the rules name, for as long as it stays loaded. A slot that is
+/* Whether the relocation fills a GOT slot that only the PLT jumps through. */
+static inline bool xr_import_is_call_only(const Elf64_Rela *relocation)
+{
+	return ELF64_R_TYPE(relocation->r_info) == R_X86_64_JUMP_SLOT;
+}
+
+/* Whether it fills a GOT slot from which the object may take the function's address. */
+static inline bool xr_import_is_address(const Elf64_Rela *relocation)
+{
+	return ELF64_R_TYPE(relocation->r_info) == R_X86_64_GLOB_DAT;
+}
+
+/* Redirects the image's imports that the rules name, until they are restored. A slot that is
  * redirected already, or that holds the stub or NULL, is left alone. Other threads may be calling
  * through the slots. The caller holds the loader lock.
  *
@@ -51,6 +63,9 @@ struct xr_import_rule {
  * linker is still relocating the image, -ENOSPC if the thunks are used up, or that of mprotect. */
 int xr_imports_redirect(const struct xr_image *image, const struct xr_import_rule *rules,
 			size_t rule_count);
+
+/* Undoes the image's redirections to `stub`, on the same terms. Their thunks go on working. */
+void xr_imports_restore(const struct xr_image *image, void (*stub)(void));
 
 /* What the image's slot for `name` holds, or 0 if it has none. */
 uintptr_t xr_imports_target(const struct xr_image *image, const char *name);

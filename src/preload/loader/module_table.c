@@ -38,7 +38,7 @@ static int append(const struct xr_module_entry *found, uint32_t used,
 
 	if (entry_bytes > room - used)
 		return -ENOBUFS;
-	if (found->ids > (hooked ? XR_FDR_MAX_ID : XR_FIRST_HOOKED_ID) - *next_id)
+	if (found->ids > (hooked ? XR_FDR_MAX_ID : XR_FIRST_WAIT_ID) - *next_id)
 		return -ERANGE;
 	memcpy(module, found, size);
 	module->entry_bytes = entry_bytes;

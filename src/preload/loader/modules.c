@@ -6,6 +6,7 @@
 #include "preload/event/session.h"
 #include "preload/event/state.h"
 #include "preload/event/sys.h"
+#include "preload/event/wait_switch.h"
 #include "preload/loader/attached.h"
 #include "preload/loader/image.h"
 #include "preload/loader/imports.h"
@@ -17,6 +18,7 @@
 #include "preload/loader/selection.h"
 #include "preload/loader/startup.h"
 #include "preload/loader/text.h"
+#include "preload/loader/wait_imports.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -40,6 +42,8 @@ struct loaded_object {
 	bool listed; /* by the latest walk */
 	bool inspected;
 	bool jumps_redirected;
+	bool waits_redirected;
+	bool finalized; /* its destructors have run, so it may be unmapped at any moment */
 	bool initialised;
 	bool in_other_namespace;
 	bool unloads_silently; /* it has sleds, and no __cxa_finalize tells us before it goes */
@@ -86,10 +90,35 @@ static bool lock_loader(void)
 	}
 }
 
+/* Redirects or restores the imports of blocking calls, as the selection wants. Unlike the rest of
+ * this file, it can run without the dynamic linker's lock, so it keeps away from any object that
+ * may be going. */
+static void switch_waits(void)
+{
+	bool are_wanted = xr_waits_are_wanted();
+
+	if (closes_under_way)
+		return;
+	for (struct loaded_object *object = objects; object < objects + object_count; object++) {
+		if (object->waits_redirected == are_wanted || object->finalized ||
+		    !object->inspected || (uintptr_t)objects - object->start < object->size ||
+		    !xr_text_is_loaded(object->start))
+			continue;
+		if (!are_wanted)
+			xr_wait_imports_restore(&object->image);
+		object->waits_redirected =
+			are_wanted && xr_wait_imports_redirect(&object->image, object->module);
+	}
+	xr_config.waits_redirected = are_wanted;
+}
+
 static void unlock_loader(void)
 {
 	uint64_t mask = holders_signal_mask;
 
+	if (xr_config.started && past_startup &&
+	    (xr_config.waits_redirected || xr_waits_are_wanted()))
+		switch_waits();
 	atomic_store(&xr_process.loader, 0);
 	xr_sys_restore_signals(mask);
 }
@@ -133,6 +162,8 @@ static void finalize(void *handle, void (*next)(void *))
 
 	struct loaded_object *object = object_at((uintptr_t)handle);
 
+	if (object)
+		object->finalized = true;
 	if (object && object->module && !(object->module->flags & XR_MODULE_EXECUTABLE))
 		xr_module_entry_set_unloaded(object->module);
 	unlock_loader();
@@ -259,6 +290,7 @@ static void begin_tracing(void)
 	xr_startup_begin(is_needed());
 	if (xr_config.started)
 		xr_jump_imports_init();
+	xr_config.switch_waits = switch_waits;
 }
 
 /* Tracing starts even so, because the trace must hold the warning. */
@@ -331,6 +363,7 @@ static void forget(struct loaded_object *object)
 	object->module = NULL;
 	object->island_bytes = 0;
 	object->inspected = object->jumps_redirected = object->unloads_silently = false;
+	object->waits_redirected = object->finalized = false;
 }
 
 static uint64_t hash(const char *text)
@@ -525,6 +558,9 @@ static void scan(uintptr_t initialising, uintptr_t used)
 			continue;
 		xr_linker_calls_watch(&objects[i].image, before_lookup, close_object);
 		inspect(&objects[i]);
+		/* For switch_waits(). What was there when the program started is never unloaded. */
+		if (!objects[i].module && (past_startup || xr_attached_options()))
+			xr_linker_calls_watch_unload(&objects[i].image, own_image(), finalize);
 		objects[i].inspected = true;
 		/* What we find on attaching has run its _init already. */
 		objects[i].initialised |= !past_startup && xr_attached_options();

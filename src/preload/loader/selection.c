@@ -146,6 +146,11 @@ void xr_selection_apply(struct xr_module_entry *module, const struct xr_target *
 
 void xr_selection_end_startup(void)
 {
-	if (xr_selection_copy.selection.policy == XR_POLICY_ASK || xr_config.has_triggers)
-		ask(0, 0, true);
+	struct xr_patch_selection *selection = &xr_selection_copy.selection;
+
+	if ((selection->policy != XR_POLICY_ASK && !xr_config.has_triggers) || ask(0, 0, true))
+		return;
+	/* Only the worker can tell which blocking calls `skip` names. */
+	if (selection->number == 1)
+		memcpy(&selection->waits, xr_header()->choice.wanted, sizeof(selection->waits));
 }

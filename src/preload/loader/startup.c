@@ -208,6 +208,9 @@ void xr_startup_begin(bool is_needed)
 	xr_selection_copy.selection.policy = options.start_off || xr_config.linked ? XR_POLICY_OFF
 					     : options.selects			   ? XR_POLICY_ASK
 										   : XR_POLICY_ALL;
+	xr_selection_copy.generation = (uintptr_t)&xr_process.generation;
+	if (options.waits && xr_selection_copy.selection.policy != XR_POLICY_OFF)
+		xr_selection_copy.selection.waits = xr_wait_set_all();
 	for (int kind = 0; xr_config.linked && kind < XR_HANDLER_KINDS; kind++)
 		xr_dispatch_set((enum xr_handler_kind)kind, NULL);
 	xr_dispatch_record(!xr_config.linked);

@@ -3,6 +3,7 @@
 #include "collector/supervisor/supervisor.h"
 #include "common/install.h"
 #include "tracee/executable.h"
+#include "util/switches.h"
 #include "util/text.h"
 #include "xrayctl/commands/commands.h"
 #include "xrayctl/commands/live.h"
@@ -30,7 +31,8 @@ static void add_key_flags(GOptionContext *context, GStringChunk *names)
 		const GOptionEntry entries[] = {
 			{ g_strdelimit(g_string_chunk_insert(names, key->name), "_", '-'),
 			  strcmp(key->name, "out") == 0 ? 'o' : 0, 0, G_OPTION_ARG_FILENAME_ARRAY,
-			  &values[i], key->help, key->value },
+			  &values[i], key->help,
+			  strcmp(key->name, "waits") == 0 ? XR_OPTIONAL_SWITCH : key->value },
 			{ 0 },
 		};
 

@@ -2,6 +2,7 @@
  * it access to the process: see own_switch.h. */
 #include "xrayctl/commands/switch.h"
 
+#include "util/switches.h"
 #include "xrayctl/commands/attaching.h"
 #include "xrayctl/commands/commands.h"
 #include "xrayctl/commands/live.h"
@@ -60,6 +61,7 @@ int xr_cmd_on(int argc, char **argv)
 	g_auto(GStrv) skip = NULL;
 	g_autofree char *duration = NULL;
 	g_autofree char *budget = NULL;
+	g_autofree char *waits = NULL;
 	gboolean stacks = FALSE;
 	struct switch_command command = { 0 };
 	struct xr_target_action action = { xr_attaching_find, switch_process, &command,
@@ -74,6 +76,8 @@ int xr_cmd_on(int argc, char **argv)
 		  "TIME" },
 		{ "budget", 0, 0, G_OPTION_ARG_FILENAME, &budget,
 		  "Unpatch the hottest functions to hold this cost", "PERCENT%" },
+		{ "waits", 0, 0, G_OPTION_ARG_FILENAME, &waits,
+		  "Record blocking library calls and contended locks", XR_OPTIONAL_SWITCH },
 		{ "stacks", 0, 0, G_OPTION_ARG_NONE, &stacks,
 		  "Show the calls that are already open; this stops the threads briefly", NULL },
 		{ 0 },
@@ -97,6 +101,8 @@ int xr_cmd_on(int argc, char **argv)
 		status = add_globs(words, "skip", skip);
 	if (status == XR_EXIT_OK && budget)
 		status = xr_live_add_option(words, "budget", budget);
+	if (status == XR_EXIT_OK && waits)
+		status = xr_live_add_option(words, "waits", waits);
 	if (status != XR_EXIT_OK)
 		return status;
 	command.request.flags = XR_REQUEST_ON | (stacks ? XR_REQUEST_STACKS : 0);

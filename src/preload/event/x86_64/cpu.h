@@ -62,6 +62,15 @@ static inline void xr_vectors_restore(const struct xr_vector_state *state, bool 
 		__asm__ volatile("fxrstor64 %0" : : "m"(*state) : "memory");
 }
 
+/* Calls the function on another stack, whose top is aligned. Debuggers cannot unwind past it. */
+static inline void xr_call_on_stack(void (*function)(void), void *top)
+{
+	__asm__ volatile("mov %%rsp, %%rbx; mov %1, %%rsp; call *%0; mov %%rbx, %%rsp"
+			 : "+a"(function), "+d"(top)
+			 :
+			 : "rbx", "rcx", "rsi", "rdi", "r8", "r9", "r10", "r11", "cc", "memory");
+}
+
 /* Reads the stack this far below the caller. */
 #define xr_probe_stack(bytes) __asm__ volatile("testb $0, -%c0(%%rsp)" : : "i"(bytes) : "cc")
 
