@@ -20,3 +20,4 @@ EXTRA_DIST += bench/events.c bench/lib.sh bench/redis-trigger bench/run bench/se
 EXTRA_DIST += bench/custom_events.c
 EXTRA_DIST += bench/diff-trials bench/regression.c
 EXTRA_DIST += bench/against-perf bench/unwinding.lua
+EXTRA_DIST += bench/locks.c

@@ -204,12 +204,26 @@ static void merge_entry(void *data, struct xr_thread *thread, struct xr_call *ca
 	}
 }
 
+static void keep_lock_wait(struct xr_slow_call *slow, const struct xr_thread *thread,
+			   const struct xr_call *call)
+{
+	struct xr_lock_call wait;
+
+	if (!xr_lock_wait_of(thread, call, &wait))
+		return;
+	if (!slow->lock)
+		slow->lock = xr_lock_cause_new();
+	g_array_append_val(slow->lock->all_waits, wait);
+}
+
 static void merge_exit(void *data, struct xr_thread *thread, struct xr_call *call)
 {
 	struct matched_call *open = open_on(data, thread);
 
 	if (open->trie)
 		xr_merge_exit(open->trie, thread, call);
+	if (open->slow)
+		keep_lock_wait(open->slow, thread, call);
 	if (open->ordinal && open->depth == call->depth)
 		close_match(data, open, call);
 }
@@ -379,6 +393,31 @@ static void explain(const struct search *search)
 	}
 }
 
+/* Where no callee is blamed, as when every call waits, a lock that took most of the call is. */
+static bool is_lock_the_cause(const struct xr_slow_call *slow)
+{
+	const struct xr_line *cause = &slow->cause;
+
+	if (cause->function && xr_wait_is_for_lock(xr_wait_type(cause->function->id)))
+		return slow->lock->wait_ns > cause->total_ns / 2;
+	return cause->depth == 0 && slow->lock->wait_ns > slow->call.total_ns / 2;
+}
+
+static bool explain_locks(const struct xr_slowest *slowest, struct xr_trace *trace, GError **error)
+{
+	struct xr_slow_call *slow = (struct xr_slow_call *)slowest->calls->data;
+	g_autoptr(GPtrArray) causes = g_ptr_array_new();
+
+	for (unsigned i = 0; i < slowest->calls->len; i++)
+		if (slow[i].lock)
+			g_ptr_array_add(causes, slow[i].lock);
+	if (!xr_lock_causes_read(causes, trace, error))
+		return false;
+	for (unsigned i = 0; i < slowest->calls->len; i++)
+		slow[i].lock_is_cause = slow[i].lock && is_lock_the_cause(&slow[i]);
+	return true;
+}
+
 static void clear_call(void *slot)
 {
 	struct xr_slow_call *slow = slot;
@@ -386,6 +425,7 @@ static void clear_call(void *slot)
 	g_clear_pointer(&slow->lines, g_array_unref);
 	g_clear_pointer(&slow->marks, g_ptr_array_unref);
 	xr_trie_free(slow->trie);
+	xr_lock_cause_free(slow->lock);
 }
 
 static void clear_population(void *slot)
@@ -425,7 +465,7 @@ bool xr_slowest_read(struct xr_slowest *slowest, struct xr_trace *trace, GError 
 	if (slowest->calls->len && !xr_calls_read(trace, &merging, &search, error))
 		return false;
 	explain(&search);
-	return true;
+	return explain_locks(slowest, trace, error);
 }
 
 void xr_slowest_fini(struct xr_slowest *slowest)

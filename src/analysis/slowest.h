@@ -9,6 +9,7 @@
 #ifndef XR_ANALYSIS_SLOWEST_H
 #define XR_ANALYSIS_SLOWEST_H
 
+#include "analysis/lock_cause.h"
 #include "analysis/merge.h"
 #include "util/histogram.h"
 
@@ -43,6 +44,9 @@ struct xr_slow_call {
 	/* The deepest line that holds most of the time by which the call exceeds a typical one. */
 	struct xr_line cause; /* its function is NULL if there is none */
 	const struct xr_function *cause_caller;
+
+	struct xr_lock_cause *lock; /* that it waited longest for; NULL if it waited for none */
+	bool lock_is_cause;
 
 	/* The longest silence after a tail call inside it, and the function that made that call. */
 	uint64_t after_tail_ns;

@@ -2,6 +2,7 @@ noinst_LIBRARIES += libexport.a
 libexport_a_CFLAGS = $(TOOL_CFLAGS)
 libexport_a_CPPFLAGS = $(AM_CPPFLAGS) -DXR_PAGE_DIR='"$(srcdir)/src/export"'
 libexport_a_SOURCES = \
+	src/export/arrows.c src/export/arrows.h \
 	src/export/chrome.c \
 	src/export/csv.c \
 	src/export/export.c src/export/export.h \

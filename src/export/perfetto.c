@@ -4,6 +4,7 @@
  * incremental clock tied to CLOCK_BOOTTIME, which is the clock of system traces. So an entry or an
  * exit takes about 14 bytes. The field numbers and values below are those of protos/perfetto/trace.
  */
+#include "export/arrows.h"
 #include "export/protobuf.h"
 #include "export/timeline.h"
 
@@ -44,6 +45,8 @@ enum {
 	EVENT_TRACK = 11, /* in its defaults, too */
 	EVENT_CATEGORY = 22,
 	EVENT_NAME = 23,
+	EVENT_FLOW = 47,
+	EVENT_ENDING_FLOW = 48,
 	ANNOTATION_NUMBER = 3,
 	ANNOTATION_TEXT = 6,
 	ANNOTATION_NAME = 10,
@@ -95,6 +98,8 @@ struct perfetto {
 	GArray *sequences; /* by thread */
 	GArray *described; /* by process: whether its track descriptor was written */
 	bool has_system_clocks;
+	struct xr_arrows arrows;
+	uint64_t flows;
 };
 
 static uint64_t uuid_of(const struct xr_thread *thread, enum track track)
@@ -284,6 +289,7 @@ static void write_entry(void *data, struct xr_thread *thread, struct xr_call *ca
 	bool *interned = XR_SLOT(sequence->interned, bool, call->function->index);
 	uint32_t iid = call->function->index + 1;
 
+	call->user = sequence->clock_ns;
 	if (G_LIKELY(*interned && !(call->flags & XR_CALL_ARGUMENT))) {
 		write_plain(data, sequence, step_ns, SLICE_BEGIN, iid);
 		return;
@@ -311,6 +317,9 @@ static void write_exit(void *data, struct xr_thread *thread, struct xr_call *cal
 	struct packet_sequence *sequence = sequence_of(data, thread);
 	uint64_t step_ns = advance(sequence, thread->process, call->end_ns);
 
+	if (G_UNLIKELY(xr_is_wait_id(call->id)))
+		xr_arrows_add(&((struct perfetto *)data)->arrows, thread, call, call->user,
+			      sequence->clock_ns);
 	if (G_LIKELY(!(call->flags & XR_CALL_PARTIAL)))
 		write_plain(data, sequence, step_ns, SLICE_END, 0);
 	else
@@ -360,6 +369,33 @@ static void write_span(void *data, const struct xr_thread *thread, const struct 
 			    SLICE_END, 0);
 }
 
+/* An instant that starts or ends the latest flow. */
+static void write_arrow_end(const struct perfetto *self, const struct xr_thread *thread,
+			    uint64_t time_ns, unsigned flow_field, const char *name)
+{
+	GString *event = xr_proto_number(NULL, EVENT_TYPE, INSTANT);
+
+	xr_proto_text(xr_proto_text(event, EVENT_CATEGORY, "lock"), EVENT_NAME, name);
+	xr_proto_fixed64(event, flow_field, self->flows);
+	write_event(self, &g_array_index(self->sequences, struct packet_sequence, thread->index),
+		    xr_proto_number(NULL, PACKET_CLOCK_ID, BOOTTIME), time_ns,
+		    xr_proto_number(event, EVENT_TRACK, uuid_of(thread, THREAD_TRACK)));
+}
+
+/* Perfetto draws a flow to the start of a slice, so the arrow joins instants inside the two calls.
+ */
+static void write_arrow(void *data, const struct xr_lock_call *release,
+			const struct xr_lock_call *wait)
+{
+	struct perfetto *self = data;
+	g_autofree char *wakes = g_strdup_printf("wakes thread %u", wait->thread->tid);
+	g_autofree char *woken = g_strdup_printf("woken by thread %u", release->thread->tid);
+
+	self->flows++;
+	write_arrow_end(self, release->thread, release->start_ns, EVENT_FLOW, wakes);
+	write_arrow_end(self, wait->thread, wait->end_ns - 1, EVENT_ENDING_FLOW, woken);
+}
+
 static void clear_sequence(void *slot)
 {
 	struct packet_sequence *sequence = slot;
@@ -388,5 +424,12 @@ bool xr_export_perfetto(const struct xr_export *export, GError **error)
 				 sequences,
 				 .described = described };
 
-	return xr_timeline_read(&self.timeline, export, error);
+	xr_arrows_init(&self.arrows);
+
+	bool good = xr_timeline_read(&self.timeline, export, error);
+
+	if (good)
+		xr_arrows_draw(&self.arrows, write_arrow, &self);
+	xr_arrows_fini(&self.arrows);
+	return good;
 }

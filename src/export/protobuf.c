@@ -31,6 +31,14 @@ GString *xr_proto_nest(GString *message, unsigned field, GString *inner)
 	return message;
 }
 
+GString *xr_proto_fixed64(GString *message, unsigned field, uint64_t number)
+{
+	uint64_t bytes = GUINT64_TO_LE(number);
+
+	return g_string_append_len(xr_proto_varint(message, field << 3 | XR_PROTO_FIXED64),
+				   (const char *)&bytes, sizeof(bytes));
+}
+
 GString *xr_proto_text(GString *message, unsigned field, const char *text)
 {
 	GString *safe = g_string_new(NULL);

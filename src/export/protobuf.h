@@ -1,6 +1,7 @@
-/* protobuf.h: encodes Protocol Buffers for the Perfetto and pprof exports. They need only two wire
- * types: varints, and length-delimited fields. A message is normally built in a GString. The
- * xr_proto_put functions write straight into a buffer, for speed, and return the next position. */
+/* protobuf.h: encodes Protocol Buffers for the Perfetto and pprof exports. They need only three
+ * wire types: varints, 64-bit numbers and length-delimited fields. A message is normally built in a
+ * GString. The xr_proto_put functions write straight into a buffer, for speed, and return the next
+ * position. */
 #ifndef XR_EXPORT_PROTOBUF_H
 #define XR_EXPORT_PROTOBUF_H
 
@@ -8,7 +9,8 @@
 
 enum {
 	XR_PROTO_NUMBER_BYTES = 15, /* at most, with its tag */
-	XR_PROTO_LENGTH = 2,	    /* the wire type of strings and messages */
+	XR_PROTO_FIXED64 = 1,
+	XR_PROTO_LENGTH = 2, /* the wire type of strings and messages */
 };
 
 static inline char *xr_proto_put_varint(char *at, uint64_t number)
@@ -34,6 +36,7 @@ static inline char *xr_proto_put_length(char *at, unsigned field, size_t size_by
 /* Each appends to `message` and returns it. If `message` is NULL, it starts a new one. */
 GString *xr_proto_varint(GString *message, uint64_t number); /* an element of a packed field */
 GString *xr_proto_number(GString *message, unsigned field, uint64_t number);
+GString *xr_proto_fixed64(GString *message, unsigned field, uint64_t number);
 GString *xr_proto_text(GString *message, unsigned field, const char *text); /* see xr_text_safe() */
 GString *xr_proto_nest(GString *message, unsigned field, GString *inner);   /* frees `inner` */
 

@@ -14,6 +14,7 @@ struct xr_selection {
 	GPtrArray *processes; /* strings: a pid, or a glob on the program's name */
 	GPtrArray *threads;   /* strings: a tid, or a glob on any name that the thread had */
 	const struct xr_thread *thread; /* only this one, from an earlier pass */
+	bool every_thread;		/* ignore `threads` */
 
 	/* The remaining fields filter calls, and only xr_calls_read() applies them. */
 	uint64_t from_ns;     /* calls are clipped to this window */

@@ -103,7 +103,8 @@ void xr_trace_select_thread(struct xr_thread *thread)
 	const struct xr_selection *selection = &thread->process->trace->options.selection;
 
 	thread->name_matched |= xr_selection_accepts(selection->threads, thread->tid, thread->name);
-	thread->selected = thread->name_matched && thread->process->selected &&
+	thread->selected = (thread->name_matched || selection->every_thread) &&
+			   thread->process->selected &&
 			   (!selection->thread || selection->thread == thread);
 }
 

@@ -18,6 +18,7 @@ xrayctl_SOURCES += \
 	src/xrayctl/commands/llvm_convert.c \
 	src/xrayctl/commands/llvm_graph.c \
 	src/xrayctl/commands/llvm_stack.c \
+	src/xrayctl/commands/locks.c \
 	src/xrayctl/commands/own_switch.c src/xrayctl/commands/own_switch.h \
 	src/xrayctl/commands/ps.c \
 	src/xrayctl/commands/reading.c src/xrayctl/commands/reading.h \
@@ -36,6 +37,7 @@ xrayctl_SOURCES += \
 	src/xrayctl/ui/cli.c src/xrayctl/ui/cli.h \
 	src/xrayctl/ui/json.c src/xrayctl/ui/json.h \
 	src/xrayctl/ui/lines.c src/xrayctl/ui/lines.h \
+	src/xrayctl/ui/locks.c src/xrayctl/ui/locks.h \
 	src/xrayctl/ui/process_messages.c src/xrayctl/ui/process_messages.h \
 	src/xrayctl/ui/process_notes.c src/xrayctl/ui/process_notes.h \
 	src/xrayctl/ui/progress.c src/xrayctl/ui/progress.h \

@@ -77,6 +77,18 @@ perfetto_shows_gaps_arguments_and_unfinished_calls() {
 }
 TIMEOUT=240 check perfetto_shows_gaps_arguments_and_unfinished_calls
 
+perfetto_shows_an_arrow_from_holder_to_waiter() {
+	need_perfetto
+	build contention.c
+	xrayctl record --waits -- ./contention mutex
+	xrayctl export -o locks.pftrace
+	in_browser perfetto "$PERFETTO_UI" locks.pftrace "$PROBLEMS" \
+		"select (select name from ancestor_slice(slice_out) order by depth desc),
+			(select name from ancestor_slice(slice_in) order by depth desc) from flow" >replies
+	expect_eq "$(jq -sc . replies)" '[[],[["pthread_mutex_unlock","pthread_mutex_lock"]]]'
+}
+TIMEOUT=240 check perfetto_shows_an_arrow_from_holder_to_waiter
+
 # Each level takes 10 ns on the way in, and 1,000 on the way out.
 perfetto_keeps_the_outer_calls_of_a_deep_stack() {
 	local depth=$2 cut=$(($2 + 1 - 254))

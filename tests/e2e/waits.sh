@@ -1,6 +1,8 @@
 #!/usr/bin/env bash
 # waits=on records blocking library calls, and harms none of them.
 . "$(dirname "$0")/../lib.sh"
+# shellcheck source=tests/attach.sh
+. "$SOURCE_DIR/tests/attach.sh"
 
 calls_are_unharmed_when_built_with() {
 	[[ $* != *lld* ]] || need ld.lld
@@ -88,6 +90,27 @@ on_keeps_the_startup_option_unless_told() {
 }
 check on_keeps_the_startup_option_unless_told
 
+it_works_after_attaching() {
+	need_ptrace 0
+	build poller.c
+	start_xrayd
+	start ./poller
+	expect_redirected no
+	xrayctl on --waits "$pid"
+	expect_redirected yes
+	xrayctl off "$pid"
+	expect_redirected no
+	xrayctl record -p "$pid" --waits --out recorded {to_program}>&- &
+	wait_for prints on status_of "$pid" .state
+	expect_redirected yes
+	finish
+	wait $!
+	collected
+	expect_calls poll 1
+	TRACE=recorded expect_calls poll 1
+}
+check it_works_after_attaching
+
 switching_is_safe_under_threads_and_dlclose() {
 	printf '#include <unistd.h>\nvoid nap(void) { usleep(1); }\n' >nap.c
 	compile "$CLANG" -shared -fPIC -Wl,-z,now -o libnap.so nap.c
@@ -99,7 +122,7 @@ switching_is_safe_under_threads_and_dlclose() {
 		xrayctl off "$pid"
 	done
 	finish
-	expect "$(calls poll) > 0 && $(info .lost_events) == 0"
+	expect "$(calls poll) > 0 && $(calls usleep) > 0 && $(info .lost_events) == 0"
 }
 check switching_is_safe_under_threads_and_dlclose
 

@@ -6,6 +6,7 @@
 #include "xrayctl/commands/reading.h"
 #include "xrayctl/ui/caveats.h"
 #include "xrayctl/ui/lines.h"
+#include "xrayctl/ui/locks.h"
 
 #include <stdio.h>
 
@@ -77,6 +78,14 @@ static void print_cause(const struct xr_slow_call *slow)
 	putchar('\n');
 }
 
+static void print_lock(const struct xr_slow_call *slow, const char *heading)
+{
+	g_autofree char *text = xr_lock_cause_text(slow->lock);
+	g_autofree char *safe = xr_text_safe(text);
+
+	printf("    %s: %s\n", heading, safe);
+}
+
 static void print_tail_call(const struct xr_slow_call *slow)
 {
 	g_autofree char *name = xr_text_safe(slow->tail_caller->short_name);
@@ -115,8 +124,13 @@ static void print_text(const struct xr_slowest *slowest, const struct xr_trace *
 			&g_array_index(slowest->calls, struct xr_slow_call, i);
 
 		print_heading(slow, i + 1);
-		if (slow->cause.function)
+		if (slow->lock_is_cause)
+			print_lock(slow, "cause");
+		else if (slow->cause.function)
 			print_cause(slow);
+		if (slow->lock && !slow->lock_is_cause &&
+		    slow->lock->wait_ns > slow->call.total_ns / 4)
+			print_lock(slow, "also");
 		if (slow->after_tail_ns > slow->call.total_ns / 4)
 			print_tail_call(slow);
 		print_marks(slow);
@@ -142,6 +156,8 @@ static void add_call(const struct xr_slow_call *slow, json_object *object)
 	if (slow->call.flags & XR_CALL_ARGUMENT)
 		xr_json_number(object, "argument", slow->call.argument);
 	xr_json_string(object, "cause", slow->cause.function ? slow->cause.function->name : NULL);
+	if (slow->lock)
+		xr_lock_cause_add_json(slow->lock, xr_json_object(object, "lock"));
 	xr_json_string(object, "tail_caller", slow->tail_caller ? slow->tail_caller->name : NULL);
 	xr_json_number(object, "after_tail_ns", slow->after_tail_ns);
 	xr_lines_add_json(slow->lines, COLUMNS, 0, xr_json_array(object, "tree"));

@@ -1,0 +1,48 @@
+#!/usr/bin/env bash
+# What waits=on adds to plain tracing.
+. "$(dirname "$0")/../lib.sh"
+
+workloads redis
+requests=30000
+section "waits=on: CPU time of an uncontended lock and unlock, and of a Redis SET from 20 clients"
+build "$BENCH_DIR/locks.c"
+
+# lock_ns KIND on|off
+lock_ns() {
+	discard_traces
+	XRAYD_OPTIONS=waits=$2 traced ./locks "$1"
+	collected >/dev/null
+	expect_calls usleep "$([[ $2 == on ]] && echo 1 || echo 0)" pthread_mutex_lock 0
+}
+
+redis_cpu_ns() {
+	awk '{ sum += $1 } END { printf "%.0f", sum }' "/proc/$(<redis.pid)"/task/*/schedstat
+}
+
+# Sets $request_ns.
+measure_redis() {
+	local before
+
+	discard_traces
+	start_xrayd
+	XRAYD_OPTIONS=waits=$1 start_redis traced redis-xray
+	before=$(redis_cpu_ns)
+	redis-benchmark "${redis[@]}" -t set -n $requests -c 20 -r 100000 -q >/dev/null
+	request_ns=$(calc "($(redis_cpu_ns) - $before) / $requests")
+	stop_redis
+	collected
+	[[ $1 == off ]] || expect "$(calls read) >= $requests && $(info .lost_events) == 0"
+}
+
+for _ in $(rounds); do
+	for kind in mutex read write; do
+		plain=$(lock_ns $kind off)
+		sample "$kind lock, waits=off" "$plain" ns
+		sample "$kind lock, added by waits=on" "$(lock_ns $kind on) - $plain" ns
+	done
+	measure_redis off
+	plain=$request_ns
+	sample 'Redis, waits=off' "$plain" ns
+	measure_redis on
+	sample 'Redis, waits=on' "$request_ns" ns "$plain" off
+done

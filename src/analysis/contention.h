@@ -1,0 +1,80 @@
+/* contention.h: matches each wait for a lock with the threads that held the lock meanwhile, in a
+ * trace that was recorded with waits=on.
+ *
+ * An unlock is recorded whenever the lock has waiters. So the unlocks during a wait cut it into
+ * holds, each of which ends with its holder's unlock. Taking a free lock is not recorded, so only
+ * the first hold has a known start. The time after the last unlock is the waiter's own: it has been
+ * woken, and has yet to run. A condition variable's signal counts as an unlock. */
+#ifndef XR_ANALYSIS_CONTENTION_H
+#define XR_ANALYSIS_CONTENTION_H
+
+#include "trace/calls.h"
+#include "util/trie.h"
+
+/* A wait, or a release: an unlock, a signal, or the start of a condition wait. */
+struct xr_lock_call {
+	const struct xr_thread *thread;
+	const struct xr_node *stack; /* its callers, keyed by struct xr_function; may be NULL */
+	uint64_t address;
+	uint64_t start_ns;
+	uint64_t end_ns;
+	uint32_t holder_tid; /* when a wait began; 0 if unknown */
+	enum xr_wait_type type;
+	bool is_open; /* it had not returned at its thread's last event */
+};
+
+/* A part of a wait. */
+struct xr_hold {
+	const struct xr_lock_call *release; /* that ended it; NULL if the wait saw none */
+	uint32_t tid;			    /* 0 if unknown */
+	uint64_t start_ns;
+	uint64_t end_ns;
+	bool is_exact; /* the thread is known to have held the lock from the start */
+};
+
+struct xr_contention {
+	GArray *releases;	/* struct xr_lock_call */
+	struct xr_trie *stacks; /* of xr_contention_enter() */
+
+	/* Private. */
+	GArray *tail_calls; /* by thread */
+};
+
+void xr_contention_init(struct xr_contention *contention);
+void xr_contention_fini(struct xr_contention *contention);
+
+/* At a call's exit: fills in `wait` and returns true, if the call is a wait for a known lock. */
+bool xr_lock_wait_of(const struct xr_thread *thread, const struct xr_call *call,
+		     struct xr_lock_call *wait);
+
+/* The same for a release. A condition wait is both: it releases its mutex. */
+bool xr_lock_release_of(const struct xr_thread *thread, const struct xr_call *call,
+			struct xr_lock_call *release);
+
+/* A visitor's `enter`, with the struct xr_contention first in `data`. The call's `user` becomes its
+ * node in `stacks`. Every `exit` must then call the next function. */
+void xr_contention_enter(void *data, struct xr_thread *thread, struct xr_call *call);
+
+/* Returns the node of the call's callers. For a lock function that was reached by a tail call, they
+ * include the function that made it. */
+const struct xr_node *xr_contention_exit(struct xr_contention *contention,
+					 const struct xr_thread *thread,
+					 const struct xr_call *call);
+
+/* Makes a pass over every call of the selected processes, whatever else is selected. It leaves the
+ * trace's counts as they were. */
+bool xr_contention_visit_all(struct xr_trace *trace, const struct xr_call_visitor *visitor,
+			     void *data, GError **error);
+
+/* Fills in and sorts `releases`, with such a pass. */
+bool xr_contention_read(struct xr_contention *contention, struct xr_trace *trace, GError **error);
+
+/* For a caller that fills in `releases` itself. */
+void xr_contention_sort(struct xr_contention *contention);
+
+/* Replaces the contents of `holds` with the wait's struct xr_hold, in order. There is at least one.
+ * Only the last signal counts for a condition wait. */
+void xr_contention_holds(const struct xr_contention *contention, const struct xr_lock_call *wait,
+			 GArray *holds);
+
+#endif

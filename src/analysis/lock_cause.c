@@ -1,0 +1,273 @@
+#include "analysis/lock_cause.h"
+
+#include "trace/variables.h"
+
+enum {
+	FRAMES_WITHOUT_RELEASE = 3, /* of a path, where no release shows where it should start */
+};
+
+/* A hold of the chosen holder. */
+struct held_span {
+	uint64_t start_ns;
+	uint64_t end_ns;
+	uint64_t before_ns; /* the length of all earlier spans */
+};
+
+/* The search for what one cause's holder was doing. */
+struct holder_query {
+	struct xr_lock_cause *cause;
+	const struct xr_process *process;
+	const struct xr_node *release_stack; /* of its longest hold; may be NULL */
+	GArray *spans;
+	GHashTable *times; /* from a stack's node to the nanoseconds within the spans */
+};
+
+struct holder_search {
+	struct xr_contention contention; /* first, for xr_contention_enter() */
+	GArray *queries;
+};
+
+struct xr_lock_cause *xr_lock_cause_new(void)
+{
+	struct xr_lock_cause *cause = g_new0(struct xr_lock_cause, 1);
+
+	cause->all_waits = g_array_new(FALSE, FALSE, sizeof(struct xr_lock_call));
+	cause->path = g_ptr_array_new();
+	return cause;
+}
+
+void xr_lock_cause_free(struct xr_lock_cause *cause)
+{
+	if (!cause)
+		return;
+	g_array_unref(cause->all_waits);
+	g_ptr_array_unref(cause->path);
+	g_free(cause->name);
+	g_free(cause);
+}
+
+/* Adds to the key's sum in a table of nanoseconds, and returns the new sum. */
+static uint64_t add_time(GHashTable *times, const void *key, uint64_t duration_ns)
+{
+	uint64_t sum_ns = (uintptr_t)g_hash_table_lookup(times, key) + duration_ns;
+
+	g_hash_table_insert(times, (void *)key, (void *)sum_ns);
+	return sum_ns;
+}
+
+static void choose_lock(struct xr_lock_cause *cause)
+{
+	g_autoptr(GHashTable) times = g_hash_table_new(NULL, NULL);
+
+	for (unsigned i = 0; i < cause->all_waits->len; i++) {
+		const struct xr_lock_call *wait =
+			&g_array_index(cause->all_waits, struct xr_lock_call, i);
+		uint64_t sum_ns =
+			add_time(times, (void *)wait->address, wait->end_ns - wait->start_ns);
+
+		if (sum_ns < cause->wait_ns)
+			continue;
+		cause->wait_ns = sum_ns;
+		cause->address = wait->address;
+		cause->type = wait->type;
+	}
+}
+
+/* Returns the holds of all the waits for the chosen lock. */
+static GArray *find_holds(struct xr_lock_cause *cause, const struct xr_contention *contention)
+{
+	g_autoptr(GArray) holds = g_array_new(FALSE, FALSE, sizeof(struct xr_hold));
+	GArray *all = g_array_new(FALSE, FALSE, sizeof(struct xr_hold));
+
+	for (unsigned i = 0; i < cause->all_waits->len; i++) {
+		const struct xr_lock_call *wait =
+			&g_array_index(cause->all_waits, struct xr_lock_call, i);
+
+		if (wait->address != cause->address)
+			continue;
+		xr_contention_holds(contention, wait, holds);
+		g_array_append_vals(all, holds->data, holds->len);
+		cause->waits++;
+		cause->waking_ns +=
+			wait->end_ns - g_array_index(holds, struct xr_hold, holds->len - 1).end_ns;
+	}
+	return all;
+}
+
+static void choose_holder(struct xr_lock_cause *cause, const GArray *holds)
+{
+	g_autoptr(GHashTable) times = g_hash_table_new(NULL, NULL);
+	uint64_t all_ns = 0;
+
+	for (unsigned i = 0; i < holds->len; i++) {
+		const struct xr_hold *hold = &g_array_index(holds, struct xr_hold, i);
+
+		if (!hold->tid)
+			continue;
+
+		uint64_t sum_ns =
+			add_time(times, GUINT_TO_POINTER(hold->tid), hold->end_ns - hold->start_ns);
+
+		all_ns += hold->end_ns - hold->start_ns;
+		if (sum_ns >= cause->held_ns) {
+			cause->held_ns = sum_ns;
+			cause->holder_tid = hold->tid;
+		}
+	}
+	cause->other_holders = g_hash_table_size(times) - (cause->holder_tid != 0);
+	cause->others_held_ns = all_ns - cause->held_ns;
+}
+
+/* A few short holds that are not exact do not make the answer inexact. */
+static struct holder_query make_query(struct xr_lock_cause *cause, const GArray *holds)
+{
+	struct holder_query query = {
+		cause, g_array_index(cause->all_waits, struct xr_lock_call, 0).thread->process,
+		NULL, g_array_new(FALSE, FALSE, sizeof(struct held_span)),
+		g_hash_table_new(NULL, NULL)
+	};
+	uint64_t sum_ns = 0, exact_ns = 0, longest_ns = 0;
+
+	for (unsigned i = 0; cause->holder_tid && i < holds->len; i++) {
+		const struct xr_hold *hold = &g_array_index(holds, struct xr_hold, i);
+		const struct held_span span = { hold->start_ns, hold->end_ns, sum_ns };
+		uint64_t duration_ns = hold->end_ns - hold->start_ns;
+
+		if (hold->tid != cause->holder_tid)
+			continue;
+		g_array_append_val(query.spans, span);
+		sum_ns += duration_ns;
+		exact_ns += hold->is_exact ? duration_ns : 0;
+		if (duration_ns >= longest_ns) {
+			longest_ns = duration_ns;
+			cause->saw_release = hold->release;
+			query.release_stack = hold->release ? hold->release->stack : NULL;
+		}
+	}
+	cause->is_exact = exact_ns >= sum_ns - sum_ns / 10;
+	return query;
+}
+
+static void clear_query(void *slot)
+{
+	struct holder_query *query = slot;
+
+	g_array_unref(query->spans);
+	g_hash_table_unref(query->times);
+}
+
+/* How much of the spans lies before that time. */
+static uint64_t held_until(const GArray *spans, uint64_t time_ns)
+{
+	unsigned low = 0, high = spans->len;
+
+	while (low < high) {
+		unsigned middle = low + (high - low) / 2;
+
+		if (g_array_index(spans, struct held_span, middle).start_ns < time_ns)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	if (low == 0)
+		return 0;
+
+	const struct held_span *span = &g_array_index(spans, struct held_span, low - 1);
+
+	return span->before_ns + MIN(time_ns, span->end_ns) - span->start_ns;
+}
+
+static void time_holders_call(void *data, struct xr_thread *thread, struct xr_call *call)
+{
+	const struct holder_search *search = data;
+	uint64_t end_ns = call->flags & XR_CALL_OPEN ? UINT64_MAX : call->end_ns;
+
+	for (unsigned i = 0; i < search->queries->len; i++) {
+		const struct holder_query *query =
+			&g_array_index(search->queries, struct holder_query, i);
+
+		if (query->cause->holder_tid != thread->tid || query->process != thread->process)
+			continue;
+
+		uint64_t overlap_ns =
+			held_until(query->spans, end_ns) - held_until(query->spans, call->start_ns);
+
+		if (overlap_ns)
+			add_time(query->times, (void *)call->user, overlap_ns);
+	}
+}
+
+static const struct xr_node *common_caller(const struct xr_node *a, const struct xr_node *b)
+{
+	while (a != b) {
+		if (a->depth > b->depth)
+			a = a->parent;
+		else
+			b = b->parent;
+	}
+	return a;
+}
+
+/* The stacks that each take over half of the time lie on one path. */
+static void find_path(const struct holder_query *query)
+{
+	const struct xr_node *deepest = NULL, *node;
+	GHashTableIter times;
+	void *time_ns;
+
+	g_hash_table_iter_init(&times, query->times);
+	while (g_hash_table_iter_next(&times, (void **)&node, &time_ns))
+		if ((uintptr_t)time_ns > query->cause->held_ns / 2 &&
+		    (!deepest || node->depth > deepest->depth))
+			deepest = node;
+	if (!deepest)
+		return;
+
+	uint32_t first_depth =
+		query->release_stack
+			? common_caller(deepest, query->release_stack)->depth
+			: deepest->depth + 1 - MIN(deepest->depth, FRAMES_WITHOUT_RELEASE);
+
+	/* A library call alone would not say who made it. */
+	first_depth = MAX(
+		MIN(first_depth,
+		    deepest->depth - xr_is_wait_id(((const struct xr_function *)deepest->key)->id)),
+		1);
+	for (node = deepest; node->depth >= first_depth; node = node->parent)
+		g_ptr_array_insert(query->cause->path, 0, (void *)node->key);
+}
+
+bool xr_lock_causes_read(const GPtrArray *causes, struct xr_trace *trace, GError **error)
+{
+	static const struct xr_call_visitor visitor = { xr_contention_enter,
+							.exit = time_holders_call };
+	g_autoptr(GArray) queries = g_array_new(FALSE, FALSE, sizeof(struct holder_query));
+	struct holder_search search = { .queries = queries };
+
+	if (causes->len == 0)
+		return true;
+	g_array_set_clear_func(queries, clear_query);
+	xr_contention_init(&search.contention);
+
+	bool good = xr_contention_read(&search.contention, trace, error);
+
+	for (unsigned i = 0; good && i < causes->len; i++) {
+		struct xr_lock_cause *cause = causes->pdata[i];
+
+		choose_lock(cause);
+
+		g_autoptr(GArray) holds = find_holds(cause, &search.contention);
+
+		choose_holder(cause, holds);
+
+		struct holder_query query = make_query(cause, holds);
+
+		cause->name = xr_variable_name(query.process, cause->address);
+		g_array_append_val(queries, query);
+	}
+	good = good && xr_contention_visit_all(trace, &visitor, &search, error);
+	for (unsigned i = 0; good && i < queries->len; i++)
+		find_path(&g_array_index(queries, struct holder_query, i));
+	xr_contention_fini(&search.contention);
+	return good;
+}
