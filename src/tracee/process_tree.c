@@ -5,6 +5,7 @@
 #include "tracee/clock.h"
 #include "tracee/directory.h"
 #include "tracee/executable.h"
+#include "tracee/namespace.h"
 #include "tracee/procfs.h"
 
 #include <signal.h>
@@ -106,7 +107,12 @@ enum xr_traceability xr_child_traceability(const struct xr_child *child, bool pa
 	/* The kernel hides the mappings of a process that has changed its user. */
 	if (!mappings)
 		return is_listed(dir_fd, child->pid) ? XR_HAS_SEGMENT : XR_LACKS_SLEDS;
-	if (maps_file(mappings, "*/xrayd.*" XR_SEGMENT_SUFFIX "*"))
+
+	/* A collector can be a descendant too, and its workers map other processes' segments. */
+	g_autofree char *own_segment = g_strdup_printf("*/xrayd.%u.*" XR_SEGMENT_SUFFIX "*",
+						       xr_namespace_inner_id(child->pid));
+
+	if (maps_file(mappings, own_segment))
 		return XR_HAS_SEGMENT;
 	if (child->is_hidden || !has_sleds(child, parent_has_sleds))
 		return XR_LACKS_SLEDS;

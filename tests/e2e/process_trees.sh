@@ -210,3 +210,18 @@ what_applies_to_every_worker_is_said_once() {
 	stop_server
 }
 check what_applies_to_every_worker_is_said_once
+
+# In a subreaper, the library's spawn helper stays as a child that runs the same executable. Below it
+# is the collector, whose workers map the segments.
+the_librarys_own_descendants_are_no_targets() {
+	need perl
+	# shellcheck disable=SC2016 # Perl's variables; the call is prctl(PR_SET_CHILD_SUBREAPER, 1)
+	start_server 1 perl -e 'require "syscall.ph"; syscall(&SYS_prctl, 36, 1, 0, 0, 0); exec @ARGV'
+	expect_eq "$(children "$pid" | wc -w)" 2
+	xrayctl flush
+	expect_status 0 xrayctl on --children "$pid"
+	expect_empty stderr
+	expect_eq "$(switched_on)" "$(sorted "$pid" "${workers[@]}")"
+	stop_server
+}
+check the_librarys_own_descendants_are_no_targets
