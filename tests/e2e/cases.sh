@@ -1,14 +1,21 @@
 #!/usr/bin/env bash
 # The hard programs of tests/data/cases.tsv come to no harm and are counted exactly.
 . "$(dirname "$0")/../lib.sh"
+. "$(dirname "$0")/../gcc.sh"
 
+# is_unharmed_and_counted SOURCE CLANG|gcc [OPTIONS [GCC_FLAG...]]
 is_unharmed_and_counted() {
 	local CLANG=$2 flags counts status=0
 
 	IFS=$'\t' read -r _ flags counts < <(grep "^$1"$'\t' "$DATA/cases.tsv")
 	read -ra flags <<<"${flags%-}"
 	read -ra counts <<<"$counts"
-	build "$1" "${flags[@]}"
+	if [[ $2 == gcc ]]; then
+		# Without noipa, GCC would merge, rename or drop some of the calls that are counted.
+		build_gcc "$1" -Dnoinline=noipa "${flags[@]/#-fxray*/-O2}" "${@:4}"
+	else
+		build "$1" "${flags[@]}"
+	fi
 	XRAYD_OPTIONS=${3:-} traced "./${1%.*}" >stdout 2>stderr || status=$?
 	((status != 77)) || skip "this machine cannot run it"
 	expect_eq "status $status" "status 0"
@@ -21,6 +28,8 @@ for source in "${sources[@]}"; do
 		check is_unharmed_and_counted "$source" "$clang"
 	done
 	check is_unharmed_and_counted "$source" "$CLANG" waits=on
+	check is_unharmed_and_counted "$source" gcc
+	check is_unharmed_and_counted "$source" gcc '' -flto -fcf-protection
 done
 
 # calls_that_never_return_are_marked SOURCE FUNCTION COUNT [FUNCTION COUNT]...

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Sleds from GCC, as xrayd-gcc(7) describes them.
+# Sleds from GCC, as xrayd-gcc(7) describes them. cases.sh has the hard programs.
 . "$(dirname "$0")/../lib.sh"
 . "$(dirname "$0")/../gcc.sh"
 
@@ -13,28 +13,6 @@ expect_balanced() {
 functions_with_sleds() {
 	xrayctl extract --symbolize --no-demangle "$1" | grep -oP "function-name: '?\K[^,' ]+" | sort -u | xargs
 }
-
-# GCC would otherwise merge, rename or drop some of the calls that cases.tsv counts.
-EVERY_CALL='-Dnoinline=noipa'
-
-is_unharmed_and_counted() {
-	local flags counts status=0
-
-	IFS=$'\t' read -r _ flags counts < <(grep "^$1"$'\t' "$DATA/cases.tsv")
-	read -ra flags <<<"$EVERY_CALL $(sed 's/^-$//; s/-fxray[^ ]*//g' <<<"$flags")"
-	read -ra counts <<<"$counts"
-	build_gcc "$1" "${flags[@]}" "${@:2}"
-	traced "./${1%.*}" >stdout 2>stderr || status=$?
-	((status != 77)) || skip "this machine cannot run it"
-	expect_eq "status $status" "status 0"
-	expect_empty stderr
-	expect_calls "${counts[@]}"
-}
-mapfile -t sources < <(grep -o '^[a-z_]*\.cp*' "$DATA/cases.tsv")
-for source in "${sources[@]}"; do
-	check is_unharmed_and_counted "$source"
-	check is_unharmed_and_counted "$source" -flto -fcf-protection
-done
 
 every_form_of_function_is_counted() {
 	build_gcc gcc_forms.c "$@"
