@@ -257,6 +257,7 @@ struct xr_header {
 	/* Written by the worker. */
 	_Alignas(128) _Atomic uint32_t progress; /* a futex: blocks were released */
 	_Atomic uint32_t flushes_done;		 /* a futex */
+	_Atomic uint32_t warnings_read;		 /* a futex */
 	_Atomic uint32_t worker_pid;
 	_Atomic uint32_t mode;
 	_Atomic uint32_t failing;   /* `failure` says why it cannot write */

@@ -2,6 +2,7 @@ lib_LTLIBRARIES += libxraypreload.la
 libxraypreload_la_SOURCES = \
 	src/preload/loader/attached.c src/preload/loader/attached.h \
 	src/preload/loader/collector.c src/preload/loader/collector.h \
+	src/preload/loader/fork_check.c src/preload/loader/fork_check.h \
 	src/preload/loader/image.c src/preload/loader/image.h \
 	src/preload/loader/imports.c src/preload/loader/imports.h \
 	src/preload/loader/jump_imports.c src/preload/loader/jump_imports.h \

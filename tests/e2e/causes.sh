@@ -119,3 +119,40 @@ the_loss_in_a_jailed_child_is_reported() {
 }
 MOUNTS=1 check the_loss_in_a_jailed_child_is_reported parent 400
 MOUNTS=1 check the_loss_in_a_jailed_child_is_reported child 400
+MOUNTS=1 check the_loss_in_a_jailed_child_is_reported daemon 0
+
+a_jail_with_its_own_directory_is_reported() {
+	build jailed.c
+	mkdir -p "jail$XRAYD_DIR"
+	xrayctl record -- ./jailed parent
+	expect_match <(info '.warnings[]') 'is now another directory'
+}
+MOUNTS=1 check a_jail_with_its_own_directory_is_reported
+
+a_jail_that_shares_the_directory_is_traced() {
+	build jailed.c
+	mkdir -p "jail$XRAYD_DIR"
+	mount --bind "$XRAYD_DIR" "jail$XRAYD_DIR"
+	xrayctl record -- ./jailed parent
+	expect_calls serve 200
+	expect_eq "$(info '.warnings | length')" 0
+}
+MOUNTS=1 check a_jail_that_shares_the_directory_is_traced
+
+# Some versions report success for any madvise(), and a child would then share its parent's buffer.
+qemu_user_is_refused_or_exact() {
+	local qemu=qemu-$HOSTTYPE
+
+	need "$qemu"
+	build_scripted_tracee
+	printf '%s\n' 'alpha 10' 'fork 20' | expect_status 0 "$qemu" -E LD_PRELOAD="$PRELOAD" ./scripted_tracee
+	collected
+	if [[ -d $OUT ]]; then
+		expect_eq "$(trace_files | wc -l)" 2
+		expect_calls alpha 10 beta 20
+	else
+		expect_match stderr 'not tracing: .*madvise'
+		expect_no_match stderr '5\.14'
+	fi
+}
+check qemu_user_is_refused_or_exact

@@ -82,7 +82,7 @@ the_programs_own_hooks_are_left_alone() {
 	build_library hooks ./libhook.so
 	expect_status 0 traced ./opens deepbind ./libone.so <<<'open 3'
 	expect_eq "$(grep -c 'own hook' stdout)" 3
-	expect_match stderr 'libhook.so defines .*libone.so'
+	expect_warning 'libhook.so defines .*libone.so'
 }
 check the_programs_own_hooks_are_left_alone
 
@@ -90,7 +90,8 @@ a_map_that_gold_dropped_is_reported() {
 	need ld.gold
 	build_library sleds -fuse-ld=gold -Wl,--gc-sections
 	expect_status 0 xrayctl record -- ./opens plain ./libone.so <<<'open 3'
-	expect_match stderr 'libone.so has sleds, but no section xray_instr_map'
+	expect_no_match stderr 'needs sleds|small functions'
+	expect_warning 'libone.so has sleds, but no section xray_instr_map'
 
 	compile "$CLANG" -O2 -fPIC -shared one.c -fuse-ld=gold -o libone.so
 	expect_status 0 traced ./opens plain ./libone.so <<<'open 3'
@@ -101,10 +102,32 @@ check a_map_that_gold_dropped_is_reported
 a_file_without_section_headers_is_reported() {
 	build threads.c
 	dd if=/dev/zero of=threads bs=1 seek=60 count=4 conv=notrunc status=none # e_shnum, e_shstrndx
-	expect_status 0 traced ./threads 1 1
-	expect_match stderr 'threads has sleds, but no section'
+	traced ./threads 1 1
+	expect_warning 'threads has sleds, but no section'
 }
 check a_file_without_section_headers_is_reported
+
+every_warning_is_in_every_snapshot() {
+	local name file flags=()
+
+	need ld.gold
+	for name in one two three four; do
+		build_plugin $name -fuse-ld=gold -Wl,--gc-sections
+		flags+=("-l$name")
+	done
+	build_scripted_tracee -Wl,--no-as-needed -L. "${flags[@]}"
+	XRAYD_OPTIONS=mode=flight start traced ./scripted_tracee
+	ask alpha 1
+	xrayctl flush "$pid"
+	ask alpha 1
+	finish
+	collected
+	expect_eq "$(trace_files | wc -l)" 2
+	for file in $(trace_files); do
+		expect_eq "$(TRACE=$file report '[.warnings[] | select(test("has sleds"))] | length')" 4
+	done
+}
+check every_warning_is_in_every_snapshot
 
 # The two in namespaces have no libc, of which glibc has room for only a few copies.
 threads_may_open_and_close_at_once() {

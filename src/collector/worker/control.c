@@ -219,7 +219,8 @@ static void relay_warning(struct xr_control *control)
 		g_string_append_printf(warning, " (%u more may be only on the program's stderr)",
 				       warnings - control->warnings_seen - 1);
 	control->warnings_seen = warnings;
-	xr_pending_notes_warn(&control->drain->pending, warning->str);
+	xr_futex_post(&header->warnings_read, warnings);
+	xr_pending_notes_warn_lasting(&control->drain->pending, warning->str);
 }
 
 static void choose_for_program(struct xr_control *control, struct xr_choice *choice)

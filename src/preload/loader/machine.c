@@ -1,13 +1,17 @@
 #include "preload/loader/machine.h"
 
+#include "preload/event/session.h"
 #include "preload/event/state.h"
 #include "preload/event/sys.h"
 #include "preload/loader/image.h"
+#include "preload/loader/message.h"
 
 #include <cpuid.h>
 #include <fcntl.h>
 #include <linux/rseq.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/utsname.h>
 
 /* glibc has registered an rseq area for each thread since 2.35. */
 extern const ptrdiff_t __rseq_offset __attribute__((weak, visibility("default")));
@@ -69,4 +73,33 @@ uint32_t xr_machine_probe(enum xr_clock_source wanted)
 		flags |= XR_SEGMENT_MONOTONIC;
 	}
 	return flags;
+}
+
+bool xr_machine_prepare_memory(void)
+{
+	const int no_such_advice = -1;
+	struct utsname kernel = { 0 };
+
+	if (xr_sys(madvise, &xr_process, sizeof(xr_process), no_such_advice) == 0) {
+		xr_say("not tracing: madvise() is ignored here, as it is by qemu-user, so a forked "
+		       "child would write to its parent's buffer");
+		return false;
+	}
+
+	long error = xr_sys(madvise, &xr_process, sizeof(xr_process), MADV_WIPEONFORK);
+
+	if (!error)
+		error = xr_session_reserve(&xr_process, sizeof(xr_process));
+	if (!error)
+		return true;
+	xr_sys(uname, &kernel);
+	if (strverscmp(kernel.release, "5.14") < 0)
+		xr_say("not tracing: it needs Linux 5.14 or later, and this kernel or sandbox says "
+		       "that it is %s (madvise: %s)",
+		       kernel.release, xr_error_text((int)error));
+	else
+		xr_say("not tracing: madvise() fails with MADV_WIPEONFORK or MADV_POPULATE_WRITE "
+		       "(%s); a sandbox or an emulator may refuse them",
+		       xr_error_text((int)error));
+	return false;
 }

@@ -4,6 +4,7 @@
 
 #include "common/options.h"
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* Sets the clock and the rseq area in xr_config. Returns them as xr_segment_flag bits. */
@@ -11,5 +12,9 @@ uint32_t xr_machine_probe(enum xr_clock_source wanted);
 
 /* Reads the start of a small file as a string, which is empty on failure. Returns its length. */
 size_t xr_read_text(const char *path, char *text, size_t size);
+
+/* Has every fork wipe xr_process. If the kernel cannot do that, or cannot allocate a segment's
+ * pages on request, it prints why and returns false. */
+bool xr_machine_prepare_memory(void);
 
 #endif

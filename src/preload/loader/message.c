@@ -2,6 +2,7 @@
 
 #include "common/segment.h"
 #include "preload/event/session.h"
+#include "preload/event/state.h"
 #include "preload/event/sys.h"
 
 #include <errno.h>
@@ -53,6 +54,23 @@ static void write_line(const char *line, size_t length)
 	xr_sys_restore_signals(mask);
 }
 
+/* The segment holds one warning at a time. A worker that is further behind has let us wait in vain
+ * before. */
+static void wait_until_warning_is_read(void)
+{
+	const long patience_ms = 1000;
+	struct xr_header *header = xr_header();
+
+	if (!header || !(xr_config.has_collector || header->worker_pid))
+		return;
+
+	/* Acquire, at least: the worker has copied the text. Pairs with relay_warning(). */
+	uint32_t read = atomic_load(&header->warnings_read);
+
+	if (atomic_load(&header->warnings) - read == 1)
+		xr_sys_wait(&header->warnings_read, read, patience_ms);
+}
+
 static __attribute__((format(printf, 2, 0))) void say(bool to_trace, const char *format,
 						      va_list arguments)
 {
@@ -67,8 +85,10 @@ static __attribute__((format(printf, 2, 0))) void say(bool to_trace, const char 
 		if ((unsigned char)*c < ' ' || *c == '\177')
 			*c = '?';
 	}
-	if (to_trace)
+	if (to_trace) {
+		wait_until_warning_is_read();
 		xr_session_warn(text);
+	}
 	if (keeps_messages) {
 		memccpy(kept, text, '\0', sizeof(kept) - 1);
 		return;

@@ -8,6 +8,7 @@
 #include "preload/event/sys.h"
 #include "preload/loader/attached.h"
 #include "preload/loader/collector.h"
+#include "preload/loader/fork_check.h"
 #include "preload/loader/machine.h"
 #include "preload/loader/message.h"
 #include "preload/loader/signals.h"
@@ -181,16 +182,8 @@ void xr_startup_begin(bool is_needed)
 		return;
 	read_options();
 	describe_process(&xr_config.identity);
-
-	long error = xr_sys(madvise, &xr_process, sizeof(xr_process), MADV_WIPEONFORK);
-
-	if (!error)
-		error = xr_session_reserve(&xr_process, sizeof(xr_process));
-	if (error) {
-		xr_say("not tracing: it needs Linux 5.14 or later (madvise: %s)",
-		       xr_error_text((int)error));
+	if (!xr_machine_prepare_memory())
 		return;
-	}
 	xr_config.linked = is_needed && !(preloads && strstr(preloads, XR_LIBRARY));
 	xr_config.identity.flags |= xr_config.linked ? XR_SEGMENT_LINKED : 0;
 	if (xr_attached_options())
@@ -231,7 +224,8 @@ static bool attach_first(void)
 	}
 	xr_signals_install_flush();
 	xr_signals_install_bus_error();
-	pthread_atfork(NULL, NULL, after_fork_in_child);
+	xr_fork_check_init();
+	pthread_atfork(xr_fork_check, NULL, after_fork_in_child);
 	return true;
 }
 
@@ -262,7 +256,8 @@ bool xr_startup_for_xrayctl(void)
 	}
 	if (!xr_config.has_collector) {
 		xr_signals_install_bus_error();
-		pthread_atfork(NULL, NULL, after_fork_in_child);
+		xr_fork_check_init();
+		pthread_atfork(xr_fork_check, NULL, after_fork_in_child);
 	}
 	xr_config.has_collector = true;
 	xr_config.records = true;
