@@ -15,9 +15,9 @@ __asm__(".symver first_realpath, realpath@GLIBC_2.2.5");
 void count_call(void);
 __asm__(".text\n"
 	"count_call:\n"
-	"	mov 16(%r11), %r10\n"
-	"	incl (%r10)\n"
-	"	jmp *(%r11)\n");
+	"	mov 16(%r10), %rax\n"
+	"	incl (%rax)\n"
+	"	jmp *(%r10)\n");
 
 static volatile int getppid_calls;
 static volatile int realpath_calls;

@@ -4,8 +4,9 @@
  * preloaded libraries' wrappers in the chain.
  *
  * A redirected slot points to a thunk, which jumps to the stub with the caller's arguments and
- * return address untouched, and with a struct xr_redirect in %r11. A stub in assembly goes on with
- * `jmp *XR_REDIRECT_TARGET(%r11)`. A stub in C cannot see the struct, and replaces the function.
+ * return address untouched, and with a struct xr_redirect in %r10. A stub in assembly goes on with
+ * `jmp *XR_REDIRECT_TARGET(%r10)`. It must keep %r11, in which the PLT that mold makes tells the
+ * dynamic linker which slot to bind. A stub in C cannot see the struct, and replaces the function.
  *
  * We never look a symbol up. The target is what the dynamic linker put in the slot. For a slot that
  * it binds lazily, we make the relocation point to the target field, so that it still does the

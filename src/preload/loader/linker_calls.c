@@ -10,7 +10,7 @@ XR_HIDDEN void xr_stub_wrap(void);
 XR_HIDDEN void xr_stub_precede(void);
 
 void xr_linker_calls_watch(const struct xr_image *image, void (*before_lookup)(void *handle),
-			   int (*close)(void *handle, int (*next)(void *)))
+			   int (*close)(void *handle, struct xr_wrapped next))
 {
 	const struct xr_import_rule rules[] = {
 		{ "dlsym", xr_stub_precede, (uintptr_t)before_lookup, true },
@@ -23,7 +23,7 @@ void xr_linker_calls_watch(const struct xr_image *image, void (*before_lookup)(v
 }
 
 bool xr_linker_calls_watch_unload(const struct xr_image *image, const struct xr_image *own,
-				  void (*finalize)(void *handle, void (*next)(void *)))
+				  void (*finalize)(void *handle, struct xr_wrapped next))
 {
 	const struct xr_import_rule rule = { "__cxa_finalize", xr_stub_wrap, (uintptr_t)finalize,
 					     true };

@@ -10,15 +10,25 @@
 
 #include "preload/loader/image.h"
 
+/* A function that one of ours is called in place of. It may be a PLT entry that is not bound yet.
+ */
+struct xr_wrapped {
+	uintptr_t address;
+	uintptr_t plt_register; /* which that entry needs: see imports.h */
+};
+
+/* Calls the function, and returns its result if it has one. The caller needs no lock. */
+int xr_wrapped_call(void *argument, struct xr_wrapped function);
+
 /* Makes the image call `before_lookup` with the handle of each dlsym() and dlvsym(), and `close` in
  * place of dlclose(), which it gets as `next`. */
 void xr_linker_calls_watch(const struct xr_image *image, void (*before_lookup)(void *handle),
-			   int (*close)(void *handle, int (*next)(void *)));
+			   int (*close)(void *handle, struct xr_wrapped next));
 
 /* Makes the image call `finalize` in place of its __cxa_finalize(), which that gets as `next`,
  * unless it is bound to the one in `own`. Returns false if it will call neither. */
 bool xr_linker_calls_watch_unload(const struct xr_image *image, const struct xr_image *own,
-				  void (*finalize)(void *handle, void (*next)(void *)));
+				  void (*finalize)(void *handle, struct xr_wrapped next));
 
 /* Binds the image's -finstrument-functions hooks to those in `own`. Returns 0 or -errno. */
 int xr_linker_calls_bind_hooks(const struct xr_image *image, const struct xr_image *own);

@@ -154,9 +154,9 @@ static const struct xr_image *own_image(void)
 
 /* Tells patchers that the object may be unmapped next, which the executable never is. Its sleds
  * stay live and its island mapped, because more destructors may follow. */
-static void finalize(void *handle, void (*next)(void *))
+static void finalize(void *handle, struct xr_wrapped next)
 {
-	next(handle);
+	xr_wrapped_call(handle, next);
 	if (!xr_config.started || !lock_loader())
 		return;
 
@@ -516,13 +516,13 @@ static void end_close(void)
 	errno = saved_errno;
 }
 
-static int close_object(void *handle, int (*next)(void *))
+static int close_object(void *handle, struct xr_wrapped next)
 {
 	if (handle && !is_known(handle))
 		xr_linker_calls_run_locked(scan_late, (uintptr_t)((struct link_map *)handle)->l_ld);
 
 	bool has_begun = !is_disabled && begin_close();
-	int result = next(handle);
+	int result = xr_wrapped_call(handle, next);
 
 	if (has_begun)
 		end_close();
@@ -648,17 +648,17 @@ void __gmon_start__(void)
 	xr_modules_scan((uintptr_t)__builtin_return_address(0));
 }
 
-static void (*next_cxa_finalize)(void *handle);
+static struct xr_wrapped next_cxa_finalize;
 
 /* Early, since dlsym() would clear a pending dlerror(). */
 static __attribute__((constructor)) void find_next_cxa_finalize(void)
 {
-	next_cxa_finalize = (void (*)(void *))dlsym(RTLD_NEXT, "__cxa_finalize");
+	next_cxa_finalize.address = (uintptr_t)dlsym(RTLD_NEXT, "__cxa_finalize");
 }
 
 void __cxa_finalize(void *handle)
 {
-	if (!next_cxa_finalize)
+	if (!next_cxa_finalize.address)
 		find_next_cxa_finalize();
 	finalize(handle, next_cxa_finalize);
 }

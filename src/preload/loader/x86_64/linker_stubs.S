@@ -1,4 +1,4 @@
-/* The stubs for the redirected calls of linker_calls.c. Each gets a struct xr_redirect in %r11,
+/* The stubs for the redirected calls of linker_calls.c. Each gets a struct xr_redirect in %r10,
  * whose `data` is a C function. */
 #include "preload/loader/imports.h"
 
@@ -20,11 +20,17 @@
 
 	.text
 
-/* Replaces target(argument) with data(argument, target). */
+/* Replaces target(argument) with data(argument, struct xr_wrapped). */
 function xr_stub_wrap
-	mov XR_REDIRECT_TARGET(%r11), %rsi
-	jmp *XR_REDIRECT_DATA(%r11)
+	mov XR_REDIRECT_TARGET(%r10), %rsi
+	mov %r11, %rdx
+	jmp *XR_REDIRECT_DATA(%r10)
 end_function xr_stub_wrap
+
+function xr_wrapped_call
+	mov %rdx, %r11
+	jmp *%rsi
+end_function xr_wrapped_call
 
 /* Calls data(first argument), and then jumps to the target with its three arguments. The target
  * sees the caller's return address, by which dlsym() finds the caller's scope. */
@@ -34,15 +40,17 @@ function xr_stub_precede
 	mov %rdi, 0(%rsp)
 	mov %rsi, 8(%rsp)
 	mov %rdx, 16(%rsp)
-	mov %r11, 24(%rsp)
-	call *XR_REDIRECT_DATA(%r11)
+	mov %r10, 24(%rsp)
+	mov %r11, 32(%rsp)
+	call *XR_REDIRECT_DATA(%r10)
 	mov 0(%rsp), %rdi
 	mov 8(%rsp), %rsi
 	mov 16(%rsp), %rdx
-	mov 24(%rsp), %r11
+	mov 24(%rsp), %r10
+	mov 32(%rsp), %r11
 	add $40, %rsp
 	.cfi_adjust_cfa_offset -40
-	jmp *XR_REDIRECT_TARGET(%r11)
+	jmp *XR_REDIRECT_TARGET(%r10)
 end_function xr_stub_precede
 
 	.section .note.GNU-stack, "", @progbits

@@ -1,5 +1,5 @@
-/* The thunks that redirected GOT slots point to: see imports.h. A call through the PLT may always
- * destroy %r11. They are part of our text, so no page has to be made executable at run time. */
+/* The thunks that redirected GOT slots point to: see imports.h. No call through the PLT has an
+ * argument in %r10. They are part of our text, so no page is made executable at run time. */
 #include "preload/loader/imports.h"
 
 #include <cet.h>
@@ -14,8 +14,8 @@ xr_thunks:
 	.set offset, 0
 	.rept XR_MAX_REDIRECTS
 	_CET_ENDBR
-	lea xr_redirects + offset(%rip), %r11
-	jmp *XR_REDIRECT_STUB(%r11)
+	lea xr_redirects + offset(%rip), %r10
+	jmp *XR_REDIRECT_STUB(%r10)
 	.balign XR_THUNK_BYTES
 	.set offset, offset + XR_REDIRECT_BYTES
 	.endr
