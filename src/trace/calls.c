@@ -546,6 +546,7 @@ static void take_switch(struct rebuild *self, const struct xr_event *event)
 	resume_noted(self, &note);
 	if (!number)
 		count_uncertainty(self, event, false);
+	self->thread->process->counts.unrecorded_switches += event->uncertain_ticks != 0;
 	self->thread->process->counts.guessed_stacks +=
 		xr_note_number(&note, XR_SWITCH_IS_GUESS) != 0;
 }

@@ -466,6 +466,7 @@ static void finish_process(struct event_pass *pass, struct xr_process *process)
 	sums->unfinished_calls += counts->unfinished_calls;
 	sums->calls_without_entry += counts->calls_without_entry;
 	sums->uncertain_ns += counts->uncertain_ns;
+	sums->unrecorded_switches += counts->unrecorded_switches;
 	sums->guessed_stacks += counts->guessed_stacks;
 }
 

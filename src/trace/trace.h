@@ -32,8 +32,9 @@ struct xr_counts {
 	uint64_t suppressed_triggers;
 	uint64_t unfinished_calls; /* this and the rest: selected calls, from xr_calls_read() */
 	uint64_t calls_without_entry;
-	uint64_t uncertain_ns;	 /* self time that may belong to other calls: see calls.h */
-	uint64_t guessed_stacks; /* calls taken to begin a stack, which could be callees */
+	uint64_t uncertain_ns;	      /* self time that may belong to other calls: see calls.h */
+	uint64_t unrecorded_switches; /* between stacks, found from stack pointers alone */
+	uint64_t guessed_stacks;      /* calls taken to begin a stack, which could be callees */
 };
 
 /* An executable or shared library. Its functions have `ids` consecutive ids from `first_id`. */

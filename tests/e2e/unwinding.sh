@@ -186,6 +186,7 @@ check fibers_have_their_own_stacks_and_times boost local 3
 a_guessed_stack_is_marked() {
 	build_fibers asm
 	traced ./fibers asm down 1 2 0
+	expect_match <(xrayctl report) '^note: [0-9]+ times a thread changed stack with no record'
 	expect_match <(xrayctl report) '^note: 1 call guessed to begin another fiber'
 }
 check a_guessed_stack_is_marked

@@ -152,6 +152,10 @@ static void list_uncertainty(GPtrArray *lines, const struct xr_trace *trace)
 		    "%s of self time is uncertain: calls were unwound or stacks were switched at "
 		    "some moment in it, so it may belong to the code that ran next",
 		    xr_format_ns(trace->counts.uncertain_ns).text);
+	add_count(
+		lines, trace->counts.unrecorded_switches, "time",
+		"a thread changed stack with no record. If a fiber then ran without a traced call, "
+		"its time went to another; give the function that switches a sled");
 	add_count(lines, trace->counts.guessed_stacks, "call",
 		  "guessed to begin another fiber: a callee behind a frame of over 6K looks the "
 		  "same");
@@ -237,6 +241,7 @@ void xr_caveats_add_counts(const struct xr_counts *counts, json_object *object)
 	xr_json_number(object, "unfinished_calls", counts->unfinished_calls);
 	xr_json_number(object, "calls_without_entry", counts->calls_without_entry);
 	xr_json_number(object, "uncertain_ns", counts->uncertain_ns);
+	xr_json_number(object, "unrecorded_switches", counts->unrecorded_switches);
 	xr_json_number(object, "guessed_stacks", counts->guessed_stacks);
 	xr_json_number(object, "suppressed_triggers", counts->suppressed_triggers);
 }
