@@ -1,6 +1,7 @@
 noinst_LIBRARIES += libtrace.a
 libtrace_a_CFLAGS = $(TOOL_CFLAGS)
 libtrace_a_SOURCES = \
+	src/trace/call.h \
 	src/trace/calls.c src/trace/calls.h \
 	src/trace/clock_filter.c src/trace/clock_filter.h \
 	src/trace/clock_periods.c src/trace/clock_periods.h \
@@ -14,4 +15,6 @@ libtrace_a_SOURCES = \
 	src/trace/variables.c src/trace/variables.h \
 	src/trace/selection.c src/trace/selection.h \
 	src/trace/series.c src/trace/series.h \
+	src/trace/stack.c src/trace/stack.h \
+	src/trace/suspended.c src/trace/suspended.h \
 	src/trace/trace.c src/trace/trace.h

@@ -1,0 +1,326 @@
+#include "trace/stack.h"
+
+#include "util/text.h"
+
+enum {
+	FIRST_FRAMES = 16
+};
+
+static void count_open_calls(const struct xr_stack *stack, int step)
+{
+	for (const struct xr_call *call = stack->top; call > stack->frames; call--)
+		call->function->open_calls += (uint32_t)step;
+}
+
+void xr_stack_use(struct xr_call_pass *self, struct xr_thread *thread)
+{
+	if (self->thread == thread)
+		return;
+	if (self->stack)
+		count_open_calls(self->stack, -1);
+	if (!thread->stack) {
+		struct xr_stack *stack = g_new0(struct xr_stack, 1);
+
+		stack->top = stack->frames = g_new0(struct xr_call, FIRST_FRAMES);
+		stack->last = stack->frames + FIRST_FRAMES - 1;
+		stack->frames->depth = UINT32_MAX;
+		thread->stack = stack;
+	}
+	self->thread = thread;
+	self->stack = thread->stack;
+	count_open_calls(self->stack, 1);
+}
+
+void xr_stack_free(struct xr_thread *thread)
+{
+	if (!thread->stack)
+		return;
+	g_clear_pointer(&thread->stack->reopened, g_array_unref);
+	g_free(thread->stack->frames);
+	g_clear_pointer(&thread->stack, g_free);
+}
+
+static void drop_oldest_calls(struct xr_call_pass *self);
+
+/* Makes room for one more open call. */
+static void grow(struct xr_call_pass *self)
+{
+	struct xr_stack *stack = self->stack;
+	size_t depth = (size_t)(stack->top - stack->frames);
+	size_t room = MIN(2 * depth, XR_MAX_STACK_DEPTH);
+
+	if (depth == room) {
+		drop_oldest_calls(self);
+		return;
+	}
+	stack->frames = g_renew(struct xr_call, stack->frames, room + 1);
+	stack->top = stack->frames + depth;
+	stack->last = stack->frames + room;
+}
+
+void xr_stack_report_entries(struct xr_call_pass *self)
+{
+	struct xr_stack *stack = self->stack;
+
+	while (stack->frames + stack->entered < stack->top) {
+		struct xr_call *call = &stack->frames[++stack->entered];
+
+		if (!(call->flags & XR_CALL_HIDDEN) && self->visitor.enter)
+			self->visitor.enter(self->data, self->thread, call);
+	}
+}
+
+/* Sets the depth of a call that starts inside `parent`, and whether it is selected. */
+static void select_call(const struct xr_call_pass *self, struct xr_call *call,
+			const struct xr_call *parent, uint64_t time_ns)
+{
+	const struct xr_function *function = call->function;
+	bool parent_shown = !(parent->flags & XR_CALL_HIDDEN);
+
+	call->depth = parent->depth + parent_shown;
+	call->to_parent = parent_shown ? 1 : parent->to_parent + 1;
+	if ((parent->flags & XR_CALL_UNDER) || (function->matches & XR_MATCH_UNDER))
+		call->flags |= XR_CALL_UNDER;
+	if (!(call->flags & XR_CALL_UNDER) || !(function->matches & XR_MATCH_SHOWN) ||
+	    call->depth >= self->selection.max_depth || time_ns > self->selection.to_ns)
+		call->flags |= XR_CALL_HIDDEN;
+}
+
+/* Under selection.under, the function's outer calls may all be hidden. */
+static bool is_selected_recursion(const struct xr_call *call)
+{
+	for (const struct xr_call *outer = call - 1; outer->flags & XR_CALL_UNDER; outer--)
+		if (outer->function == call->function)
+			return true;
+	return false;
+}
+
+/* Opens a call now. The caller has filled in its function, id and flags, and what those imply. */
+static void push_call(struct xr_call_pass *self, struct xr_call call)
+{
+	struct xr_stack *stack = self->stack;
+
+	if (stack->top == stack->last)
+		grow(self);
+	call.start_ns = xr_in_window(self, stack->now_ns);
+	select_call(self, &call, stack->top, stack->now_ns);
+	if (stack->now_ns < self->selection.from_ns)
+		call.flags |= XR_CALL_REOPENED | XR_CALL_NO_ENTRY;
+	else if ((call.flags & (XR_CALL_REOPENED | XR_CALL_RESUMED | XR_CALL_HIDDEN)) ==
+		 XR_CALL_REOPENED)
+		self->thread->process->counts.calls_without_entry++;
+	*++stack->top = call;
+	if (call.function->open_calls++ && !(call.flags & XR_CALL_HIDDEN) &&
+	    (!xr_selection_has(self->selection.under) || is_selected_recursion(stack->top)))
+		stack->top->flags |= XR_CALL_RECURSIVE;
+}
+
+void xr_stack_push(struct xr_call_pass *self, uint32_t id, uint32_t flags,
+		   const struct xr_event *entry)
+{
+	size_t arguments = entry ? entry->size_bytes / sizeof(uint64_t) : 0;
+
+	push_call(self,
+		  (struct xr_call){
+			  xr_process_function(self->thread->process, id),
+			  .argument = arguments ? xr_load_u64(entry->data) : 0,
+			  .second_argument =
+				  arguments > 1 ? xr_load_u64(entry->data + sizeof(uint64_t)) : 0,
+			  .id = id,
+			  .flags = flags | (flags & XR_CALL_REOPENED ? XR_CALL_NO_ENTRY : 0) });
+	if (!self->narrowed)
+		xr_stack_report_entries(self);
+}
+
+void xr_stack_pop(struct xr_call_pass *self, uint32_t flags)
+{
+	struct xr_stack *stack = self->stack;
+	struct xr_call *call = stack->top, *parent = call - 1;
+	size_t level = (size_t)(call - stack->frames);
+
+	call->end_ns = xr_in_window(self, stack->now_ns);
+
+	uint64_t duration_ns = xr_call_duration_ns(call), selected_ns = call->hidden_ns;
+	/* One slice does not tell how long its call is. */
+	bool is_long = duration_ns >= self->selection.min_duration_ns ||
+		       (call->flags | flags) & (XR_CALL_RESUMED | XR_CALL_SUSPENDED);
+	bool kept =
+		level <= stack->entered || (is_long && stack->now_ns >= self->selection.from_ns);
+
+	stack->switched_off -= !!(call->flags & XR_CALL_SWITCHED_OFF);
+	if (kept && !(call->flags & XR_CALL_HIDDEN)) {
+		xr_stack_report_entries(self);
+		call->flags |= stack->now_ns > self->selection.to_ns ? XR_CALL_CLIPPED : flags;
+		if ((call->flags & (XR_CALL_PARTIAL | XR_CALL_NO_ENTRY)) ==
+		    (XR_CALL_RESUMED | XR_CALL_REOPENED))
+			call->flags |= XR_CALL_COMPLETED;
+		call->hidden_ns = self->narrowed ? call->self_ns - selected_ns : 0;
+		call->self_ns = duration_ns - call->self_ns;
+		selected_ns = duration_ns;
+		self->thread->process->counts.unfinished_calls +=
+			!!(call->flags & XR_CALL_UNFINISHED);
+		self->visitor.exit(self->data, self->thread, call);
+	}
+	parent->self_ns += duration_ns;
+	parent->hidden_ns += self->narrowed ? selected_ns : 0;
+	call->function->open_calls--;
+	stack->top = parent;
+	stack->entered = MIN(stack->entered, level - 1);
+}
+
+void xr_stack_pop_all(struct xr_call_pass *self, uint32_t flags)
+{
+	while (self->stack->top > self->stack->frames)
+		xr_stack_pop(self, flags);
+}
+
+static void report_stray_exit(struct xr_call_pass *self, struct xr_function *function, uint32_t id,
+			      uint32_t flags)
+{
+	struct xr_stack *stack = self->stack;
+
+	if (stack->top == stack->last)
+		grow(self);
+
+	uint64_t start_ns = stack->top == stack->frames ? stack->since_ns : stack->now_ns;
+	struct xr_call call = { function, xr_in_window(self, start_ns), stack->now_ns, .id = id,
+				.flags = flags | XR_CALL_REOPENED };
+
+	select_call(self, &call, stack->top, stack->now_ns);
+	if ((call.flags & XR_CALL_HIDDEN) || stack->now_ns < self->selection.from_ns)
+		return;
+	self->thread->process->counts.calls_without_entry++;
+	if (!self->visitor.stray_exit ||
+	    xr_call_duration_ns(&call) < self->selection.min_duration_ns)
+		return;
+	xr_stack_report_entries(self);
+	stack->top[1] = call; /* where xr_call_parent() works */
+	self->visitor.stray_exit(self->data, self->thread, stack->top + 1);
+}
+
+void xr_stack_exit(struct xr_call_pass *self, uint32_t id, uint32_t flags)
+{
+	struct xr_function *function = xr_process_function(self->thread->process, id);
+
+	if (!function->open_calls) {
+		report_stray_exit(self, function, id, flags);
+		return;
+	}
+	while (self->stack->top->function != function)
+		xr_stack_pop(self, XR_CALL_UNWOUND);
+	xr_stack_pop(self, flags);
+}
+
+static bool lists_id(GBytes *list, uint32_t id)
+{
+	size_t size_bytes;
+	const uint32_t *ids = g_bytes_get_data(list, &size_bytes);
+	size_t low = 0, high = size_bytes / sizeof(*ids);
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (ids[middle] == id)
+			return true;
+		if (ids[middle] < id)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return false;
+}
+
+uint64_t xr_stack_next_patch_tsc(const struct xr_call_pass *self)
+{
+	const GArray *patches = self->thread->process->patches;
+
+	return self->stack->next_patch < patches->len
+		       ? g_array_index(patches, struct xr_patch, self->stack->next_patch).tsc
+		       : UINT64_MAX;
+}
+
+/* Marks the open calls whose functions this patch switched off. */
+static void apply_patch(struct xr_call_pass *self, unsigned index)
+{
+	struct xr_stack *stack = self->stack;
+	const struct xr_process *process = self->thread->process;
+	const struct xr_patch *patch = &g_array_index(process->patches, struct xr_patch, index);
+	uint64_t patch_ns = xr_in_window(self, xr_process_ns(process, patch->tsc));
+
+	for (struct xr_call *call = stack->top; call > stack->frames; call--)
+		if (!(call->flags & XR_CALL_SWITCHED_OFF) && xr_call_entered_ns(call) <= patch_ns &&
+		    patch->action != XR_PATCH_ON && lists_id(patch->ids, call->id)) {
+			call->flags |= XR_CALL_SWITCHED_OFF;
+			stack->switched_off++;
+		}
+}
+
+void xr_stack_pass_patches(struct xr_call_pass *self, uint64_t tsc)
+{
+	while (tsc > xr_stack_next_patch_tsc(self))
+		apply_patch(self, self->stack->next_patch++);
+}
+
+struct xr_suspended_stack *xr_stack_suspend(struct xr_call_pass *self, size_t depth, uint32_t flags)
+{
+	struct xr_suspended_stack *saved = g_malloc(sizeof(*saved) + depth * sizeof(*saved->calls));
+
+	*saved = (struct xr_suspended_stack){ 0, self->thread, self->stack->next_patch, depth };
+	while (depth--) {
+		struct xr_call *call = self->stack->top;
+
+		if (!(call->flags & XR_CALL_RESUMED)) {
+			call->serial = ++self->serial;
+			call->entered_ns = call->start_ns;
+			call->suspended_ns = 0;
+		}
+		xr_stack_pop(self, XR_CALL_SUSPENDED | flags);
+		saved->calls[depth] = *call;
+	}
+	return saved;
+}
+
+void xr_stack_resume(struct xr_call_pass *self, struct xr_suspended_stack *saved, uint32_t flags)
+{
+	struct xr_stack *stack = self->stack;
+	uint64_t now_ns = xr_in_window(self, stack->now_ns);
+
+	for (const struct xr_call *old = saved->calls; old < saved->calls + saved->depth; old++) {
+		push_call(self,
+			  (struct xr_call){
+				  old->function, .argument = old->argument,
+				  .second_argument = old->second_argument, .id = old->id,
+				  .flags = (old->flags & (XR_CALL_ARGUMENT | XR_CALL_NO_ENTRY)) |
+					   XR_CALL_RESUMED | XR_CALL_REOPENED | flags,
+				  .serial = old->serial, .entered_ns = MIN(old->entered_ns, now_ns),
+				  .suspended_ns = now_ns - MIN(old->end_ns, now_ns) });
+	}
+
+	struct xr_call *innermost =
+		stack->top->flags & XR_CALL_HIDDEN ? xr_call_parent(stack->top) : stack->top;
+
+	if (innermost && innermost->function)
+		innermost->flags |= XR_CALL_YIELDED;
+	for (unsigned i = saved->next_patch; i < stack->next_patch; i++)
+		apply_patch(self, i);
+	if (!self->narrowed)
+		xr_stack_report_entries(self);
+	g_free(saved);
+}
+
+/* In a log that does not say when calls are unwound, they can pile up for ever. */
+static void drop_oldest_calls(struct xr_call_pass *self)
+{
+	const struct xr_thread *thread = self->thread;
+	struct xr_suspended_stack *newer = xr_stack_suspend(self, XR_MAX_STACK_DEPTH / 2, 0);
+
+	xr_stack_pop_all(self, XR_CALL_UNWOUND | XR_CALL_UNCERTAIN);
+	xr_stack_resume(self, newer, 0);
+	xr_trace_warn(
+		thread->process->trace,
+		g_strdup_printf("%s: thread %u had more than %s calls open, so the oldest were "
+				"dropped. If an exception or longjmp left them, this log does not "
+				"say when, and their times are too long",
+				thread->process->program, thread->tid,
+				xr_format_count(XR_MAX_STACK_DEPTH).text));
+}
