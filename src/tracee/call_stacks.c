@@ -418,8 +418,8 @@ static bool may_switch(const struct xr_call_stack *stack, const struct xr_record
 	return stack->own || (record->sp && !is_in(record->sp, stack->own_range));
 }
 
-bool xr_call_stacks_follow(struct xr_call_stacks *stacks, struct xr_call_stack *stack,
-			   struct xr_block_copy *copy, const struct xr_record *record)
+bool xr_call_stacks_realign(struct xr_call_stacks *stacks, struct xr_call_stack *stack,
+			    struct xr_block_copy *copy, const struct xr_record *record)
 {
 	enum xr_fdr_function_kind kind = xr_fdr_word_kind(record->word);
 	uint32_t id = xr_word_is_long(record->word) ? 0 : xr_fdr_word_id(record->word);

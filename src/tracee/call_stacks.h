@@ -134,9 +134,24 @@ static inline bool xr_open_call_fits(const struct xr_open_call *top, uint32_t id
 	return !((((top->id ^ id) | ((top->sp ^ sp) & is_exact)) & exits) | (is_far & ~exits));
 }
 
+/* The slow path of xr_call_stacks_follow(). */
+bool xr_call_stacks_realign(struct xr_call_stacks *stacks, struct xr_call_stack *stack,
+			    struct xr_block_copy *copy, const struct xr_record *record);
+
 /* Brings the stack into line with the record that was just read from the copy. An entry then
  * belongs on top. Returns false if it has instead paused the copy, as block_order.h explains. */
-bool xr_call_stacks_follow(struct xr_call_stacks *stacks, struct xr_call_stack *stack,
-			   struct xr_block_copy *copy, const struct xr_record *record);
+static inline bool xr_call_stacks_follow(struct xr_call_stacks *stacks, struct xr_call_stack *stack,
+					 struct xr_block_copy *copy, const struct xr_record *record)
+{
+	enum xr_fdr_function_kind kind = xr_fdr_word_kind(record->word);
+	uint32_t exits = -(uint32_t)(kind == XR_FDR_EXIT || kind == XR_FDR_TAIL_EXIT);
+
+	if (xr_word_is_long(record->word) || !xr_call_stack_is_plain(stack) ||
+	    !xr_open_call_fits(stack->calls + stack->depth, xr_fdr_word_id(record->word),
+			       record->sp, exits))
+		return xr_call_stacks_realign(stacks, stack, copy, record);
+	stack->last_tsc = copy->tsc;
+	return true;
+}
 
 #endif
