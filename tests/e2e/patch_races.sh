@@ -245,6 +245,8 @@ a_childs_own_patching_stays() {
 
 	start_switched
 	xrayctl on "$pid"
+	ask live
+	expect_eq "$REPLY" 3
 	xrayctl off "$pid"
 	ask become atfork child
 	child=$REPLY
@@ -280,6 +282,7 @@ a_time_ends_although_a_library_cannot_be_patched() {
 	ask load
 	ask unwritable
 	expect_status 1 xrayctl on "$pid" --for 100ms
+	expect_match stderr 'cannot patch .*libplugin'
 	ask live
 	expect_eq "$REPLY" 0
 	finish
