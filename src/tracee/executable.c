@@ -104,7 +104,8 @@ static const char *explain_elf(Elf *elf)
 	if (executable.has_sleds)
 		return "has sleds, but the section " XR_MAP_SECTION " that lists them was removed; "
 		       "link and strip it so that this is kept";
-	return "needs sleds, and none were found in a library or a child of it. Build it with "
+	return "needs sleds: it has none, and tracing started in no library or child of it. Build "
+	       "it with "
 	       "clang -fxray-instrument (and -fxray-instruction-threshold=1 for small functions "
 	       "too), or with gcc $(pkg-config --cflags xrayd-gcc)";
 }
