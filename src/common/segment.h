@@ -197,6 +197,16 @@ struct xr_commit {
 	uint64_t release[XR_COMMIT_BLOCKS]; /* events << 16 | block */
 };
 
+/* Where the present trace begins, if `xrayctl record -p` has split the process's events into
+ * several. Readers see the parts and the totals counted from here. */
+struct xr_trace_start {
+	uint64_t recording; /* the run of the recording that makes this trace, or 0 */
+	uint64_t time_ns;   /* CLOCK_REALTIME */
+	uint64_t tsc;
+	uint64_t part;
+	struct xr_totals totals;
+};
+
 enum xr_segment_flag {
 	XR_SEGMENT_MONOTONIC = 1, /* ticks are CLOCK_MONOTONIC nanoseconds */
 	XR_SEGMENT_NO_RSEQ = 2,
@@ -266,6 +276,7 @@ struct xr_header {
 	char failure[XR_MESSAGE_BYTES];
 	char path[1024];
 	struct xr_commit commit[2];
+	struct xr_trace_start trace_start;
 
 	struct xr_choice choice;
 	struct xr_mailbox mailbox;

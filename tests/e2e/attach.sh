@@ -104,6 +104,28 @@ finish_and_sweep() {
 	no_segments
 }
 
+each_recording_is_a_trace_of_its_own() {
+	local calls
+
+	start_plain
+	for calls in 3 5 7; do
+		ask alpha 100
+		start_recording
+		ask alpha "$calls"
+		stop_recording
+		expect_eq "$(status_of "$pid" '"\(.state) \(.collector)"')" "off none"
+		expect_eq "$(newest_calls alpha)" "$calls"
+		expect_status 0 xrayctl report
+		expect_no_match stdout missing
+		let_time_pass
+	done
+	expect_calls alpha 15
+	finish_and_sweep
+	expect_empty program.log
+	expect_eq "$(find swept -type f)" ""
+}
+check each_recording_is_a_trace_of_its_own
+
 a_recording_has_its_own_flags() {
 	start_plain
 	start_recording --only alpha --min-duration 1s -o first
@@ -152,6 +174,24 @@ a_recording_borrows_the_process_from() {
 check a_recording_borrows_the_process_from xrayd
 check a_recording_borrows_the_process_from private
 
+a_killed_recording_switches_off() {
+	start_plain
+	start_recording
+	expect_status 1 xrayctl record -p "$pid"
+	expect_match stderr 'another xrayctl is recording'
+	ask alpha 3
+	kill -KILL "$recorder"
+	wait_for prints "off none" status_of "$pid" '"\(.state) \(.collector)"'
+	expect_calls alpha 3
+	let_time_pass
+	xrayctl on "$pid"
+	ask alpha 4
+	finish
+	collected
+	expect_eq "$(newest_calls alpha)" 4
+}
+check a_killed_recording_switches_off
+
 libraries_come_and_go_after_attaching() {
 	build_plugin early
 	build_plugin late
@@ -166,6 +206,23 @@ libraries_come_and_go_after_attaching() {
 	finish_and_sweep
 }
 check libraries_come_and_go_after_attaching
+
+a_child_is_traced_only_while_its_parent_is() {
+	start_plain
+	start_recording
+	ask fork 3
+	stop_recording
+	expect_calls beta 3
+	let_time_pass
+	ask fork 5
+	expect_eq "$(find "$XRAYD_DIR" -name '*.seg' | wc -l)" 1
+	start_recording
+	ask fork 7
+	stop_recording
+	expect_eq "$(newest_calls beta)" 7
+	finish_and_sweep
+}
+check a_child_is_traced_only_while_its_parent_is
 
 several_processes_make_one_run() {
 	local first

@@ -92,7 +92,8 @@ static void resume(struct xr_drain *drain, const char *open_path)
 
 static uint64_t series_key(const struct xr_drain *drain)
 {
-	return drain->view->identity.key + drain->committed.log_epoch;
+	return drain->view->identity.key + drain->committed.log_epoch +
+	       drain->view->header->trace_start.part;
 }
 
 static void read_log_request(struct xr_drain *drain)
@@ -191,6 +192,7 @@ void xr_drain_fini(struct xr_drain *drain)
 static void start_part(struct xr_drain *drain)
 {
 	const struct xr_identity *identity = &drain->view->identity;
+	const struct xr_trace_start start = drain->view->header->trace_start;
 	struct stat status = { 0 };
 
 	fstat(drain->view->fd, &status);
@@ -202,13 +204,13 @@ static void start_part(struct xr_drain *drain)
 		[XR_PROCESS_PID] = identity->pid,
 		[XR_PROCESS_PPID] = identity->ppid,
 		[XR_PROCESS_UID] = status.st_uid,
-		[XR_PROCESS_PART] = drain->committed.part,
+		[XR_PROCESS_PART] = drain->committed.part - start.part,
 		[XR_PROCESS_START_NS] = identity->start_ns,
 		[XR_PROCESS_START_TSC] = identity->start_tsc,
 		[XR_PROCESS_MODE] = drain->view->header->mode == XR_MODE_FLIGHT,
 		[XR_PROCESS_CLOCK] = !!(identity->flags & XR_SEGMENT_MONOTONIC),
-		[XR_PROCESS_EVENTS_BEFORE] = drain->before_part.events,
-		[XR_PROCESS_LOST_BEFORE] = drain->before_part.lost,
+		[XR_PROCESS_EVENTS_BEFORE] = drain->before_part.events - start.totals.events,
+		[XR_PROCESS_LOST_BEFORE] = drain->before_part.lost - start.totals.lost,
 		[XR_PROCESS_EVENT_PS] = drain->batch.clocks->event_ps,
 	};
 

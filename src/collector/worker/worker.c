@@ -249,9 +249,8 @@ static void register_in_segment(const struct xr_settings *settings)
 	header->worker_pid = (uint32_t)getpid();
 }
 
-/* Changes our copy of the process's identity, so that the trace has the recording's options, and
- * starts now if an earlier collector has written the events before. */
-static void join_recording(const struct xr_recording *recording, const struct xr_clocks *clocks)
+/* Changes our copy of the process's identity to have the recording's options. */
+static void join_recording(const struct xr_recording *recording)
 {
 	struct xr_identity *identity = &view.identity;
 	g_autofree char *options = g_strjoin(" ", identity->options, recording->options, NULL);
@@ -261,9 +260,24 @@ static void join_recording(const struct xr_recording *recording, const struct xr
 		  sizeof(identity->options));
 	xr_options_parse(&view.options, recording->options, NULL);
 	identity->run = recording->run;
-	if (view.header->worker_pid) {
-		identity->start_ns = xr_clock_ns(CLOCK_REALTIME);
-		identity->start_tsc = xr_clocks_ticks(clocks);
+}
+
+/* A new trace begins when a recording takes the segment over, and when it has given it back. */
+static void begin_or_resume_trace(const struct worker *worker)
+{
+	struct xr_trace_start *start = &view.header->trace_start;
+	const struct xr_commit *commit = &worker->drain.committed;
+	uint64_t recording = worker->args->recording ? worker->args->recording->run : 0;
+
+	if (start->recording != recording)
+		*start = (struct xr_trace_start){ recording, xr_clock_ns(CLOCK_REALTIME),
+						  xr_clocks_ticks(&worker->clocks), commit->part,
+						  commit->totals };
+	/* A child that was forked during a recording may have events from before its worker began.
+	 */
+	if (start->time_ns && (start->part || !xr_view_blocks(&view))) {
+		view.identity.start_ns = start->time_ns;
+		view.identity.start_tsc = start->tsc;
 	}
 }
 
@@ -284,7 +298,7 @@ enum xr_worker_exit xr_worker_run(const struct xr_worker_args *args)
 	view.pid = args->pid;
 	xr_clocks_init(&worker.clocks, view.identity.flags);
 	if (args->recording)
-		join_recording(args->recording, &worker.clocks);
+		join_recording(args->recording);
 	xr_module_table_init(&worker.modules, &view, true);
 	register_in_segment(args->settings);
 	xr_drain_init(&worker.drain, &worker.modules, &worker.clocks, args->settings, args->folder,
@@ -292,6 +306,7 @@ enum xr_worker_exit xr_worker_run(const struct xr_worker_args *args)
 	/* The thread ids in the segment are those of the program's PID namespace. */
 	worker.drain.encoder.reads_names =
 		view.pid == view.identity.pid && xr_procfs_maps_segment(view.pid, view.fd) == 0;
+	begin_or_resume_trace(&worker);
 	xr_control_init(&worker.control, &worker.drain, args->memory_fd);
 	start_listening();
 
