@@ -139,3 +139,12 @@ threads_may_open_and_close_at_once() {
 	expect_calls one 1500
 }
 check threads_may_open_and_close_at_once
+
+# close|iterate [FLAG...]
+a_child_may_use_a_library_while_its_parent_does() {
+	build forks_while_closing.c -w "${@:2}"
+	expect_status 0 traced ./forks_while_closing "$1"
+}
+check a_child_may_use_a_library_while_its_parent_does close -fno-xray-instrument
+check a_child_may_use_a_library_while_its_parent_does iterate -fno-xray-instrument
+check a_child_may_use_a_library_while_its_parent_does close

@@ -26,6 +26,7 @@
 #include <pthread.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 enum {
@@ -60,7 +61,6 @@ static unsigned long long loads_seen, unloads_seen; /* as the linker counts them
 static bool is_disabled; /* tracing could not start, or LLVM's runtime is doing it */
 static bool past_startup;
 static bool may_have_run; /* the objects that this scan finds have been there for some time */
-static unsigned closes_under_way; /* calls of dlclose() */
 static uint32_t unknown_in_sample;
 static uint64_t holders_signal_mask;
 static _Atomic unsigned times_locked;
@@ -97,7 +97,7 @@ static void switch_waits(void)
 {
 	bool are_wanted = xr_waits_are_wanted();
 
-	if (closes_under_way)
+	if (xr_process.closes_under_way)
 		return;
 	for (struct loaded_object *object = objects; object < objects + object_count; object++) {
 		if (object->waits_redirected == are_wanted || object->finalized ||
@@ -213,7 +213,7 @@ static void start_tracing(struct loaded_object *object, struct xr_module_entry *
 		!xr_linker_calls_watch_unload(&object->image, own_image(), finalize) &&
 		!object->target.is_hooked;
 	xr_selection_apply(module, &object->target, has_run && past_startup);
-	if (object->unloads_silently && closes_under_way)
+	if (object->unloads_silently && xr_process.closes_under_way)
 		xr_module_entry_set_unloaded(module);
 	if (object->target.is_hooked)
 		bind_hooks(object, module->path);
@@ -469,7 +469,7 @@ static bool is_known(const struct link_map *handle)
 
 	if (is_disabled)
 		return true;
-	if (atomic_load(&xr_process.loader) || closes_under_way)
+	if (atomic_load(&xr_process.loader) || xr_process.closes_under_way)
 		return false;
 
 	const struct loaded_object *object = object_at((uintptr_t)handle->l_ld);
@@ -491,7 +491,7 @@ static bool begin_close(void)
 {
 	if (!lock_loader())
 		return false;
-	closes_under_way++;
+	xr_process.closes_under_way++;
 	for (struct loaded_object *object = objects; object < objects + object_count; object++) {
 		if (object->unloads_silently)
 			xr_module_entry_set_unloaded(object->module);
@@ -500,16 +500,31 @@ static bool begin_close(void)
 	return true;
 }
 
+/* Whether the list must be read again after a dlclose() of the object at `closed`. Reading it takes
+ * a lock that fork() does not reset, and that a dlclose() which unloads nothing does not take. */
+static bool must_relist(uintptr_t closed)
+{
+	for (size_t i = 0; i < object_count; i++) {
+		if (objects[i].unloads_silently)
+			return true;
+	}
+	return !__GLIBC_PREREQ(2, 35) || !xr_text_is_loaded(closed);
+}
+
 /* Those that are still there may have missed a switch, so they are patched again. */
-static void end_close(void)
+static void end_close(uintptr_t closed)
 {
 	int saved_errno = errno;
 
-	if (!lock_and_relist(false))
-		return;
-	closes_under_way -= closes_under_way > 0;
+	lock_loader();
+	if (must_relist(closed)) {
+		unlock_loader();
+		lock_and_relist(false);
+	}
+	xr_process.closes_under_way -= xr_process.closes_under_way > 0;
 	for (struct loaded_object *object = objects; object < objects + object_count; object++) {
-		if (object->unloads_silently && !closes_under_way && !(object->module->loads & 1))
+		if (object->unloads_silently && !xr_process.closes_under_way &&
+		    !(object->module->loads & 1))
 			xr_selection_apply(object->module, &object->target, true);
 	}
 	unlock_loader();
@@ -518,14 +533,16 @@ static void end_close(void)
 
 static int close_object(void *handle, struct xr_wrapped next)
 {
+	uintptr_t closed = handle ? (uintptr_t)((struct link_map *)handle)->l_ld : 0;
+
 	if (handle && !is_known(handle))
-		xr_linker_calls_run_locked(scan_late, (uintptr_t)((struct link_map *)handle)->l_ld);
+		xr_linker_calls_run_locked(scan_late, closed);
 
 	bool has_begun = !is_disabled && begin_close();
 	int result = xr_wrapped_call(handle, next);
 
 	if (has_begun)
-		end_close();
+		end_close(closed);
 	return result;
 }
 
@@ -543,6 +560,9 @@ static void scan(uintptr_t initialising, uintptr_t used)
 	/* dlopen() is no cancellation point, but some of what we call is. */
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 	xr_message_init();
+	/* Even with no sleds, a forked child must not inherit another thread's loader lock. */
+	if (!past_startup)
+		xr_sys(madvise, &xr_process, sizeof(xr_process), MADV_WIPEONFORK);
 
 	struct loaded_object *own = object_at(initialising);
 
