@@ -190,4 +190,59 @@ START_TEST(times_are_exact_through_jumps_and_fibers_that_change_thread)
 }
 END_TEST
 
-XR_SUITE(call_stacks, times_are_exact_through_jumps_and_fibers_that_change_thread)
+static void emit_nonsense(struct model *model, uint64_t *events)
+{
+	struct fake_thread *thread = &model->threads[below(model, THREADS)];
+	uint32_t choice = below(model, 8);
+	uint32_t word = choice < 6 ? xr_fdr_word(1 + below(model, 3),
+						 choice < 4 ? XR_FDR_ENTER : XR_FDR_EXIT)
+				   : xr_long_word(choice == 6 ? XR_LONG_JUMP : XR_LONG_SWITCH, 0);
+
+	/* Some are 0, and some wrap around. */
+	thread->sp = below(model, STACKS) * STACK_SP - below(model, 4) * FRAME_SP;
+	thread->target = below(model, STACKS) * STACK_SP - below(model, 4) * FRAME_SP;
+	fake_emit(&model->fake, thread, word, below(model, 2000));
+	*events += choice < 6;
+}
+
+START_TEST(any_stack_pointers_leave_every_event_counted)
+{
+	static const char *const options[] = { "", "min_duration=1us", "max_depth=1" };
+	static struct fake_collector collector;
+
+	for (unsigned seed = 0; seed < SEEDS; seed++) {
+		struct model model = { .random = g_rand_new_with_seed(seed) };
+		uint64_t events = 0;
+
+		fake_open(&model.fake, options[seed % G_N_ELEMENTS(options)]);
+		for (uint32_t i = 0; i < THREADS; i++)
+			model.threads[i].label =
+				(struct xr_block_label){ .thread = i + 1,
+							 .tid = 100 + i,
+							 .own_stack = { i * STACK_SP, STACK_SP },
+							 .signal_stack = { 5 * STACK_SP,
+									   i * STACK_SP } };
+		ck_assert(fake_collector_open(&collector, &model.fake, false));
+		for (int round = 1; round <= ROUNDS; round++) {
+			for (uint32_t left = below(&model, MOST_STEPS); left; left--)
+				emit_nonsense(&model, &events);
+			ck_assert_int_eq(
+				xr_drain_run(&collector.drain,
+					     round < ROUNDS ? XR_DRAIN_STREAM : XR_DRAIN_FINAL,
+					     NULL),
+				0);
+		}
+		fake_collector_close(&collector);
+
+		struct xr_counts counts =
+			fake_read_back(&model.fake, &(struct xr_call_visitor){ 0 }, NULL);
+
+		ck_assert_uint_eq(counts.events + counts.filtered_events, events);
+		fake_close(&model.fake);
+		g_rand_free(model.random);
+	}
+}
+END_TEST
+
+XR_SUITE(call_stacks, any_stack_pointers_leave_every_event_counted,
+	 times_are_exact_through_jumps_and_fibers_that_change_thread)

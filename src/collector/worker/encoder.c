@@ -501,7 +501,8 @@ void xr_encoder_add(struct xr_encoder *encoder, struct xr_block_copy *copy)
 			continue;
 		add_record(encoder, thread, copy, &record);
 		/* Events often come in runs. */
-		if (is_verbatim && !xr_word_is_long(copy->data[copy->at]) &&
+		if (is_verbatim && copy->at < copy->size &&
+		    !xr_word_is_long(copy->data[copy->at]) &&
 		    xr_call_stack_is_plain(&thread->stack))
 			copy_calls(encoder, thread, copy);
 	}
