@@ -1,5 +1,7 @@
-/* locks mutex|read|write: prints the CPU time, in nanoseconds, of an uncontended lock and unlock in
- * the median batch. */
+/* locks mutex|read|write: times an uncontended lock and unlock, in batches that alternate between
+ * calls through the PLT and through pointers, which are never redirected. Prints the median CPU
+ * time of the second kind, and the median of how much longer the first takes, in nanoseconds. */
+#include <dlfcn.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -8,8 +10,8 @@
 #include <unistd.h>
 
 enum {
-	PAIRS = 100000,
-	BATCHES = 51,
+	PAIRS = 20000,
+	BATCHES = 101,
 };
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
@@ -23,22 +25,37 @@ static double cpu_ns(void)
 	return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
 }
 
-__attribute__((noinline)) static double time_batch(char kind)
-{
-	double started_ns = cpu_ns();
+/* A macro, so that an import is called by its name. */
+#define TIME_BATCH(lock, unlock, object)                                                           \
+	({                                                                                         \
+		double started_ns = cpu_ns();                                                      \
+		for (int pair = 0; pair < PAIRS; pair++) {                                         \
+			lock(object);                                                              \
+			unlock(object);                                                            \
+		}                                                                                  \
+		(cpu_ns() - started_ns) / PAIRS;                                                   \
+	})
 
-	for (int i = 0; kind == 'm' && i < PAIRS; i++) {
-		pthread_mutex_lock(&mutex);
-		pthread_mutex_unlock(&mutex);
-	}
-	for (int i = 0; kind != 'm' && i < PAIRS; i++) {
-		if (kind == 'r')
-			pthread_rwlock_rdlock(&rwlock);
-		else
-			pthread_rwlock_wrlock(&rwlock);
-		pthread_rwlock_unlock(&rwlock);
-	}
-	return (cpu_ns() - started_ns) / PAIRS;
+static double time_imports(char kind)
+{
+	if (kind == 'm')
+		return TIME_BATCH(pthread_mutex_lock, pthread_mutex_unlock, &mutex);
+	if (kind == 'r')
+		return TIME_BATCH(pthread_rwlock_rdlock, pthread_rwlock_unlock, &rwlock);
+	return TIME_BATCH(pthread_rwlock_wrlock, pthread_rwlock_unlock, &rwlock);
+}
+
+static double time_pointers(char kind)
+{
+	int (*lock)(void *) =
+		(int (*)(void *))dlsym(RTLD_DEFAULT, kind == 'm'   ? "pthread_mutex_lock"
+						     : kind == 'r' ? "pthread_rwlock_rdlock"
+								   : "pthread_rwlock_wrlock");
+	int (*unlock)(void *) = (int (*)(void *))dlsym(
+		RTLD_DEFAULT, kind == 'm' ? "pthread_mutex_unlock" : "pthread_rwlock_unlock");
+	void *object = kind == 'm' ? (void *)&mutex : (void *)&rwlock;
+
+	return TIME_BATCH(lock, unlock, object);
 }
 
 /* glibc uses atomic instructions only once the process has a second thread. */
@@ -54,19 +71,26 @@ static int compare(const void *a, const void *b)
 	       (*(const double *)a < *(const double *)b);
 }
 
+static double median(double samples[BATCHES])
+{
+	qsort(samples, BATCHES, sizeof(*samples), compare);
+	return samples[BATCHES / 2];
+}
+
 int main(int argc, char **argv)
 {
-	double samples[BATCHES];
+	double pointers_ns[BATCHES], extra_ns[BATCHES];
 	pthread_t thread;
 
 	if (argc != 2 || !strchr("mrw", *argv[1]) || pthread_create(&thread, NULL, idle, NULL)) {
 		fputs("usage: locks mutex|read|write\n", stderr);
 		return 2;
 	}
-	for (int i = 0; i < BATCHES; i++)
-		samples[i] = time_batch(*argv[1]);
-	qsort(samples, BATCHES, sizeof(*samples), compare);
-	printf("%f\n", samples[BATCHES / 2]);
+	for (int i = 0; i < BATCHES; i++) {
+		pointers_ns[i] = time_pointers(*argv[1]);
+		extra_ns[i] = time_imports(*argv[1]) - pointers_ns[i];
+	}
+	printf("%f %f\n", median(pointers_ns), median(extra_ns));
 	usleep(1); /* shows in the trace whether the imports were redirected */
 	return EXIT_SUCCESS;
 }

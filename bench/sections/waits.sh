@@ -7,10 +7,11 @@ requests=30000
 section "waits=on: CPU time of an uncontended lock and unlock, and of a Redis SET from 20 clients"
 build "$BENCH_DIR/locks.c"
 
-# lock_ns KIND on|off
-lock_ns() {
+# measure_lock KIND on|off: sets $pair_ns and $extra_ns.
+measure_lock() {
 	discard_traces
-	XRAYD_OPTIONS=waits=$2 traced ./locks "$1"
+	XRAYD_OPTIONS=waits=$2 traced ./locks "$1" >stdout
+	read -r pair_ns extra_ns <stdout
 	collected >/dev/null
 	expect_calls usleep "$([[ $2 == on ]] && echo 1 || echo 0)" pthread_mutex_lock 0
 }
@@ -36,9 +37,11 @@ measure_redis() {
 
 for _ in $(rounds); do
 	for kind in mutex read write; do
-		plain=$(lock_ns $kind off)
-		sample "$kind lock, waits=off" "$plain" ns
-		sample "$kind lock, added by waits=on" "$(lock_ns $kind on) - $plain" ns
+		measure_lock $kind off
+		plain=$extra_ns
+		sample "$kind lock, waits=off" "$pair_ns + $extra_ns" ns
+		measure_lock $kind on
+		sample "$kind lock, added by waits=on" "$extra_ns - ($plain)" ns
 	done
 	measure_redis off
 	plain=$request_ns

@@ -6,6 +6,7 @@
 
 calls_are_unharmed_when_built_with() {
 	[[ $* != *lld* ]] || need ld.lld
+	[[ $* != *mold* ]] || need ld.mold
 	build blocking_calls.c "$@"
 	./blocking_calls
 	xrayctl record --waits -- ./blocking_calls
@@ -18,6 +19,7 @@ calls_are_unharmed_when_built_with() {
 check calls_are_unharmed_when_built_with -Wl,-z,lazy
 check calls_are_unharmed_when_built_with -Wl,-z,now,-z,relro -D_FORTIFY_SOURCE=2 -fexceptions
 check calls_are_unharmed_when_built_with -fno-pie -no-pie -fuse-ld=lld
+check calls_are_unharmed_when_built_with -Wl,-z,lazy -fuse-ld=mold
 
 calls_without_a_plt_are_recorded_unless_the_address_is_taken() {
 	build blocking_calls.c -fno-plt -O0

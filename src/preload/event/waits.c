@@ -19,42 +19,31 @@ enum {
 	MUTEX_CEILING_SHIFT = 19, /* such a mutex keeps its ceiling in the lock word */
 	MUTEX_LOCKED = 1,	  /* a higher lock word means that it has waiters */
 
-	RWLOCK_WRITE_PHASE = 1,
-	RWLOCK_WRITE_LOCKED = 2, /* a writer has the lock, or is next */
 	RWLOCK_READER_SHIFT = 3,
-	RWLOCK_FUTEX_USED = 2,
-
 	CONDITION_WAITER_SHIFT = 3,
 };
 
-_Static_assert(offsetof(struct xr_wait_stub_data, index) == XR_WAIT_DATA_INDEX, "");
-_Static_assert(offsetof(struct xr_wait_stub_data, offset) == XR_WAIT_DATA_OFFSET, "");
-_Static_assert(offsetof(struct xr_wait_stub_data, mask) == XR_WAIT_DATA_MASK, "");
+_Static_assert(offsetof(pthread_mutex_t, __data.__lock) == 0, "");
+_Static_assert(offsetof(pthread_rwlock_t, __data.__readers) == 0, "");
+_Static_assert(offsetof(pthread_rwlock_t, __data.__writers_futex) == XR_RWLOCK_WRITERS_FUTEX, "");
 
 /* Other threads are changing every lock that we look at. */
 #define PEEK(field) ((uint32_t)__atomic_load_n(&(field), __ATOMIC_RELAXED))
 
-struct xr_wait_stub_data xr_wait_stub_data(uint16_t index)
+uint32_t xr_wait_contention_mask(enum xr_wait_type type)
 {
-	const uint16_t mutex = offsetof(pthread_mutex_t, __data.__lock);
-	const uint16_t rwlock = offsetof(pthread_rwlock_t, __data.__readers);
-	const uint16_t condition = offsetof(pthread_cond_t, __data.__wrefs);
-
-	switch (xr_wait_calls[index].type) {
+	switch (type) {
 	case XR_WAIT_MUTEX:
-		return (struct xr_wait_stub_data){ index, mutex, UINT32_MAX };
+		return UINT32_MAX;
 	case XR_WAIT_MUTEX_UNLOCK:
-		return (struct xr_wait_stub_data){ index, mutex, ~(uint32_t)MUTEX_LOCKED };
+		return ~(uint32_t)MUTEX_LOCKED;
 	case XR_WAIT_READ_LOCK:
 	case XR_WAIT_RWLOCK_UNLOCK:
-		return (struct xr_wait_stub_data){ index, rwlock, RWLOCK_WRITE_LOCKED };
+		return XR_RWLOCK_WRITE_LOCKED;
 	case XR_WAIT_WRITE_LOCK:
-		return (struct xr_wait_stub_data){ index, rwlock, ~(uint32_t)RWLOCK_WRITE_PHASE };
-	case XR_WAIT_SIGNAL:
-		return (struct xr_wait_stub_data){ index, condition,
-						   UINT32_MAX << CONDITION_WAITER_SHIFT };
+		return ~(uint32_t)XR_RWLOCK_WRITE_PHASE;
 	default:
-		return (struct xr_wait_stub_data){ .index = index };
+		return 0;
 	}
 }
 
@@ -106,9 +95,9 @@ static bool rwlock_is_taken(const pthread_rwlock_t *lock, bool to_write, uint64_
 	uint32_t word = PEEK(lock->__data.__readers);
 
 	*holder = PEEK(lock->__data.__cur_writer);
-	if (!(word & RWLOCK_WRITE_LOCKED))
+	if (!(word & XR_RWLOCK_WRITE_LOCKED))
 		return to_write && word >> RWLOCK_READER_SHIFT;
-	return to_write || word & RWLOCK_WRITE_PHASE ||
+	return to_write || word & XR_RWLOCK_WRITE_PHASE ||
 	       lock->__data.__flags == PTHREAD_RWLOCK_PREFER_WRITER_NONRECURSIVE_NP;
 }
 
@@ -116,10 +105,10 @@ static bool rwlock_will_wake(const pthread_rwlock_t *lock)
 {
 	uint32_t word = PEEK(lock->__data.__readers);
 
-	if (!(word & RWLOCK_WRITE_PHASE))
-		return word & RWLOCK_WRITE_LOCKED;
+	if (!(word & XR_RWLOCK_WRITE_PHASE))
+		return word & XR_RWLOCK_WRITE_LOCKED;
 	return word >> RWLOCK_READER_SHIFT ||
-	       PEEK(lock->__data.__writers_futex) & RWLOCK_FUTEX_USED;
+	       PEEK(lock->__data.__writers_futex) & XR_RWLOCK_FUTEX_USED;
 }
 
 static bool is_futex_wait(const uintptr_t *arguments)
@@ -153,6 +142,9 @@ static bool is_recorded(enum xr_wait_type type, const uintptr_t *arguments, uint
 		return mutex_will_wake(object);
 	case XR_WAIT_RWLOCK_UNLOCK:
 		return rwlock_will_wake(object);
+	case XR_WAIT_SIGNAL:
+		return PEEK(((const pthread_cond_t *)object)->__data.__wrefs) >>
+		       CONDITION_WAITER_SHIFT;
 	default:
 		return true;
 	}

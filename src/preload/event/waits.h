@@ -3,31 +3,24 @@
 #ifndef XR_PRELOAD_EVENT_WAITS_H
 #define XR_PRELOAD_EVENT_WAITS_H
 
-/* The offsets of the fields of struct xr_wait_stub_data. */
-#define XR_WAIT_DATA_INDEX 0
-#define XR_WAIT_DATA_OFFSET 2
-#define XR_WAIT_DATA_MASK 4
+/* From glibc's read-write locks. The first two are bits of the first word. */
+#define XR_RWLOCK_WRITE_PHASE 1
+#define XR_RWLOCK_WRITE_LOCKED 2   /* a writer has the lock, or is next */
+#define XR_RWLOCK_WRITERS_FUTEX 12 /* the offset of the word on which further writers wait */
+#define XR_RWLOCK_FUTEX_USED 2
 
 #ifndef __ASSEMBLER__
 
 #include "common/waits.h"
 
-/* What a stub finds in the `data` of its struct xr_redirect. */
-struct xr_wait_stub_data {
-	uint16_t index;
-	/* For xr_lock_stub(): the call is not recorded if the 32 bits at this offset in the lock
-	 * have no bit of the mask set. */
-	uint16_t offset;
-	uint32_t mask;
-};
-
-/* Only thunks may jump to these. The first records the call if xr_on_wait() agrees. The second
- * tests the lock first, so that a free one costs four instructions. */
+/* Only thunks may jump to these. The first records the call if xr_on_wait() agrees. The second is a
+ * shortcut before it, for a writer that nobody waits for. */
 void xr_wait_stub(void);
-void xr_lock_stub(void);
+void xr_rwlock_unlock_stub(void);
 
-/* The mask is 0 if the call needs xr_wait_stub(). */
-struct xr_wait_stub_data xr_wait_stub_data(uint16_t index);
+/* A lock function is not recorded if the lock's first word has none of these bits. 0 for any other
+ * type. */
+uint32_t xr_wait_contention_mask(enum xr_wait_type type);
 
 /* Records the call's entry and returns true, or returns false. `stack` is where its return address
  * is. Like the next, it changes neither errno nor a vector register. */

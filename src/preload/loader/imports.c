@@ -14,8 +14,21 @@ _Static_assert(sizeof(struct xr_redirect) == XR_REDIRECT_BYTES, "");
 
 /* Each thunk passes the entry of xr_redirects that has its own index. */
 extern const uint8_t xr_thunks[XR_MAX_REDIRECTS][XR_THUNK_BYTES];
+extern const uint8_t xr_testing_thunks[XR_MAX_REDIRECTS][XR_TESTING_THUNK_BYTES];
 struct xr_redirect xr_redirects[XR_MAX_REDIRECTS];
 static size_t redirect_count;
+
+/* The entry of the thunk at that address, or NULL if it is no thunk. */
+static const struct xr_redirect *entry_of_thunk(uintptr_t address)
+{
+	uintptr_t plain = address - (uintptr_t)xr_thunks;
+	uintptr_t testing = address - (uintptr_t)xr_testing_thunks;
+
+	if (plain < sizeof(xr_thunks))
+		return &xr_redirects[plain / XR_THUNK_BYTES];
+	return testing < sizeof(xr_testing_thunks) ? &xr_redirects[testing / XR_TESTING_THUNK_BYTES]
+						   : NULL;
+}
 
 /* The protection that the dynamic linker gave this page of the image. */
 static int protection_of(const struct xr_image *image, uintptr_t address)
@@ -94,8 +107,7 @@ static int redirect(const struct xr_image *image, const Elf64_Rela *relocation,
 	/* Relaxed: if another thread binds the slot meanwhile, either value leads to the target. */
 	uintptr_t target = atomic_load_explicit((_Atomic uintptr_t *)slot, memory_order_relaxed);
 
-	if (!target || target == (uintptr_t)rule->stub ||
-	    target - (uintptr_t)xr_thunks < sizeof(xr_thunks))
+	if (!target || target == (uintptr_t)rule->stub || entry_of_thunk(target))
 		return 0;
 
 	/* Until it is bound, a slot points into the image's own PLT. */
@@ -107,7 +119,11 @@ static int redirect(const struct xr_image *image, const Elf64_Rela *relocation,
 	if (!error && is_lazy)
 		error = store(image, (uintptr_t)&relocation->r_offset,
 			      (uintptr_t)&entry->target - image->bias);
-	return error ? error : store(image, slot, (uintptr_t)xr_thunks[entry - xr_redirects]);
+	if (error)
+		return error;
+	return store(image, slot,
+		     (uintptr_t)(rule->tests_first ? xr_testing_thunks[entry - xr_redirects]
+						   : xr_thunks[entry - xr_redirects]));
 }
 
 int xr_imports_redirect(const struct xr_image *image, const struct xr_import_rule *rules,
@@ -137,12 +153,12 @@ static void restore(const struct xr_image *image, const Elf64_Rela *relocation, 
 	if (was_moved)
 		slot = ((const struct xr_redirect *)(slot - XR_REDIRECT_TARGET))->lazy_slot;
 
-	size_t index = (*(const uintptr_t *)slot - (uintptr_t)xr_thunks) / XR_THUNK_BYTES;
+	const struct xr_redirect *entry = entry_of_thunk(*(const uintptr_t *)slot);
 
-	if (index >= redirect_count || xr_redirects[index].stub != stub)
+	if (!entry || entry->stub != stub)
 		return;
 	if (!was_moved || store(image, (uintptr_t)&relocation->r_offset, slot - image->bias) == 0)
-		store(image, slot, xr_redirects[index].target);
+		store(image, slot, entry->target);
 }
 
 void xr_imports_restore(const struct xr_image *image, void (*stub)(void))

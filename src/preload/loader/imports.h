@@ -19,9 +19,11 @@
 #define XR_REDIRECT_TARGET 0
 #define XR_REDIRECT_STUB 8
 #define XR_REDIRECT_DATA 16
+#define XR_REDIRECT_MASK 20 /* the high half of the data */
 #define XR_REDIRECT_BYTES 32
 #define XR_MAX_REDIRECTS 4096
 #define XR_THUNK_BYTES 16
+#define XR_TESTING_THUNK_BYTES 32
 
 #ifndef __ASSEMBLER__
 
@@ -42,6 +44,9 @@ struct xr_import_rule {
 	 * with -fno-plt calls through those. The address then equals that in other redirected
 	 * objects, but not one from dlsym() or in initialised data. */
 	bool may_change_address;
+	/* The first argument points to 32 bits. If they have no bit in common with the high half of
+	 * `data`, the thunk jumps straight to the target. It destroys %rax. */
+	bool tests_first;
 };
 
 /* Whether the relocation fills a GOT slot that only the PLT jumps through. */

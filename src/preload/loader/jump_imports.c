@@ -19,19 +19,20 @@ enum {
 void xr_jump_stub(void);
 
 static const struct xr_import_rule rules[] = {
-	{ "_Unwind_SetIP", xr_jump_stub, XR_CALLS_SET_IP, true },
-	{ "__cxa_begin_catch", xr_jump_stub, XR_CALLS_BEGIN_CATCH, true }, /* for other unwinders */
-	{ "longjmp", xr_jump_stub, XR_CALLS_LONGJMP, true },
-	{ "_longjmp", xr_jump_stub, XR_CALLS_LONGJMP, true },
-	{ "siglongjmp", xr_jump_stub, XR_CALLS_LONGJMP, true },
-	{ "__longjmp_chk", xr_jump_stub, XR_CALLS_LONGJMP, true },
-	{ "setcontext", xr_jump_stub, XR_CALLS_SETCONTEXT, true },
-	{ "swapcontext", xr_jump_stub, XR_CALLS_SWAPCONTEXT, true },
-	{ "jump_fcontext", xr_jump_stub, XR_CALLS_JUMP_FCONTEXT, true },
-	{ "ontop_fcontext", xr_jump_stub, XR_CALLS_JUMP_FCONTEXT, true },
-	{ "sigaltstack", xr_jump_stub, XR_CALLS_SIGALTSTACK, true },
-	{ "pthread_cancel", xr_jump_stub, XR_CALLS_PTHREAD_CANCEL, true },
-	{ "pthread_exit", xr_jump_stub, XR_CALLS_PTHREAD_CANCEL, true },
+	{ "_Unwind_SetIP", xr_jump_stub, XR_CALLS_SET_IP, .may_change_address = true },
+	{ "__cxa_begin_catch", xr_jump_stub, XR_CALLS_BEGIN_CATCH,
+	  .may_change_address = true }, /* for other unwinders */
+	{ "longjmp", xr_jump_stub, XR_CALLS_LONGJMP, .may_change_address = true },
+	{ "_longjmp", xr_jump_stub, XR_CALLS_LONGJMP, .may_change_address = true },
+	{ "siglongjmp", xr_jump_stub, XR_CALLS_LONGJMP, .may_change_address = true },
+	{ "__longjmp_chk", xr_jump_stub, XR_CALLS_LONGJMP, .may_change_address = true },
+	{ "setcontext", xr_jump_stub, XR_CALLS_SETCONTEXT, .may_change_address = true },
+	{ "swapcontext", xr_jump_stub, XR_CALLS_SWAPCONTEXT, .may_change_address = true },
+	{ "jump_fcontext", xr_jump_stub, XR_CALLS_JUMP_FCONTEXT, .may_change_address = true },
+	{ "ontop_fcontext", xr_jump_stub, XR_CALLS_JUMP_FCONTEXT, .may_change_address = true },
+	{ "sigaltstack", xr_jump_stub, XR_CALLS_SIGALTSTACK, .may_change_address = true },
+	{ "pthread_cancel", xr_jump_stub, XR_CALLS_PTHREAD_CANCEL, .may_change_address = true },
+	{ "pthread_exit", xr_jump_stub, XR_CALLS_PTHREAD_CANCEL, .may_change_address = true },
 };
 
 void xr_jump_imports_init(void)

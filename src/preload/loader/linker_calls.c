@@ -13,9 +13,9 @@ void xr_linker_calls_watch(const struct xr_image *image, void (*before_lookup)(v
 			   int (*close)(void *handle, struct xr_wrapped next))
 {
 	const struct xr_import_rule rules[] = {
-		{ "dlsym", xr_stub_precede, (uintptr_t)before_lookup, true },
-		{ "dlvsym", xr_stub_precede, (uintptr_t)before_lookup, true },
-		{ "dlclose", xr_stub_wrap, (uintptr_t)close, true },
+		{ "dlsym", xr_stub_precede, (uintptr_t)before_lookup, .may_change_address = true },
+		{ "dlvsym", xr_stub_precede, (uintptr_t)before_lookup, .may_change_address = true },
+		{ "dlclose", xr_stub_wrap, (uintptr_t)close, .may_change_address = true },
 	};
 
 	/* After a failure, the next _init or the exit still finds what is left. */
@@ -26,7 +26,7 @@ bool xr_linker_calls_watch_unload(const struct xr_image *image, const struct xr_
 				  void (*finalize)(void *handle, struct xr_wrapped next))
 {
 	const struct xr_import_rule rule = { "__cxa_finalize", xr_stub_wrap, (uintptr_t)finalize,
-					     true };
+					     .may_change_address = true };
 	uintptr_t target = xr_imports_target(image, rule.name);
 
 	return target && (target == xr_image_symbol(own, rule.name) ||

@@ -40,16 +40,15 @@ static struct xr_import_rule *find_rule(const char *name)
 static void make_rules(void)
 {
 	rule_count = 0;
-	for (uint16_t i = 0; i < XR_MAX_WAIT_CALLS && xr_wait_calls[i].name; i++) {
-		union {
-			struct xr_wait_stub_data fields;
-			uintptr_t word;
-		} data = { xr_wait_stub_data(i) };
+	for (uint32_t i = 0; i < XR_MAX_WAIT_CALLS && xr_wait_calls[i].name; i++) {
+		enum xr_wait_type type = xr_wait_calls[i].type;
+		uint64_t mask = xr_wait_contention_mask(type);
 
-		rules[rule_count++] =
-			(struct xr_import_rule){ xr_wait_calls[i].name,
-						 data.fields.mask ? xr_lock_stub : xr_wait_stub,
-						 data.word, false };
+		rules[rule_count++] = (struct xr_import_rule){
+			xr_wait_calls[i].name,
+			type == XR_WAIT_RWLOCK_UNLOCK ? xr_rwlock_unlock_stub : xr_wait_stub,
+			mask << 32 | i, .tests_first = mask != 0
+		};
 	}
 	for (size_t i = 0; i < ALIASES; i++) {
 		rules[rule_count] = *find_rule(aliases[i][1]);
@@ -125,5 +124,5 @@ bool xr_wait_imports_redirect(const struct xr_image *image, bool is_traced)
 void xr_wait_imports_restore(const struct xr_image *image)
 {
 	xr_imports_restore(image, xr_wait_stub);
-	xr_imports_restore(image, xr_lock_stub);
+	xr_imports_restore(image, xr_rwlock_unlock_stub);
 }

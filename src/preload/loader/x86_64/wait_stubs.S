@@ -1,5 +1,6 @@
 /* The stubs of the blocking library calls: see event/waits.h. Each gets a struct xr_redirect in
- * %r11. The unwind information lets a cancelled thread leave through them. */
+ * %r10, with the call's index in the low half of its data. The unwind information lets a cancelled
+ * thread leave through them. */
 #include "preload/event/waits.h"
 #include "preload/loader/imports.h"
 
@@ -8,8 +9,8 @@
 /* The frame of xr_wait_stub. Its size keeps the stack aligned. */
 #define STACK_ARGUMENT 0 /* the seventh, where the target expects it */
 #define ARGUMENTS 8	 /* the other six, and %rax, which a variadic function reads; later the result */
-#define REDIRECT 64
-#define FRAME 72
+#define REDIRECT 64 /* and after it %r11, which imports.h says to keep */
+#define FRAME 88
 
 .macro BEGIN name
 	.hidden \name
@@ -29,30 +30,31 @@
 	.hidden xr_on_wait, xr_on_wait_return
 	.text
 
-/* No lock function is variadic, so %rax is free. */
-BEGIN xr_lock_stub
-	movzwl XR_REDIRECT_DATA + XR_WAIT_DATA_OFFSET(%r11), %eax
-	mov (%rdi, %rax), %eax
-	test %eax, XR_REDIRECT_DATA + XR_WAIT_DATA_MASK(%r11)
+BEGIN xr_rwlock_unlock_stub
+	cmpl $XR_RWLOCK_WRITE_PHASE | XR_RWLOCK_WRITE_LOCKED, (%rdi)
+	jne xr_wait_stub
+	testb $XR_RWLOCK_FUTEX_USED, XR_RWLOCK_WRITERS_FUTEX(%rdi)
 	jnz xr_wait_stub
-	jmp *XR_REDIRECT_TARGET(%r11)
-FINISH xr_lock_stub
+	jmp *XR_REDIRECT_TARGET(%r10)
+FINISH xr_rwlock_unlock_stub
 
 BEGIN xr_wait_stub
 	sub $FRAME, %rsp
 	.cfi_adjust_cfa_offset FRAME
 	.set offset, ARGUMENTS
-	.irp register, rdi, rsi, rdx, rcx, r8, r9, rax, r11
+	.irp register, rdi, rsi, rdx, rcx, r8, r9, rax, r10, r11
 	mov %\register, offset(%rsp)
 	.set offset, offset + 8
 	.endr
-	movzwl XR_REDIRECT_DATA + XR_WAIT_DATA_INDEX(%r11), %edi
+	mov FRAME + 8(%rsp), %rax
+	mov %rax, STACK_ARGUMENT(%rsp)
+	mov XR_REDIRECT_DATA(%r10), %edi
 	lea ARGUMENTS(%rsp), %rsi
 	lea FRAME(%rsp), %rdx
 	call xr_on_wait
 	test %al, %al
 	.set offset, ARGUMENTS
-	.irp register, rdi, rsi, rdx, rcx, r8, r9, rax, r11
+	.irp register, rdi, rsi, rdx, rcx, r8, r9, rax, r10, r11
 	mov offset(%rsp), %\register
 	.set offset, offset + 8
 	.endr
@@ -60,14 +62,12 @@ BEGIN xr_wait_stub
 	/* With no frame of ours: syscall() may be about to clone the thread. */
 	add $FRAME, %rsp
 	.cfi_adjust_cfa_offset -FRAME
-	jmp *XR_REDIRECT_TARGET(%r11)
+	jmp *XR_REDIRECT_TARGET(%r10)
 	.cfi_adjust_cfa_offset FRAME
-1:	mov FRAME + 8(%rsp), %r10
-	mov %r10, STACK_ARGUMENT(%rsp)
-	call *XR_REDIRECT_TARGET(%r11)
+1:	call *XR_REDIRECT_TARGET(%r10)
 	mov %rax, ARGUMENTS(%rsp)
-	mov REDIRECT(%rsp), %r11
-	movzwl XR_REDIRECT_DATA + XR_WAIT_DATA_INDEX(%r11), %edi
+	mov REDIRECT(%rsp), %r10
+	mov XR_REDIRECT_DATA(%r10), %edi
 	lea FRAME(%rsp), %rsi
 	call xr_on_wait_return
 	mov ARGUMENTS(%rsp), %rax
