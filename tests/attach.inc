@@ -1,3 +1,4 @@
+UNIT_SOURCES += tests/unit/wait_kinds.c
 E2E_TESTS += $(attach_tests)
 STRESS_TESTS += $(attach_tests)
 EXTRA_DIST += tests/attach.sh

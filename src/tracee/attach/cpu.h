@@ -107,6 +107,9 @@ enum xr_wait_kind {
 
 /* What a system call waits for, given its number and its first four arguments. */
 enum xr_wait_kind xr_cpu_wait_kind(long number, const uint64_t arguments[4]);
+
+/* The same for a stopped thread. Unless it is XR_WAIT_EVENT, the call must have blocked: malloc and
+ * fork hold the allocator's locks during futex calls and reads that return at once. */
 enum xr_wait_kind xr_cpu_stopped_wait_kind(const struct user_regs_struct *registers);
 
 /* The system calls that the stub, dlopen and the library make. The last has a NULL name. */

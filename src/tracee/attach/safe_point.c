@@ -65,13 +65,9 @@ static int visit_frame(Dwfl_Frame *frame, void *pointer)
 
 /* An allocator that is not libc's can be inlined, or jump to a function whose name tells nothing.
  * So the stack is not enough: the thread must also be in a wait. */
-static bool is_outside_own_allocator(const struct xr_program *program,
-				     const struct xr_stopped_thread *thread, enum xr_wait_kind wait)
+static bool is_outside_own_allocator(const struct xr_program *program, enum xr_wait_kind wait)
 {
-	if (wait == XR_WAIT_EVENT)
-		return true;
-	return wait != XR_WAIT_NONE && xr_cpu_is_interrupted(&thread->registers) &&
-	       (wait != XR_WAIT_OTHER || program->knows_allocator_code);
+	return wait != XR_WAIT_NONE && (wait != XR_WAIT_OTHER || program->knows_allocator_code);
 }
 
 const char *xr_safe_point_check(const struct xr_program *program,
@@ -93,7 +89,7 @@ const char *xr_safe_point_check(const struct xr_program *program,
 		return "on a stack that is very deep or cannot be unwound";
 	if (walk.inner_libc_frames && wait == XR_WAIT_NONE)
 		return "busy inside libc";
-	if (program->allocator && !is_outside_own_allocator(program, thread, wait))
+	if (program->allocator && !is_outside_own_allocator(program, wait))
 		return "not waiting for input, and so perhaps in the program's own allocator";
 	return NULL;
 }

@@ -142,8 +142,9 @@ enum xr_wait_kind xr_cpu_stopped_wait_kind(const struct user_regs_struct *regist
 {
 	const uint64_t arguments[] = { registers->rdi, registers->rsi, registers->rdx,
 				       registers->r10 };
+	enum xr_wait_kind kind = xr_cpu_wait_kind(xr_cpu_syscall(registers), arguments);
 
-	return xr_cpu_wait_kind(xr_cpu_syscall(registers), arguments);
+	return kind == XR_WAIT_EVENT || xr_cpu_is_interrupted(registers) ? kind : XR_WAIT_NONE;
 }
 
 #define CALL(name)                                                                                 \
