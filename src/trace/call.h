@@ -98,7 +98,8 @@ struct xr_call_visitor {
 	void (*exit)(void *data, struct xr_thread *thread, struct xr_call *call);
 
 	/* A call whose entry was not seen returned. It gets no `enter` or `exit`, and no time in a
-	 * profile. With an empty stack, start_ns is when the thread's unbroken record began. */
+	 * profile. With an empty stack, start_ns is when the thread's unbroken record began,
+	 * unless its sleds were being switched. Otherwise it is end_ns. */
 	void (*stray_exit)(void *data, struct xr_thread *thread, const struct xr_call *call);
 
 	/* Those in the window. With a visitor for them, a call that holds one is kept, however

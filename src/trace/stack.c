@@ -3,7 +3,10 @@
 #include "util/text.h"
 
 enum {
-	FIRST_FRAMES = 16
+	FIRST_FRAMES = 16,
+	/* A generous bound on how long a switch of sleds takes. Its note gives only its end. */
+	SWITCH_NS = 100000000,
+	SWITCH_NS_PER_FUNCTION = 10000,
 };
 
 static void count_open_calls(const struct xr_stack *stack, int step)
@@ -174,6 +177,56 @@ void xr_stack_pop_all(struct xr_call_pass *self, uint32_t flags)
 		xr_stack_pop(self, flags);
 }
 
+static bool lists_id(GBytes *list, uint32_t id)
+{
+	size_t size_bytes;
+	const uint32_t *ids = g_bytes_get_data(list, &size_bytes);
+	size_t low = 0, high = size_bytes / sizeof(*ids);
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (ids[middle] == id)
+			return true;
+		if (ids[middle] < id)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return false;
+}
+
+/* Since when a call that returns now, with no entry and nothing open, is known to have been
+ * running. During a switch, a function's exit sleds are live while its entry sled is not. So a call
+ * that returns then may have begun a moment ago. */
+static uint64_t known_start_ns(const struct xr_call_pass *self, uint32_t id)
+{
+	const struct xr_stack *stack = self->stack;
+	const struct xr_process *process = self->thread->process;
+	uint64_t start_ns = stack->since_ns;
+
+	/* The function may have been off until a switch other than the first. */
+	for (unsigned i = stack->next_patch; i-- > 1;) {
+		const struct xr_patch *patch = &g_array_index(process->patches, struct xr_patch, i);
+
+		if (patch->action == XR_PATCH_ON) {
+			start_ns =
+				CLAMP(xr_process_ns(process, patch->tsc), start_ns, stack->now_ns);
+			break;
+		}
+	}
+	for (unsigned i = stack->next_patch; i < process->patches->len; i++) {
+		const struct xr_patch *patch = &g_array_index(process->patches, struct xr_patch, i);
+
+		if (xr_process_ns(process, patch->tsc) >
+		    stack->now_ns + SWITCH_NS + SWITCH_NS_PER_FUNCTION * patch->functions)
+			break;
+		if (patch->action == XR_PATCH_ON || lists_id(patch->ids, id))
+			return stack->now_ns;
+	}
+	return start_ns;
+}
+
 static void report_stray_exit(struct xr_call_pass *self, struct xr_function *function, uint32_t id,
 			      uint32_t flags)
 {
@@ -182,7 +235,7 @@ static void report_stray_exit(struct xr_call_pass *self, struct xr_function *fun
 	if (stack->top == stack->last)
 		grow(self);
 
-	uint64_t start_ns = stack->top == stack->frames ? stack->since_ns : stack->now_ns;
+	uint64_t start_ns = stack->top == stack->frames ? known_start_ns(self, id) : stack->now_ns;
 	struct xr_call call = { function, xr_in_window(self, start_ns), stack->now_ns, .id = id,
 				.flags = flags | XR_CALL_REOPENED };
 
@@ -209,25 +262,6 @@ void xr_stack_exit(struct xr_call_pass *self, uint32_t id, uint32_t flags)
 	while (self->stack->top->function != function)
 		xr_stack_pop(self, XR_CALL_UNWOUND);
 	xr_stack_pop(self, flags);
-}
-
-static bool lists_id(GBytes *list, uint32_t id)
-{
-	size_t size_bytes;
-	const uint32_t *ids = g_bytes_get_data(list, &size_bytes);
-	size_t low = 0, high = size_bytes / sizeof(*ids);
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (ids[middle] == id)
-			return true;
-		if (ids[middle] < id)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return false;
 }
 
 uint64_t xr_stack_next_patch_tsc(const struct xr_call_pass *self)

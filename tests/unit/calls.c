@@ -86,6 +86,32 @@ START_TEST(a_function_that_is_switched_off_takes_no_later_calls_under_it)
 }
 END_TEST
 
+static void keep_duration(void *duration_ns, struct xr_thread *thread, const struct xr_call *call)
+{
+	(void)thread;
+	*(uint64_t *)duration_ns = xr_call_duration_ns(call);
+}
+
+static uint64_t stray_duration_ns(const char *script)
+{
+	struct xr_trace *trace = script_open(script, everything);
+	uint64_t duration_ns = UINT64_MAX;
+
+	ck_assert(xr_calls_read(trace, &(struct xr_call_visitor){ .stray_exit = keep_duration },
+				&duration_ns, NULL));
+	xr_trace_close(trace);
+	return duration_ns;
+}
+
+START_TEST(an_exit_during_a_switch_is_not_taken_for_a_long_call)
+{
+	ck_assert_uint_eq(stray_duration_ns("+b -b -a"), 20);
+	ck_assert_uint_eq(stray_duration_ns("off-soon:b +b -b -a"), 20);
+	ck_assert_uint_eq(stray_duration_ns("off-soon:ab +b -b -a"), 0);
+	ck_assert_uint_eq(stray_duration_ns("off-soon:b off-soon:a +b -b -a"), 0);
+}
+END_TEST
+
 START_TEST(a_tid_that_is_used_again_starts_a_new_stack)
 {
 	expect("serial:0 +a serial:1 +b -b", "a( 0 open) | b( 10)");
@@ -302,6 +328,7 @@ END_TEST
 XR_SUITE(calls, calls_nest_and_threads_stay_apart, a_tail_call_is_its_callers_sibling,
 	 exits_out_of_order_leave_sensible_stacks, no_call_spans_a_gap,
 	 a_function_that_is_switched_off_takes_no_later_calls_under_it,
+	 an_exit_during_a_switch_is_not_taken_for_a_long_call,
 	 a_tid_that_is_used_again_starts_a_new_stack, parts_are_one_stream_and_each_stands_alone,
 	 selectors_choose_calls, a_thread_is_chosen_by_a_name_that_it_gets_late,
 	 an_annotation_keeps_a_short_call, recursion_counts_once_and_self_times_add_up,

@@ -77,15 +77,17 @@ static char **put_functions(struct writer *writer, char **words)
 	return words;
 }
 
-static void put_patch(struct writer *writer, enum xr_patch_action action, const char *letters)
+static void put_patch(struct writer *writer, enum xr_patch_action action, const char *letters,
+		      uint64_t delay_ticks)
 {
 	uint32_t ids[26];
 	size_t count = 0;
 
 	for (; letters[count]; count++)
 		ids[count] = id_of(writer, letters[count]);
-	put_note(writer, (struct xr_note){ XR_NOTE_PATCH, NUMBERS(action, writer->tsc + 1, count),
-					   ids, count * sizeof(ids[0]) });
+	put_note(writer,
+		 (struct xr_note){ XR_NOTE_PATCH, NUMBERS(action, writer->tsc + delay_ticks, count),
+				   ids, count * sizeof(ids[0]) });
 }
 
 static void put_word(struct writer *writer, const char *word)
@@ -97,7 +99,9 @@ static void put_word(struct writer *writer, const char *word)
 	if (g_str_has_prefix(word, "thread:")) {
 		writer->tid = (uint32_t)number;
 	} else if (g_str_has_prefix(word, "off:") || g_str_has_prefix(word, "mute:")) {
-		put_patch(writer, *word == 'o' ? XR_PATCH_OFF : XR_PATCH_MUTED, text);
+		put_patch(writer, *word == 'o' ? XR_PATCH_OFF : XR_PATCH_MUTED, text, 1);
+	} else if (g_str_has_prefix(word, "off-soon:")) {
+		put_patch(writer, XR_PATCH_OFF, text, UINT64_C(10) * STEP_TICKS);
 	} else if (g_str_has_prefix(word, "part:") || g_str_has_prefix(word, "found:")) {
 		writer->events -= number;
 		put_note(writer, (struct xr_note){ XR_NOTE_REOPEN, NUMBERS(number, *word == 'f'),

@@ -5,6 +5,7 @@
  *	thread:N	the events' tid from here on	name:TEXT	the thread's name
  *	serial:N	a new thread takes the tid	gap:N		N events are lost
  *	part:N found:N	N entries are reopened		off:ab mute:ab	a patch change
+ *	off-soon:ab	one that ends ten events later
  *	trigger:a	warn:TEXT	junk (bytes that are no block) */
 #ifndef XR_TESTS_SCRIPT_H
 #define XR_TESTS_SCRIPT_H
