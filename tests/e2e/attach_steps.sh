@@ -163,3 +163,22 @@ dlclose_waits_for_a_stopped_patcher_of_a_library_loaded() {
 }
 check dlclose_waits_for_a_stopped_patcher_of_a_library_loaded before
 check dlclose_waits_for_a_stopped_patcher_of_a_library_loaded after
+
+a_thread_that_is_cancelled_while_it_loads_the_library_finishes_first() {
+	local xrayctl
+
+	build cancels_reader.c
+	start_xrayd
+	start ./cancels_reader
+	ask ready
+	arm load-chosen
+	xrayctl on "$pid" &
+	xrayctl=$!
+	reached load-chosen
+	ask cancel
+	resume load-chosen
+	wait "$xrayctl"
+	finish
+	collected
+}
+check a_thread_that_is_cancelled_while_it_loads_the_library_finishes_first

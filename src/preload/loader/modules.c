@@ -500,24 +500,24 @@ static bool begin_close(void)
 	return true;
 }
 
-/* Whether the list must be read again after a dlclose() of the object at `closed`. Reading it takes
- * a lock that fork() does not reset, and that a dlclose() which unloads nothing does not take. */
-static bool must_relist(uintptr_t closed)
+/* Whether the list must be read again after a dlclose(). Reading it takes a lock that fork() does
+ * not reset, and that a dlclose() which unloads nothing does not take. */
+static bool must_relist(void)
 {
 	for (size_t i = 0; i < object_count; i++) {
-		if (objects[i].unloads_silently)
+		if (objects[i].unloads_silently || !xr_text_is_loaded(objects[i].start))
 			return true;
 	}
-	return !__GLIBC_PREREQ(2, 35) || !xr_text_is_loaded(closed);
+	return !__GLIBC_PREREQ(2, 35); /* before which nothing tells that an object has gone */
 }
 
 /* Those that are still there may have missed a switch, so they are patched again. */
-static void end_close(uintptr_t closed)
+static void end_close(void)
 {
 	int saved_errno = errno;
 
 	lock_loader();
-	if (must_relist(closed)) {
+	if (must_relist()) {
 		unlock_loader();
 		lock_and_relist(false);
 	}
@@ -533,16 +533,14 @@ static void end_close(uintptr_t closed)
 
 static int close_object(void *handle, struct xr_wrapped next)
 {
-	uintptr_t closed = handle ? (uintptr_t)((struct link_map *)handle)->l_ld : 0;
-
 	if (handle && !is_known(handle))
-		xr_linker_calls_run_locked(scan_late, closed);
+		xr_linker_calls_run_locked(scan_late, (uintptr_t)((struct link_map *)handle)->l_ld);
 
 	bool has_begun = !is_disabled && begin_close();
 	int result = xr_wrapped_call(handle, next);
 
 	if (has_begun)
-		end_close(closed);
+		end_close();
 	return result;
 }
 
@@ -550,15 +548,20 @@ static int close_object(void *handle, struct xr_wrapped next)
 static void scan(uintptr_t initialising, uintptr_t used)
 {
 	int saved_errno = errno;
-	int cancel_state;
+	int cancel_state = PTHREAD_CANCEL_ENABLE;
+	bool is_attaching = !past_startup && xr_attached_options();
 
 	/* An object that does not need libc can be initialised before it. */
-	if (!past_startup && !xr_attached_options() && (!environ || xr_attached_is_pending()))
+	if (!past_startup && !is_attaching && (!environ || xr_attached_is_pending()))
 		return;
 	if (is_disabled || !lock_and_relist(!initialising))
 		return;
-	/* dlopen() is no cancellation point, but some of what we call is. */
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+	/* dlopen() is no cancellation point, but some of what we call is, unless we are attaching.
+	 * That thread may come from a blocking call, in which glibc cancels asynchronously: it
+	 * would end as soon as we enabled cancellation again, with the dynamic linker's lock held.
+	 */
+	if (!is_attaching)
+		pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 	xr_message_init();
 	/* Even with no sleds, a forked child must not inherit another thread's loader lock. */
 	if (!past_startup)
@@ -583,7 +586,7 @@ static void scan(uintptr_t initialising, uintptr_t used)
 			xr_linker_calls_watch_unload(&objects[i].image, own_image(), finalize);
 		objects[i].inspected = true;
 		/* What we find on attaching has run its _init already. */
-		objects[i].initialised |= !past_startup && xr_attached_options();
+		objects[i].initialised |= is_attaching;
 	}
 	for (size_t i = 0; i < object_count; i++) {
 		if (objects[i].published && xr_config.started)
@@ -599,7 +602,8 @@ static void scan(uintptr_t initialising, uintptr_t used)
 		xr_selection_end_startup();
 	past_startup = true;
 	unlock_loader();
-	pthread_setcancelstate(cancel_state, NULL);
+	if (!is_attaching)
+		pthread_setcancelstate(cancel_state, NULL);
 	errno = saved_errno;
 }
 
