@@ -15,6 +15,8 @@ libxraypreload_la_SOURCES = \
 	src/preload/loader/message.c src/preload/loader/message.h \
 	src/preload/loader/module_table.c src/preload/loader/module_table.h \
 	src/preload/loader/modules.c src/preload/loader/modules.h \
+	src/preload/loader/object_tracing.c src/preload/loader/object_tracing.h \
+	src/preload/loader/objects.c src/preload/loader/objects.h \
 	src/preload/loader/selection.c src/preload/loader/selection.h \
 	src/preload/loader/signals.c src/preload/loader/signals.h \
 	src/preload/loader/slot_uses.h src/preload/loader/x86_64/slot_uses.c \

@@ -1,6 +1,6 @@
 /* module_table.h: the library's side of the module table, which gives out function ids and tells
  * the collector what is loaded where. The library keeps a private table, which a forked child
- * inherits, and copies each change to the segment. The caller holds the loader lock (modules.c). */
+ * inherits, and copies each change to the segment. The caller holds the loader lock (objects.h). */
 #ifndef XR_PRELOAD_LOADER_MODULE_TABLE_H
 #define XR_PRELOAD_LOADER_MODULE_TABLE_H
 

@@ -1,6 +1,6 @@
 /* selection.h: patches a newly loaded module to follow the selection, which says what functions
  * should be live. The library cannot read function names, so with `only` or `skip` it asks the
- * worker, and waits a bounded time for the answer. The caller holds the loader lock (modules.c). */
+ * worker, and waits a bounded time for the answer. The caller holds the loader lock (objects.h). */
 #ifndef XR_PRELOAD_LOADER_SELECTION_H
 #define XR_PRELOAD_LOADER_SELECTION_H
 

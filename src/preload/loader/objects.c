@@ -1,0 +1,201 @@
+#include "preload/loader/objects.h"
+
+#include "preload/event/hooks.h"
+#include "preload/event/sys.h"
+#include "preload/event/wait_switch.h"
+#include "preload/loader/module_table.h"
+#include "preload/loader/namespaces.h"
+#include "preload/loader/text.h"
+#include "preload/loader/wait_imports.h"
+
+#include <errno.h>
+#include <sys/auxv.h>
+
+struct xr_object xr_objects[XR_MAX_OBJECTS];
+size_t xr_object_count;
+struct xr_loader_state xr_loader;
+
+static unsigned long long loads_seen, unloads_seen; /* as the linker counts them */
+static uint64_t holders_signal_mask;
+static _Atomic unsigned times_locked;
+
+bool xr_loader_lock(void)
+{
+	uint32_t self = (uint32_t)xr_sys(gettid);
+
+	for (;;) {
+		uint32_t holder = 0;
+		uint64_t mask =
+			xr_sys_block_signals_but(XR_SIGNAL_BIT(SIGSEGV) | XR_SIGNAL_BIT(SIGSYS));
+
+		if (atomic_compare_exchange_strong(&xr_process.loader, &holder, self)) {
+			holders_signal_mask = mask;
+			atomic_fetch_add(&times_locked, 1);
+			return true;
+		}
+		xr_sys_restore_signals(mask);
+		if (holder == self)
+			return false;
+		xr_sys_wait(&xr_process.loader, holder, 1);
+	}
+}
+
+void xr_objects_switch_waits(void)
+{
+	bool are_wanted = xr_waits_are_wanted();
+
+	if (xr_process.closes_under_way)
+		return;
+	for (struct xr_object *object = xr_objects; object < xr_objects + xr_object_count;
+	     object++) {
+		if (object->waits_redirected == are_wanted || object->finalized ||
+		    !object->inspected || (uintptr_t)xr_objects - object->start < object->size ||
+		    !xr_text_is_loaded(object->start))
+			continue;
+		if (!are_wanted)
+			xr_wait_imports_restore(&object->image);
+		object->waits_redirected =
+			are_wanted && xr_wait_imports_redirect(&object->image, object->module);
+	}
+	xr_config.waits_redirected = are_wanted;
+}
+
+void xr_loader_unlock(void)
+{
+	uint64_t mask = holders_signal_mask;
+
+	if (xr_config.started && xr_loader.past_startup &&
+	    (xr_config.waits_redirected || xr_waits_are_wanted()))
+		xr_objects_switch_waits();
+	atomic_store(&xr_process.loader, 0);
+	xr_sys_restore_signals(mask);
+}
+
+struct xr_object *xr_object_at(uintptr_t address)
+{
+	for (struct xr_object *object = xr_objects; object < xr_objects + xr_object_count;
+	     object++) {
+		if (address - object->start < object->size)
+			return object;
+	}
+	return NULL;
+}
+
+const struct xr_image *xr_objects_own_image(void)
+{
+	return &xr_object_at((uintptr_t)xr_objects)->image;
+}
+
+void xr_object_forget(struct xr_object *object)
+{
+	if (object->module)
+		xr_module_entry_set_unloaded(object->module);
+	if (object->module && object->module->flags & XR_MODULE_HOOKED)
+		xr_hooks_remove(object->module);
+	if (object->island_bytes)
+		xr_sys(munmap, object->target.island, object->island_bytes);
+	object->module = NULL;
+	object->island_bytes = 0;
+	object->inspected = object->jumps_redirected = object->unloads_silently = false;
+	object->waits_redirected = object->finalized = false;
+}
+
+static uint64_t hash(const char *text)
+{
+	uint64_t sum = 0;
+
+	while (*text)
+		sum = (sum ^ (uint8_t)*text++) * UINT64_C(0x100000001b3);
+	return sum;
+}
+
+static void list_image(const struct xr_image *image, bool in_other_namespace)
+{
+	uint64_t name_hash = hash(image->name);
+	uintptr_t start;
+	size_t size = xr_image_span(image, &start), i = 0;
+
+	while (i < xr_object_count &&
+	       (xr_objects[i].image.bias != image->bias || xr_objects[i].name_hash != name_hash))
+		i++;
+	if (i == XR_MAX_OBJECTS || (start && start == getauxval(AT_SYSINFO_EHDR)))
+		return;
+	if (i == xr_object_count)
+		xr_objects[xr_object_count++] = (struct xr_object){ .name_hash = name_hash };
+	xr_objects[i].image = *image;
+	xr_objects[i].start = start;
+	xr_objects[i].size = size;
+	xr_objects[i].listed = true;
+	xr_objects[i].in_other_namespace = in_other_namespace;
+}
+
+static void list_from_other_namespace(const struct xr_image *image)
+{
+	list_image(image, true);
+}
+
+struct list_walk {
+	bool is_first;
+	bool is_forced;
+};
+
+/* Only copies the linker's entry, because the linker's lock is held and unwinding in other threads
+ * needs it. The loader lock is taken inside that one, in the same order as when a handler patches
+ * during the program's own dl_iterate_phdr(). */
+static int list_object(struct dl_phdr_info *info, size_t size, void *argument)
+{
+	const struct xr_image image = { info->dlpi_addr, info->dlpi_phdr, info->dlpi_phnum,
+					info->dlpi_name };
+	struct list_walk *walk = argument;
+
+	(void)size;
+	if (!walk->is_first) {
+		list_image(&image, false);
+		return 0;
+	}
+	if (!xr_loader_lock())
+		return -EDEADLK;
+	if (!walk->is_forced && loads_seen == info->dlpi_adds && unloads_seen == info->dlpi_subs)
+		return 1;
+	loads_seen = info->dlpi_adds;
+	unloads_seen = info->dlpi_subs;
+	for (size_t i = 0; i < xr_object_count; i++)
+		xr_objects[i].listed = false;
+	walk->is_first = false;
+	list_image(&image, false);
+	xr_namespaces_list(&image, list_from_other_namespace);
+	return 0;
+}
+
+bool xr_objects_lock_and_relist(bool is_forced)
+{
+	struct list_walk walk = { true, is_forced };
+	size_t kept = 0;
+
+	if (dl_iterate_phdr(list_object, &walk) < 0)
+		return false;
+	for (size_t i = 0; i < xr_object_count; i++) {
+		if (xr_objects[i].listed)
+			xr_objects[kept++] = xr_objects[i];
+		else
+			xr_object_forget(&xr_objects[i]);
+	}
+	xr_object_count = kept;
+	return true;
+}
+
+bool xr_object_is_known(const struct link_map *handle)
+{
+	/* Sequentially consistent: a holder that we do not see here counts itself before it writes.
+	 */
+	unsigned before = atomic_load(&times_locked);
+
+	if (atomic_load(&xr_process.loader) || xr_process.closes_under_way)
+		return false;
+
+	const struct xr_object *object = xr_object_at((uintptr_t)handle->l_ld);
+	bool found = object && object->inspected && object->name_hash == hash(handle->l_name);
+
+	atomic_thread_fence(memory_order_acquire);
+	return found && atomic_load(&times_locked) == before;
+}
