@@ -109,10 +109,13 @@ static const char *simulate(struct simulation self)
 	const uint64_t process[XR_PROCESS_NUMBERS] = { [XR_PROCESS_PID] = 1,
 						       [XR_PROCESS_START_TSC] = START_TSC,
 						       [XR_PROCESS_MODE] = self.is_flight };
-	g_autoptr(GByteArray) notes = self.notes = g_byte_array_new();
-	g_autoptr(GByteArray) events = self.events = g_byte_array_new();
-	g_autoptr(GByteArray) file = self.file = g_byte_array_new();
+	g_autoptr(GByteArray) notes = g_byte_array_new();
+	g_autoptr(GByteArray) events = g_byte_array_new();
+	g_autoptr(GByteArray) file = g_byte_array_new();
 
+	self.notes = notes;
+	self.events = events;
+	self.file = file;
 	g_byte_array_append(file, (const uint8_t *)&header, sizeof(header));
 	put_note(&self, (struct xr_note){ XR_NOTE_PROCESS, XR_PROCESS_NUMBERS, process, NULL, 0 });
 	for (unsigned call = 0; call <= BUSY_CALLS; call++) {
