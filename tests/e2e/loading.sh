@@ -148,3 +148,15 @@ a_child_may_use_a_library_while_its_parent_does() {
 check a_child_may_use_a_library_while_its_parent_does close -fno-xray-instrument
 check a_child_may_use_a_library_while_its_parent_does iterate -fno-xray-instrument
 check a_child_may_use_a_library_while_its_parent_does close
+
+a_wrapper_of_dlopen_may_make_up_its_handles() {
+	echo 'void *dlopen(const char *path, int flags) { return (void *)8; }
+		void *dlvsym(void *handle, const char *name, const char *version) { return handle; }
+		int dlclose(void *handle) { return 7; }' >wrapper.c
+	echo '#include <dlfcn.h>
+		int main(void) { return dlclose(dlvsym(dlopen("any", RTLD_NOW), "any", "1")); }' >wrapped.c
+	compile "$CLANG" -shared -fPIC wrapper.c -o libwrapper.so
+	compile "$CLANG" -D_GNU_SOURCE wrapped.c ./libwrapper.so -o wrapped
+	expect_status 7 traced ./wrapped
+}
+check a_wrapper_of_dlopen_may_make_up_its_handles

@@ -84,10 +84,22 @@ static void end_close(void)
 	errno = saved_errno;
 }
 
+static void scan_before_close(uintptr_t handle)
+{
+	if (!xr_objects_lock_and_relist(true))
+		return;
+
+	const struct xr_object *object = xr_object_with_handle((void *)handle);
+	uintptr_t used = object ? object->start : 0;
+
+	xr_loader_unlock();
+	scan_late(used);
+}
+
 static int close_object(void *handle, struct xr_wrapped next)
 {
 	if (handle && needs_scan(handle))
-		xr_linker_calls_run_locked(scan_late, (uintptr_t)((struct link_map *)handle)->l_ld);
+		xr_linker_calls_run_locked(scan_before_close, (uintptr_t)handle);
 
 	bool has_begun = !xr_loader.is_disabled && begin_close();
 	int result = xr_wrapped_call(handle, next);

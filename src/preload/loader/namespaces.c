@@ -5,7 +5,8 @@
 
 #if __GLIBC_PREREQ(2, 35)
 
-static void list_one(const struct link_map *map, void (*add)(const struct xr_image *image))
+static void list_one(const struct link_map *map,
+		     void (*add)(const struct xr_image *image, const struct link_map *handle))
 {
 	struct dl_find_object found;
 
@@ -18,11 +19,12 @@ static void list_one(const struct link_map *map, void (*add)(const struct xr_ima
 	if (found.dlfo_link_map == map && memcmp(file->e_ident, ELFMAG, SELFMAG) == 0)
 		add(&(struct xr_image){ map->l_addr,
 					(const Elf64_Phdr *)((const char *)file + file->e_phoff),
-					file->e_phnum, map->l_name });
+					file->e_phnum, map->l_name },
+		    map);
 }
 
 void xr_namespaces_list(const struct xr_image *executable,
-			void (*add)(const struct xr_image *image))
+			void (*add)(const struct xr_image *image, const struct link_map *handle))
 {
 	/* Not the symbol _r_debug, of which the executable may have a stale copy. */
 	const struct r_debug_extended *space = (void *)xr_image_dynamic_value(executable, DT_DEBUG);
@@ -38,7 +40,7 @@ void xr_namespaces_list(const struct xr_image *executable,
 #else
 
 void xr_namespaces_list(const struct xr_image *executable,
-			void (*add)(const struct xr_image *image))
+			void (*add)(const struct xr_image *image, const struct link_map *handle))
 {
 	(void)executable;
 	(void)add;

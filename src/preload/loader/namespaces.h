@@ -9,6 +9,6 @@
 /* Call it from a callback of dl_iterate_phdr(), whose lock keeps the lists as they are. It leaves
  * out an object that is still being loaded. */
 void xr_namespaces_list(const struct xr_image *executable,
-			void (*add)(const struct xr_image *image));
+			void (*add)(const struct xr_image *image, const struct link_map *handle));
 
 #endif

@@ -81,6 +81,15 @@ struct xr_object *xr_object_at(uintptr_t address)
 	return NULL;
 }
 
+struct xr_object *xr_object_with_handle(const void *handle)
+{
+	for (size_t i = 0; i < xr_object_count; i++) {
+		if (xr_objects[i].handle == handle)
+			return &xr_objects[i];
+	}
+	return NULL;
+}
+
 const struct xr_image *xr_objects_own_image(void)
 {
 	return &xr_object_at((uintptr_t)xr_objects)->image;
@@ -109,7 +118,8 @@ static uint64_t hash(const char *text)
 	return sum;
 }
 
-static void list_image(const struct xr_image *image, bool in_other_namespace)
+static void list_image(const struct xr_image *image, const struct link_map *handle,
+		       bool in_other_namespace)
 {
 	uint64_t name_hash = hash(image->name);
 	uintptr_t start;
@@ -123,15 +133,25 @@ static void list_image(const struct xr_image *image, bool in_other_namespace)
 	if (i == xr_object_count)
 		xr_objects[xr_object_count++] = (struct xr_object){ .name_hash = name_hash };
 	xr_objects[i].image = *image;
+	xr_objects[i].handle = handle;
 	xr_objects[i].start = start;
 	xr_objects[i].size = size;
 	xr_objects[i].listed = true;
 	xr_objects[i].in_other_namespace = in_other_namespace;
 }
 
-static void list_from_other_namespace(const struct xr_image *image)
+static void list_from_other_namespace(const struct xr_image *image, const struct link_map *handle)
 {
-	list_image(image, true);
+	list_image(image, handle, true);
+}
+
+static void list_from_own_namespace(const struct xr_image *image)
+{
+	const struct link_map *handle = _r_debug.r_map;
+
+	while (handle && (handle->l_addr != image->bias || handle->l_name != image->name))
+		handle = handle->l_next;
+	list_image(image, handle, false);
 }
 
 struct list_walk {
@@ -150,7 +170,7 @@ static int list_object(struct dl_phdr_info *info, size_t size, void *argument)
 
 	(void)size;
 	if (!walk->is_first) {
-		list_image(&image, false);
+		list_from_own_namespace(&image);
 		return 0;
 	}
 	if (!xr_loader_lock())
@@ -162,7 +182,7 @@ static int list_object(struct dl_phdr_info *info, size_t size, void *argument)
 	for (size_t i = 0; i < xr_object_count; i++)
 		xr_objects[i].listed = false;
 	walk->is_first = false;
-	list_image(&image, false);
+	list_from_own_namespace(&image);
 	xr_namespaces_list(&image, list_from_other_namespace);
 	return 0;
 }
@@ -193,7 +213,7 @@ bool xr_object_is_known(const struct link_map *handle)
 	if (atomic_load(&xr_process.loader) || xr_process.closes_under_way)
 		return false;
 
-	const struct xr_object *object = xr_object_at((uintptr_t)handle->l_ld);
+	const struct xr_object *object = xr_object_with_handle(handle);
 	bool found = object && object->inspected && object->name_hash == hash(handle->l_name);
 
 	atomic_thread_fence(memory_order_acquire);

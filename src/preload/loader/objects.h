@@ -15,6 +15,7 @@ enum {
 /* One entry of the dynamic linker's list, with sleds or without. */
 struct xr_object {
 	struct xr_image image;
+	const struct link_map *handle; /* as dlopen() returns it */
 	uint64_t name_hash;
 	uintptr_t start; /* `image` points into the object, so it is no use once that has gone */
 	size_t size;
@@ -58,6 +59,10 @@ void xr_objects_switch_waits(void);
 /* The object that holds the address, or NULL. */
 struct xr_object *xr_object_at(uintptr_t address);
 
+/* The object that has the handle, or NULL. It does not read the handle, which a library that wraps
+ * dlopen() may have made up. */
+struct xr_object *xr_object_with_handle(const void *handle);
+
 /* This library's. */
 const struct xr_image *xr_objects_own_image(void);
 
@@ -69,7 +74,7 @@ void xr_object_forget(struct xr_object *object);
 bool xr_objects_lock_and_relist(bool is_forced);
 
 /* Takes no lock, so that dlsym() stays quick and makes no system call. It answers "no" if the list
- * may be changing, or may hold an object that has gone. A handle is a struct link_map. */
+ * may be changing, or may hold an object that has gone. */
 bool xr_object_is_known(const struct link_map *handle);
 
 #endif
