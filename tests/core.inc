@@ -18,4 +18,4 @@ E2E_TESTS += tests/e2e/imports.sh
 E2E_TESTS += tests/e2e/causes.sh tests/e2e/loading.sh
 E2E_TESTS += tests/e2e/unwinding.sh
 UNIT_SOURCES += tests/unit/call_stacks.c
-E2E_TESTS += tests/e2e/waits.sh tests/e2e/locks.sh
+E2E_TESTS += tests/e2e/waits.sh tests/e2e/locks.sh tests/e2e/scheduler.sh

@@ -13,6 +13,8 @@ libanalysis_a_SOURCES = \
 	src/analysis/merge.c src/analysis/merge.h \
 	src/analysis/outline.c src/analysis/outline.h \
 	src/analysis/profile.c src/analysis/profile.h \
+	src/analysis/reason.c src/analysis/reason.h \
 	src/analysis/runs.c src/analysis/runs.h \
 	src/analysis/slowest.c src/analysis/slowest.h \
-	src/analysis/verdict.c src/analysis/verdict.h
+	src/analysis/verdict.c src/analysis/verdict.h \
+	src/analysis/weights.c src/analysis/weights.h

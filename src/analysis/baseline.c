@@ -87,6 +87,8 @@ static bool read_figure(const struct xr_runs *runs, json_object *object, int fig
 {
 	bool is_percentile = xr_figure_is_percentile(figure);
 
+	if (figure == XR_METRIC_CPU && runs->lacks_cpu_time)
+		return true;
 	if (runs->count > 1) {
 		/* A function with no "by_run" was only seen to return, and so has no time. */
 		return number_member(object, "calls") + number_member(object, "total_ns") == 0 ||
@@ -143,6 +145,8 @@ static bool read_report(struct xr_runs *runs, json_object *root, const char *pat
 	runs->count_unknown = !(summed >= 1);
 	summed = runs->count_unknown ? 1 : summed;
 	xr_runs_init(runs, by_run ? (unsigned)summed : 1);
+	runs->lacks_cpu_time =
+		!json_object_get_boolean(member(root, "cpu_time_known", json_type_boolean));
 	runs->traced_ns[0] = number_member(root, "traced_ns") / summed;
 	if (by_run && !(read_by_run(root, "start_ns", false, runs->count, runs->start_ns) &&
 			read_by_run(root, "traced_ns", false, runs->count, runs->traced_ns)))

@@ -4,7 +4,8 @@
 #include "util/slots.h"
 
 enum {
-	TAIL_CALL_NS = 2000, /* a tail call reaches a lock function sooner */
+	TAIL_CALL_NS =
+		10000, /* a tail call reaches a lock function sooner, even with cold caches */
 };
 
 /* A thread's latest call, if it ended with a tail call. */

@@ -19,7 +19,16 @@ void xr_profile_grow(struct xr_profile *profile, uint32_t index)
 	profile->count = count;
 }
 
-void xr_profile_add_exit(void *data, struct xr_thread *thread G_GNUC_UNUSED, struct xr_call *call)
+static __attribute__((noinline)) void
+add_split(struct xr_stats *stats, const struct xr_thread *thread, const struct xr_call *call)
+{
+	const struct xr_time_split split = xr_schedule_split(thread, call->start_ns, call->end_ns);
+
+	if (!(call->flags & XR_CALL_RECURSIVE))
+		xr_time_split_add(&stats->split, &split);
+}
+
+void xr_profile_add_exit(void *data, struct xr_thread *thread, struct xr_call *call)
 {
 	struct xr_profile *profile = data;
 	struct xr_stats *stats = xr_profile_stats(profile, call->function);
@@ -27,6 +36,11 @@ void xr_profile_add_exit(void *data, struct xr_thread *thread G_GNUC_UNUSED, str
 
 	stats->total_ns += call->flags & XR_CALL_RECURSIVE ? 0 : duration_ns;
 	stats->self_ns += call->self_ns;
+	if (G_UNLIKELY(thread->process->schedule))
+		add_split(stats, thread, call);
+	else
+		stats->split.ns[XR_TIME_UNKNOWN] +=
+			call->flags & XR_CALL_RECURSIVE ? 0 : duration_ns;
 	if (G_LIKELY(!(call->flags & XR_CALL_PARTIAL))) {
 		stats->calls++;
 		xr_histogram_add(&stats->durations, duration_ns, &profile->budget);
@@ -97,6 +111,11 @@ uint64_t xr_stats_value(struct xr_stats *stats, enum xr_metric metric)
 					       metric == XR_METRIC_P50 ? 50 : 99);
 	if (metric == XR_METRIC_SELF || metric == XR_METRIC_TOTAL)
 		return metric == XR_METRIC_SELF ? stats->self_ns : stats->total_ns;
+	if (metric == XR_METRIC_CPU)
+		return stats->split.ns[XR_TIME_COMPUTING];
+	if (metric == XR_METRIC_BLOCKED || metric == XR_METRIC_PREEMPTED)
+		return stats->split
+			.ns[metric == XR_METRIC_BLOCKED ? XR_TIME_BLOCKED : XR_TIME_PREEMPTED];
 	return metric == XR_METRIC_CALLS ? stats->calls : stats->durations.max;
 }
 
@@ -107,6 +126,15 @@ uint64_t xr_stats_sum(const GPtrArray *rows, enum xr_metric metric)
 	for (unsigned i = 0; i < rows->len; i++)
 		sum += xr_stats_value(rows->pdata[i], metric);
 	return sum;
+}
+
+bool xr_stats_know_cpu_time(const GPtrArray *rows)
+{
+	uint64_t unknown_ns = 0;
+
+	for (unsigned i = 0; i < rows->len; i++)
+		unknown_ns += ((const struct xr_stats *)rows->pdata[i])->split.ns[XR_TIME_UNKNOWN];
+	return unknown_ns <= xr_stats_sum(rows, XR_METRIC_TOTAL) / 100;
 }
 
 static int largest_first(const void *left, const void *right, void *metric)

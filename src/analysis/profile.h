@@ -4,16 +4,21 @@
 #define XR_ANALYSIS_PROFILE_H
 
 #include "trace/calls.h"
+#include "trace/schedule.h"
 #include "util/histogram.h"
 
-/* A figure that functions are sorted or compared by. The last three are of one call's duration. */
+/* A figure that functions are sorted or compared by. The percentiles and the maximum are of one
+ * call's duration. */
 enum xr_metric {
 	XR_METRIC_SELF,
 	XR_METRIC_TOTAL,
+	XR_METRIC_CPU, /* like the last two, it includes callees */
 	XR_METRIC_CALLS,
 	XR_METRIC_P50,
 	XR_METRIC_P99,
 	XR_METRIC_MAX,
+	XR_METRIC_BLOCKED,
+	XR_METRIC_PREEMPTED,
 };
 
 struct xr_stats {
@@ -21,6 +26,7 @@ struct xr_stats {
 	uint64_t calls;	   /* whose entry was seen, whether or not they returned */
 	uint64_t total_ns; /* a recursive call is counted once, in its outermost call */
 	uint64_t self_ns;
+	struct xr_time_split split; /* of total_ns, but for the time that fibers were suspended */
 	struct xr_histogram durations; /* of the calls that are not XR_CALL_PARTIAL */
 	uint64_t unfinished_calls;
 	uint64_t calls_without_entry; /* reopened calls, and stray exits */
@@ -67,6 +73,9 @@ uint64_t xr_stats_value(struct xr_stats *stats, enum xr_metric metric);
 uint64_t xr_stats_sum(const GPtrArray *rows, enum xr_metric metric);
 void xr_stats_sort(GPtrArray *rows, enum xr_metric metric);
 void xr_stats_sort_by_name(GPtrArray *rows);
+
+/* Whether the state of the threads is known for 99% of the rows' time. */
+bool xr_stats_know_cpu_time(const GPtrArray *rows);
 
 /* Estimates the share, from 0 to 1, of the threads' time that went into recording events. Call it
  * after a pass. It covers all calls, selected or not, and is 0 if the trace does not say. */

@@ -5,7 +5,8 @@
 #include <math.h>
 
 const char *const xr_figure_keys[XR_FIGURES] = {
-	"self_ns", "total_ns", "calls", "p50_ns", "p99_ns", "capped_self_ns", "capped_total_ns",
+	"self_ns", "total_ns", "cpu_ns",	 "calls",
+	"p50_ns",  "p99_ns",   "capped_self_ns", "capped_total_ns",
 };
 
 /* The values that one function's capped times are made from, one for each call. */
@@ -109,6 +110,7 @@ static void add_run(struct xr_runs *runs, unsigned index, const struct run_profi
 	g_autoptr(GPtrArray) rows = xr_profile_rows(&run->profile);
 
 	runs->start_ns[index] = (double)run->start_ns;
+	runs->lacks_cpu_time |= !xr_stats_know_cpu_time(rows);
 	runs->traced_ns[index] = (double)xr_stats_sum(rows, XR_METRIC_SELF);
 	for (unsigned i = 0; i < rows->len; i++) {
 		struct xr_stats *stats = rows->pdata[i];

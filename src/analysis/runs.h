@@ -29,10 +29,11 @@ struct xr_function_runs {
 /* Start from all zeroes. */
 struct xr_runs {
 	unsigned count;
-	double *start_ns;  /* of each run, rising; CLOCK_REALTIME, or 0 if unknown */
-	double *traced_ns; /* of each run: the self time of all functions */
-	GArray *functions; /* struct xr_function_runs; from a trace, by the function's index */
-	bool lacks_events; /* some were lost or unreadable, so the sums are too low */
+	double *start_ns;    /* of each run, rising; CLOCK_REALTIME, or 0 if unknown */
+	double *traced_ns;   /* of each run: the self time of all functions */
+	GArray *functions;   /* struct xr_function_runs; from a trace, by the function's index */
+	bool lacks_events;   /* some were lost or unreadable, so the sums are too low */
+	bool lacks_cpu_time; /* so XR_METRIC_CPU must not be compared */
 
 	/* Only of a baseline file. */
 	bool lacks_functions; /* it lists only some of the functions that were called */

@@ -220,8 +220,13 @@ static void merge_exit(void *data, struct xr_thread *thread, struct xr_call *cal
 {
 	struct matched_call *open = open_on(data, thread);
 
-	if (open->trie)
+	if (open->trie) {
+		const struct xr_time_split split =
+			xr_schedule_split(thread, call->start_ns, call->end_ns);
+
 		xr_merge_exit(open->trie, thread, call);
+		xr_time_split_add(&((struct xr_split_branch *)call->user)->split, &split);
+	}
 	if (open->slow)
 		keep_lock_wait(open->slow, thread, call);
 	if (open->ordinal && open->depth == call->depth)
@@ -268,7 +273,7 @@ static void choose_typical(struct search *search, struct xr_population *populati
 {
 	GArray *sample = population->sample;
 
-	population->typical = xr_merge_new();
+	population->typical = xr_trie_new(sizeof(struct xr_split_branch));
 	if (!sample)
 		return;
 	g_array_sort(sample, quickest_first);
@@ -292,7 +297,7 @@ static void choose(struct search *search)
 	for (unsigned i = 0; i < calls->len; i++) {
 		struct xr_slow_call *slow = &g_array_index(calls, struct xr_slow_call, i);
 
-		slow->trie = xr_merge_new();
+		slow->trie = xr_trie_new(sizeof(struct xr_split_branch));
 		slow->marks = g_ptr_array_new_with_free_func(g_free);
 		g_hash_table_insert(search->chosen, (void *)slow->ordinal, slow);
 	}
@@ -320,54 +325,73 @@ static void add_to_typical(const struct xr_slow_call *slow)
 			population->typical, copies[branch->node.parent->index], branch->node.key);
 
 		copy->self_ns += branch->self_ns;
+		xr_time_split_add(&((struct xr_split_branch *)copy)->split,
+				  &((const struct xr_split_branch *)branch)->split);
 		copies[i] = &copy->node;
 	}
 }
 
-static void compare_with_typical(struct xr_slow_call *slow)
+/* Fills in the slow call's lines. Returns the split of each, for g_free(). */
+static struct xr_split_pair *compare_with_typical(struct xr_slow_call *slow)
 {
 	const struct xr_population *population = slow->population;
 	struct xr_node *path[XR_MERGE_LEVELS + 1] = { population->typical->root };
+	const struct xr_node *node = slow->trie->root;
 
 	xr_merge_finish(slow->trie);
 	slow->lines = xr_merge_lines(slow->trie);
-	for (unsigned i = 0; i < slow->lines->len && population->typical_calls; i++) {
+
+	struct xr_split_pair *splits = g_new(struct xr_split_pair, slow->lines->len);
+
+	for (unsigned i = 0; i < slow->lines->len; i++) {
 		struct xr_line *line = &g_array_index(slow->lines, struct xr_line, i);
-		struct xr_branch *branch =
+		struct xr_split_branch *typical =
 			xr_trie_child(population->typical, path[line->depth], line->function);
 
-		path[line->depth + 1] = &branch->node;
-		line->typical_ns = branch->total_ns / population->typical_calls;
+		path[line->depth + 1] = &typical->branch.node;
+		line->typical_ns = typical->branch.total_ns / MAX(population->typical_calls, 1);
+		node = xr_trie_next(slow->trie->root, node);
+		splits[i] = xr_split_pair_of((const struct xr_split_branch *)node, typical,
+					     population->typical_calls);
 	}
+	return splits;
 }
 
-static int64_t excess_ns(const struct xr_line *line)
+/* By how much a line exceeds the typical call's, in the kind of time that is the reason. */
+static int64_t excess_ns(const struct xr_slow_call *slow, const struct xr_split_pair *splits,
+			 unsigned index)
 {
-	return (int64_t)(line->total_ns - line->typical_ns);
+	const struct xr_line *line = &g_array_index(slow->lines, struct xr_line, index);
+
+	return slow->reason == XR_TIME_UNKNOWN ? (int64_t)(line->total_ns - line->typical_ns)
+					       : xr_split_excess_ns(&splits[index], slow->reason);
 }
 
 /* Goes down from the call to the callee that exceeds its typical time the most, for as long as that
  * callee accounts for over half of the call's excess. The last one is the cause. */
-static void blame(struct xr_slow_call *slow)
+static void blame(struct xr_slow_call *slow, const struct xr_split_pair *splits)
 {
-	struct xr_line *top = (struct xr_line *)slow->lines->data;
+	struct xr_line *lines = (struct xr_line *)slow->lines->data;
 
-	if (slow->lines->len == 0 || excess_ns(top) <= 0)
+	if (slow->lines->len == 0 || excess_ns(slow, splits, 0) <= 0)
 		return;
-
-	const struct xr_line *end = top + slow->lines->len;
-
-	for (struct xr_line *worst = top, *parent = NULL;
-	     worst != parent && excess_ns(worst) > excess_ns(top) / 2;) {
+	slow->reason = xr_reason_choose(splits, excess_ns(slow, splits, 0));
+	slow->cause_split = *splits;
+	if (slow->reason == XR_TIME_PREEMPTED)
+		return;
+	for (unsigned worst = 0, parent = UINT_MAX;
+	     worst != parent && excess_ns(slow, splits, worst) > excess_ns(slow, splits, 0) / 2;) {
 		parent = worst;
-		parent->blamed = true;
+		lines[parent].blamed = true;
 		slow->cause_caller = slow->cause.function;
-		slow->cause = *parent;
-		for (struct xr_line *line = parent + 1; line < end && line->depth > parent->depth;
-		     line++)
-			if (line->depth == parent->depth + 1 &&
-			    (worst == parent || excess_ns(line) > excess_ns(worst)))
-				worst = line;
+		slow->cause = lines[parent];
+		slow->cause_split = splits[parent];
+		for (unsigned i = parent + 1;
+		     i < slow->lines->len && lines[i].depth > lines[parent].depth; i++)
+			if (lines[i].depth == lines[parent].depth + 1 &&
+			    (worst == parent ||
+			     excess_ns(slow, splits, i) > excess_ns(slow, splits, worst)))
+				worst = i;
 	}
 }
 
@@ -386,8 +410,13 @@ static void explain(const struct search *search)
 		if (all[i].typical)
 			xr_merge_finish(all[i].typical);
 	for (unsigned i = 0; i < calls->len; i++) {
-		compare_with_typical(&slow[i]);
-		blame(&slow[i]);
+		const struct xr_line *call = &slow[i].call;
+		g_autofree struct xr_split_pair *splits = compare_with_typical(&slow[i]);
+
+		slow[i].split = splits ? splits->slow
+				       : xr_schedule_split(slow[i].thread, call->start_ns,
+							   call->start_ns + call->total_ns);
+		blame(&slow[i], splits);
 		xr_lines_prune(slow[i].lines,
 			       xr_lines_cutoff_ns(slow[i].call.total_ns, search->slowest->min_ppm));
 	}
@@ -398,6 +427,8 @@ static bool is_lock_the_cause(const struct xr_slow_call *slow)
 {
 	const struct xr_line *cause = &slow->cause;
 
+	if (slow->reason != XR_TIME_UNKNOWN && slow->reason != XR_TIME_BLOCKED)
+		return false;
 	if (cause->function && xr_wait_is_for_lock(xr_wait_type(cause->function->id)))
 		return slow->lock->wait_ns > cause->total_ns / 2;
 	return cause->depth == 0 && slow->lock->wait_ns > slow->call.total_ns / 2;

@@ -10,7 +10,7 @@
 #define XR_ANALYSIS_SLOWEST_H
 
 #include "analysis/lock_cause.h"
-#include "analysis/merge.h"
+#include "analysis/reason.h"
 #include "util/histogram.h"
 
 enum {
@@ -41,8 +41,14 @@ struct xr_slow_call {
 	GPtrArray *marks; /* struct xr_mark */
 	uint64_t omitted_marks;
 
-	/* The deepest line that holds most of the time by which the call exceeds a typical one. */
-	struct xr_line cause; /* its function is NULL if there is none */
+	struct xr_time_split split;
+	enum xr_time_kind reason; /* the kind of time by which it most exceeds a typical call */
+
+	/* The deepest line that holds most of that excess; of all the excess, if the reason is
+	 * unknown. Its function is NULL if there is none, and no function is blamed for preemption.
+	 */
+	struct xr_line cause;
+	struct xr_split_pair cause_split;
 	const struct xr_function *cause_caller;
 
 	struct xr_lock_cause *lock; /* that it waited longest for; NULL if it waited for none */

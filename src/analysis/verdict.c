@@ -11,6 +11,7 @@
 struct judge {
 	const struct xr_comparison *comparison;
 	const struct xr_rule *rule;
+	double run_ns;	   /* a change is weighed against this */
 	double alarm_risk; /* of one test */
 	double pass_risk;
 };
@@ -136,9 +137,7 @@ static unsigned forecast_runs(const struct judge *judge, const struct finding *f
 static struct xr_change judge_function(const struct judge *judge,
 				       const struct xr_compared *compared)
 {
-	const struct xr_comparison *comparison = judge->comparison;
-	struct finding plain =
-		examine(judge, compared, judge->rule->metric, comparison->traced_ns[XR_BEFORE]);
+	struct finding plain = examine(judge, compared, judge->rule->metric, judge->run_ns);
 	struct xr_change change = {
 		.compared = compared,
 		.values = { plain.values[XR_BEFORE], plain.values[XR_AFTER] },
@@ -157,7 +156,7 @@ static struct xr_change judge_function(const struct judge *judge,
 		change.verdict = plain.step > 0 ? XR_WORSE : XR_BETTER;
 	else if (fabs(plain.step) > plain.allowed)
 		change.verdict = plain.difference.runs < 2 ? XR_UNSURE : XR_NOISY;
-	if (!xr_change_is_real(&change) && judge->rule->metric < XR_METRIC_CALLS)
+	if (!xr_change_is_real(&change) && judge->rule->metric <= XR_METRIC_TOTAL)
 		consult_capped(judge, &plain, &change);
 	change.rise_excluded = is_excluded(&plain, 1);
 	if (change.verdict != XR_WORSE && !change.rise_excluded && !isnan(plain.reach))
@@ -173,11 +172,11 @@ static bool is_covered(const struct xr_rule *rule, const struct xr_compared *com
 /* Whether the function is large enough for the rule to call it worse or better at all. */
 static bool is_candidate(const struct judge *judge, const struct xr_compared *compared)
 {
-	int figure = judge->rule->metric == XR_METRIC_SELF ? XR_METRIC_SELF : XR_METRIC_TOTAL;
+	int figure = judge->rule->metric < XR_METRIC_CALLS ? judge->rule->metric : XR_METRIC_TOTAL;
 
-	return judge->rule->glob || fmax(median(judge, compared, XR_BEFORE, figure),
-					 median(judge, compared, XR_AFTER, figure)) >=
-					    MIN_WEIGHT * judge->comparison->traced_ns[XR_BEFORE];
+	return judge->rule->glob ||
+	       fmax(median(judge, compared, XR_BEFORE, figure),
+		    median(judge, compared, XR_AFTER, figure)) >= MIN_WEIGHT * judge->run_ns;
 }
 
 /* Every test is another chance to be wrong, so the risk is divided among them (Bonferroni). A pass
@@ -186,13 +185,28 @@ static void divide_risks(struct judge *judge)
 {
 	const GPtrArray *functions = judge->comparison->functions;
 	unsigned candidates = 0, estimates = judge->comparison->paired ? 2 : 1;
-	unsigned figures = judge->rule->metric < XR_METRIC_CALLS ? 2 : 1;
+	unsigned figures = judge->rule->metric <= XR_METRIC_TOTAL ? 2 : 1;
 
 	for (unsigned i = 0; i < functions->len; i++)
 		candidates += is_covered(judge->rule, functions->pdata[i]) &&
 			      is_candidate(judge, functions->pdata[i]);
 	judge->alarm_risk = FALSE_ALARM_RISK / MAX(candidates, 1) / estimates / figures;
 	judge->pass_risk = FALSE_PASS_RISK / estimates;
+}
+
+/* A server may be idle for most of a run, so time on the CPU is set against the function that has
+ * the most of it. */
+static double run_ns_of(const struct judge *judge)
+{
+	const GPtrArray *functions = judge->comparison->functions;
+	double most_ns = 0;
+
+	if (judge->rule->metric != XR_METRIC_CPU)
+		return judge->comparison->traced_ns[XR_BEFORE];
+	for (unsigned i = 0; i < functions->len; i++)
+		most_ns =
+			fmax(most_ns, median(judge, functions->pdata[i], XR_BEFORE, XR_METRIC_CPU));
+	return most_ns;
 }
 
 static int weightiest_first(const void *left, const void *right)
@@ -213,6 +227,7 @@ GArray *xr_comparison_changes(const struct xr_comparison *comparison, const stru
 	GArray *changes = g_array_new(FALSE, FALSE, sizeof(struct xr_change));
 	struct judge judge = { .comparison = comparison, .rule = rule };
 
+	judge.run_ns = run_ns_of(&judge);
 	divide_risks(&judge);
 	for (unsigned i = 0; i < comparison->functions->len; i++) {
 		if (!is_covered(rule, comparison->functions->pdata[i]))

@@ -35,15 +35,16 @@ enum {
 
 enum xr_note_type {
 	/* About the process, in blocks of XR_NOTE_TID, at the time when they were written. */
-	XR_NOTE_PROCESS = 1,  /* once, first. Strings: program, host, command line, options */
-	XR_NOTE_CLOCK = 2,    /* before the first event, then about once a second */
-	XR_NOTE_MODULE = 3,   /* before its functions. Strings: path, build id in hex */
-	XR_NOTE_FUNCTION = 4, /* before the id's first use. Strings: name, symbol, file, aliases */
-	XR_NOTE_TOTALS = 5,   /* ends each write; the last one has the file's totals */
-	XR_NOTE_PATCH = 6,    /* sleds were switched on or off. Tail: u32 function ids */
-	XR_NOTE_TRIGGER = 7,  /* a slow call, or the program, asked for this snapshot */
-	XR_NOTE_WARNING = 8,  /* the trace is incomplete or inexact. String: the message */
-	XR_NOTE_VARIABLE = 9, /* a lock is in a global variable. String: the symbol */
+	XR_NOTE_PROCESS = 1,   /* once, first. Strings: program, host, command line, options */
+	XR_NOTE_CLOCK = 2,     /* before the first event, then about once a second */
+	XR_NOTE_MODULE = 3,    /* before its functions. Strings: path, build id in hex */
+	XR_NOTE_FUNCTION = 4,  /* before the id's first use. Strings: name, symbol, file, aliases */
+	XR_NOTE_TOTALS = 5,    /* ends each write; the last one has the file's totals */
+	XR_NOTE_PATCH = 6,     /* sleds were switched on or off. Tail: u32 function ids */
+	XR_NOTE_TRIGGER = 7,   /* a slow call, or the program, asked for this snapshot */
+	XR_NOTE_WARNING = 8,   /* the trace is incomplete or inexact. String: the message */
+	XR_NOTE_VARIABLE = 9,  /* a lock is in a global variable. String: the symbol */
+	XR_NOTE_SCHEDULE = 15, /* threads' time off the CPU. Tail: struct xr_schedule_span */
 
 	/* About one thread, among its records. They are not events. */
 	XR_NOTE_BEGIN = 16,  /* first in each thread of each file, at XR_NOTE_BEGIN_TSC */
@@ -108,6 +109,32 @@ enum {
 	XR_VARIABLE_OFFSET,  /* of the lock in the variable */
 	XR_VARIABLE_NUMBERS,
 };
+
+/* The note covers a period, and comes before that period's events. For as long as it is complete, a
+ * thread was on a CPU unless a span says otherwise. */
+enum {
+	XR_SCHEDULE_START_TSC,
+	XR_SCHEDULE_END_TSC,
+	XR_SCHEDULE_LENGTH_NS,	 /* on CLOCK_MONOTONIC, like the other times in the note */
+	XR_SCHEDULE_COMPLETE_NS, /* less than the length if records were lost after that */
+	XR_SCHEDULE_LOST,	 /* records, since the previous note; a lower limit */
+	XR_SCHEDULE_NUMBERS,
+};
+
+enum xr_schedule_state {
+	XR_SCHEDULE_BLOCKED = 0,
+	XR_SCHEDULE_PREEMPTED = 1,
+	XR_SCHEDULE_FAULT = 2, /* one major page fault. It follows the spans that it contains */
+	XR_SCHEDULE_STATES,
+};
+
+struct xr_schedule_span {
+	uint32_t tid;
+	uint32_t state;
+	int64_t start_ns; /* from the period's start; a fault can begin before that */
+	uint64_t duration_ns;
+};
+_Static_assert(sizeof(struct xr_schedule_span) == 24, "fixed by the format");
 
 /* Each counts this file alone, so the parts of a process add up. */
 enum {

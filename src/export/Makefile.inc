@@ -12,6 +12,7 @@ libexport_a_SOURCES = \
 	src/export/pprof.c \
 	src/export/protobuf.c src/export/protobuf.h \
 	src/export/svg.c \
+	src/export/thread_states.c src/export/thread_states.h \
 	src/export/timeline.c src/export/timeline.h
 
 # html.c embeds these.

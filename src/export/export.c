@@ -1,5 +1,7 @@
 #include "export/export.h"
 
+#include "trace/schedule.h"
+#include "util/errors.h"
 #include "util/text.h"
 
 enum {
@@ -8,13 +10,17 @@ enum {
 
 /* Every export format. */
 static const struct xr_export_format formats[] = {
-	{ "perfetto", xr_export_perfetto, true, { ".pftrace", ".perfetto-trace", ".perfetto" } },
-	{ "chrome", xr_export_chrome, false, { ".json" } },
-	{ "folded", xr_export_folded, false, { ".folded" } },
-	{ "pprof", xr_export_pprof, true, { ".pprof", ".pprof.gz", ".pb.gz" } },
-	{ "svg", xr_export_svg, false, { ".svg" } },
-	{ "html", xr_export_html, false, { ".html" } },
-	{ "csv", xr_export_csv, false, { ".csv" } },
+	{ "perfetto",
+	  xr_export_perfetto,
+	  true,
+	  { ".pftrace", ".perfetto-trace", ".perfetto" },
+	  false },
+	{ "chrome", xr_export_chrome, false, { ".json" }, false },
+	{ "folded", xr_export_folded, false, { ".folded" }, true },
+	{ "pprof", xr_export_pprof, true, { ".pprof", ".pprof.gz", ".pb.gz" }, true },
+	{ "svg", xr_export_svg, false, { ".svg" }, true },
+	{ "html", xr_export_html, false, { ".html" }, false },
+	{ "csv", xr_export_csv, false, { ".csv" }, false },
 };
 
 const struct xr_export_format *xr_export_find_format(const char *name, const char *path)
@@ -45,8 +51,20 @@ bool xr_export_merged(const struct xr_export *export,
 		      GError **error)
 {
 	struct xr_trie *trie = xr_merge_new();
-	bool good = xr_merge_read(trie, export->trace, error);
+	uint64_t unknown_ns;
+	bool good = xr_merge_read_weighted(trie, export->trace, export->weight, &unknown_ns, error);
 
+	if (good && export->weight != XR_WEIGHT_TIME && !xr_schedule_is_recorded(export->trace))
+		good = XR_FAIL(error,
+			       "--weight %s needs a trace recorded with --waits, where perf events "
+			       "are allowed",
+			       xr_weight_names[export->weight]);
+	if (unknown_ns)
+		g_ptr_array_add(
+			export->omissions,
+			g_strdup_printf(
+				"left out %s of which the trace lacks the scheduler's records",
+				xr_format_ns(unknown_ns).text));
 	if (good)
 		write(export, trie);
 	xr_trie_free(trie);

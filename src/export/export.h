@@ -1,7 +1,8 @@
 /* export.h: writes the selected calls of a trace in the formats of other tools. Each writer reads
  * the trace once. Its memory grows with the threads, functions and distinct stacks, but not with
- * the events, except that Perfetto's keeps the waits for locks. A write error is kept in the struct
- * xr_output, and reported when the caller closes that.
+ * the events, except that Perfetto's keeps the waits for locks, and that the scheduler's records
+ * are kept. A write error is kept in the struct xr_output, and reported when the caller closes
+ * that.
  *
  * To add a format, write its function in a new file of this folder, declare it below, and add a row
  * to the table in export.c. The flags, the help and the completion of `xrayctl export` follow from
@@ -9,7 +10,7 @@
 #ifndef XR_EXPORT_EXPORT_H
 #define XR_EXPORT_EXPORT_H
 
-#include "analysis/merge.h"
+#include "analysis/weights.h"
 #include "util/output.h"
 #include "util/slots.h"
 
@@ -24,6 +25,8 @@ struct xr_export {
 	/* A writer adds a sentence, for g_free(), if its format cannot hold all that is selected.
 	 */
 	GPtrArray *omissions;
+
+	enum xr_weight weight; /* for a format that `weighs` */
 };
 
 struct xr_export_format {
@@ -31,6 +34,7 @@ struct xr_export_format {
 	bool (*write)(const struct xr_export *export, GError **error);
 	bool binary;		 /* it is never written to a terminal */
 	const char *suffixes[3]; /* of the output files that imply it */
+	bool weighs;		 /* it can show only the time on the CPU, or off it */
 };
 
 /* The format called `name`; or if `name` is NULL, the one that the suffix of `path` implies.

@@ -6,6 +6,7 @@
  */
 #include "export/arrows.h"
 #include "export/protobuf.h"
+#include "export/thread_states.h"
 #include "export/timeline.h"
 
 #include <inttypes.h>
@@ -71,7 +72,9 @@ enum {
 enum track {
 	PROCESS_TRACK = 1,
 	THREAD_TRACK,
-	FRAME_TRACK
+	FRAME_TRACK,
+	STATE_TRACK,
+	FAULT_TRACK,
 };
 
 enum {
@@ -104,7 +107,7 @@ struct perfetto {
 
 static uint64_t uuid_of(const struct xr_thread *thread, enum track track)
 {
-	return (uint64_t)(track == PROCESS_TRACK ? thread->process->index : thread->index) << 2 |
+	return (uint64_t)(track == PROCESS_TRACK ? thread->process->index : thread->index) << 3 |
 	       track;
 }
 
@@ -135,7 +138,10 @@ static void write_track_descriptor(const struct perfetto *self, struct packet_se
 		g_free(sequence->name);
 		sequence->name = g_strdup(thread->name);
 	} else {
-		g_autofree char *name = g_strdup_printf("Frames of %u", thread->tid);
+		static const char *const titles[] = { [FRAME_TRACK] = "Frames",
+						      [STATE_TRACK] = "State",
+						      [FAULT_TRACK] = "Page faults" };
+		g_autofree char *name = g_strdup_printf("%s of %u", titles[track], thread->tid);
 
 		xr_proto_text(message, TRACK_NAME, name);
 		xr_proto_number(message, TRACK_PARENT, uuid_of(thread, PROCESS_TRACK));
@@ -396,6 +402,33 @@ static void write_arrow(void *data, const struct xr_lock_call *release,
 	write_arrow_end(self, wait->thread, wait->end_ns - 1, EVENT_ENDING_FLOW, woken);
 }
 
+/* These come at the thread's end, so they follow the clock notes again from the start. Frees
+ * `slices`. */
+static void write_states(struct perfetto *self, const struct xr_thread *thread, enum track track,
+			 GArray *slices)
+{
+	struct packet_sequence replay = { .id = sequence_of(self, thread)->id };
+	uint64_t last_ns = 0;
+
+	if (slices->len)
+		write_track_descriptor(self, &replay, thread, track);
+	for (unsigned i = 0; i < 2 * slices->len; i++) {
+		const struct xr_state_slice *slice =
+			&g_array_index(slices, struct xr_state_slice, i / 2);
+		uint64_t time_ns = i % 2 ? slice->end_ns : slice->start_ns;
+		GString *event = xr_proto_number(NULL, EVENT_TYPE, i % 2 ? SLICE_END : SLICE_BEGIN);
+
+		if (i % 2 == 0)
+			xr_proto_text(xr_proto_text(event, EVENT_CATEGORY, "state"), EVENT_NAME,
+				      slice->name);
+		follow_clocks(&replay, thread->process, time_ns);
+		last_ns = MAX(last_ns, time_ns + replay.offset_ns);
+		write_event(self, &replay, xr_proto_number(NULL, PACKET_CLOCK_ID, BOOTTIME),
+			    last_ns, xr_proto_number(event, EVENT_TRACK, uuid_of(thread, track)));
+	}
+	g_array_unref(slices);
+}
+
 static void clear_sequence(void *slot)
 {
 	struct packet_sequence *sequence = slot;
@@ -412,6 +445,10 @@ static void end_thread(void *data, const struct xr_thread *thread)
 
 	if (sequence->name && strcmp(sequence->name, thread->name) != 0)
 		write_track_descriptor(self, sequence, thread, THREAD_TRACK);
+	if (sequence->interned) {
+		write_states(self, thread, STATE_TRACK, xr_thread_states(thread));
+		write_states(self, thread, FAULT_TRACK, xr_thread_faults(thread));
+	}
 	clear_sequence(sequence);
 }
 

@@ -125,7 +125,8 @@ static void write_head(struct pprof *self, const struct xr_export *export)
 
 	write_string(self, "");
 	write_type(self, "calls", "count");
-	write_type(self, "time", "nanoseconds"); /* the last is the default */
+	write_type(self, xr_weight_names[export->weight],
+		   "nanoseconds"); /* the last is the default */
 	xr_proto_number(mapping, MAPPING_FILE, write_string(self, title));
 	write_message(self, PROFILE_MAPPING, xr_proto_number(mapping, MAPPING_HAS_FUNCTIONS, true));
 	for (unsigned i = 0; i < caveats->len; i++)

@@ -74,8 +74,10 @@ static void write_head(const struct xr_export *export, const struct xr_branch *r
 		"<style>g rect{stroke:#fff;stroke-width:.5}g:hover rect{stroke:#000}</style>\n"
 		"<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n"
 		"<text x=\"%d\" y=\"22\" font-family=\"sans-serif\" font-size=\"15\">"
-		"%s: %s in traced calls</text>\n",
-		WIDTH, height, WIDTH, height, MARGIN, title, xr_format_ns(root->total_ns).text);
+		"%s: %s %s%sin traced calls</text>\n",
+		WIDTH, height, WIDTH, height, MARGIN, title, xr_format_ns(root->total_ns).text,
+		export->weight ? xr_weight_names[export->weight] : "",
+		export->weight ? " time " : "");
 }
 
 static void write_graph(const struct xr_export *export, const struct xr_trie *trie)

@@ -13,6 +13,7 @@ libtrace_a_SOURCES = \
 	src/trace/pipeline.c src/trace/pipeline.h \
 	src/trace/resolve.c src/trace/resolve.h \
 	src/trace/variables.c src/trace/variables.h \
+	src/trace/schedule.c src/trace/schedule.h \
 	src/trace/selection.c src/trace/selection.h \
 	src/trace/series.c src/trace/series.h \
 	src/trace/stack.c src/trace/stack.h \

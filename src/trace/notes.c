@@ -1,6 +1,7 @@
 #include "trace/notes.h"
 
 #include "trace/naming.h"
+#include "trace/schedule.h"
 #include "trace/variables.h"
 
 #include <stdlib.h>
@@ -100,6 +101,9 @@ bool xr_notes_apply(struct xr_process *process, const struct xr_note *note, GErr
 		break;
 	case XR_NOTE_VARIABLE:
 		xr_variables_add(process, note);
+		break;
+	case XR_NOTE_SCHEDULE:
+		xr_schedule_add(process, note);
 		break;
 	case XR_NOTE_CLOCK:
 		add_clock(process, note);

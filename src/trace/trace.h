@@ -81,6 +81,19 @@ struct xr_thread {
 	struct xr_stack *stack;
 };
 
+/* When a process's threads were off the CPU. Private to schedule.c. */
+struct xr_schedule {
+	GArray *known;	     /* struct xr_state_span */
+	GHashTable *threads; /* struct thread_spans, by tid */
+	uint64_t noted_tsc;  /* the end of the last note; each pass brings the same notes */
+	uint64_t lost;
+
+	/* Most calls lie in the same stretch of computing as the call before. */
+	const struct xr_thread *computing_thread;
+	uint64_t computing_from_ns;
+	uint64_t computing_to_ns;
+};
+
 /* One process image: a process from its start or exec, to its end or next exec. */
 struct xr_process {
 	struct xr_trace *trace;
@@ -101,12 +114,13 @@ struct xr_process {
 	enum xr_part_state state; /* of its last part; XR_PART_FINAL if it has no notes */
 	uint64_t first_ns;	  /* of its events, if it has any */
 	uint64_t last_ns;
-	GPtrArray *threads;  /* struct xr_thread */
-	GPtrArray *modules;  /* struct xr_module */
-	GPtrArray *warnings; /* strings, from warning notes */
-	GArray *patches;     /* struct xr_patch */
-	GArray *triggers;    /* struct xr_trigger */
-	GArray *clocks;	     /* struct xr_clock, in time order */
+	GPtrArray *threads;	      /* struct xr_thread */
+	GPtrArray *modules;	      /* struct xr_module */
+	GPtrArray *warnings;	      /* strings, from warning notes */
+	GArray *patches;	      /* struct xr_patch */
+	GArray *triggers;	      /* struct xr_trigger */
+	GArray *clocks;		      /* struct xr_clock, in time order */
+	struct xr_schedule *schedule; /* see schedule.h; NULL if it has no such notes */
 
 	/* Private to this folder. */
 	uint64_t base_tsc;

@@ -17,6 +17,7 @@ libtracee_a_SOURCES = \
 	src/tracee/patch_lock.c src/tracee/patch_lock.h \
 	src/tracee/patch_state.c src/tracee/patch_state.h \
 	src/tracee/patcher.c src/tracee/patcher.h \
+	src/tracee/perf_events.c src/tracee/perf_events.h \
 	src/tracee/process_tree.c src/tracee/process_tree.h \
 	src/tracee/procfs.c src/tracee/procfs.h \
 	src/tracee/remote.c src/tracee/remote.h \

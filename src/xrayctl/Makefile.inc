@@ -41,4 +41,5 @@ xrayctl_SOURCES += \
 	src/xrayctl/ui/process_messages.c src/xrayctl/ui/process_messages.h \
 	src/xrayctl/ui/process_notes.c src/xrayctl/ui/process_notes.h \
 	src/xrayctl/ui/progress.c src/xrayctl/ui/progress.h \
+	src/xrayctl/ui/reasons.c src/xrayctl/ui/reasons.h \
 	src/xrayctl/ui/table.c src/xrayctl/ui/table.h

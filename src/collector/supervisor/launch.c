@@ -1,5 +1,6 @@
 #include "collector/supervisor/launch.h"
 
+#include "collector/worker/scheduler.h"
 #include "collector/worker/worker.h"
 #include "tracee/namespace.h"
 #include "tracee/procfs.h"
@@ -95,6 +96,8 @@ pid_t xr_launch_worker(const struct xr_settings *settings, const struct xr_segme
 		if (args.folder.fd < 0)
 			return args.folder.fd;
 	}
+
+	xr_scheduler_prepare();
 
 	pid_t pid = fork();
 

@@ -182,6 +182,7 @@ void xr_drain_init(struct xr_drain *drain, struct xr_module_table *modules,
 void xr_drain_fini(struct xr_drain *drain)
 {
 	xr_part_fini(&drain->part);
+	xr_scheduler_fini(&drain->scheduler);
 	xr_pending_notes_fini(&drain->pending);
 	xr_encoder_fini(&drain->encoder);
 	xr_batch_fini(&drain->batch);
@@ -269,6 +270,7 @@ static int write_batch(struct xr_drain *drain, enum xr_part_state state, enum xr
 	struct xr_commit *next = &drain->next;
 	int result = drain->part.fd < 0 ? create_part(drain, error) : 0;
 
+	xr_scheduler_append_to(&drain->scheduler, &drain->batch);
 	xr_batch_finish(&drain->batch, numbers);
 	if (!result)
 		result = xr_part_append(&drain->part, &drain->batch, backlog, error);
@@ -294,6 +296,7 @@ static int write_batch(struct xr_drain *drain, enum xr_part_state state, enum xr
 	next->part += !next->is_open;
 	publish(drain, next);
 	xr_pending_notes_clear(&drain->pending);
+	xr_scheduler_clear(&drain->scheduler);
 	drain->view->header->noted_tsc = drain->pending.switched_tsc;
 	if (state != XR_PART_OPEN) {
 		xr_part_close(&drain->part);
@@ -428,7 +431,8 @@ int xr_drain_run(struct xr_drain *drain, enum xr_drain_level level, GError **err
 	if (drain->part.fd >= 0 && drain->part.length > rotate_bytes(drain) + PART_MARGIN_BYTES)
 		result = close_part(drain, XR_PART_CLOSED, error);
 	if (level == XR_DRAIN_STREAM && !drain->was_busy && dropped <= drain->committed.dropped &&
-	    (drain->part.fd < 0 || !xr_pending_notes_any(&drain->pending)))
+	    (drain->part.fd < 0 || !(xr_pending_notes_any(&drain->pending) ||
+				     xr_scheduler_needs_write(&drain->scheduler))))
 		return result;
 	while (!result && !is_last) {
 		if (xr_block_order_left(&drain->blocks) && part_is_full(drain)) {

@@ -11,6 +11,7 @@
 #include "collector/worker/encoder.h"
 #include "collector/worker/part.h"
 #include "collector/worker/pending_notes.h"
+#include "collector/worker/scheduler.h"
 #include "collector/worker/settings.h"
 #include "tracee/monitor.h"
 
@@ -22,6 +23,7 @@ struct xr_drain {
 	struct xr_batch batch;
 	struct xr_encoder encoder;
 	struct xr_pending_notes pending;
+	struct xr_scheduler scheduler; /* the caller steps it */
 	struct xr_part part;
 	/* Optional, and set by the caller. It sees each block before the block is released. */
 	struct xr_monitor *monitor;

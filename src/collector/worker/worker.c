@@ -163,6 +163,7 @@ static void sleep_until_needed(const struct worker *worker, uint32_t wakeup_seen
 	}
 	if (polls_for_exit)
 		timeout_ms = MIN(timeout_ms, BUSY_MS);
+	timeout_ms = MIN(timeout_ms, xr_scheduler_timeout_ms(&drain->scheduler));
 	xr_control_next(&worker->control, &sequence, &timeout_ms);
 	xr_blocks_sleep(&view, wakeup_seen, sequence, timeout_ms);
 }
@@ -201,10 +202,22 @@ static bool must_leave_to_recording(const struct xr_worker_args *args)
 	       xr_lock_is_held(view.fd, XR_LOCK_RECORDING);
 }
 
+static void step_scheduler(struct worker *worker)
+{
+	g_autofree char *warning =
+		xr_scheduler_step(&worker->drain.scheduler, &view, &worker->clocks,
+				  xr_patch_state_waits(&worker->control.patch_state));
+
+	if (warning)
+		xr_pending_notes_warn(&worker->drain.pending, warning);
+}
+
 static enum xr_worker_exit serve(struct worker *worker)
 {
 	struct xr_header *header = view.header;
 
+	/* With waits=on, the program starts once we answer it. */
+	step_scheduler(worker);
 	for (;;) {
 		/* Read first: whatever happens after this cuts the next sleep short. */
 		uint32_t wakeup_seen = atomic_load(&header->wakeup);
@@ -218,6 +231,7 @@ static enum xr_worker_exit serve(struct worker *worker)
 		xr_control_step(&worker->control, !has_ended);
 		if (worker->args->recording && stops && !has_ended)
 			xr_control_switch_off(&worker->control);
+		step_scheduler(worker);
 
 		int result = write_what_is_due(worker, has_ended, stops,
 					       flushes != header->flushes_done);

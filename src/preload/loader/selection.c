@@ -148,7 +148,11 @@ void xr_selection_end_startup(void)
 {
 	struct xr_patch_selection *selection = &xr_selection_copy.selection;
 
-	if ((selection->policy != XR_POLICY_ASK && !xr_config.has_triggers) || ask(0, 0, true))
+	/* With waits=on, the worker opens its perf events before it answers. */
+	bool needs_worker = selection->policy == XR_POLICY_ASK || xr_config.has_triggers ||
+			    !xr_wait_set_is_empty(&selection->waits);
+
+	if (!needs_worker || ask(0, 0, true))
 		return;
 	/* Only the worker can tell which blocking calls `skip` names. */
 	if (selection->number == 1)

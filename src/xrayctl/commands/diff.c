@@ -87,12 +87,28 @@ static int read_trace(struct diff *diff, enum xr_side side, char *input)
 	return XR_EXIT_OK;
 }
 
+static bool compares_cpu_time(const struct diff *diff)
+{
+	for (unsigned i = 0; i < diff->rules->len; i++)
+		if (g_array_index(diff->rules, struct xr_rule, i).metric == XR_METRIC_CPU)
+			return true;
+	return diff->metric == XR_METRIC_CPU;
+}
+
 static int read_side(struct diff *diff, enum xr_side side, char *input)
 {
 	if (diff->root)
 		diff->objects[side] = xr_json_object(diff->root, xr_side_names[side]);
-	return xr_is_baseline(input) ? read_baseline(diff, side, input)
-				     : read_trace(diff, side, input);
+
+	int status = xr_is_baseline(input) ? read_baseline(diff, side, input)
+					   : read_trace(diff, side, input);
+
+	if (status == XR_EXIT_OK && compares_cpu_time(diff) &&
+	    diff->comparison.sides[side].lacks_cpu_time)
+		return xr_cli_fail("%s lacks the time on the CPU of over 1%% of its time: record "
+				   "with --waits, where perf events are allowed",
+				   input);
+	return status;
 }
 
 static void warn_of_unmatched(const struct diff *diff, enum xr_side side)
@@ -218,7 +234,7 @@ int xr_cmd_diff(int argc, char **argv)
 	g_auto(GStrv) typed_rules = NULL;
 	const GOptionEntry entries[] = {
 		{ "metric", 0, 0, G_OPTION_ARG_FILENAME, &metric,
-		  "Compare self (the default), total, calls, p50 or p99", "METRIC" },
+		  "Compare self (the default), total, cpu, calls, p50 or p99", "METRIC" },
 		{ "top", 'n', 0, G_OPTION_ARG_FILENAME, &top,
 		  "List this many functions (20), and all that changed; 0 for all", "N" },
 		{ "fail-if", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &typed_rules,

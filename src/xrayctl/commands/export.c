@@ -27,10 +27,10 @@ static const struct xr_export_format *choose_format(const char *name, const char
 }
 
 static int write_export(struct xr_reading *reading, const struct xr_export_format *format,
-			const char *path)
+			const char *path, enum xr_weight weight)
 {
 	g_autoptr(GPtrArray) omissions = g_ptr_array_new_with_free_func(g_free);
-	struct xr_export export = { reading->trace, NULL, xr_caveats_list, omissions };
+	struct xr_export export = { reading->trace, NULL, xr_caveats_list, omissions, weight };
 	int status = xr_reading_open_output(reading, path, &export.out);
 	GError *error = NULL;
 
@@ -53,27 +53,37 @@ static int write_export(struct xr_reading *reading, const struct xr_export_forma
 int xr_cmd_export(int argc, char **argv)
 {
 	struct xr_reading reading = { 0 };
-	g_autofree char *name = NULL, *path = NULL, *names = xr_export_format_names();
+	g_autofree char *name = NULL, *path = NULL, *weight_name = NULL,
+			*names = xr_export_format_names();
 	const GOptionEntry entries[] = {
 		{ "format", 'f', 0, G_OPTION_ARG_FILENAME, &name, names, "FORMAT" },
 		{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &path,
 		  "Write here, not to stdout; its suffix can stand for -f", "FILE" },
+		{ "weight", 0, 0, G_OPTION_ARG_FILENAME, &weight_name,
+		  "For folded, pprof and svg: time (the default), cpu, off-cpu, blocked or "
+		  "preempted",
+		  "WEIGHT" },
 		{ 0 },
 	};
 	GOptionContext *context = xr_cli_options(
 		"[TRACE...]", "Write a trace for a timeline viewer, a profiler, a browser or SQL.",
 		entries);
 	const struct xr_export_format *format = NULL;
+	int weight = XR_WEIGHT_TIME;
 
 	xr_reading_add_options(&reading, context);
-	if (xr_cli_parse(context, &argc, &argv))
+	if (xr_cli_parse(context, &argc, &argv) &&
+	    xr_cli_choice("--weight", weight_name, xr_weight_names, &weight))
 		format = choose_format(name, path, names);
 	if (!format)
 		return xr_reading_finish(&reading, XR_EXIT_USAGE);
+	if (weight != XR_WEIGHT_TIME && !format->weighs)
+		return xr_reading_finish(&reading,
+					 xr_cli_usage("--weight goes with folded, pprof or svg"));
 
 	int status = xr_reading_open(&reading, argv + 1);
 
 	if (status == XR_EXIT_OK)
-		status = write_export(&reading, format, path);
+		status = write_export(&reading, format, path, (enum xr_weight)weight);
 	return xr_reading_finish(&reading, status);
 }

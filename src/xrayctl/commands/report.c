@@ -5,15 +5,18 @@
 #include "xrayctl/commands/reading.h"
 #include "xrayctl/commands/skip_list.h"
 #include "xrayctl/ui/caveats.h"
+#include "xrayctl/ui/reasons.h"
 #include "xrayctl/ui/table.h"
 
 #include <math.h>
 #include <stdio.h>
 
-static const char *const sort_names[] = { "total", "self", "calls", "p50",
-					  "p99",   "max",  "name",  NULL };
-static const enum xr_metric sort_metrics[] = { XR_METRIC_TOTAL, XR_METRIC_SELF, XR_METRIC_CALLS,
-					       XR_METRIC_P50,	XR_METRIC_P99,	XR_METRIC_MAX };
+static const char *const sort_names[] = { "total", "self",    "calls",	   "p50",  "p99", "max",
+					  "cpu",   "blocked", "preempted", "name", NULL };
+static const enum xr_metric sort_metrics[] = {
+	XR_METRIC_TOTAL, XR_METRIC_SELF, XR_METRIC_CALLS,   XR_METRIC_P50,	XR_METRIC_P99,
+	XR_METRIC_MAX,	 XR_METRIC_CPU,	 XR_METRIC_BLOCKED, XR_METRIC_PREEMPTED
+};
 
 struct report {
 	struct xr_reading reading;
@@ -21,6 +24,7 @@ struct report {
 	GPtrArray *rows; /* struct xr_stats, sorted */
 	int sort;	 /* an index into sort_names */
 	uint64_t top;
+	bool has_schedule;   /* the trace has time off the CPU */
 	uint64_t traced_ns;  /* the self time of every row */
 	struct xr_runs runs; /* read only for the JSON of a few runs */
 };
@@ -77,7 +81,9 @@ static void add_by_run(const struct xr_runs *runs, unsigned index, json_object *
 	json_object *object = figures[0] ? xr_json_object(parent, "by_run") : NULL;
 
 	for (int figure = 0; object && figure < XR_FIGURES; figure++)
-		xr_json_numbers(object, xr_figure_keys[figure], figures[figure], runs->count);
+		if (figure != XR_METRIC_CPU || !runs->lacks_cpu_time)
+			xr_json_numbers(object, xr_figure_keys[figure], figures[figure],
+					runs->count);
 }
 
 static void add_runs(const struct report *report, json_object *root)
@@ -107,11 +113,16 @@ static void print_json(const struct report *report)
 		json_object *object = xr_json_object(functions, NULL);
 
 		add_row(stats, object);
+		if (report->has_schedule)
+			xr_split_add_json(&stats->split, object);
 		add_by_run(&report->runs, stats->function->index, object);
 	}
 	xr_json_number(root, "calls", xr_stats_sum(report->rows, XR_METRIC_CALLS));
 	xr_json_number(root, "traced_ns", report->traced_ns);
 	xr_json_fraction(root, "tracer_share", share > 0 ? share : NAN);
+	if (report->has_schedule)
+		xr_json_bool(root, "cpu_time_known",
+			     xr_stats_know_cpu_time(report->rows) && !report->runs.lacks_cpu_time);
 	add_runs(report, root);
 	xr_caveats_add_json(report->reading.trace, root);
 	xr_json_finish(root);
@@ -127,6 +138,9 @@ static void print_row(const struct report *report, struct xr_stats *stats, struc
 	xr_table_add_ns(table, stats->self_ns);
 	xr_table_add(table,
 		     xr_format_percent((double)stats->self_ns, (double)report->traced_ns).text);
+	for (int kind = XR_TIME_COMPUTING; report->has_schedule && kind <= XR_TIME_PREEMPTED;
+	     kind++)
+		xr_table_add_ns(table, stats->split.ns[kind]);
 	for (enum xr_metric metric = XR_METRIC_P50; metric <= XR_METRIC_MAX; metric++)
 		xr_table_add(table, stats->durations.count
 					    ? xr_format_ns(xr_stats_value(stats, metric)).text
@@ -139,6 +153,9 @@ static void print_row(const struct report *report, struct xr_stats *stats, struc
 	if (stats->calls_without_entry)
 		g_string_append_printf(remarks, "  [%s begun earlier]",
 				       xr_format_count(stats->calls_without_entry).text);
+	if (report->has_schedule && stats->split.ns[XR_TIME_UNKNOWN] > stats->total_ns / 100)
+		g_string_append_printf(remarks, "  [%s in an unknown state]",
+				       xr_format_ns(stats->split.ns[XR_TIME_UNKNOWN]).text);
 	if (stats->function->uncertain_ns)
 		g_string_append_printf(remarks, "  [%s uncertain]",
 				       xr_format_ns(stats->function->uncertain_ns).text);
@@ -158,7 +175,10 @@ static bool lacks_names(const struct report *report)
 static void print_text(const struct report *report)
 {
 	const struct xr_trace *trace = report->reading.trace;
-	struct xr_table *table = xr_table_new(">calls|>total|>self|>self%|>p50|>p99|>max|function");
+	struct xr_table *table = xr_table_new(
+		report->has_schedule ? ">calls|>total|>self|>self%|>cpu|>blocked|>preempted|>p50|>"
+				       "p99|>max|function"
+				     : ">calls|>total|>self|>self%|>p50|>p99|>max|function");
 	double share = xr_tracer_share(trace);
 
 	for (unsigned i = 0; i < shown_rows(report); i++)
@@ -178,6 +198,13 @@ static void print_text(const struct report *report)
 	xr_caveats_print(trace);
 }
 
+static bool sorts_by_schedule(const struct report *report)
+{
+	return report->sort < (int)G_N_ELEMENTS(sort_metrics) &&
+	       (sort_metrics[report->sort] == XR_METRIC_CPU ||
+		sort_metrics[report->sort] >= XR_METRIC_BLOCKED);
+}
+
 static int show(struct report *report, bool json)
 {
 	GError *error = NULL;
@@ -191,6 +218,11 @@ static int show(struct report *report, bool json)
 
 	if (status != XR_EXIT_OK)
 		return status;
+	report->has_schedule = xr_schedule_is_recorded(report->reading.trace);
+	if (sorts_by_schedule(report) && !report->has_schedule)
+		return xr_cli_fail("--sort %s needs a trace recorded with --waits, where perf "
+				   "events are allowed",
+				   sort_names[report->sort]);
 	report->rows = xr_profile_rows(&report->profile);
 	report->traced_ns = xr_stats_sum(report->rows, XR_METRIC_SELF);
 	xr_stats_sort_by_name(report->rows);
@@ -208,7 +240,9 @@ int xr_cmd_report(int argc, char **argv)
 	g_autofree char *sort = NULL, *top = NULL, *skip_path = NULL, *attr_path = NULL;
 	const GOptionEntry entries[] = {
 		{ "sort", 's', 0, G_OPTION_ARG_FILENAME, &sort,
-		  "By total (the default), self, calls, p50, p99, max or name", "COLUMN" },
+		  "By total (the default), self, calls, p50, p99, max, cpu, blocked, preempted or "
+		  "name",
+		  "COLUMN" },
 		{ "top", 'n', 0, G_OPTION_ARG_FILENAME, &top, "Only the first N rows", "N" },
 		{ "json", 0, 0, G_OPTION_ARG_NONE, &json, "Print JSON", NULL },
 		{ "write-skip", 0, 0, G_OPTION_ARG_FILENAME, &skip_path,

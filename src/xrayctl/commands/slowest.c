@@ -7,6 +7,7 @@
 #include "xrayctl/ui/caveats.h"
 #include "xrayctl/ui/lines.h"
 #include "xrayctl/ui/locks.h"
+#include "xrayctl/ui/reasons.h"
 
 #include <stdio.h>
 
@@ -126,8 +127,12 @@ static void print_text(const struct xr_slowest *slowest, const struct xr_trace *
 		print_heading(slow, i + 1);
 		if (slow->lock_is_cause)
 			print_lock(slow, "cause");
+		else if (slow->reason != XR_TIME_UNKNOWN)
+			xr_reason_print_cause(slow);
 		else if (slow->cause.function)
 			print_cause(slow);
+		xr_reason_print_doubt(slow);
+		xr_reason_print_split(slow);
 		if (slow->lock && !slow->lock_is_cause &&
 		    slow->lock->wait_ns > slow->call.total_ns / 4)
 			print_lock(slow, "also");
@@ -155,7 +160,7 @@ static void add_call(const struct xr_slow_call *slow, json_object *object)
 	xr_json_string(object, "state", xr_call_state(slow->call.flags));
 	if (slow->call.flags & XR_CALL_ARGUMENT)
 		xr_json_number(object, "argument", slow->call.argument);
-	xr_json_string(object, "cause", slow->cause.function ? slow->cause.function->name : NULL);
+	xr_reason_add_json(slow, object);
 	if (slow->lock)
 		xr_lock_cause_add_json(slow->lock, xr_json_object(object, "lock"));
 	xr_json_string(object, "tail_caller", slow->tail_caller ? slow->tail_caller->name : NULL);

@@ -1,5 +1,6 @@
 #include "xrayctl/ui/caveats.h"
 
+#include "trace/schedule.h"
 #include "util/text.h"
 #include "xrayctl/ui/cli.h"
 #include "xrayctl/ui/process_notes.h"
@@ -198,6 +199,8 @@ GPtrArray *xr_caveats_list(const struct xr_trace *trace)
 		    xr_format_percent((double)counts->lost_events,
 				      (double)counts->lost_events + (double)counts->events)
 			    .text);
+	add_count(lines, xr_schedule_lost(trace), "scheduler record",
+		  "or more lost: overwritten or dropped, so some time off the CPU is unknown");
 	add_count(lines, counts->filtered_events, "event",
 		  "filtered out by min_duration or max_depth");
 	list_some(lines, trace, list_state, "incomplete traces");
@@ -323,4 +326,6 @@ void xr_caveats_add_json(const struct xr_trace *trace, json_object *root)
 	for (unsigned i = 0; i < lines->len; i++)
 		xr_json_string(warnings, NULL, lines->pdata[i]);
 	xr_json_number(root, "missing_parts", missing_parts);
+	if (xr_schedule_is_recorded(trace))
+		xr_json_number(root, "lost_scheduler_records", xr_schedule_lost(trace));
 }

@@ -5,7 +5,7 @@
 #include <math.h>
 #include <stdio.h>
 
-const char *const xr_metric_names[] = { "self", "total", "calls", "p50", "p99", NULL };
+const char *const xr_metric_names[] = { "self", "total", "cpu", "calls", "p50", "p99", NULL };
 const char *const xr_side_names[XR_SIDES] = { "before", "after" };
 
 static const struct {
@@ -151,7 +151,7 @@ void xr_changes_print(const struct xr_comparison *comparison, const struct xr_ru
 	if (shown < changes->len)
 		printf("and %u more\n", changes->len - shown);
 	print_summary(comparison, changes);
-	if (rule->metric < XR_METRIC_CALLS)
+	if (rule->metric <= XR_METRIC_TOTAL)
 		point_to_medians(comparison, rule, changes);
 }
 
