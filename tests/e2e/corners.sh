@@ -10,6 +10,25 @@ a_pending_cancel_does_not_unwind_out_of_dlopen() {
 }
 TIMEOUT=30 check a_pending_cancel_does_not_unwind_out_of_dlopen
 
+a_bad_signal_stack_and_an_uncreated_key_act_as_without_us() {
+	build unusual.c
+	./unusual careless
+	traced ./unusual careless
+	expect_calls work 1
+}
+check a_bad_signal_stack_and_an_uncreated_key_act_as_without_us
+
+options_that_are_too_long_leave_the_program_dormant() {
+	build_scripted_tracee
+	XRAYD_OPTIONS="start=off $(printf 'skip=f%d ' {1..400})" start traced ./scripted_tracee
+	ask alpha 1
+	expect_eq "$(status_of "$pid" .patched)" 0
+	expect_match program.log 'over 2047 bytes'
+	finish
+	collected
+}
+check options_that_are_too_long_leave_the_program_dormant
+
 a_subreapers_collector_ends_with_it() {
 	build unusual.c
 	echo | ./unusual subreaper traced ./unusual plain

@@ -78,6 +78,10 @@ UNTRACED int main(int argc, char **argv)
 
 		return !library || library == PTHREAD_CANCELED;
 	}
+	if (IS("careless")) {
+		work();
+		return sigaltstack((stack_t *)8, NULL) != -1 || pthread_getspecific(0);
+	}
 	if (IS("subreaper"))
 		REQUIRE(prctl(PR_SET_CHILD_SUBREAPER, 1) == 0 && execvp(argv[2], argv + 2) == 0);
 	if (IS("leaderless")) {

@@ -2,8 +2,10 @@
 
 #include "preload/event/emit.h"
 #include "preload/event/state.h"
+#include "preload/event/sys.h"
 #include "preload/event/x86_64/contexts.h"
 
+#include <errno.h>
 #include <signal.h>
 
 /* Jumps with no traced call between them must not fill the buffer, least of all when tracing is
@@ -75,12 +77,19 @@ static void record_landing(const void *context, uintptr_t stack)
 		record(XR_LONG_JUMP, xr_sp(target), 0, MOST_JUMPS_IN_A_ROW);
 }
 
+/* Asks the kernel, which reads a signal set before it refuses an invalid `how`. */
+static bool is_readable(const void *word)
+{
+	return xr_sys(rt_sigprocmask, -1, word, 0, sizeof(uint64_t)) != -EFAULT;
+}
+
 /* It is never forgotten, because the collector may not have read the handlers' events yet. */
 static void note_signal_stack(const stack_t *stack)
 {
 	struct xr_thread_state *thread = &xr_thread;
 
-	if (!stack || stack->ss_flags & SS_DISABLE)
+	if (!stack || !is_readable(&stack->ss_sp) || !is_readable(&stack->ss_size) ||
+	    stack->ss_flags & SS_DISABLE)
 		return;
 	thread->label.signal_stack = xr_sp_range((uintptr_t)stack->ss_sp, stack->ss_size);
 

@@ -38,7 +38,7 @@ static const struct xr_import_rule rules[] = {
 void xr_jump_imports_init(void)
 {
 	struct rlimit limit = { RLIM_INFINITY, RLIM_INFINITY };
-	pthread_key_t key;
+	pthread_key_t spare, key;
 
 	getrlimit(RLIMIT_STACK, &limit);
 
@@ -47,8 +47,12 @@ void xr_jump_imports_init(void)
 	uint64_t size_bytes = MIN(limit.rlim_cur, MOST_MAIN_STACK_BYTES);
 
 	xr_config.main_stack = xr_sp_range(top - size_bytes, size_bytes);
+	/* Leave key 0 alone: a careless program reads that one before it has created its own. */
+	if (pthread_key_create(&spare, NULL))
+		return;
 	if (pthread_key_create(&key, xr_on_thread_exit) == 0 && key < KEYS_WITHOUT_MALLOC)
 		xr_config.exit_key = key + 1;
+	pthread_key_delete(spare);
 }
 
 bool xr_jump_imports_redirect(const struct xr_image *image)

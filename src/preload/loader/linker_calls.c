@@ -3,8 +3,10 @@
 #include "preload/event/state.h"
 #include "preload/event/sys.h"
 #include "preload/loader/imports.h"
+#include "preload/loader/message.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 
 XR_HIDDEN void xr_stub_wrap(void);
 XR_HIDDEN void xr_stub_precede(void);
@@ -18,8 +20,13 @@ void xr_linker_calls_watch(const struct xr_image *image, void (*before_lookup)(v
 		{ "dlclose", xr_stub_wrap, (uintptr_t)close, .may_change_address = true },
 	};
 
+	int error = xr_imports_redirect(image, rules, sizeof(rules) / sizeof(*rules));
+
 	/* After a failure, the next _init or the exit still finds what is left. */
-	xr_imports_redirect(image, rules, sizeof(rules) / sizeof(*rules));
+	if (error && error != -EAGAIN && xr_config.started)
+		xr_warn("cannot watch the calls of dlsym and dlclose in %s (%s); do not switch "
+			"tracing while it closes a library that was linked with -nostartfiles",
+			*image->name ? image->name : "the executable", xr_error_text(error));
 }
 
 bool xr_linker_calls_watch_unload(const struct xr_image *image, const struct xr_image *own,

@@ -39,7 +39,8 @@ static void read_options(void)
 	if (!text)
 		return;
 	if (strlen(text) >= XR_OPTIONS_BYTES) {
-		complain("ignored, as it is over 2047 bytes; list many functions in an @file");
+		complain("over 2047 bytes, so taken as start=off; list many functions in an @file");
+		options.start_off = true;
 		return;
 	}
 	xr_options_parse(&options, text, complain);
