@@ -1,6 +1,7 @@
-/* locks mutex|read|write: times an uncontended lock and unlock, in batches that alternate between
- * calls through the PLT and through pointers, which are never redirected. Prints the median CPU
- * time of the second kind, and the median of how much longer the first takes, in nanoseconds. */
+/* locks mutex|read|write LOOPS: times an uncontended lock and unlock, each followed by so many
+ * turns of an empty loop. Batches alternate between calls through the PLT and through pointers,
+ * which are never redirected. Prints the median CPU time of the second kind, and the median of how
+ * much longer the first takes, in nanoseconds. */
 #include <dlfcn.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -14,6 +15,7 @@ enum {
 	BATCHES = 101,
 };
 
+static long work_loops;
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_rwlock_t rwlock = PTHREAD_RWLOCK_INITIALIZER;
 
@@ -25,13 +27,21 @@ static double cpu_ns(void)
 	return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
 }
 
+static inline void work(void)
+{
+	for (long i = 0; i < work_loops; i++)
+		__asm__ volatile("");
+}
+
 /* A macro, so that an import is called by its name. */
 #define TIME_BATCH(lock, unlock, object)                                                           \
 	({                                                                                         \
 		double started_ns = cpu_ns();                                                      \
 		for (int pair = 0; pair < PAIRS; pair++) {                                         \
 			lock(object);                                                              \
+			work();                                                                    \
 			unlock(object);                                                            \
+			work();                                                                    \
 		}                                                                                  \
 		(cpu_ns() - started_ns) / PAIRS;                                                   \
 	})
@@ -82,10 +92,11 @@ int main(int argc, char **argv)
 	double pointers_ns[BATCHES], extra_ns[BATCHES];
 	pthread_t thread;
 
-	if (argc != 2 || !strchr("mrw", *argv[1]) || pthread_create(&thread, NULL, idle, NULL)) {
-		fputs("usage: locks mutex|read|write\n", stderr);
+	if (argc != 3 || !strchr("mrw", *argv[1]) || pthread_create(&thread, NULL, idle, NULL)) {
+		fputs("usage: locks mutex|read|write LOOPS\n", stderr);
 		return 2;
 	}
+	work_loops = strtol(argv[2], NULL, 10);
 	for (int i = 0; i < BATCHES; i++) {
 		pointers_ns[i] = time_pointers(*argv[1]);
 		extra_ns[i] = time_imports(*argv[1]) - pointers_ns[i];

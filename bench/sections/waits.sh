@@ -7,13 +7,13 @@ requests=30000
 section "waits=on: CPU time of an uncontended lock and unlock, and of a Redis SET from 20 clients"
 build "$BENCH_DIR/locks.c"
 
-# measure_lock KIND on|off: sets $pair_ns and $extra_ns.
+# measure_lock KIND LOOPS on|off: sets $pair_ns and $extra_ns.
 measure_lock() {
 	discard_traces
-	XRAYD_OPTIONS=waits=$2 traced ./locks "$1" >stdout
+	XRAYD_OPTIONS=waits=$3 traced ./locks "$1" "$2" >stdout
 	read -r pair_ns extra_ns <stdout
 	collected >/dev/null
-	expect_calls usleep "$([[ $2 == on ]] && echo 1 || echo 0)" pthread_mutex_lock 0
+	expect_calls usleep "$([[ $3 == on ]] && echo 1 || echo 0)" pthread_mutex_lock 0
 }
 
 redis_cpu_ns() {
@@ -36,12 +36,13 @@ measure_redis() {
 }
 
 for _ in $(rounds); do
-	for kind in mutex read write; do
-		measure_lock $kind off
+	for row in 'mutex 0' 'read 0' 'write 0' 'mutex 30' 'read 30' 'write 30'; do
+		read -r kind loops <<<"$row"
+		measure_lock "$kind" "$loops" off
 		plain=$extra_ns
-		sample "$kind lock, waits=off" "$pair_ns + $extra_ns" ns
-		measure_lock $kind on
-		sample "$kind lock, added by waits=on" "$extra_ns - ($plain)" ns
+		sample "$kind lock, $loops loops, waits=off" "$pair_ns + $extra_ns" ns
+		measure_lock "$kind" "$loops" on
+		sample "$kind lock, $loops loops, added by waits=on" "$extra_ns - ($plain)" ns
 	done
 	measure_redis off
 	plain=$request_ns

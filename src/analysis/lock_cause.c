@@ -208,6 +208,23 @@ static const struct xr_node *common_caller(const struct xr_node *a, const struct
 	return a;
 }
 
+/* A hold with no known start may have begun just before its release. So what the thread did earlier
+ * is believed only under the function that released, or under its caller if that is a wrapper, and
+ * only if the thread was not waiting for work or for a lock. */
+static bool may_have_held_in(const struct holder_query *query, const struct xr_node *node)
+{
+	enum xr_wait_type type = xr_wait_type(((const struct xr_function *)node->key)->id);
+
+	if (query->cause->is_exact || query->cause->type == XR_WAIT_CONDITION ||
+	    !query->release_stack)
+		return true;
+
+	uint32_t shared_depth = common_caller(node, query->release_stack)->depth;
+
+	return shared_depth && shared_depth + 1 >= query->release_stack->depth &&
+	       type != XR_WAIT_POLL && !xr_wait_is_for_lock(type);
+}
+
 /* The stacks that each take over half of the time lie on one path. */
 static void find_path(const struct holder_query *query)
 {
@@ -220,7 +237,9 @@ static void find_path(const struct holder_query *query)
 		if ((uintptr_t)time_ns > query->cause->held_ns / 2 &&
 		    (!deepest || node->depth > deepest->depth))
 			deepest = node;
-	if (!deepest)
+	if (query->release_stack)
+		query->cause->releaser = query->release_stack->key;
+	if (!deepest || !may_have_held_in(query, deepest))
 		return;
 
 	uint32_t first_depth =

@@ -21,6 +21,7 @@ struct xr_lock_cause {
 	bool saw_release; /* of that thread */
 	GPtrArray *path;  /* the struct xr_function that it was in for most of held_ns, outermost
 			   * first.  It starts at the one that went on to release the lock. */
+	const struct xr_function *releaser; /* in which its longest hold ended; may be NULL */
 	uint32_t other_holders;
 	uint64_t others_held_ns;
 	uint64_t waking_ns; /* between the last release and the end of each wait */

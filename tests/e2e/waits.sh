@@ -136,6 +136,28 @@ skip_names_library_calls_too() {
 }
 check skip_names_library_calls_too
 
+top_names_library_calls() {
+	build_plugin nap
+	build poller.c
+	XRAYD_OPTIONS=waits=on start traced ./poller ./libnap.so
+	ask churn
+	xrayctl top "$pid" -n 1 -d 300ms >stdout
+	finish
+	collected
+	expect_match stdout ' poll$'
+}
+check top_names_library_calls
+
+plugins_that_reuse_an_address_are_unharmed() {
+	build dlopen_reuse.c -Wl,-rpath,\$ORIGIN
+	for name in plugin_a plugin_b; do
+		build dlopen_reuse.c -fPIC -shared -DPLUGIN=$name -o lib$name.so
+	done
+	xrayctl record --waits -- ./dlopen_reuse
+	expect_calls use_plugin 2 plugin_a 100 plugin_b 200
+}
+check plugins_that_reuse_an_address_are_unharmed
+
 a_slow_library_call_triggers_a_snapshot() {
 	build poller.c
 	XRAYD_OPTIONS="waits=on mode=flight trigger=poll@40ms" start traced ./poller

@@ -27,10 +27,16 @@ static pthread_mutex_t *mutex = &cache_lock;
 static const char *scene;
 static _Atomic int main_tid, holders, slow_requests;
 static bool is_done = true;
+static _Atomic bool has_glanced;
 
 UNTRACED static bool plays(const char *name)
 {
 	return strcmp(scene, name) == 0;
+}
+
+UNTRACED static bool has_readers(void)
+{
+	return plays("reader") || plays("latecomer");
 }
 
 /* Until the slow request has begun, and its thread is asleep. */
@@ -50,7 +56,7 @@ UNTRACED static void await_waiter(void)
 
 TRACED static void sync_disk(void)
 {
-	REQUIRE(poll(NULL, 0, HOLD_MS) == 0);
+	REQUIRE(usleep(HOLD_MS * 1000) == 0);
 }
 
 TRACED static void write_back(void)
@@ -58,15 +64,17 @@ TRACED static void write_back(void)
 	REQUIRE(pthread_mutex_lock(mutex) == 0);
 	await_waiter();
 	sync_disk();
-	pthread_mutex_unlock(mutex); /* a tail call */
+	REQUIRE(pthread_mutex_unlock(mutex) == 0);
 }
 
 TRACED static void use_table(void)
 {
-	REQUIRE((plays("reader") ? pthread_rwlock_rdlock(&table_lock)
-				 : pthread_rwlock_wrlock(&table_lock)) == 0);
+	REQUIRE((has_readers() ? pthread_rwlock_rdlock(&table_lock)
+			       : pthread_rwlock_wrlock(&table_lock)) == 0);
 	await_waiter();
 	sync_disk();
+	while (plays("latecomer") && !has_glanced)
+		usleep(1000);
 	REQUIRE(pthread_rwlock_unlock(&table_lock) == 0);
 }
 
@@ -80,18 +88,24 @@ TRACED static void run_job(void)
 	REQUIRE(pthread_mutex_unlock(mutex) == 0 && pthread_cond_signal(&job_done) == 0);
 }
 
-/* A second reader, which unlocks at once. */
+/* A second reader, which unlocks at once. It takes the lock early, or after idling. */
 TRACED static void *glance(void *unused)
 {
+	if (plays("latecomer")) {
+		await_waiter();
+		REQUIRE(poll(NULL, 0, 3 * HOLD_MS) == 0);
+	}
 	REQUIRE(pthread_rwlock_rdlock(&table_lock) == 0);
-	await_waiter();
+	if (!plays("latecomer"))
+		await_waiter();
 	REQUIRE(pthread_rwlock_unlock(&table_lock) == 0);
+	has_glanced = true;
 	return unused;
 }
 
 TRACED static void *background(void *unused)
 {
-	if (plays("reader") || plays("writer"))
+	if (has_readers() || plays("writer"))
 		use_table();
 	else if (plays("condition"))
 		run_job();
@@ -103,7 +117,7 @@ TRACED static void *background(void *unused)
 
 TRACED static void request(void)
 {
-	if (plays("reader") || plays("writer")) {
+	if (has_readers() || plays("writer")) {
 		REQUIRE((plays("writer") ? pthread_rwlock_rdlock(&table_lock)
 					 : pthread_rwlock_wrlock(&table_lock)) == 0);
 		REQUIRE(pthread_rwlock_unlock(&table_lock) == 0);
@@ -142,7 +156,7 @@ int main(int argc, char **argv)
 	main_tid = gettid();
 	choose_mutex();
 
-	int count = plays("reader") ? 2 : 1;
+	int count = has_readers() ? 2 : 1;
 
 	for (int i = 0; i < QUICK_REQUESTS; i++)
 		request();

@@ -45,7 +45,8 @@ static const struct xr_function *function_of(struct screen *screen, uint32_t id)
 	g_autofree char *number = g_strdup_printf("#%u", id);
 
 	if (!names)
-		names = xr_names_new("", number);
+		names = xr_is_wait_id(id) ? xr_names_new(xr_module_file_symbol(file, id), NULL)
+					  : xr_names_new("", number);
 	xr_names_set_place(names, file->path, address);
 
 	const struct xr_function *function =

@@ -72,6 +72,9 @@ static void append_holders(GString *text, const struct xr_lock_cause *cause)
 				       xr_format_ns(cause->held_ns).text);
 	g_string_append(text, "by ");
 	append_thread(text, cause, " in ");
+	if (cause->path->len == 0 && cause->releaser)
+		g_string_append_printf(text, ", which unlocked it in %s",
+				       cause->releaser->short_name);
 	if (is_notable(cause, cause->others_held_ns))
 		g_string_append_printf(text, ", and for up to %s by %u other%s",
 				       xr_format_ns(cause->others_held_ns).text,
