@@ -307,9 +307,11 @@ flush_fails_if_a_segment_cannot_be_read() {
 }
 check flush_fails_if_a_segment_cannot_be_read
 
+# The next worker can note the last switch, but not the one before it.
 the_trace_says_that_a_killed_worker_had_not_written_a_switch() {
 	start_xrayd --mode flight
 	start_dormant
+	xrayctl on "$pid" --only beta
 	xrayctl on "$pid"
 	ask alpha 10
 	[[ $1 == unwritten ]] || xrayctl flush "$pid"
