@@ -42,6 +42,14 @@ another_preload_still_wraps_the_call() {
 }
 check another_preload_still_wraps_the_call
 
+it_works_with_hooks() {
+	compile "$CLANG" -O2 -pthread -D_GNU_SOURCE -finstrument-functions -o hooked "$SOURCE_DIR/tests/programs/blocking_calls.c"
+	xrayctl record --waits -- ./hooked
+	expect_calls poll 2 errno_is_kept 2
+	expect "$(fact errno_is_kept total_ns) > $(fact poll total_ns)"
+}
+check it_works_with_hooks
+
 the_flag_needs_no_value() {
 	build poller.c
 	xrayctl record --waits ./poller <<<nap

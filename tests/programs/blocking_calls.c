@@ -83,8 +83,10 @@ TRACED static void every_kind_of_lock_works(int protocol)
 	REQUIRE(pthread_mutex_lock(&mutex) == 0 && pthread_mutex_lock(&mutex) == 0);
 	REQUIRE(pthread_mutex_unlock(&mutex) == 0 && pthread_mutex_unlock(&mutex) == 0);
 	init_mutex(&mutex, PTHREAD_MUTEX_ERRORCHECK, PTHREAD_MUTEX_STALLED, protocol);
-	REQUIRE(pthread_mutex_lock(&mutex) == 0 && pthread_mutex_lock(&mutex) == EDEADLK);
-	REQUIRE(pthread_mutex_unlock(&mutex) == 0 && pthread_mutex_unlock(&mutex) == EPERM);
+	REQUIRE(pthread_mutex_lock(&mutex) == 0);
+	REQUIRE(pthread_mutex_lock(&mutex) == EDEADLK);
+	REQUIRE(pthread_mutex_unlock(&mutex) == 0);
+	REQUIRE(pthread_mutex_unlock(&mutex) == EPERM);
 	init_mutex(&mutex, PTHREAD_MUTEX_NORMAL, PTHREAD_MUTEX_ROBUST, protocol);
 	REQUIRE(pthread_create(&thread, NULL, die_holding, &mutex) == 0);
 	REQUIRE(pthread_join(thread, NULL) == 0 && pthread_mutex_lock(&mutex) == EOWNERDEAD);
