@@ -116,7 +116,7 @@ static void note_others_switch(struct xr_control *control, uint64_t tsc)
 	note_switch(control, &result, false);
 }
 
-/* Runs a patcher, and notes what it did. `remarks` may be NULL without XR_PATCHER_STACKS. */
+/* Runs a patcher, and notes what it did. `remarks` may be NULL. */
 static int run_patcher(struct xr_control *control, unsigned flags, bool is_muting, GString *remarks,
 		       GError **error)
 {
@@ -129,7 +129,7 @@ static int run_patcher(struct xr_control *control, unsigned flags, bool is_mutin
 	if (result.stacks)
 		xr_encoder_seed(&control->drain->encoder, g_steal_pointer(&result.stacks),
 				before_tsc);
-	if (result.stacks_fault)
+	if (remarks && result.stacks_fault)
 		g_string_append_printf(remarks, "%s%s", remarks->len ? "; " : "",
 				       result.stacks_fault);
 	xr_switch_result_remark(&result, warning);
