@@ -375,7 +375,13 @@ static void blame(struct xr_slow_call *slow, const struct xr_split_pair *splits)
 
 	if (slow->lines->len == 0 || excess_ns(slow, splits, 0) <= 0)
 		return;
-	slow->reason = xr_reason_choose(splits, excess_ns(slow, splits, 0));
+
+	const int64_t all_ns = excess_ns(slow, splits, 0);
+
+	slow->reason = xr_reason_choose(splits, all_ns);
+	if (slow->reason == XR_TIME_UNKNOWN &&
+	    slow->least.queued_ns > lines->typical_ns + (uint64_t)all_ns / 2)
+		slow->reason = XR_TIME_PREEMPTED;
 	slow->cause_split = *splits;
 	if (slow->reason == XR_TIME_PREEMPTED)
 		return;
@@ -393,6 +399,14 @@ static void blame(struct xr_slow_call *slow, const struct xr_split_pair *splits)
 			     excess_ns(slow, splits, i) > excess_ns(slow, splits, worst)))
 				worst = i;
 	}
+}
+
+static bool has_suspensions(const GArray *lines)
+{
+	for (unsigned i = 0; i < lines->len; i++)
+		if (g_array_index(lines, struct xr_line, i).function == &xr_suspended)
+			return true;
+	return false;
 }
 
 static void explain(const struct search *search)
@@ -415,6 +429,10 @@ static void explain(const struct search *search)
 
 		slow[i].split = splits ? splits->slow
 				       : xr_schedule_split(slow[i].thread, call->start_ns,
+							   call->start_ns + call->total_ns);
+		/* While its fiber is suspended, the thread works for other calls. */
+		if (splits && !has_suspensions(slow[i].lines))
+			slow[i].least = xr_counters_limits(slow[i].thread, call->start_ns,
 							   call->start_ns + call->total_ns);
 		blame(&slow[i], splits);
 		xr_lines_prune(slow[i].lines,

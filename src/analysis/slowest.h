@@ -11,6 +11,7 @@
 
 #include "analysis/lock_cause.h"
 #include "analysis/reason.h"
+#include "trace/counters.h"
 #include "util/histogram.h"
 
 enum {
@@ -42,7 +43,8 @@ struct xr_slow_call {
 	uint64_t omitted_marks;
 
 	struct xr_time_split split;
-	enum xr_time_kind reason; /* the kind of time by which it most exceeds a typical call */
+	struct xr_time_limits least; /* from samples, which need no perf events */
+	enum xr_time_kind reason;    /* the kind of time by which it most exceeds a typical call */
 
 	/* The deepest line that holds most of that excess; of all the excess, if the reason is
 	 * unknown. Its function is NULL if there is none, and no function is blamed for preemption.

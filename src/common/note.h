@@ -44,6 +44,7 @@ enum xr_note_type {
 	XR_NOTE_TRIGGER = 7,   /* a slow call, or the program, asked for this snapshot */
 	XR_NOTE_WARNING = 8,   /* the trace is incomplete or inexact. String: the message */
 	XR_NOTE_VARIABLE = 9,  /* a lock is in a global variable. String: the symbol */
+	XR_NOTE_COUNTERS = 14, /* a sample. Tail: struct xr_thread_counters */
 	XR_NOTE_SCHEDULE = 15, /* threads' time off the CPU. Tail: struct xr_schedule_span */
 
 	/* About one thread, among its records. They are not events. */
@@ -135,6 +136,17 @@ struct xr_schedule_span {
 	uint64_t duration_ns;
 };
 _Static_assert(sizeof(struct xr_schedule_span) == 24, "fixed by the format");
+
+/* XR_NOTE_COUNTERS has XR_SCHEDULE_START_TSC and XR_SCHEDULE_END_TSC, between which the collector
+ * read these. */
+struct xr_thread_counters {
+	uint32_t tid;
+	uint32_t major_faults; /* of the whole process */
+	uint64_t cpu_ns;
+	uint64_t queued_ns; /* ready to run, and waiting for a CPU */
+};
+_Static_assert(sizeof(struct xr_thread_counters) == sizeof(struct xr_schedule_span),
+	       "fixed by the format");
 
 /* Each counts this file alone, so the parts of a process add up. */
 enum {

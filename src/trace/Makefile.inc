@@ -5,6 +5,7 @@ libtrace_a_SOURCES = \
 	src/trace/calls.c src/trace/calls.h \
 	src/trace/clock_filter.c src/trace/clock_filter.h \
 	src/trace/clock_periods.c src/trace/clock_periods.h \
+	src/trace/counters.c src/trace/counters.h \
 	src/trace/events.c src/trace/events.h \
 	src/trace/function.h \
 	src/trace/function_table.c src/trace/function_table.h \

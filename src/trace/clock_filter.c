@@ -346,7 +346,8 @@ static bool take_process_note(struct xr_clock_filter *self, const struct xr_even
 	} else if (self->periods && note.type == XR_NOTE_TRIGGER) {
 		correct_number(self, &note, XR_TRIGGER_START_TSC);
 		correct_number(self, &note, XR_TRIGGER_END_TSC);
-	} else if (self->periods && note.type == XR_NOTE_SCHEDULE) {
+	} else if (self->periods &&
+		   (note.type == XR_NOTE_SCHEDULE || note.type == XR_NOTE_COUNTERS)) {
 		correct_number(self, &note, XR_SCHEDULE_START_TSC);
 		correct_number(self, &note, XR_SCHEDULE_END_TSC);
 	}

@@ -1,5 +1,6 @@
 #include "trace/notes.h"
 
+#include "trace/counters.h"
 #include "trace/naming.h"
 #include "trace/schedule.h"
 #include "trace/variables.h"
@@ -101,6 +102,9 @@ bool xr_notes_apply(struct xr_process *process, const struct xr_note *note, GErr
 		break;
 	case XR_NOTE_VARIABLE:
 		xr_variables_add(process, note);
+		break;
+	case XR_NOTE_COUNTERS:
+		xr_counters_add(process, note);
 		break;
 	case XR_NOTE_SCHEDULE:
 		xr_schedule_add(process, note);

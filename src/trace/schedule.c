@@ -43,7 +43,7 @@ static uint64_t sum_before(const GArray *spans, uint64_t time_ns)
 {
 	unsigned count = count_before(spans, time_ns);
 
-	if (count == 0)
+	if (!spans || count == 0)
 		return 0;
 
 	const struct xr_state_span *last = span_at(spans, count - 1);
@@ -168,7 +168,7 @@ static void find_computing(struct xr_schedule *schedule, const struct xr_thread 
 		const GArray *spans = xr_schedule_spans(thread, state);
 
 		count = count_before(spans, time_ns);
-		if (count)
+		if (spans && count)
 			from_ns = MAX(from_ns, span_at(spans, count - 1)->end_ns);
 		if (spans && count < spans->len)
 			to_ns = MIN(to_ns, span_at(spans, count)->start_ns);

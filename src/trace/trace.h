@@ -128,6 +128,7 @@ struct xr_process {
 	uint64_t scale; /* nanoseconds to a tick, times 2^32 */
 	GHashTable *functions_by_id;
 	GHashTable *threads_by_tid;
+	GHashTable *counters;  /* arrays of samples, by tid; may be NULL */
 	GHashTable *variables; /* by address; may be NULL */
 };
 

@@ -24,6 +24,7 @@ libtracee_a_SOURCES = \
 	src/tracee/stacks.c src/tracee/stacks.h \
 	src/tracee/switch_result.c src/tracee/switch_result.h \
 	src/tracee/refusal.c src/tracee/refusal.h \
+	src/tracee/thread_counters.c src/tracee/thread_counters.h \
 	src/tracee/unlinked.c src/tracee/unlinked.h \
 	src/tracee/view.c src/tracee/view.h
 libtracee_a_SOURCES += \

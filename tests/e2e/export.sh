@@ -89,6 +89,21 @@ perfetto_shows_an_arrow_from_holder_to_waiter() {
 }
 TIMEOUT=240 check perfetto_shows_an_arrow_from_holder_to_waiter
 
+perfetto_shows_thread_states() {
+	need_perfetto
+	build_scripted_tracee
+	xrayctl record --waits -- ./scripted_tracee <<<'nap 200'
+	[[ $(fact nap blocked_ns) =~ ^[1-9] ]] || skip "perf events are denied"
+	xrayctl export -o states.pftrace
+	in_browser perfetto "$PERFETTO_UI" states.pftrace "$PROBLEMS" \
+		"select distinct state.name from slice state, slice nap, track where nap.name = 'nap' and
+			state.track_id = track.id and track.name glob 'State of *' and state.ts >= nap.ts and
+			state.ts + state.dur <= nap.ts + nap.dur and state.dur > 190e6" \
+		"select count(*) > 1 from slice where name = 'Running'" >replies
+	expect_eq "$(jq -sc . replies)" '[[],[["Blocked"]],[[1]]]'
+}
+TIMEOUT=240 check perfetto_shows_thread_states
+
 # Each level takes 10 ns on the way in, and 1,000 on the way out.
 perfetto_keeps_the_outer_calls_of_a_deep_stack() {
 	local depth=$2 cut=$(($2 + 1 - 254))

@@ -51,6 +51,8 @@ five_planted_causes_are_named() {
 	within 10 "$(slow 30 .cpu_ns)" "$cpu"
 	((queued * 10 > cpu * 8)) || expect_eq "$(slow 30 '.cause + " " + .reason')" 'compress computing'
 	((queued * 8 < cpu * 10)) || expect_eq "$(slow 30 .reason)" preempted
+	expect_eq "$(query '[.slowest[] | select(.argument >= 30 and .argument <= 38 and .cpu_ns > .duration_ns * 0.6) |
+		.cause + " " + .reason] | unique[]' <slowest.json)" 'compress computing'
 
 	truth_of 40
 	note "preempted: $(slow 40 .preempted_ns) ns, and $queued by the kernel"
@@ -65,19 +67,29 @@ five_planted_causes_are_named() {
 	((faults < 100)) || within 10 "$(slow 50 '.fault_ns + .preempted_ns')" "$(slow 50 .duration_ns)"
 
 	expect_eq "$(query '[.slowest[] | .duration_ns - .cpu_ns - .blocked_ns - .preempted_ns] | unique | tojson' <slowest.json)" '[0]'
-	xrayctl slowest request -n 5 >stdout
+	xrayctl slowest request -n 20 >stdout
 	expect_match stdout 'cause: preempted for .*, while other threads had the CPU'
 	expect_match stdout 'cause: blocked for .* in poll, called by fetch'
 	expect_match stdout 'time: computing .*, blocked .*, preempted '
 }
 check five_planted_causes_are_named
 
-without_perf_events_two_are_named_and_the_rest_unknown() {
+without_perf_events_no_cause_is_named_wrongly() {
 	build no_perf_events.c
 	record_planted ./no_perf_events xrayctl
 	expect_lock_and_poll library_call
-	expect_eq "$(slow 30 .reason) $(slow 40 .reason)" 'unknown unknown'
-	xrayctl slowest request -n 4 >stdout
+	for number in 30 40 50; do
+		truth_of $number
+		note "$number: $(slow $number '[.reason, .least_cpu_ns, .least_queued_ns] | tojson'), and $cpu $queued by the kernel"
+		expect "$(slow $number '.least_cpu_ns // 0') <= $cpu && $(slow $number '.least_queued_ns // 0') <= $queued"
+		case $(slow $number .reason) in
+		computing) expect "$cpu > $wall / 2 && $faults == 0" ;;
+		preempted) expect "$queued > $wall / 3" ;;
+		*) expect_match <(slow $number .reason) '^(unknown|null)$' ;;
+		esac
+	done
+	expect "$(slow 40 .least_queued_ns) > 0"
+	xrayctl slowest request -n 20 >stdout
 	expect_match stdout 'unknown: whether the thread ran all that time; to find out'
 	expect_match stdout 'note: .*kernel.perf_event_paranoid=2'
 	expect_status 1 xrayctl report --sort cpu
@@ -87,7 +99,7 @@ without_perf_events_two_are_named_and_the_rest_unknown() {
 	expect_status 1 xrayctl diff --fail-if cpu+10% "$OUT" "$OUT"
 	expect_match stderr 'lacks the time on the CPU'
 }
-check without_perf_events_two_are_named_and_the_rest_unknown
+check without_perf_events_no_cause_is_named_wrongly
 
 a_refusal_is_said_once() {
 	build no_perf_events.c
@@ -112,8 +124,8 @@ reports_and_profiles_weigh_by_state() {
 	expect_eq "$(folded_sum blocked ';fetch;poll ')" "$(fact poll blocked_ns)"
 	expect_eq "$(folded_sum preempted ';innocent ')" "$(fact innocent preempted_ns)"
 	expect_eq "$(folded_sum off-cpu '^request')" "$(($(fact request blocked_ns) + $(fact request preempted_ns)))"
-	xrayctl export -f pprof --weight off-cpu | gunzip >pprof
-	expect_match <(tr -cd 'a-z-' <pprof) off-cpu
+	xrayctl export -f pprof --weight off-cpu | gunzip >profile
+	expect_match <(tr -cd 'a-z-' <profile) off-cpu
 	xrayctl report --json >baseline.json
 	expect_eq "$(xrayctl diff --json --metric cpu baseline.json "$OUT" |
 		query '.functions[] | select(.name == "compress") | [.before, .after] | unique[]')" "$(fact compress cpu_ns)"
@@ -188,7 +200,7 @@ llvm_xray_reads_the_trace() {
 	need_perf_events
 	xrayctl record --waits -- ./scripted_tracee <<<'nap 200'
 	expect_blocked_nap
-	llvm-xray-19 account "$(trace_files)" >account
-	expect_match account 'Functions with latencies: [1-9]'
+	llvm-xray-19 account "$(trace_files)" >stdout
+	expect_match stdout 'Functions with latencies: [1-9]'
 }
 check llvm_xray_reads_the_trace

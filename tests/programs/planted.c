@@ -18,6 +18,7 @@ enum {
 	PAGE_BYTES = 4096,
 	FILE_PAGES = 256,
 	RIVALS = 3,
+	SHORT_COMPUTATIONS = 8,
 	PIPE_OVERFLOW_BYTES = 1 << 20,
 };
 
@@ -114,6 +115,10 @@ TRACED __attribute__((xray_log_args(1))) static void request(long number)
 {
 	look_up();
 	fetch(number == POLL ? PLANTED_MS : 0);
+	/* On a busy machine, only the short ones that follow get through without being preempted.
+	 */
+	if (number > COMPUTING && number <= COMPUTING + SHORT_COMPUTATIONS)
+		compress(MS / 2);
 	compress(number == COMPUTING ? PLANTED_MS * MS : 1000);
 	innocent(number == PREEMPTED ? PLANTED_MS * MS / 4 : 1000);
 	touch(number == FAULTS ? FILE_PAGES : 0);

@@ -4,6 +4,7 @@
 #include "tracee/namespace.h"
 #include "tracee/perf_events.h"
 #include "tracee/procfs.h"
+#include "tracee/thread_counters.h"
 #include "util/errors.h"
 
 #include <limits.h>
@@ -12,6 +13,8 @@
 enum {
 	BUSY_MS = 10,
 	QUIET_MS = 100,
+	SAMPLE_MS = 20,	       /* without perf events; with them, QUIET_MS */
+	SAMPLING_ONE_IN = 100, /* of the time at most, however many threads there are */
 	/* A period ends at either limit. Readers take the clocks to run evenly during it. */
 	PERIOD_SPANS = 4096,
 	PERIOD_NS = 1000000000,
@@ -27,9 +30,10 @@ struct followed_thread {
 	uint64_t fault_ns; /* when its latest page fault began, or 0 */
 };
 
-struct period {
+struct waiting_note {
+	uint8_t type;
 	uint64_t numbers[XR_SCHEDULE_NUMBERS];
-	GArray *spans;
+	GArray *items; /* spans or counters, which have one size */
 };
 
 static atomic_flag *said_refusal; /* shared by a supervisor's workers; may be NULL */
@@ -141,32 +145,66 @@ static void follow(struct xr_scheduler *self, struct followed_thread *thread,
 	thread->is_unsure = false;
 }
 
-static size_t bytes_of(const struct period *period)
+static size_t tail_bytes(const struct waiting_note *note)
 {
-	return sizeof(*period) + period->spans->len * sizeof(struct xr_schedule_span);
+	return note->items->len * sizeof(struct xr_schedule_span);
 }
 
-static void drop_oldest_period(struct xr_scheduler *self)
+static void drop_oldest_note(struct xr_scheduler *self)
 {
-	struct period *period = g_queue_pop_head(&self->periods);
+	struct waiting_note *note = g_queue_pop_head(&self->notes);
 
-	self->waiting_bytes -= bytes_of(period);
-	self->overwritten += period->spans->len + period->numbers[XR_SCHEDULE_LOST];
-	g_array_unref(period->spans);
-	g_free(period);
+	self->waiting_bytes -= sizeof(*note) + tail_bytes(note);
+	if (note->type == XR_NOTE_SCHEDULE)
+		self->overwritten += note->items->len + note->numbers[XR_SCHEDULE_LOST];
+	g_array_unref(note->items);
+	g_free(note);
+}
+
+/* Takes over the note's items. */
+static void add_note(struct xr_scheduler *self, const struct waiting_note *note)
+{
+	g_queue_push_tail(&self->notes, g_memdup2(note, sizeof(*note)));
+	self->waiting_bytes += sizeof(*note) + tail_bytes(note);
+	while (self->waiting_bytes > MOST_WAITING_BYTES)
+		drop_oldest_note(self);
+}
+
+static void sample_counters(struct xr_scheduler *self)
+{
+	const uint64_t cpu_ns = xr_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	struct waiting_note note = { .type = XR_NOTE_COUNTERS };
+
+	note.numbers[XR_SCHEDULE_START_TSC] = xr_clocks_ticks(self->clocks);
+	note.items = xr_thread_counters_read(self->view->pid);
+	note.numbers[XR_SCHEDULE_END_TSC] = xr_clocks_ticks(self->clocks);
+	for (unsigned i = 0; self->view->pid != self->view->identity.pid && i < note.items->len;
+	     i++) {
+		uint32_t *tid = &g_array_index(note.items, struct xr_thread_counters, i).tid;
+
+		*tid = xr_namespace_inner_id(*tid);
+	}
+	add_note(self, &note);
+
+	uint64_t cost_ns = xr_clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
+	uint64_t interval_ns = (self->events ? QUIET_MS : SAMPLE_MS) * XR_NS_PER_MS;
+
+	self->next_sample_ns =
+		xr_clock_ns(CLOCK_MONOTONIC) + MAX(interval_ns, cost_ns * SAMPLING_ONE_IN);
 }
 
 /* Ends the period at `end_ns`, which is `now` or earlier. */
 static void end_period(struct xr_scheduler *self, const struct xr_clock *now, uint64_t end_ns)
 {
-	struct period *period = g_new(struct period, 1);
 	GHashTableIter threads;
 	void *thread;
 
 	g_hash_table_iter_init(&threads, self->threads);
 	while (g_hash_table_iter_next(&threads, NULL, &thread))
 		add_time_off_cpu(self, thread, end_ns);
-	*period = (struct period){
+
+	const struct waiting_note note = {
+		XR_NOTE_SCHEDULE,
 		{ [XR_SCHEDULE_START_TSC] = self->start.readings[XR_CLOCK_TSC],
 		  [XR_SCHEDULE_END_TSC] = now->readings[XR_CLOCK_TSC],
 		  [XR_SCHEDULE_LENGTH_NS] = ns_of(now) - ns_of(&self->start),
@@ -174,10 +212,8 @@ static void end_period(struct xr_scheduler *self, const struct xr_clock *now, ui
 		  [XR_SCHEDULE_LOST] = self->lost },
 		self->spans,
 	};
-	g_queue_push_tail(&self->periods, period);
-	self->waiting_bytes += bytes_of(period);
-	while (self->waiting_bytes > MOST_WAITING_BYTES)
-		drop_oldest_period(self);
+
+	add_note(self, &note);
 	self->start = *now;
 	self->spans = g_array_new(FALSE, FALSE, sizeof(struct xr_schedule_span));
 	self->lost = 0;
@@ -230,9 +266,11 @@ static char *start(struct xr_scheduler *self)
 	if (!self->view->pid || result)
 		return g_strdup("time off the CPU is unknown, since the collector may not inspect "
 				"the process");
+	self->samples = true;
 	self->events = xr_perf_events_open(self->view->pid, &error);
 	if (!self->events)
-		return error ? g_strconcat("time off the CPU is unknown: ", error->message, NULL)
+		return error ? g_strconcat("time off the CPU is unknown, but for samples: ",
+					   error->message, NULL)
 			     : NULL;
 	self->threads = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	self->records = g_array_new(FALSE, FALSE, sizeof(struct xr_perf_record));
@@ -243,6 +281,7 @@ static char *start(struct xr_scheduler *self)
 
 static void stop(struct xr_scheduler *self)
 {
+	self->samples = false;
 	g_clear_pointer(&self->events, xr_perf_events_close);
 	g_clear_pointer(&self->threads, g_hash_table_unref);
 	g_clear_pointer(&self->records, g_array_unref);
@@ -272,12 +311,16 @@ char *xr_scheduler_step(struct xr_scheduler *self, const struct xr_view *view,
 
 	if (warning && !(said_refusal && atomic_flag_test_and_set(said_refusal)))
 		xr_log("%s", warning);
+	if (self->samples && xr_clock_ns(CLOCK_MONOTONIC) >= self->next_sample_ns)
+		sample_counters(self);
 	return warning;
 }
 
 unsigned xr_scheduler_timeout_ms(const struct xr_scheduler *self)
 {
-	return !self->events ? UINT_MAX : self->is_busy ? BUSY_MS : QUIET_MS;
+	if (!self->events)
+		return self->samples ? SAMPLE_MS : UINT_MAX;
+	return self->is_busy ? BUSY_MS : QUIET_MS;
 }
 
 bool xr_scheduler_needs_write(const struct xr_scheduler *self)
@@ -289,23 +332,27 @@ void xr_scheduler_append_to(struct xr_scheduler *self, struct xr_batch *batch)
 {
 	if (self->events)
 		read_records(self, true);
-	for (const GList *link = self->periods.head; link && !batch->is_basic; link = link->next) {
-		struct period *period = link->data;
+	for (const GList *link = self->notes.head; link && !batch->is_basic; link = link->next) {
+		struct waiting_note *note = link->data;
+		bool is_schedule = note->type == XR_NOTE_SCHEDULE;
 
-		period->numbers[XR_SCHEDULE_LOST] += self->overwritten;
-		self->overwritten = 0;
-		xr_bytes_put_note(
-			&batch->head,
-			&(struct xr_note){ XR_NOTE_SCHEDULE, XR_SCHEDULE_NUMBERS, period->numbers,
-					   period->spans->data,
-					   period->spans->len * sizeof(struct xr_schedule_span) },
-			0);
+		if (is_schedule) {
+			note->numbers[XR_SCHEDULE_LOST] += self->overwritten;
+			self->overwritten = 0;
+		}
+		xr_bytes_put_note(&batch->head,
+				  &(struct xr_note){ note->type,
+						     is_schedule ? XR_SCHEDULE_NUMBERS
+								 : XR_SCHEDULE_END_TSC + 1,
+						     note->numbers, note->items->data,
+						     tail_bytes(note) },
+				  0);
 	}
 }
 
 void xr_scheduler_clear(struct xr_scheduler *self)
 {
-	while (self->periods.length)
-		drop_oldest_period(self);
+	while (self->notes.length)
+		drop_oldest_note(self);
 	self->overwritten = 0;
 }

@@ -2,7 +2,11 @@
  * (tracee/perf_events.h) into XR_NOTE_SCHEDULE notes, which wait here for the next write.
  *
  * Each note covers a period, and lists all the time in it that any thread spent off the CPU. A
- * period in which records were lost gets no note, so readers know that they do not know. */
+ * period in which records were lost gets no note, so readers know that they do not know.
+ *
+ * It also samples the threads' counters (tracee/thread_counters.h) into XR_NOTE_COUNTERS notes.
+ * They are all there is where perf events are denied, and they alone show the wait after a wake-up.
+ */
 #ifndef XR_COLLECTOR_WORKER_SCHEDULER_H
 #define XR_COLLECTOR_WORKER_SCHEDULER_H
 
@@ -15,6 +19,8 @@ struct xr_scheduler {
 	struct xr_perf_events *events; /* NULL while it is off */
 	bool is_wanted;
 	bool is_busy;
+	bool samples;
+	uint64_t next_sample_ns;
 	GHashTable *threads;
 	GArray *records;
 
@@ -23,9 +29,9 @@ struct xr_scheduler {
 	GArray *spans; /* struct xr_schedule_span */
 	uint64_t lost;
 
-	GQueue periods; /* those that wait for a write, the oldest first */
+	GQueue notes; /* those that wait for a write, the oldest first */
 	size_t waiting_bytes;
-	uint64_t overwritten; /* spans of the periods that had to make room */
+	uint64_t overwritten; /* spans of the notes that had to make room */
 };
 
 /* The supervisor calls this before it forks a worker, so that only one of them logs a refusal. */

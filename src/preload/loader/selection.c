@@ -154,7 +154,10 @@ void xr_selection_end_startup(void)
 
 	if (!needs_worker || ask(0, 0, true))
 		return;
+
+	const struct xr_header *header = xr_header();
+
 	/* Only the worker can tell which blocking calls `skip` names. */
-	if (selection->number == 1)
-		memcpy(&selection->waits, xr_header()->choice.wanted, sizeof(selection->waits));
+	if (header && selection->number == 1)
+		memcpy(&selection->waits, header->choice.wanted, sizeof(selection->waits));
 }
