@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # With waits=on, the kernel says when threads were off the CPU, and the answers use that.
 . "$(dirname "$0")/../lib.sh"
+. "$(dirname "$0")/../users.sh"
 
 need_perf_events() {
 	build_scripted_tracee
@@ -161,6 +162,26 @@ it_can_be_switched_on_later() {
 	expect_blocked_nap
 }
 check it_can_be_switched_on_later
+
+it_needs_no_privilege_where_perf_events_are_allowed() {
+	(($(</proc/sys/kernel/perf_event_paranoid) <= 2)) || skip "perf events are denied"
+	need_perf_events
+	open_to_all
+	"${as_alice[@]}" xrayctl record --waits -- ./scripted_tracee <<<'nap 200'
+	expect_blocked_nap
+}
+check it_needs_no_privilege_where_perf_events_are_allowed
+
+thread_ids_of_a_container_are_translated() {
+	need_perf_events
+	unshare -Urpf true || skip "this user may not make a PID namespace"
+	start_xrayd
+	unshare -Urpf env LD_PRELOAD="$PRELOAD" XRAYD_OPTIONS=waits=on ./scripted_tracee <<<'nap 200'
+	collected
+	expect_eq "$(info '.processes[0].pid')" 1
+	expect_blocked_nap
+}
+check thread_ids_of_a_container_are_translated
 
 lost_records_are_counted_and_their_time_is_unknown() {
 	need_perf_events
