@@ -81,7 +81,8 @@ static int publish(const struct xr_view *view, const struct xr_patch_selection *
 		atomic_store(&view->header->selection_number, selection->number);
 	}
 	if (view->header->selection_number == selection->number &&
-	    memcmp(slot, selection, sizeof(*slot)) == 0)
+	    slot->policy == selection->policy && slot->muted == selection->muted &&
+	    strncmp(slot->words, selection->words, sizeof(slot->words)) == 0)
 		return 0;
 	return xr_fail(error, EBUSY, "another xrayctl has just switched process %u; try again",
 		       view->pid);

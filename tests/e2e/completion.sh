@@ -26,7 +26,7 @@ values_are_offered() {
 	expect_eq "$(offers slo)" slowest
 	expect_eq "$(offers export -f p)" 'perfetto pprof'
 	expect_eq "$(offers report --sort = p)" 'p50 p99 preempted'
-	expect_eq "$(offers diff --metric '')" 'self total calls p50 p99'
+	expect_eq "$(offers diff --metric '')" 'self total cpu calls p50 p99'
 	expect_eq "$(offers record --mode f)" flight
 	expect_eq "$(offers export -o '')" ''
 	expect_eq "$(offers record -- xrayc)" xrayctl
