@@ -1,5 +1,6 @@
 # shellcheck shell=bash
 # shellcheck disable=SC2034 # the tests read the variables that are set here
+# shellcheck disable=SC2154 # lib.sh sets $pid and the descriptors
 # For the tests that use the test build (points.inc) to pause a thread at a named place. It follows
 # lib.sh. src/common/test_point.h says how a test point works.
 

@@ -122,7 +122,7 @@ the_thread_makes_only_the_listed_system_calls() {
 	tracer=$!
 	wait_for grep -q "^TracerPid:.$tracer" "/proc/$pid/status"
 	kill -CONT "$pid"
-	wait_for grep -q '^read(3, $' calls
+	wait_for grep -q '^read([0-9]*, $' calls
 	kill "$tracer"
 	wait "$tracer" || true
 	finish_target
