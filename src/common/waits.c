@@ -2,8 +2,9 @@
 
 #include "common/bitmap.h"
 
-/* Traces hold the indexes, so add rows only at the end. No call may take more than seven arguments
- * or a floating-point one, return twice, or depend on its caller's address. */
+/* Traces hold the indexes, so add rows only at the end. No call may take more than eight arguments
+ * or a floating-point one, return twice, or depend on its caller's address. If it takes more than
+ * six, list it in preload/loader/wait_imports.c too. */
 const struct xr_wait_call xr_wait_calls[XR_MAX_WAIT_CALLS] = {
 	{ "pthread_mutex_lock", XR_WAIT_MUTEX },
 	{ "pthread_mutex_timedlock", XR_WAIT_MUTEX },

@@ -9,9 +9,11 @@
 #include <netinet/in.h>
 #include <poll.h>
 #include <pthread.h>
+#include <sched.h>
 #include <semaphore.h>
 #include <stdint.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
@@ -51,6 +53,44 @@ TRACED static void every_argument_arrives(void)
 	int fd = open("made", O_CREAT | O_WRONLY, 0500);
 
 	REQUIRE(fstat(fd, &status) == 0 && (status.st_mode & 0777) == 0500 && unlink("made") == 0);
+}
+
+/* These have more arguments than there are registers for. None needs a network. */
+TRACED static void stack_arguments_arrive(void)
+{
+	struct in6_addr no_host = IN6ADDR_ANY_INIT;
+	struct hostent host, *found = &host;
+	struct sockaddr sender;
+	socklen_t sender_bytes = sizeof(sender);
+	volatile size_t unknown_size = 1; /* so that _FORTIFY_SOURCE calls __recvfrom_chk() */
+	char buffer[1024];
+	int error = 0, ends[2];
+
+	gethostbyaddr_r(&no_host, sizeof(no_host), AF_INET6, &host, buffer, sizeof(buffer), &found,
+			&error);
+	REQUIRE(!found && error == HOST_NOT_FOUND && IN6_IS_ADDR_UNSPECIFIED(&no_host));
+	REQUIRE(gethostbyname2_r("127.0.0.1", AF_INET, &host, buffer, 0, &found, &error) == ERANGE);
+	REQUIRE(error == NETDB_INTERNAL);
+	REQUIRE(socketpair(AF_UNIX, SOCK_DGRAM, 0, ends) == 0 && send(ends[0], "x", 1, 0) == 1);
+	REQUIRE(recvfrom(ends[1], buffer, unknown_size, 0, &sender, &sender_bytes) == 1);
+	REQUIRE(sender_bytes == 0);
+}
+
+UNTRACED static int yield_last(void *unused)
+{
+	(void)unused;
+	return sched_yield();
+}
+
+/* The return address of that tail call is the last word of the stack. */
+TRACED static void nothing_is_read_past_the_stack(void)
+{
+	const size_t size = 64 << 10;
+	char *stack =
+		mmap(NULL, 2 * size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	REQUIRE(stack != MAP_FAILED && mprotect(stack + size, size, PROT_NONE) == 0);
+	await_success(clone(yield_last, stack + size, SIGCHLD, NULL));
 }
 
 static void init_mutex(pthread_mutex_t *mutex, int type, int robustness, int protocol)
@@ -160,6 +200,8 @@ int main(void)
 	errno_is_kept();
 	errno_is_kept();
 	every_argument_arrives();
+	stack_arguments_arrive();
+	nothing_is_read_past_the_stack();
 	every_kind_of_lock_works(PTHREAD_PRIO_NONE);
 	every_kind_of_lock_works(PTHREAD_PRIO_INHERIT);
 	old_versions_stay_old();

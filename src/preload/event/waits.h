@@ -9,6 +9,9 @@
 #define XR_RWLOCK_WRITERS_FUTEX 12 /* the offset of the word on which further writers wait */
 #define XR_RWLOCK_FUTEX_USED 2
 
+/* In the data of a stub's struct xr_redirect, above the call's index. */
+#define XR_WAIT_HAS_STACK_ARGUMENTS 0x10000
+
 #ifndef __ASSEMBLER__
 
 #include "common/waits.h"

@@ -20,6 +20,11 @@ static const char *const aliases[][2] = {
 	{ "__openat64_2", "openat64" },
 };
 
+/* The imports that have more than six arguments. */
+static const char *const with_stack_arguments[] = {
+	"syscall", "getnameinfo", "gethostbyname2_r", "gethostbyaddr_r", "__recvfrom_chk",
+};
+
 enum {
 	ALIASES = sizeof(aliases) / sizeof(*aliases),
 	MOST_RULES = XR_MAX_WAIT_CALLS + ALIASES,
@@ -54,6 +59,8 @@ static void make_rules(void)
 		rules[rule_count] = *find_rule(aliases[i][1]);
 		rules[rule_count++].name = aliases[i][0];
 	}
+	for (size_t i = 0; i < sizeof(with_stack_arguments) / sizeof(*with_stack_arguments); i++)
+		find_rule(with_stack_arguments[i])->data |= XR_WAIT_HAS_STACK_ARGUMENTS;
 }
 
 static void append_name(char list[XR_MESSAGE_BYTES], const char *name)

@@ -1,15 +1,15 @@
 /* The stubs of the blocking library calls: see event/waits.h. Each gets a struct xr_redirect in
- * %r10, with the call's index in the low half of its data. The unwind information lets a cancelled
- * thread leave through them. */
+ * %r10, with the call's index in the low 16 bits of its data. The unwind information lets a
+ * cancelled thread leave through them. */
 #include "preload/event/waits.h"
 #include "preload/loader/imports.h"
 
 #include <cet.h>
 
 /* The frame of xr_wait_stub. Its size keeps the stack aligned. */
-#define STACK_ARGUMENT 0 /* the seventh, where the target expects it */
-#define ARGUMENTS 8	 /* the other six, and %rax, which a variadic function reads; later the result */
-#define REDIRECT 64 /* and after it %r11, which imports.h says to keep */
+#define STACK_ARGUMENTS 0 /* the seventh and eighth, where the target expects them */
+#define ARGUMENTS 16 /* the other six, and %rax, which a variadic function reads; later the result */
+#define REDIRECT 72 /* and after it %r11, which imports.h says to keep */
 #define FRAME 88
 
 .macro BEGIN name
@@ -46,9 +46,14 @@ BEGIN xr_wait_stub
 	mov %\register, offset(%rsp)
 	.set offset, offset + 8
 	.endr
-	mov FRAME + 8(%rsp), %rax
-	mov %rax, STACK_ARGUMENT(%rsp)
-	mov XR_REDIRECT_DATA(%r10), %edi
+	/* Otherwise the stack may end at the return address. The two words share a page. */
+	testl $XR_WAIT_HAS_STACK_ARGUMENTS, XR_REDIRECT_DATA(%r10)
+	jz 2f
+	.irp word, 0, 8
+	mov FRAME + 8 + \word(%rsp), %rax
+	mov %rax, STACK_ARGUMENTS + \word(%rsp)
+	.endr
+2:	movzwl XR_REDIRECT_DATA(%r10), %edi
 	lea ARGUMENTS(%rsp), %rsi
 	lea FRAME(%rsp), %rdx
 	call xr_on_wait
@@ -67,7 +72,7 @@ BEGIN xr_wait_stub
 1:	call *XR_REDIRECT_TARGET(%r10)
 	mov %rax, ARGUMENTS(%rsp)
 	mov REDIRECT(%rsp), %r10
-	mov XR_REDIRECT_DATA(%r10), %edi
+	movzwl XR_REDIRECT_DATA(%r10), %edi
 	lea FRAME(%rsp), %rsi
 	call xr_on_wait_return
 	mov ARGUMENTS(%rsp), %rax
