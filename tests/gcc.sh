@@ -6,7 +6,7 @@ GCC=${GCC:-gcc}
 # Makes `pkg-config xrayd-gcc` name the installed xrayd-as, or else the one in the build directory.
 use_gcc_sleds() {
 	need "$GCC" pkg-config
-	if [[ -v XR_LIBDIR ]]; then
+	if [[ -v XR_LIBDIR && ! -v XR_SANITIZED ]]; then
 		export PKG_CONFIG_PATH=$XR_LIBDIR/pkgconfig
 		return
 	fi

@@ -92,7 +92,7 @@ static void reopen(struct xr_encoder *encoder, const struct xr_open_call *calls,
 	if (count == 0 || encoder->batch->is_basic)
 		return;
 	xr_batch_note(encoder->batch, &XR_NOTE_OF(XR_NOTE_REOPEN, numbers), tsc);
-	for (uint32_t i = 0; i < count; i++) {
+	for (uint32_t i = 1; i <= count; i++) {
 		xr_batch_name(encoder->batch, calls[i].id);
 		xr_batch_call(encoder->batch, xr_fdr_word(calls[i].id, XR_FDR_ENTER), tsc, 0);
 	}
@@ -125,7 +125,7 @@ open_block(struct xr_encoder *encoder, struct encoded_thread *thread, uint32_t c
 			      tsc);
 	thread->name_is_new = false;
 	if (is_first)
-		reopen(encoder, thread->stack.calls + 1, thread->written, XR_REOPEN_PART, tsc);
+		reopen(encoder, thread->stack.calls, thread->written, XR_REOPEN_PART, tsc);
 }
 
 /* Call it before each record, so that an FDR block is opened only when it will have content. */
@@ -427,7 +427,7 @@ static void seed_stack(struct xr_encoder *encoder, struct encoded_thread *thread
 		for (guint i = 0; i < ids->len; i++)
 			thread->stack.calls[i + 1] =
 				(struct xr_open_call){ g_array_index(ids, uint32_t, i), 0 };
-		reopen(encoder, thread->stack.calls + 1, thread->written, XR_REOPEN_UNWOUND, tsc);
+		reopen(encoder, thread->stack.calls, thread->written, XR_REOPEN_UNWOUND, tsc);
 	}
 	g_hash_table_remove(encoder->unwound, tid);
 }
