@@ -165,13 +165,13 @@ a_slow_call_is_caught_after_its_entry_was_overwritten() {
 	start_with_trigger private inside@300ms
 	ask inside
 	for _ in {1..20}; do
+		xrayctl flush "$pid" # the worker has then seen every event, however busy the machine is
 		ask alpha 20000
 		ask pause 20
 	done
 	ask leave
-	wait_for xrayctl info "$OUT"
+	wait_for prints 1 info '.triggers | length'
 	finish
-	expect_match <(xrayctl info "$OUT") '[Tt]rigger'
 }
 check a_slow_call_is_caught_after_its_entry_was_overwritten
 
