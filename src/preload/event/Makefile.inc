@@ -17,4 +17,5 @@ libeventpath_la_SOURCES = \
 	src/preload/event/waits.c src/preload/event/waits.h \
 	src/preload/event/x86_64/contexts.h \
 	src/preload/event/x86_64/cpu.h \
+	src/preload/event/x86_64/function.inc \
 	src/preload/event/x86_64/trampolines.S

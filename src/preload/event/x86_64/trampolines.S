@@ -7,30 +7,13 @@
  * through here does not loop. */
 #include "common/ring.h"
 #include "preload/event/state.h"
-
-#include <cet.h>
+#include "preload/event/x86_64/function.inc"
 
 #define RSEQ_CS 8		/* the offset of rseq_cs in struct rseq */
 #define RSEQ_SIGNATURE 0x53053053 /* glibc's */
 #define RED_ZONE 128
 
 	.hidden xr_config, xr_process, xr_thread, xr_on_call, xr_on_event
-
-.macro BEGIN name
-	.text
-	.globl \name
-	.hidden \name
-	.type \name, @function
-	.p2align 6
-\name:
-	.cfi_startproc
-	_CET_ENDBR
-.endm
-
-.macro FINISH name
-	.cfi_endproc
-	.size \name, . - \name
-.endm
 
 .macro SAVE registers:vararg
 	.irp register, \registers

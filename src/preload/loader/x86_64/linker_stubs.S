@@ -1,40 +1,25 @@
 /* The stubs for the redirected calls of linker_calls.c. Each gets a struct xr_redirect in %r10,
  * whose `data` is a C function. */
+#include "preload/event/x86_64/function.inc"
 #include "preload/loader/imports.h"
-
-#include <cet.h>
-
-.macro function name
-	.hidden \name
-	.globl \name
-	.type \name, @function
-\name:
-	.cfi_startproc
-	_CET_ENDBR
-.endm
-
-.macro end_function name
-	.cfi_endproc
-	.size \name, . - \name
-.endm
 
 	.text
 
 /* Replaces target(argument) with data(argument, struct xr_wrapped). */
-function xr_stub_wrap
+BEGIN xr_stub_wrap, align=0
 	mov XR_REDIRECT_TARGET(%r10), %rsi
 	mov %r11, %rdx
 	jmp *XR_REDIRECT_DATA(%r10)
-end_function xr_stub_wrap
+FINISH xr_stub_wrap
 
-function xr_wrapped_call
+BEGIN xr_wrapped_call, align=0
 	mov %rdx, %r11
 	jmp *%rsi
-end_function xr_wrapped_call
+FINISH xr_wrapped_call
 
 /* Calls data(first argument), and then jumps to the target with its three arguments. The target
  * sees the caller's return address, by which dlsym() finds the caller's scope. */
-function xr_stub_precede
+BEGIN xr_stub_precede, align=0
 	sub $40, %rsp
 	.cfi_adjust_cfa_offset 40
 	mov %rdi, 0(%rsp)
@@ -51,6 +36,6 @@ function xr_stub_precede
 	add $40, %rsp
 	.cfi_adjust_cfa_offset -40
 	jmp *XR_REDIRECT_TARGET(%r10)
-end_function xr_stub_precede
+FINISH xr_stub_precede
 
 	.section .note.GNU-stack, "", @progbits

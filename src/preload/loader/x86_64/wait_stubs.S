@@ -2,9 +2,8 @@
  * %r10, with the call's index in the low 16 bits of its data. The unwind information lets a
  * cancelled thread leave through them. */
 #include "preload/event/waits.h"
+#include "preload/event/x86_64/function.inc"
 #include "preload/loader/imports.h"
-
-#include <cet.h>
 
 /* The frame of xr_wait_stub. Its size keeps the stack aligned. */
 #define STACK_ARGUMENTS 0 /* the seventh and eighth, where the target expects them */
@@ -12,25 +11,10 @@
 #define REDIRECT 72 /* and after it %r11, which imports.h says to keep */
 #define FRAME 88
 
-.macro BEGIN name
-	.hidden \name
-	.globl \name
-	.type \name, @function
-	.p2align 5
-\name:
-	.cfi_startproc
-	_CET_ENDBR
-.endm
-
-.macro FINISH name
-	.cfi_endproc
-	.size \name, . - \name
-.endm
-
 	.hidden xr_on_wait, xr_on_wait_return
 	.text
 
-BEGIN xr_rwlock_unlock_stub
+BEGIN xr_rwlock_unlock_stub, align=5
 	cmpl $XR_RWLOCK_WRITE_PHASE | XR_RWLOCK_WRITE_LOCKED, (%rdi)
 	jne xr_wait_stub
 	testb $XR_RWLOCK_FUTEX_USED, XR_RWLOCK_WRITERS_FUTEX(%rdi)
@@ -38,7 +22,7 @@ BEGIN xr_rwlock_unlock_stub
 	jmp *XR_REDIRECT_TARGET(%r10)
 FINISH xr_rwlock_unlock_stub
 
-BEGIN xr_wait_stub
+BEGIN xr_wait_stub, align=5
 	sub $FRAME, %rsp
 	.cfi_adjust_cfa_offset FRAME
 	.set offset, ARGUMENTS
