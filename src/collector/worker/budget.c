@@ -21,22 +21,27 @@ static bool is_muted(const GArray *muted, uint32_t id)
 void xr_budget_weigh(struct xr_budget *budget, const struct xr_patch_state *state,
 		     struct xr_monitor *monitor, const struct xr_clocks *clocks, GArray *ids)
 {
-	g_autoptr(GArray) muted = xr_patch_state_muted_ids(state);
 	double event_ns = (double)clocks->event_ps / 1000;
 	double share = (double)state->filter.budget_ppm / 1e6 * EVENTS_PERCENT / 100;
 	uint64_t all_events = 0;
 	uint64_t events = 0;
+
+	for (guint i = 0; i < monitor->active->len; i++)
+		all_events +=
+			xr_monitor_counts(monitor, g_array_index(monitor->active, uint32_t, i))
+				->events;
+	if (all_events < WINDOW_EVENTS)
+		return;
+
+	g_autoptr(GArray) muted = xr_patch_state_muted_ids(state);
 
 	/* A muted function may have events from before it was muted. They took time, but muting it
 	 * again would not help. */
 	for (guint i = 0; i < monitor->active->len; i++) {
 		uint32_t id = g_array_index(monitor->active, uint32_t, i);
 
-		all_events += xr_monitor_counts(monitor, id)->events;
 		events += is_muted(muted, id) ? 0 : xr_monitor_counts(monitor, id)->events;
 	}
-	if (all_events < WINDOW_EVENTS)
-		return;
 
 	/* Threads that mostly sleep must not add up to more time than the processors have. */
 	uint64_t ticks = MIN(monitor->thread_ticks,
