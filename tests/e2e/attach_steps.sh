@@ -73,7 +73,8 @@ check a_signal_during_the_pause_has_its_usual_effect read HUP handled
 check a_signal_during_the_pause_has_its_usual_effect epoll_wait HUP 'handled EINTR'
 check a_signal_during_the_pause_has_its_usual_effect epoll_wait WINCH ''
 
-a_process_that_is_stopped_meanwhile_finishes_later() {
+# Leaves the target stopped inside the stub, after xrayctl has given up.
+stop_target_while_attaching() {
 	build_target
 	start_xrayd
 	start_target read
@@ -82,6 +83,10 @@ a_process_that_is_stopped_meanwhile_finishes_later() {
 	kill -STOP "$pid"
 	resume attach-masked
 	expect_status 1 wait "$paused_pid"
+}
+
+a_process_that_is_stopped_meanwhile_finishes_later() {
+	stop_target_while_attaching
 	expect_match xrayctl.log 'will finish by itself'
 	kill -CONT "$pid"
 	xrayctl on "$pid"
@@ -110,14 +115,7 @@ the_thread_makes_only_the_listed_system_calls() {
 	local tracer name
 
 	need strace
-	build_target
-	start_xrayd
-	start_target read
-	wait_for is_asleep
-	pause_xrayctl_at masked
-	kill -STOP "$pid"
-	resume attach-masked
-	expect_status 1 wait "$paused_pid"
+	stop_target_while_attaching
 	strace -qq -o calls -e signal=none -p "$pid" {to_program}>&- &
 	tracer=$!
 	wait_for grep -q "^TracerPid:.$tracer" "/proc/$pid/status"
