@@ -43,6 +43,7 @@ XR_NEED([DW], [libdw], [libdw-dev])
 XR_NEED([ZSTD], [libzstd >= 1.4.0], [libzstd-dev])
 XR_NEED([YAML], [yaml-0.1], [libyaml-dev])
 XR_NEED([UNWIND], [libunwind-ptrace libunwind-generic], [libunwind-dev])
+XR_NEED([NCURSES], [ncursesw], [libncurses-dev])
 XR_NEED([CHECK], [check >= 0.12], [check])
 AC_CHECK_LIB([iberty], [cplus_demangle], [AC_SUBST([IBERTY_LIBS], [-liberty])],
 	[missing="$missing libiberty-dev"; needed="$needed, libiberty"])
