@@ -1,6 +1,7 @@
 /* events THREADS BATCHES [nofloor]: each thread calls an empty function 100,000 times a batch.
- * Between batches it runs the floor: the same loop around two bare rdtsc. Prints the thread's CPU
- * time for an event in the median batch, and for the floor, in nanoseconds. */
+ * Between batches it runs the same loop around two others: the floor, which is two bare rdtsc, and
+ * the limit for any tracer with sleds, which is two calls of a routine that only reads the counter.
+ * Prints the thread's CPU time for an event in the median batch of each, in nanoseconds. */
 #include <pthread.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -17,7 +18,7 @@ enum {
 
 static long batches;
 static bool with_floor;
-static double traced_ns[MAX_SAMPLES], floor_ns[MAX_SAMPLES];
+static double traced_ns[MAX_SAMPLES], floor_ns[MAX_SAMPLES], bare_call_ns[MAX_SAMPLES];
 
 __attribute__((noinline, aligned(64), xray_always_instrument)) void leaf(void)
 {
@@ -27,6 +28,18 @@ __attribute__((noinline, aligned(64), xray_always_instrument)) void leaf(void)
 UNTRACED __attribute__((noinline, aligned(64))) static void floor_leaf(void)
 {
 	__asm__ volatile("rdtsc\n rdtsc" ::: "rax", "rdx");
+}
+
+UNTRACED __attribute__((noinline, aligned(64))) static void read_counter(void)
+{
+	__asm__ volatile("rdtsc" ::: "rax", "rdx");
+}
+
+UNTRACED __attribute__((noinline, aligned(64))) static void bare_call_leaf(void)
+{
+	read_counter();
+	read_counter();
+	__asm__ volatile(""); /* so that the second is no tail call */
 }
 
 UNTRACED static double cpu_ns(void)
@@ -52,8 +65,10 @@ UNTRACED static void *run(void *thread)
 
 	for (long i = first; i < first + batches; i++) {
 		traced_ns[i] = time_batch(leaf);
-		if (with_floor)
+		if (with_floor) {
 			floor_ns[i] = time_batch(floor_leaf);
+			bare_call_ns[i] = time_batch(bare_call_leaf);
+		}
 	}
 	return NULL;
 }
@@ -86,6 +101,7 @@ UNTRACED int main(int argc, char **argv)
 			return EXIT_FAILURE;
 	for (long i = 0; i < count; i++)
 		pthread_join(threads[i], NULL);
-	printf("%f %f\n", median(traced_ns, count * batches), median(floor_ns, count * batches));
+	printf("%f %f %f\n", median(traced_ns, count * batches), median(floor_ns, count * batches),
+	       median(bare_call_ns, count * batches));
 	return EXIT_SUCCESS;
 }

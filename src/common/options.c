@@ -20,6 +20,7 @@ enum key {
 	WAITS,
 	CPU,
 	CLOCK,
+	RSEQ,
 	OUT,
 	COLLECTOR,
 	HELP,
@@ -47,6 +48,7 @@ const struct xr_option_key xr_option_keys[KEYS + 1] = {
 	[CPU] = { "cpu", "sampled|exact", "read the CPU once a block, or at each event (sampled)" },
 	[CLOCK] = { "clock", "auto|tsc|monotonic",
 		    "auto takes the TSC where it is invariant (auto)" },
+	[RSEQ] = { "rseq", "glibc|own", "own keeps events fast where glibc has no rseq (glibc)" },
 	[OUT] = { "out", "DIR", "where a private collector writes (" XR_DEFAULT_OUT ")" },
 	[COLLECTOR] = { "collector", "auto|none", "none starts no private collector (auto)" },
 	[HELP] = { "help", "0|1", "list these keys" },
@@ -159,6 +161,8 @@ static bool set_choice(struct xr_options *options, enum key key, int choice)
 		options->waits = !choice;
 	else if (key == CPU)
 		options->exact_cpu = choice;
+	else if (key == RSEQ)
+		options->own_rseq = choice;
 	else if (key == COLLECTOR)
 		options->no_collector = choice;
 	else

@@ -51,6 +51,7 @@ struct xr_options {
 	bool start_off;
 	bool waits;
 	bool exact_cpu;
+	bool own_rseq;
 	bool no_collector;
 	bool help;
 	/* The values of repeatable options are not stored here. Read them with xr_options_next().

@@ -26,7 +26,7 @@
 #define XR_SEGMENT_MAGIC UINT64_C(0x6765736479617278) /* "xraydseg" */
 
 enum {
-	XR_SEGMENT_VERSION = 2,
+	XR_SEGMENT_VERSION = 3,
 	XR_PAGE_BYTES = 4096,
 	XR_HEADER_BYTES = 5 * XR_PAGE_BYTES,
 	XR_COMMIT_BLOCKS = 128,
@@ -209,7 +209,7 @@ struct xr_trace_start {
 
 enum xr_segment_flag {
 	XR_SEGMENT_MONOTONIC = 1, /* ticks are CLOCK_MONOTONIC nanoseconds */
-	XR_SEGMENT_NO_RSEQ = 2,
+	XR_SEGMENT_NO_RSEQ = 2,	  /* neither glibc nor the library registers an rseq area */
 	XR_SEGMENT_FORKED = 4,	  /* its sleds are as its parent had them */
 	XR_SEGMENT_LINKED = 8,	  /* the program opens logs of its own */
 	XR_SEGMENT_ATTACHED = 16, /* xrayctl loaded the library into it, or into an ancestor */
@@ -243,6 +243,7 @@ struct xr_header {
 	_Atomic uint32_t blocks_used;
 	_Atomic uint32_t module_bytes;
 	_Atomic uint32_t exiting;
+	_Atomic uint32_t lacks_rseq; /* a thread writes its events without restartable sequences */
 	_Atomic uint32_t snapshot_tid; /* of a thread that wants a snapshot; the worker clears it */
 	char warning[XR_MESSAGE_BYTES]; /* for the trace */
 	_Atomic uint32_t warnings;

@@ -102,3 +102,27 @@ a_basic_log_grows_as_blocks_fill() {
 	expect_eq "$(accounted alpha 2) $(accounted beta 2)" '100000 30'
 }
 check a_basic_log_grows_as_blocks_fill
+
+# Skylake's slow case: see KEEP_TOGETHER in trampolines.S.
+no_jump_of_the_fast_path_touches_a_32_byte_boundary() {
+	[[ $(uname -m) == x86_64 ]] || skip "is for x86-64"
+	need objdump
+	objdump -d --insn-width=16 "--disassemble=xr_trampoline_$1" "$PRELOAD" >listing
+	grep -q rdtsc listing || skip "the library has no symbols"
+	local address bytes instruction start end compare='' jumps=0
+	while IFS=$'\t' read -r address bytes instruction; do
+		[[ $instruction ]] || continue
+		read -ra bytes <<<"$bytes"
+		address=$((16#${address//[ :]/}))
+		start=${compare:-$address} end=$((address + ${#bytes[@]})) compare=
+		[[ $instruction != cmp* ]] || compare=$address
+		[[ $instruction == j* || $instruction == ret* ]] || continue
+		((start / 32 == end / 32)) || fail "$instruction is at $((start % 32)) of 32"
+		jumps=$((jumps + 1))
+		[[ $instruction != ret* ]] || break
+	done <listing
+	expect_eq "$jumps" 4
+}
+for kind in entry exit tail conditional_tail; do
+	check no_jump_of_the_fast_path_touches_a_32_byte_boundary "$kind"
+done

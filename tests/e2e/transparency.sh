@@ -150,12 +150,6 @@ an_AddressSanitizer_build_is_counted() {
 	expect_calls alpha 50000 beta 30
 }
 
-without_rseq_calls_are_counted() {
-	CLANG=$1 build threads.c
-	GLIBC_TUNABLES=glibc.pthread.rseq=0 traced ./threads
-	expect_calls work 300000
-}
-
 sleds_that_LLVMs_runtime_has_patched_are_left_alone() {
 	CLANG=$1 build_scripted_tracee
 	XRAY_OPTIONS='patch_premain=true xray_mode=xray-basic' play 'nap 1'
@@ -170,33 +164,8 @@ for clang in "${CLANGS[@]}"; do
 	check a_debugger_can_stop_and_step "$clang"
 	check a_debugger_can_attach "$clang"
 	check an_AddressSanitizer_build_is_counted "$clang"
-	check without_rseq_calls_are_counted "$clang"
 	check sleds_that_LLVMs_runtime_has_patched_are_left_alone "$clang"
 done
-
-without_rseq_a_handlers_calls_are_counted_or_lost() {
-	printf '[never]\nfun:main\nfun:on_alarm\n' >attributes
-	build signal_storm.c -fxray-attr-list=attributes
-	GLIBC_TUNABLES=glibc.pthread.rseq=0 traced ./signal_storm
-	expect_eq "$(calls work)" 200000
-	expect_emitted 400400
-}
-check without_rseq_a_handlers_calls_are_counted_or_lost
-
-without_rseq_tracing_goes_on_after_siglongjmp() {
-	build signal_longjmp.c
-	GLIBC_TUNABLES=glibc.pthread.rseq=0 traced ./signal_longjmp
-	expect_eq "$(calls afterwards)" 1000
-}
-check without_rseq_tracing_goes_on_after_siglongjmp
-
-without_rseq_every_register_is_kept() {
-	build registers.c
-	grep -qw avx /proc/cpuinfo || skip "needs AVX"
-	GLIBC_TUNABLES=glibc.pthread.rseq=0 traced ./registers
-	expect_calls returns 20000
-}
-check without_rseq_every_register_is_kept
 
 under_valgrind_calls_are_counted() {
 	need valgrind

@@ -25,6 +25,7 @@ struct worker {
 	struct xr_control control;
 	bool snapshot_pending; /* a write that was asked for has failed */
 	bool said_damage;
+	bool said_no_rseq;
 	bool log_is_complete; /* the program has closed its log, and all of that is written */
 };
 
@@ -212,6 +213,23 @@ static void step_scheduler(struct worker *worker)
 		xr_pending_notes_warn(&worker->drain.pending, warning);
 }
 
+static void warn_of_missing_rseq(struct worker *worker)
+{
+	if (worker->said_no_rseq || !view.header->lacks_rseq)
+		return;
+	worker->said_no_rseq = true;
+	xr_pending_notes_warn_lasting(
+		&worker->drain.pending,
+		view.identity.flags & XR_SEGMENT_NO_RSEQ
+			? "glibc registered no restartable sequences, so each event cost two "
+			  "system "
+			  "calls; rseq=own makes events fast, unless the program uses rseq itself"
+			: "a thread could not register restartable sequences, so each of its "
+			  "events "
+			  "cost two system calls; the program may use rseq itself, or a sandbox or "
+			  "an emulator may refuse it");
+}
+
 static enum xr_worker_exit serve(struct worker *worker)
 {
 	struct xr_header *header = view.header;
@@ -232,6 +250,7 @@ static enum xr_worker_exit serve(struct worker *worker)
 		if (worker->args->recording && stops && !has_ended)
 			xr_control_switch_off(&worker->control);
 		step_scheduler(worker);
+		warn_of_missing_rseq(worker);
 
 		int result = write_what_is_due(worker, has_ended, stops,
 					       flushes != header->flushes_done);

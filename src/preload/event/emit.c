@@ -9,11 +9,12 @@
 #include "preload/event/trampolines.h"
 #include "preload/event/wait_switch.h"
 
+#include <linux/rseq.h>
 #include <pthread.h>
 #include <sys/prctl.h>
 
 enum {
-	RSEQ_CPU_ID = 4, /* the offset of cpu_id in struct rseq; negative unless it is registered */
+	RSEQ_BYTES = 32, /* the size of struct rseq that every kernel accepts */
 	SLOW_PATH_STACK_BYTES = 768,
 	DROPS_BETWEEN_TRIES = 64,
 	/* Threads name themselves soon after they start. So at these two offsets in its first
@@ -25,10 +26,15 @@ enum {
 
 typedef uint64_t unaligned_time __attribute__((aligned(4)));
 
+static struct rseq *rseq_area(void)
+{
+	return (struct rseq *)((char *)__builtin_thread_pointer() + xr_config.rseq_offset);
+}
+
+/* Negative unless the thread's area is registered. */
 static int32_t rseq_cpu(void)
 {
-	return *(volatile int32_t *)((char *)__builtin_thread_pointer() + xr_config.rseq_offset +
-				     RSEQ_CPU_ID);
+	return *(volatile int32_t *)&rseq_area()->cpu_id;
 }
 
 static uint32_t current_cpu(const struct xr_thread_state *thread)
@@ -41,18 +47,32 @@ static uint32_t current_cpu(const struct xr_thread_state *thread)
 	return cpu;
 }
 
-/* A vfork child uses its parent thread's variables. If it labelled the block with its own tid, the
- * block would later be closed as a dead thread's. So it asks glibc for the parent's tid. */
-static uint32_t own_tid(void)
+/* The tid of the thread that owns these thread-local variables, as glibc has noted it. */
+static uint32_t glibc_tid(void)
 {
-	if ((uint32_t)xr_sys(getpid) == xr_process.pid)
-		return (uint32_t)xr_sys(gettid);
-
 	/* This only reads the thread's descriptor. The kernel's CPU clock ids are ~tid << 3. */
 	clockid_t clock = 0;
 
 	pthread_getcpuclockid(pthread_self(), &clock);
 	return (uint32_t) ~(clock >> 3);
+}
+
+/* A vfork child uses its parent thread's variables. If it labelled the block with its own tid, the
+ * block would later be closed as a dead thread's. So it takes the parent's tid. */
+static uint32_t own_tid(void)
+{
+	return (uint32_t)xr_sys(getpid) == xr_process.pid ? (uint32_t)xr_sys(gettid) : glibc_tid();
+}
+
+/* Registers our area for rseq=own. It stays registered until the thread ends or executes another
+ * program, as glibc's would. A vfork child must not do this: the kernel would mark the area as
+ * registered, and the parent thread would believe it. */
+static void register_rseq(struct xr_thread_state *thread)
+{
+	if ((uint32_t)xr_sys(gettid) != glibc_tid())
+		return;
+	thread->has_rseq = xr_sys(rseq, rseq_area(), RSEQ_BYTES, 0, xr_rseq_signature) == 0;
+	thread->rseq_refused = !thread->has_rseq;
 }
 
 /* For a thread's first event in this process: it is new, or the process was forked. */
@@ -119,6 +139,9 @@ static bool make_room(struct xr_thread_state *thread, uint32_t size)
 
 	uint64_t now = xr_now();
 
+	/* Relaxed: the worker reads only this flag, for a warning. */
+	if (!thread->has_rseq && (!xr_config.owns_rseq || thread->rseq_refused))
+		atomic_store_explicit(&xr_header()->lacks_rseq, true, memory_order_relaxed);
 	if (thread->label.number < NAMED_BLOCKS || thread->label.number % NAMED_BLOCKS == 0)
 		xr_sys(prctl, PR_GET_NAME, thread->label.name);
 	thread->label.cpu = current_cpu(thread);
@@ -186,6 +209,8 @@ static __attribute__((noinline)) void emit_slow_path(uint32_t word, uint64_t val
 	xr_waits_follow_selection();
 	if (thread->first_generation != first_generation)
 		init_thread(thread, first_generation);
+	if (xr_config.owns_rseq && !thread->has_rseq && !thread->rseq_refused)
+		register_rseq(thread);
 	if (make_room(thread, xr_record_bytes(word))) {
 		thread->limit = XR_BLOCK_ROOM - XR_RECORD_BYTES + 1;
 		written = append_in_order(thread, word, value, payload, sp);

@@ -63,6 +63,7 @@ struct xr_thread_state {
 	uint64_t cursor_after_jump; /* with the next, for jumps.c */
 	uint32_t jumps_in_a_row;
 	bool has_rseq;
+	bool rseq_refused; /* the kernel did not accept our own area */
 	bool paused;
 };
 
@@ -108,7 +109,8 @@ struct xr_config {
 	_Atomic bool records; /* events are written to the segment */
 	bool has_xsave;
 	bool exact_cpu;
-	bool waits; /* a thread waits for the collector when every block is full */
+	bool owns_rseq; /* glibc registers no rseq area, and each thread may register ours */
+	bool waits;	/* a thread waits for the collector when every block is full */
 	bool has_collector;
 	bool has_triggers;
 	uint64_t collector; /* the id of the private collector, or 0 for an xrayd */

@@ -15,6 +15,9 @@ void xr_trampoline_entry_arg(void);
 void xr_trampoline_custom_event(void);
 void xr_trampoline_typed_event(void);
 
+/* The word before each restartable sequence's abort label. It is the one that glibc registers. */
+extern const uint32_t xr_rseq_signature;
+
 /* Writes one record to the thread's block, atomically as far as signals go. Returns false, with
  * nothing written, if the thread has an old generation number or no room, if the time does not fit
  * a delta, or if it was interrupted. `value` and `payload` are for long records. */

@@ -17,8 +17,9 @@
 extern const ptrdiff_t __rseq_offset __attribute__((weak, visibility("default")));
 extern const unsigned int __rseq_size __attribute__((weak, visibility("default")));
 
-/* Stands in for a missing rseq area. Its cpu_id tells each thread that it has no rseq. */
-static XR_THREAD_LOCAL struct rseq no_rseq = { .cpu_id = (uint32_t)RSEQ_CPU_ID_UNINITIALIZED };
+/* Stands in for glibc's area if there is none. Until a thread registers it, which it does only
+ * with rseq=own, its cpu_id tells the thread that it has no rseq. */
+static XR_THREAD_LOCAL struct rseq own_rseq = { .cpu_id = (uint32_t)RSEQ_CPU_ID_UNINITIALIZED };
 
 size_t xr_read_text(const char *path, char *text, size_t size)
 {
@@ -51,7 +52,7 @@ static int clock_by_syscall(clockid_t clock, struct timespec *now)
 	return (int)xr_sys(clock_gettime, clock, now);
 }
 
-uint32_t xr_machine_probe(enum xr_clock_source wanted)
+uint32_t xr_machine_probe(const struct xr_options *options)
 {
 	unsigned eax, ebx, ecx, edx;
 	uint32_t flags = 0;
@@ -61,10 +62,11 @@ uint32_t xr_machine_probe(enum xr_clock_source wanted)
 	if (&__rseq_size && __rseq_size) {
 		xr_config.rseq_offset = __rseq_offset;
 	} else {
-		xr_config.rseq_offset = (char *)&no_rseq - (char *)__builtin_thread_pointer();
-		flags |= XR_SEGMENT_NO_RSEQ;
+		xr_config.rseq_offset = (char *)&own_rseq - (char *)__builtin_thread_pointer();
+		xr_config.owns_rseq = options->own_rseq;
+		flags |= options->own_rseq ? 0 : XR_SEGMENT_NO_RSEQ;
 	}
-	if (wanted == XR_CLOCK_IS_MONOTONIC || (!wanted && !tsc_is_invariant())) {
+	if (options->clock == XR_CLOCK_IS_MONOTONIC || (!options->clock && !tsc_is_invariant())) {
 		/* The program may have wrapped libc's clock_gettime(). */
 		void *vdso = xr_vdso_function("__vdso_clock_gettime");
 

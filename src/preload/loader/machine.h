@@ -8,7 +8,7 @@
 #include <stdint.h>
 
 /* Sets the clock and the rseq area in xr_config. Returns them as xr_segment_flag bits. */
-uint32_t xr_machine_probe(enum xr_clock_source wanted);
+uint32_t xr_machine_probe(const struct xr_options *options);
 
 /* Reads the start of a small file as a string, which is empty on failure. Returns its length. */
 size_t xr_read_text(const char *path, char *text, size_t size);

@@ -113,7 +113,7 @@ static void describe_process(struct xr_identity *identity)
 	xr_sys(getcwd, identity->cwd, sizeof(identity->cwd));
 	identity->magic = XR_SEGMENT_MAGIC;
 	identity->version = XR_SEGMENT_VERSION;
-	identity->flags = xr_machine_probe(options.clock);
+	identity->flags = xr_machine_probe(&options);
 	identity->buffer_bytes = fit_to_limits(options.buffer_bytes);
 	identity->pid = (uint32_t)xr_sys(getpid);
 	identity->run = own_run();

@@ -77,7 +77,7 @@ int xr_attaching_run_file(int dir_fd, uint64_t previous, uint64_t *collector, GE
  */
 static char *library_options(void)
 {
-	static const char *const keys[] = { "buffer", "when_full", "clock", "cpu", NULL };
+	static const char *const keys[] = { "buffer", "when_full", "clock", "cpu", "rseq", NULL };
 	GString *words = g_string_new("start=off");
 	struct xr_option_word word;
 	struct xr_options options = { 0 };

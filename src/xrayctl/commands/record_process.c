@@ -54,11 +54,11 @@ static void note_fixed_options(const struct xr_client *client, const char *words
 
 	xr_options_parse(&wanted, words, NULL);
 	if (wanted.buffer_bytes != own.buffer_bytes || wanted.clock != own.clock ||
-	    wanted.exact_cpu != own.exact_cpu ||
+	    wanted.exact_cpu != own.exact_cpu || wanted.own_rseq != own.own_rseq ||
 	    (wanted.mode != XR_MODE_FLIGHT && wanted.when_full != own.when_full))
 		g_string_append(remarks,
-				"--buffer, --when-full, --clock and --cpu stay as they were "
-				"when the library was loaded");
+				"--buffer, --when-full, --clock, --cpu and --rseq stay as they "
+				"were when the library was loaded");
 }
 
 static int take_segment(struct xr_client *client, void *user, GString *remarks, GError **error)

@@ -29,6 +29,13 @@
 	.endr
 .endm
 
+/* Intel's processors from Skylake to Comet Lake decode a jump afresh each time if it crosses or
+ * ends on a multiple of 32 bytes. A compare counts as part of the jump that follows it. This pads
+ * with nops if the next \bytes would. */
+.macro KEEP_TOGETHER bytes
+	.p2align 5, , \bytes
+.endm
+
 /* Opens the sequence from here to .L\name\()_end. Uses %rax and \scratch. */
 .macro RSEQ_BEGIN name, scratch
 	.pushsection .data.rel.ro, "aw"
@@ -118,6 +125,7 @@
 	popfq
 	.cfi_adjust_cfa_offset -8
 	.endif
+	KEEP_TOGETHER 1
 	ret
 .endm
 
@@ -131,6 +139,7 @@ BEGIN xr_trampoline_\kind
 	RSEQ_BEGIN \kind, %rcx
 	mov xr_thread@gottpoff(%rip), %rcx
 	mov xr_process + XR_PROCESS_GENERATION(%rip), %rax
+	KEEP_TOGETHER 6
 	cmp %rax, %fs:XR_THREAD_FAST_GENERATION(%rcx)
 	jne .L\kind\()_abort
 	rdtsc
@@ -138,11 +147,13 @@ BEGIN xr_trampoline_\kind
 	or %rdx, %rax
 	mov %fs:XR_THREAD_BLOCK(%rcx), %rdx
 	movzwl (%rdx), %edx
+	KEEP_TOGETHER 6
 	cmp %fs:XR_THREAD_LIMIT(%rcx), %edx /* so even a damaged cursor stays in the block */
 	jae .L\kind\()_abort
 	add %fs:XR_THREAD_DATA(%rcx), %rdx
 	mov %rax, XR_RECORD_BYTES + XR_LAST_TIME(%rdx)
 	sub XR_LAST_TIME(%rdx), %rax
+	KEEP_TOGETHER 8
 	cmp $0x7fffffff, %rax
 	ja .L\kind\()_abort
 	mov %eax, 4(%rdx)
@@ -332,5 +343,12 @@ FINISH \name
 
 APPEND xr_append, 1
 APPEND xr_append_masked, 0
+
+	.section .rodata
+	.balign 4
+	.globl xr_rseq_signature
+	.hidden xr_rseq_signature
+xr_rseq_signature:
+	.long RSEQ_SIGNATURE
 
 	.section .note.GNU-stack, "", @progbits
