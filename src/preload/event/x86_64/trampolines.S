@@ -137,14 +137,15 @@ BEGIN xr_trampoline_\kind
 	.endif
 	SAVE rax, rdx, rcx
 	RSEQ_BEGIN \kind, %rcx
-	mov xr_thread@gottpoff(%rip), %rcx
-	mov xr_process + XR_PROCESS_GENERATION(%rip), %rax
-	KEEP_TOGETHER 6
-	cmp %rax, %fs:XR_THREAD_FAST_GENERATION(%rcx)
-	jne .L\kind\()_abort
+	/* First, because AMD's processors run the instructions after it while they read the counter. */
 	rdtsc
 	shl $32, %rdx
 	or %rdx, %rax
+	mov xr_thread@gottpoff(%rip), %rcx
+	mov xr_process + XR_PROCESS_GENERATION(%rip), %rdx
+	KEEP_TOGETHER 6
+	cmp %rdx, %fs:XR_THREAD_FAST_GENERATION(%rcx)
+	jne .L\kind\()_abort
 	mov %fs:XR_THREAD_BLOCK(%rcx), %rdx
 	movzwl (%rdx), %edx
 	KEEP_TOGETHER 6
