@@ -118,7 +118,10 @@ static bool read_function(struct xr_runs *runs, json_object *object, double summ
 		runs, runs->functions->len, names,
 		json_object_get_boolean(member(object, "partial", json_type_boolean)));
 
-	xr_names_set_file(names, string_member(object, "file"));
+	/* In a report with no "unit", only a static function has a "file". */
+	bool has_unit = json_object_object_get_ex(object, "unit", NULL);
+
+	xr_names_set_file(names, string_member(object, has_unit ? "unit" : "file"));
 	xr_names_set_place(names, string_member(object, "module"), 0);
 	xr_names_unref(names);
 	for (int figure = 0; figure < XR_FIGURES; figure++)

@@ -44,6 +44,7 @@ enum xr_note_type {
 	XR_NOTE_TRIGGER = 7,   /* a slow call, or the program, asked for this snapshot */
 	XR_NOTE_WARNING = 8,   /* the trace is incomplete or inexact. String: the message */
 	XR_NOTE_VARIABLE = 9,  /* a lock is in a global variable. String: the symbol */
+	XR_NOTE_SOURCE = 13,   /* any time after the function's note. String: its file's path */
 	XR_NOTE_COUNTERS = 14, /* a sample. Tail: struct xr_thread_counters */
 	XR_NOTE_SCHEDULE = 15, /* threads' time off the CPU. Tail: struct xr_schedule_span */
 
@@ -101,6 +102,12 @@ enum {
 	XR_FUNCTION_ID,
 	XR_FUNCTION_ADDRESS, /* in the module's ELF file */
 	XR_FUNCTION_NUMBERS,
+};
+
+enum {
+	XR_SOURCE_FUNCTION,
+	XR_SOURCE_LINE,
+	XR_SOURCE_NUMBERS,
 };
 
 enum {

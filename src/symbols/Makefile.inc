@@ -7,6 +7,7 @@ libsymbols_a_SOURCES = \
 	src/symbols/abbreviate.c src/symbols/abbreviate.h \
 	src/symbols/binary.c src/symbols/binary.h \
 	src/symbols/binary_finder.c src/symbols/binary_finder.h \
+	src/symbols/definition.c src/symbols/definition.h \
 	src/symbols/function_names.c src/symbols/function_names.h \
 	src/symbols/linker_map.c src/symbols/linker_map.h \
 	src/symbols/llvm_demangle.cpp src/symbols/llvm_demangle.h \

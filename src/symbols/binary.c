@@ -12,6 +12,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
 
@@ -24,6 +25,7 @@ struct unit_range {
 
 struct xr_binary {
 	int fd;
+	struct stat status; /* when it was opened */
 	Elf *elf;
 	char *build_id;
 	const Elf64_Phdr *segments;
@@ -166,6 +168,7 @@ int xr_binary_open(int fd, struct xr_binary **binary)
 	struct xr_binary *self = g_new0(struct xr_binary, 1);
 
 	self->fd = fd;
+	fstat(fd, &self->status);
 	self->elf = elf;
 	self->build_id = read_build_id(elf);
 	self->functions = g_array_new(FALSE, FALSE, sizeof(uint64_t));
@@ -190,6 +193,15 @@ void xr_binary_close(struct xr_binary *binary)
 	elf_end(binary->elf);
 	close(binary->fd);
 	g_free(binary);
+}
+
+bool xr_binary_was_overwritten(const struct xr_binary *binary)
+{
+	struct stat now;
+
+	return fstat(binary->fd, &now) || now.st_size != binary->status.st_size ||
+	       now.st_mtim.tv_sec != binary->status.st_mtim.tv_sec ||
+	       now.st_mtim.tv_nsec != binary->status.st_mtim.tv_nsec;
 }
 
 const char *xr_binary_build_id(struct xr_binary *binary)
@@ -403,18 +415,21 @@ static void read_ranges(struct xr_binary *binary)
 	g_array_sort(binary->ranges, compare_ranges);
 }
 
-bool xr_binary_source(struct xr_binary *binary, uint64_t address, struct xr_source *source)
+Dwarf_Die *xr_binary_unit(struct xr_binary *binary, uint64_t *address)
 {
 	if (!binary->ranges)
 		read_ranges(binary);
-	address -= binary->dwarf_bias;
+	*address -= binary->dwarf_bias;
 
-	struct unit_range *range = find_below(binary->ranges, address);
+	struct unit_range *range = find_below(binary->ranges, *address);
 
-	if (!range || address >= range->end)
-		return false;
+	return range && *address < range->end ? &range->unit : NULL;
+}
 
-	Dwarf_Line *line = dwarf_getsrc_die(&range->unit, address);
+bool xr_binary_source(struct xr_binary *binary, uint64_t address, struct xr_source *source)
+{
+	Dwarf_Die *unit = xr_binary_unit(binary, &address);
+	Dwarf_Line *line = unit ? dwarf_getsrc_die(unit, address) : NULL;
 
 	source->file = dwarf_linesrc(line, NULL, NULL);
 	return source->file && dwarf_lineno(line, &source->line) == 0 &&

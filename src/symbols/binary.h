@@ -16,6 +16,9 @@ struct xr_binary;
 int xr_binary_open(int fd, struct xr_binary **binary);
 void xr_binary_close(struct xr_binary *binary);
 
+/* Whether the file was written to since it was opened. What is read from it then may be wrong. */
+bool xr_binary_was_overwritten(const struct xr_binary *binary);
+
 /* The build id in hex, or "" if the file has none. */
 const char *xr_binary_build_id(struct xr_binary *binary);
 
@@ -60,6 +63,10 @@ const GPtrArray *xr_binary_imports(struct xr_binary *binary);
  * is false too if there is no debug information. */
 bool xr_binary_visit_inlined(struct xr_binary *binary,
 			     bool (*visit)(const char *symbol, void *data), void *data);
+
+/* The compilation unit that has the code at *address, or NULL. It changes *address to the one that
+ * the debug information uses. */
+Dwarf_Die *xr_binary_unit(struct xr_binary *binary, uint64_t *address);
 
 /* Where the code at `address` comes from, by the DWARF of the file or of its separate debug file.
  */

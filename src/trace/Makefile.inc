@@ -17,6 +17,7 @@ libtrace_a_SOURCES = \
 	src/trace/schedule.c src/trace/schedule.h \
 	src/trace/selection.c src/trace/selection.h \
 	src/trace/series.c src/trace/series.h \
+	src/trace/sources.c src/trace/sources.h \
 	src/trace/stack.c src/trace/stack.h \
 	src/trace/suspended.c src/trace/suspended.h \
 	src/trace/trace.c src/trace/trace.h

@@ -14,6 +14,11 @@ struct xr_function {
 	const char *symbol; /* "" if there is none */
 	bool muted;	    /* the overhead budget switched it off, so its counts are partial */
 	struct xr_function_names *names;
+	const struct xr_module *module; /* the first that had it; may be NULL */
+
+	/* Where it is defined: see sources.h. The path is NULL if that is not known. */
+	const char *source_path;
+	uint32_t source_line;
 
 	/* Set by xr_calls_read(): see calls.h. */
 	uint64_t uncertain_ns;

@@ -90,6 +90,8 @@ static struct xr_function *name_function(struct xr_process *process, uint32_t id
 
 	struct xr_function *function = xr_function_table_add(&trace->table, id, names, build);
 
+	if (function->names == names)
+		function->module = module;
 	xr_names_unref(names);
 	function->matches = xr_selection_match_function(&trace->options.selection, function);
 	g_hash_table_insert(process->functions_by_id, GUINT_TO_POINTER(id), function);

@@ -3,6 +3,7 @@
 #include "trace/counters.h"
 #include "trace/naming.h"
 #include "trace/schedule.h"
+#include "trace/sources.h"
 #include "trace/variables.h"
 
 #include <stdlib.h>
@@ -99,6 +100,9 @@ bool xr_notes_apply(struct xr_process *process, const struct xr_note *note, GErr
 		return xr_naming_add_module(process, note, error);
 	case XR_NOTE_FUNCTION:
 		xr_naming_add_function(process, note);
+		break;
+	case XR_NOTE_SOURCE:
+		xr_sources_add(process, note);
 		break;
 	case XR_NOTE_VARIABLE:
 		xr_variables_add(process, note);

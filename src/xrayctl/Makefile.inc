@@ -38,6 +38,7 @@ xrayctl_SOURCES += \
 	src/xrayctl/ui/json.c src/xrayctl/ui/json.h \
 	src/xrayctl/ui/lines.c src/xrayctl/ui/lines.h \
 	src/xrayctl/ui/locks.c src/xrayctl/ui/locks.h \
+	src/xrayctl/ui/place.c src/xrayctl/ui/place.h \
 	src/xrayctl/ui/process_messages.c src/xrayctl/ui/process_messages.h \
 	src/xrayctl/ui/process_notes.c src/xrayctl/ui/process_notes.h \
 	src/xrayctl/ui/progress.c src/xrayctl/ui/progress.h \

@@ -68,6 +68,7 @@ void xr_batch_fini(struct xr_batch *batch)
 	g_clear_pointer(&batch->variables_noted, g_hash_table_unref);
 	g_free(batch->head.data);
 	g_free(batch->body.data);
+	g_free(batch->newly_named.data);
 }
 
 static void start_part(struct xr_batch *batch, const uint64_t *process)
@@ -154,7 +155,7 @@ static void note_clocks(struct xr_batch *batch)
 void xr_batch_start(struct xr_batch *batch, const uint64_t *process)
 {
 	xr_clocks_check(batch->clocks);
-	batch->head.size = batch->body.size = 0;
+	batch->head.size = batch->body.size = batch->newly_named.size = 0;
 	if (process)
 		start_part(batch, process);
 	if (batch->is_basic)
@@ -203,6 +204,7 @@ void xr_batch_name(struct xr_batch *batch, uint32_t id)
 
 	note_modules(batch);
 	note_function(batch, entry, id);
+	memcpy(extend(&batch->newly_named, sizeof(id)), &id, sizeof(id));
 }
 
 void xr_batch_add_process_notes(struct xr_batch *batch, const struct xr_bytes *notes)

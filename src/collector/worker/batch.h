@@ -22,6 +22,7 @@ struct xr_batch {
 	bool is_basic;
 	struct xr_bytes head;
 	struct xr_bytes body;
+	struct xr_bytes newly_named; /* uint32_t ids, for source_notes.h to take */
 
 	/* State of the current part (trace file). */
 	uint32_t serial;

@@ -1,10 +1,12 @@
 /* report.c: xrayctl report: calls and times for each function. */
 #include "analysis/baseline.h"
+#include "trace/sources.h"
 #include "util/text.h"
 #include "xrayctl/commands/commands.h"
 #include "xrayctl/commands/reading.h"
 #include "xrayctl/commands/skip_list.h"
 #include "xrayctl/ui/caveats.h"
+#include "xrayctl/ui/place.h"
 #include "xrayctl/ui/reasons.h"
 #include "xrayctl/ui/table.h"
 
@@ -24,6 +26,7 @@ struct report {
 	GPtrArray *rows; /* struct xr_stats, sorted */
 	int sort;	 /* an index into sort_names */
 	uint64_t top;
+	gboolean shows_source;
 	bool has_schedule;   /* the trace has time off the CPU */
 	uint64_t traced_ns;  /* the self time of every row */
 	struct xr_runs runs; /* read only for the JSON of a few runs */
@@ -41,8 +44,7 @@ static void add_names(const struct xr_function *function, json_object *object)
 	xr_json_string(object, "name", function->name);
 	xr_json_string(object, "label", function->label);
 	xr_json_string(object, "symbol", function->symbol);
-	xr_json_string(object, "file", *names->file ? names->file : NULL);
-	xr_json_string(object, "module", *names->module ? names->module : NULL);
+	xr_place_add_json(function, object);
 
 	json_object *aliases = xr_json_array(object, "aliases");
 
@@ -145,6 +147,8 @@ static void print_row(const struct report *report, struct xr_stats *stats, struc
 		xr_table_add(table, stats->durations.count
 					    ? xr_format_ns(xr_stats_value(stats, metric)).text
 					    : "-");
+	if (report->shows_source)
+		xr_place_add_cell(stats->function, table);
 	if (stats->function->muted)
 		g_string_append(remarks, "  [muted: partial]");
 	if (stats->unfinished_calls)
@@ -175,10 +179,11 @@ static bool lacks_names(const struct report *report)
 static void print_text(const struct report *report)
 {
 	const struct xr_trace *trace = report->reading.trace;
-	struct xr_table *table = xr_table_new(
-		report->has_schedule ? ">calls|>total|>self|>self%|>cpu|>blocked|>preempted|>p50|>"
-				       "p99|>max|function"
-				     : ">calls|>total|>self|>self%|>p50|>p99|>max|function");
+	g_autofree char *headings = g_strconcat(
+		">calls|>total|>self|>self%|",
+		report->has_schedule ? ">cpu|>blocked|>preempted|" : "", ">p50|>p99|>max|",
+		report->shows_source ? "source|" : "", "function", NULL);
+	struct xr_table *table = xr_table_new(headings);
 	double share = xr_tracer_share(trace);
 
 	for (unsigned i = 0; i < shown_rows(report); i++)
@@ -223,6 +228,8 @@ static int show(struct report *report, bool json)
 		return xr_cli_fail("--sort %s needs a trace recorded with --waits, where perf "
 				   "events are allowed",
 				   sort_names[report->sort]);
+	if (json || report->shows_source)
+		xr_sources_find(report->reading.trace);
 	report->rows = xr_profile_rows(&report->profile);
 	report->traced_ns = xr_stats_sum(report->rows, XR_METRIC_SELF);
 	xr_stats_sort_by_name(report->rows);
@@ -244,6 +251,7 @@ int xr_cmd_report(int argc, char **argv)
 		  "name",
 		  "COLUMN" },
 		{ "top", 'n', 0, G_OPTION_ARG_FILENAME, &top, "Only the first N rows", "N" },
+		XR_PLACE_OPTION(&report.shows_source),
 		{ "json", 0, 0, G_OPTION_ARG_NONE, &json, "Print JSON", NULL },
 		{ "write-skip", 0, 0, G_OPTION_ARG_FILENAME, &skip_path,
 		  "List the muted, or else the hottest short functions, for skip=@FILE", "FILE" },
