@@ -4,6 +4,7 @@ libcommon_la_SOURCES = \
 	src/common/bitmap.h \
 	src/common/fdr.h \
 	src/common/install.c src/common/install.h \
+	src/common/loss.h \
 	src/common/note.c src/common/note.h \
 	src/common/options.c src/common/options.h \
 	src/common/rendezvous.c src/common/rendezvous.h \

@@ -33,7 +33,7 @@ const struct xr_option_key xr_option_keys[KEYS + 1] = {
 	[MODE] = { "mode", "stream|flight|basic",
 		   "write always, on demand, or as a basic log (stream)" },
 	[START] = { "start", "on|off", "off leaves sleds dormant until xrayctl on (on)" },
-	[BUFFER] = { "buffer", "64K..1G", "most shared memory for the process (50M)" },
+	[BUFFER] = { "buffer", "64K..1G", "most shared memory (50M; more for many threads)" },
 	[WHEN_FULL] = { "when_full", "wait|overwrite",
 			"when the buffer fills (overwrite under xrayd, else wait)" },
 	[ONLY] = { "only", "GLOB|@FILE", "trace only these functions; repeatable" },
@@ -189,8 +189,11 @@ static bool set(struct xr_options *options, enum key key, const char *value)
 
 	switch (key) {
 	case BUFFER:
-		return set_number(&options->buffer_bytes, xr_parse_size, value, XR_MIN_BUFFER_BYTES,
-				  XR_MAX_BUFFER_BYTES);
+		if (!set_number(&options->buffer_bytes, xr_parse_size, value, XR_MIN_BUFFER_BYTES,
+				XR_MAX_BUFFER_BYTES))
+			return false;
+		options->caps_buffer = true;
+		return true;
 	case MIN_DURATION:
 		return set_number(&options->min_duration_ns, xr_parse_duration, value, 0,
 				  UINT64_MAX);

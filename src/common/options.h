@@ -54,6 +54,7 @@ struct xr_options {
 	bool own_rseq;
 	bool no_collector;
 	bool help;
+	bool caps_buffer; /* the text has a `buffer`, so it does not grow with the threads */
 	/* The values of repeatable options are not stored here. Read them with xr_options_next().
 	 */
 	bool selects;  /* the text has an `only` or a `skip` */

@@ -189,6 +189,7 @@ struct xr_commit {
 	uint32_t part;
 	uint32_t is_open;   /* `path` names the part */
 	uint64_t log_epoch; /* of the log that the parts belong to, or 0 */
+	uint64_t start;	    /* of the part in its file: 0, unless other processes share that */
 	uint64_t length;
 	struct xr_totals totals; /* of all parts */
 	uint64_t held;		 /* entries that only the worker's memory has: lost if it dies */
@@ -221,6 +222,10 @@ struct xr_identity {
 	uint32_t version;
 	uint32_t flags;
 	uint64_t buffer_bytes;
+	uint64_t growth_bytes; /* the file is longer by this much, for many threads to use */
+	/* If not 0, the process is one of very many that were forked from one program, and they all
+	 * have this number. It gets a worker of its own only if it lives long or wakes one. */
+	uint64_t family;
 	uint64_t key;
 	uint64_t run;
 	uint64_t start_ns; /* CLOCK_REALTIME */
@@ -243,7 +248,8 @@ struct xr_header {
 	_Atomic uint32_t blocks_used;
 	_Atomic uint32_t module_bytes;
 	_Atomic uint32_t exiting;
-	_Atomic uint32_t lacks_rseq; /* a thread writes its events without restartable sequences */
+	_Atomic uint32_t loss_causes; /* enum xr_loss_cause; the worker adds its own */
+	_Atomic uint32_t lacks_rseq;  /* a thread writes its events without restartable sequences */
 	_Atomic uint32_t snapshot_tid; /* of a thread that wants a snapshot; the worker clears it */
 	char warning[XR_MESSAGE_BYTES]; /* for the trace */
 	_Atomic uint32_t warnings;
@@ -297,6 +303,7 @@ struct xr_segment {
 	uint32_t module_room; /* bytes */
 	uint32_t muted_room;  /* ids */
 	uint32_t block_count;
+	uint32_t base_blocks; /* those that fit the buffer before it grows */
 };
 
 /* A 64th of the buffer, in whole pages. */
@@ -305,10 +312,12 @@ static inline uint32_t xr_module_room(uint64_t buffer_bytes)
 	return (uint32_t)(buffer_bytes / 64 / XR_PAGE_BYTES + 1) * XR_PAGE_BYTES;
 }
 
-/* The layout follows from the buffer's size alone, and fits in it. */
-static inline void xr_segment_lay_out(struct xr_segment *segment, void *base, uint64_t buffer_bytes)
+/* The layout follows from these two sizes alone, and fits in their sum. */
+static inline void xr_segment_lay_out(struct xr_segment *segment, void *base, uint64_t buffer_bytes,
+				      uint64_t growth_bytes)
 {
-	size_t most_blocks = buffer_bytes / XR_BLOCK_BYTES;
+	size_t file_bytes = buffer_bytes + growth_bytes;
+	size_t most_blocks = file_bytes / XR_BLOCK_BYTES;
 	size_t muted_at = XR_HEADER_BYTES + xr_module_room(buffer_bytes);
 	/* A page of ids for every 4 MB of buffer. */
 	size_t muted_room =
@@ -325,12 +334,29 @@ static inline void xr_segment_lay_out(struct xr_segment *segment, void *base, ui
 	segment->drained = (void *)(bytes + drained_at);
 	segment->blocks = (void *)(bytes + blocks_at);
 	segment->data = bytes + data_at;
-	segment->size_bytes = buffer_bytes;
+	segment->size_bytes = file_bytes;
 	segment->module_room = xr_module_room(buffer_bytes);
 	segment->muted_room = (uint32_t)muted_room;
-	segment->block_count = (uint32_t)((buffer_bytes - data_at) / XR_BLOCK_BYTES);
+	segment->block_count = (uint32_t)((file_bytes - data_at) / XR_BLOCK_BYTES);
+
+	size_t base_blocks =
+		(buffer_bytes - blocks_at) / (XR_BLOCK_BYTES + sizeof(struct xr_block));
+
+	segment->base_blocks = growth_bytes && base_blocks < segment->block_count
+				       ? (uint32_t)base_blocks
+				       : segment->block_count;
 }
 
+/* Enough of the file to hold the base blocks, wherever the layout puts them. */
+static inline size_t xr_segment_base_bytes(uint64_t buffer_bytes, uint64_t growth_bytes)
+{
+	size_t descriptor_bytes =
+		(buffer_bytes + growth_bytes) / XR_BLOCK_BYTES * sizeof(struct xr_block);
+
+	return buffer_bytes + (growth_bytes ? descriptor_bytes + XR_PAGE_BYTES : 0);
+}
+
+/* For a party that has mapped the whole file. The library has not: see preload/event/growth.h. */
 static inline uint8_t *xr_block_data(const struct xr_segment *segment, uint32_t index)
 {
 	return segment->data + (size_t)index * XR_BLOCK_BYTES;

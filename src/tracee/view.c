@@ -40,9 +40,10 @@ static int read_identity(int fd, struct xr_identity *identity, GError **error)
 			       "the segment is of version %u, and this xrayd reads version %d; "
 			       "use the xrayd that came with the program's library",
 			       identity->version, XR_SEGMENT_VERSION);
-	if (size != sizeof(*identity) || identity->buffer_bytes != (uint64_t)status.st_size ||
+	if (size != sizeof(*identity) || status.st_size > XR_MAX_BUFFER_BYTES ||
 	    identity->buffer_bytes < XR_MIN_BUFFER_BYTES ||
-	    identity->buffer_bytes > XR_MAX_BUFFER_BYTES)
+	    identity->buffer_bytes > (uint64_t)status.st_size ||
+	    identity->growth_bytes != (uint64_t)status.st_size - identity->buffer_bytes)
 		return xr_fail(error, EBADMSG,
 			       "the segment is damaged: it is truncated, or its size is wrong");
 	identity->program[sizeof(identity->program) - 1] = '\0';
@@ -63,12 +64,13 @@ int xr_view_open(struct xr_view *view, int fd, GError **error)
 	if (result)
 		return result;
 
-	void *base =
-		mmap(NULL, view->identity.buffer_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	void *base = mmap(NULL, view->identity.buffer_bytes + view->identity.growth_bytes,
+			  PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 
 	if (base == MAP_FAILED)
 		return xr_fail_errno(error, "cannot map the segment");
-	xr_segment_lay_out(&view->segment, base, view->identity.buffer_bytes);
+	xr_segment_lay_out(&view->segment, base, view->identity.buffer_bytes,
+			   view->identity.growth_bytes);
 	view->header = base;
 	view->pid = view->identity.pid;
 	guarded = view->segment;
@@ -100,6 +102,13 @@ uint32_t xr_view_blocks(const struct xr_view *view)
 	uint32_t used = atomic_load_explicit(&view->header->blocks_used, memory_order_acquire);
 
 	return MIN(used, view->segment.block_count);
+}
+
+uint32_t xr_view_room(const struct xr_view *view)
+{
+	uint32_t used = xr_view_blocks(view);
+
+	return MAX(used, view->segment.base_blocks);
 }
 
 struct xr_commit xr_view_commit(const struct xr_view *view)

@@ -30,6 +30,9 @@ bool xr_view_is_intact(const struct xr_view *view);
 /* How many blocks have pages, and so may be read. */
 uint32_t xr_view_blocks(const struct xr_view *view);
 
+/* How many blocks the buffer has room for, as far as it has grown. */
+uint32_t xr_view_room(const struct xr_view *view);
+
 /* A copy of the worker's latest commit. */
 struct xr_commit xr_view_commit(const struct xr_view *view);
 

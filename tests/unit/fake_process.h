@@ -17,7 +17,7 @@ static inline struct xr_header *fake_process_init(void)
 
 	ck_assert_ptr_ne(base, MAP_FAILED);
 	xr_config.identity.buffer_bytes = XR_MIN_BUFFER_BYTES;
-	xr_segment_lay_out(&xr_process.segment, base, XR_MIN_BUFFER_BYTES);
+	xr_segment_lay_out(&xr_process.segment, base, XR_MIN_BUFFER_BYTES, 0);
 	xr_process.attachment = XR_ATTACHED;
 	return base;
 }

@@ -49,7 +49,7 @@ static inline void fake_open(struct fake *fake, const char *options)
 	xr_segment_lay_out(
 		&fake->segment,
 		mmap(NULL, FAKE_BUFFER_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, fake->fd, 0),
-		FAKE_BUFFER_BYTES);
+		FAKE_BUFFER_BYTES, 0);
 
 	struct xr_header *header = fake->segment.header;
 	struct xr_module_entry *module = (void *)fake->segment.modules;

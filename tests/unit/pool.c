@@ -25,7 +25,7 @@ static void map_segment(void)
 		mmap(NULL, BUFFER_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 
 	ck_assert_ptr_ne(base, MAP_FAILED);
-	xr_segment_lay_out(segment, base, BUFFER_BYTES);
+	xr_segment_lay_out(segment, base, BUFFER_BYTES, 0);
 	segment->header->wake_at_sequence = UINT64_MAX;
 	xr_process.pid = (uint32_t)getpid();
 	xr_process.attachment = XR_ATTACHED;

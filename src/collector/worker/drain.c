@@ -1,5 +1,7 @@
 #include "collector/worker/drain.h"
 
+#include "common/loss.h"
+
 #include <sys/stat.h>
 
 enum {
@@ -88,6 +90,10 @@ static void resume(struct xr_drain *drain, const char *open_path)
 	drain->encoder.resumed = commit.part > 0 || commit.log_epoch > 1;
 	drain->encoder.totals = commit.totals;
 	drain->encoder.totals.lost += commit.held;
+	/* Relaxed: it guards no other data. */
+	if (commit.held)
+		atomic_fetch_or_explicit(&drain->view->header->loss_causes, XR_LOSS_WORKER_DIED,
+					 memory_order_relaxed);
 }
 
 static uint64_t series_key(const struct xr_drain *drain)
@@ -198,6 +204,7 @@ static void start_part(struct xr_drain *drain)
 
 	fstat(drain->view->fd, &status);
 	drain->before_part = drain->committed.totals;
+	drain->causes_in_part = 0;
 
 	const uint64_t process[XR_PROCESS_NUMBERS] = {
 		[XR_PROCESS_KEY] = series_key(drain),
@@ -255,6 +262,33 @@ static void count(_Atomic uint64_t *counter, uint64_t amount)
 	atomic_fetch_add_explicit(counter, amount, memory_order_relaxed);
 }
 
+uint32_t xr_drain_loss_causes(const struct xr_drain *drain)
+{
+	struct xr_header *header = drain->view->header;
+
+	/* The causes of the losses that we have seen. Pairs with the fence in xr_session_blame().
+	 */
+	atomic_thread_fence(memory_order_acquire);
+	return atomic_load_explicit(&header->loss_causes, memory_order_relaxed) &
+	       ~(header->mode == XR_MODE_FLIGHT ? (uint32_t)XR_LOSS_BY_DESIGN : 0);
+}
+
+/* Each part that counts a loss also says why. */
+static void explain_loss(struct xr_drain *drain)
+{
+	uint32_t causes = xr_drain_loss_causes(drain) & ~drain->causes_in_part;
+	struct xr_bytes notes = { 0 };
+
+	drain->causes_in_part |= causes;
+	for (const char *message; (message = xr_loss_next_message(&causes));)
+		xr_bytes_put_note(
+			&notes,
+			&(struct xr_note){ XR_NOTE_WARNING, 0, NULL, message, strlen(message) + 1 },
+			0);
+	xr_batch_add_process_notes(&drain->batch, &notes);
+	g_free(notes.data);
+}
+
 static int write_batch(struct xr_drain *drain, enum xr_part_state state, enum xr_backlog backlog,
 		       GError **error)
 {
@@ -270,6 +304,8 @@ static int write_batch(struct xr_drain *drain, enum xr_part_state state, enum xr
 	struct xr_commit *next = &drain->next;
 	int result = drain->part.fd < 0 ? create_part(drain, error) : 0;
 
+	if (numbers[XR_TOTALS_LOST])
+		explain_loss(drain);
 	xr_scheduler_append_to(&drain->scheduler, &drain->batch);
 	xr_batch_finish(&drain->batch, numbers);
 	if (!result)
@@ -388,10 +424,10 @@ static enum xr_backlog backlog_of(const struct xr_drain *drain)
 	bool may_lose = view->options.when_full ? view->options.when_full == XR_FULL_OVERWRITE
 						: drain->settings->collector == 0;
 
-	if (view->header->mode == XR_MODE_FLIGHT || behind < view->segment.block_count / 8)
+	if (view->header->mode == XR_MODE_FLIGHT || behind < xr_view_room(view) / 8)
 		return XR_BACKLOG_SMALL;
-	return may_lose && behind > view->segment.block_count / 3 ? XR_BACKLOG_CRITICAL
-								  : XR_BACKLOG_GROWING;
+	return may_lose && behind > xr_view_room(view) / 3 ? XR_BACKLOG_CRITICAL
+							   : XR_BACKLOG_GROWING;
 }
 
 static bool part_is_full(const struct xr_drain *drain)

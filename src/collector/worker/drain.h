@@ -32,6 +32,7 @@ struct xr_drain {
 	struct xr_commit next;	      /* of the batch being built */
 	struct xr_totals before_part; /* the totals of earlier parts */
 	uint64_t suppressed_before_part;
+	uint32_t causes_in_part; /* of loss, that the part has a warning of */
 	uint64_t *positions;
 	struct xr_block_order blocks;
 	bool was_busy; /* the last run found unread blocks */
@@ -55,6 +56,9 @@ void xr_drain_fini(struct xr_drain *drain);
 void xr_drain_start_log(struct xr_drain *drain, uint32_t epoch);
 
 int xr_drain_run(struct xr_drain *drain, enum xr_drain_level level, GError **error);
+
+/* Why events have been lost, as enum xr_loss_cause, other than by the design of flight mode. */
+uint32_t xr_drain_loss_causes(const struct xr_drain *drain);
 
 /* Writes the pending notes and closes the part, without reading the segment, which is damaged. */
 void xr_drain_close_damaged(struct xr_drain *drain);

@@ -1,6 +1,7 @@
 #include "collector/worker/worker.h"
 
 #include "collector/worker/control.h"
+#include "common/loss.h"
 #include "common/rendezvous.h"
 #include "tracee/procfs.h"
 #include "util/errors.h"
@@ -185,6 +186,16 @@ static enum xr_worker_exit give_up_damaged(struct worker *worker)
 	return discard(worker->args);
 }
 
+static void log_loss(uint64_t lost, uint32_t causes)
+{
+	g_autoptr(GString) why = g_string_new(NULL);
+
+	for (const char *message; (message = xr_loss_next_message(&causes));)
+		g_string_append_printf(why, "%s%s", why->len ? ". Also, " : ": ", message);
+	xr_log("%s (%u): %s events were lost%s", view.identity.program, view.identity.pid,
+	       xr_format_count(lost).text, why->str);
+}
+
 static enum xr_worker_exit finish(const struct worker *worker)
 {
 	uint64_t lost = worker->drain.committed.totals.lost;
@@ -192,8 +203,7 @@ static enum xr_worker_exit finish(const struct worker *worker)
 	if (worker->drain.part.log_path && worker->drain.part.path && view.header->log.is_transient)
 		unlink(worker->drain.part.path);
 	if (lost && view.header->mode != XR_MODE_FLIGHT)
-		xr_log("%s (%u): %s events were lost", view.identity.program, view.identity.pid,
-		       xr_format_count(lost).text);
+		log_loss(lost, xr_drain_loss_causes(&worker->drain));
 	return discard(worker->args);
 }
 

@@ -4,6 +4,7 @@ libeventpath_la_CFLAGS = $(AM_CFLAGS) -mgeneral-regs-only -ffreestanding -fasync
 libeventpath_la_SOURCES = \
 	src/preload/event/dispatch.c src/preload/event/dispatch.h \
 	src/preload/event/emit.c src/preload/event/emit.h \
+	src/preload/event/growth.c src/preload/event/growth.h \
 	src/preload/event/hooks.c src/preload/event/hooks.h \
 	src/preload/event/jumps.c src/preload/event/jumps.h \
 	src/preload/event/pool.c src/preload/event/pool.h \

@@ -1,6 +1,7 @@
 /* Unless a comment says otherwise, atomics here are relaxed because they are hints or counters. */
 #include "preload/event/pool.h"
 
+#include "preload/event/growth.h"
 #include "preload/event/session.h"
 #include "preload/event/sys.h"
 
@@ -19,6 +20,7 @@ enum {
 	CHEAP_SWEEP_BLOCKS = 64,
 	MAX_OWN_REUSES = 64,
 	LATEST_SLOTS = 8192,
+	BLOCKS_FOR_EACH_THREAD = 2, /* one to write, and one for the collector to read */
 };
 
 static const struct xr_segment *const segment = &xr_process.segment;
@@ -60,7 +62,7 @@ static bool claim(struct xr_thread_state *thread, uint32_t index, uint64_t state
 		store_relaxed(&segment->blocks[thread->index].next, index);
 	thread->index = index;
 	thread->block = block;
-	thread->data = xr_block_data(segment, index);
+	thread->data = xr_growth_block_data(index);
 	return true;
 }
 
@@ -88,16 +90,53 @@ static bool take_drained(struct xr_thread_state *thread)
 	return false;
 }
 
+/* The buffer grows past its base size once the threads want more than half of that. */
+static uint32_t blocks_allowed(void)
+{
+	uint64_t wanted = segment->base_blocks / 2 +
+			  (uint64_t)BLOCKS_FOR_EACH_THREAD * load_relaxed(&xr_process.blocks_open);
+
+	return wanted < segment->base_blocks   ? segment->base_blocks
+	       : wanted < segment->block_count ? (uint32_t)wanted
+					       : segment->block_count;
+}
+
+/* Gives a new block its pages. Returns 0, or why that is impossible. */
+static enum xr_loss_cause reserve(uint32_t index)
+{
+	uint8_t *data = xr_growth_block_data(index);
+
+	if (!data)
+		return XR_LOSS_NO_ADDRESSES;
+	if ((index % 64 == 0 &&
+	     xr_session_reserve(&segment->drained[index / 64], sizeof(*segment->drained))) ||
+	    xr_session_reserve(&segment->blocks[index], sizeof(struct xr_block)) ||
+	    xr_session_reserve(data, XR_BLOCK_BYTES))
+		return XR_LOSS_NO_SPACE;
+	return 0;
+}
+
+/* An event is about to be lost. If the buffer is smaller than it should be, that is the cause. */
+static void blame(enum xr_loss_cause cause)
+{
+	enum xr_loss_cause no_growth = load_relaxed(&xr_process.why_no_growth);
+
+	xr_session_blame(no_growth && blocks_used() < blocks_allowed() ? no_growth : cause);
+}
+
 static bool take_new(struct xr_thread_state *thread)
 {
-	for (uint32_t index; (index = blocks_used()) < segment->block_count;) {
+	for (uint32_t index; (index = blocks_used()) < blocks_allowed();) {
 		uint64_t full_until_ns = load_relaxed(&xr_process.full_until_ns);
 
 		if (full_until_ns && xr_sys_clock_ns(CLOCK_MONOTONIC) < full_until_ns)
 			return false;
-		if (xr_session_reserve(&segment->blocks[index], sizeof(struct xr_block)) ||
-		    xr_session_reserve(xr_block_data(segment, index), XR_BLOCK_BYTES)) {
-			xr_session_warn_no_space();
+
+		enum xr_loss_cause failure = reserve(index);
+
+		if (failure) {
+			if (!atomic_exchange(&xr_process.why_no_growth, failure))
+				xr_session_warn(xr_loss_next_message(&(uint32_t){ failure }));
 			store_relaxed(&xr_process.full_until_ns,
 				      xr_sys_clock_ns(CLOCK_MONOTONIC) + REGROW_MS * XR_NS_PER_MS);
 			return false;
@@ -183,8 +222,12 @@ static bool take_oldest(struct xr_thread_state *thread)
 			thread->own_reuses = 0;
 			victim = choose_victim(thread);
 		}
-		if (victim.index == XR_NO_BLOCK)
+		if (victim.index == XR_NO_BLOCK) {
+			blame(XR_LOSS_THREADS);
 			return false;
+		}
+		if (!xr_block_is_drained(&segment->blocks[victim.index]))
+			blame(xr_config.waits ? XR_LOSS_STALLED : XR_LOSS_OVERWRITTEN);
 		thread->oldest = load_relaxed(&segment->blocks[victim.index].next);
 		if (claim(thread, victim.index, victim.state))
 			return true;
@@ -290,8 +333,10 @@ bool xr_pool_take(struct xr_thread_state *thread)
 
 		if (take_drained(thread) || take_new(thread))
 			return true;
-		if (!any_closed() && !sweep_when_full())
+		if (!any_closed() && !sweep_when_full()) {
+			blame(XR_LOSS_THREADS);
 			return false;
+		}
 		if (!wait_for_collector(progress))
 			return take_oldest(thread);
 	}

@@ -140,11 +140,8 @@ static int init_header(struct xr_segment *segment, uint64_t key)
 	uint32_t module_bytes = atomic_load_explicit(&xr_config.module_bytes, memory_order_acquire);
 	int error = xr_session_reserve(header, XR_HEADER_BYTES + module_bytes);
 
-	if (!error)
+	if (!error && muted_bytes)
 		error = xr_session_reserve(segment->muted, muted_bytes);
-	if (!error)
-		error = xr_session_reserve(segment->drained, (size_t)((char *)segment->blocks -
-								      (char *)segment->drained));
 	if (error)
 		return error;
 	xr_selection_copy.magic = XR_SEGMENT_MAGIC;
@@ -155,6 +152,7 @@ static int init_header(struct xr_segment *segment, uint64_t key)
 	xr_copy(&header->log, &xr_config.log, sizeof(header->log));
 	if (xr_process.pid != xr_config.identity.pid)
 		header->identity.flags |= XR_SEGMENT_FORKED;
+	header->identity.growth_bytes = segment->size_bytes - header->identity.buffer_bytes;
 	header->identity.key = key;
 	header->identity.pid = xr_process.pid;
 	header->identity.ppid = (uint32_t)xr_sys(getppid);
@@ -172,32 +170,39 @@ static int init_header(struct xr_segment *segment, uint64_t key)
 
 static int map_and_publish(long fd, uint64_t key)
 {
-	uint64_t size = xr_config.identity.buffer_bytes;
+	struct xr_segment *segment = &xr_process.segment;
+	uint64_t buffer_bytes = xr_config.identity.buffer_bytes;
+	uint64_t growth_bytes = xr_config.identity.growth_bytes;
 	struct flock lock = { .l_type = F_WRLCK, .l_start = XR_LOCK_OWNER, .l_len = 1 };
 	long error = xr_sys(fcntl, fd, F_OFD_SETLK, &lock);
 
 	if (!error)
 		error = xr_sys(fchmod, fd, 0600);
+	if (!error && !may_create(buffer_bytes + growth_bytes)) {
+		growth_bytes = 0;
+		error = may_create(buffer_bytes) ? 0 : -EFBIG;
+	}
 	if (!error)
-		error = may_create(size) ? xr_sys(ftruncate, fd, size) : -EFBIG;
+		error = xr_sys(ftruncate, fd, buffer_bytes + growth_bytes);
 	if (error)
 		return (int)error;
 
+	size_t size = xr_segment_base_bytes(buffer_bytes, growth_bytes);
 	long base = xr_sys(mmap, 0, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 
 	if (base < 0)
 		return (int)base;
-	xr_segment_lay_out(&xr_process.segment, (void *)base, size);
+	xr_segment_lay_out(segment, (void *)base, buffer_bytes, growth_bytes);
 	error = xr_sys(madvise, base, size, MADV_DONTFORK);
 	/* A core dump would allocate a page for every hole in the file. */
 	xr_sys(madvise, base, size, MADV_DONTDUMP);
 	if (!error)
-		error = init_header(&xr_process.segment, key);
+		error = init_header(segment, key);
 	if (!error)
 		error = xr_sys(rename, temporary_path, final_path);
 	if (error) {
 		xr_sys(munmap, base, size);
-		xr_process.segment.size_bytes = 0;
+		segment->size_bytes = 0;
 	}
 	return (int)error;
 }
@@ -255,17 +260,17 @@ static const char *describe_relatives_loss(int error)
 	switch (error) {
 	case -ENOENT:
 	case -ENOTDIR:
-		return LOSS "it cannot see " XR_DIR_VARIABLE;
+		return LOSS "it cannot see " XR_DIR_VARIABLE "; bind-mount that in its jail";
 	case -EACCES:
 	case -EPERM:
 	case -EROFS:
-		return LOSS "it may not write to " XR_DIR_VARIABLE;
+		return LOSS "it may not write to " XR_DIR_VARIABLE "; allow its user to";
 	case -ENOSPC:
 	case -EDQUOT:
-		return LOSS XR_DIR_VARIABLE " is full";
+		return LOSS XR_DIR_VARIABLE " is full; enlarge that file system";
 	case -EMFILE:
 	case -ENFILE:
-		return LOSS "it has no descriptor left";
+		return LOSS "it has no descriptor left; raise its limit on open files";
 	default:
 		return LOSS "if it exits, it says why on its standard error";
 	}
@@ -292,6 +297,8 @@ void xr_session_report_losses(void)
 	if (xr_process.pid == xr_config.identity.pid &&
 	    atomic_load_explicit(&xr_process.dropped, memory_order_relaxed))
 		events += atomic_exchange_explicit(&xr_process.dropped, 0, memory_order_relaxed);
+	if (events && pid == xr_process.pid)
+		xr_session_blame(XR_LOSS_NO_SEGMENT);
 	if (events)
 		atomic_fetch_add_explicit(&header->dropped, events, memory_order_relaxed);
 	if (pid != xr_process.pid &&
@@ -335,10 +342,15 @@ void xr_session_warn(const char *message)
 	xr_session_wake_worker();
 }
 
-void xr_session_warn_no_space(void)
+void xr_session_blame(enum xr_loss_cause cause)
 {
-	if (!atomic_load_explicit(&xr_process.full_until_ns, memory_order_relaxed))
-		xr_session_warn("the buffer cannot grow: No space left on device in XRAYD_DIR");
+	_Atomic uint32_t *causes = &xr_process.segment.header->loss_causes;
+
+	/* The fence orders the bit before the caller's later stores, from which the worker learns
+	 * of the loss. Pairs with the fence in xr_drain_loss_causes(). */
+	if (!(atomic_load_explicit(causes, memory_order_relaxed) & cause))
+		atomic_fetch_or_explicit(causes, cause, memory_order_relaxed);
+	atomic_thread_fence(memory_order_release);
 }
 
 void xr_session_wake_worker(void)

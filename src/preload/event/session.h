@@ -4,6 +4,8 @@
 #ifndef XR_PRELOAD_EVENT_SESSION_H
 #define XR_PRELOAD_EVENT_SESSION_H
 
+#include "common/loss.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -34,8 +36,8 @@ void xr_session_report_losses(void);
 /* Leaves a warning for the collector to put in the trace. It replaces one that is still unread. */
 void xr_session_warn(const char *message);
 
-/* Warns, once, that the file system has no room for another block. */
-void xr_session_warn_no_space(void);
+/* Records why events may be about to be lost. The segment must be attached. */
+void xr_session_blame(enum xr_loss_cause cause);
 
 /* Wakes the worker. The segment must be attached. */
 void xr_session_wake_worker(void);

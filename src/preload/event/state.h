@@ -43,6 +43,10 @@ enum {
 	XR_OBJECT_SHIFT = 24
 };
 
+enum {
+	XR_MORE_MAPPINGS = 5
+};
+
 struct xr_thread_state {
 	/* Copies of xr_process.generation, or XR_NO_GENERATION to force the slow path. */
 	uint64_t fast_generation; /* checked by the call trampolines */
@@ -85,6 +89,7 @@ struct xr_process_state {
 	uint32_t pid;
 	_Atomic bool holds_patch_lock; /* a new segment must start with its patch lock held */
 	struct xr_segment segment;
+	uint8_t *_Atomic more_mappings[XR_MORE_MAPPINGS]; /* see growth.h */
 
 	/* These change often, so they are kept off the cache line that every event reads. */
 	_Alignas(128) _Atomic uint64_t dropped; /* events lost while there was no segment */
@@ -95,6 +100,8 @@ struct xr_process_state {
 	_Atomic uint32_t
 		threads_at_sweep;      /* `threads` at the last sweep for dead threads' blocks */
 	_Atomic uint32_t live_threads; /* that this sweep found */
+	_Atomic uint32_t
+		why_no_growth; /* the xr_loss_cause that last kept a block from being added */
 	_Atomic uint64_t swept_ns;
 	_Atomic uint64_t
 		full_until_ns;	     /* the file system was full: add no block before this time */

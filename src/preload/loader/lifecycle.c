@@ -23,6 +23,18 @@ static __attribute__((constructor)) void on_load(void)
 	xr_modules_scan(0);
 }
 
+static void explain_loss(struct xr_header *header, uint64_t lost)
+{
+	/* Relaxed: the flush that we waited for came after the losses that it counts. */
+	uint32_t causes = atomic_load_explicit(&header->loss_causes, memory_order_relaxed);
+	const char *why = header->failure[0] ? header->failure : xr_loss_next_message(&causes);
+
+	xr_say("%" PRIu64 " events were lost: %.*s", lost, XR_MESSAGE_BYTES,
+	       why ? why : "xrayctl info says why");
+	while ((why = xr_loss_next_message(&causes)))
+		xr_say("%s", why);
+}
+
 /* A private collector has no stderr, so we speak for it. */
 static void hand_over(struct xr_header *header)
 {
@@ -39,11 +51,7 @@ static void hand_over(struct xr_header *header)
 		xr_say("%.*s; the next collector will finish the trace from %s", XR_MESSAGE_BYTES,
 		       header->failure, xr_config.dir);
 	else if (lost && atomic_load(&header->mode) != XR_MODE_FLIGHT)
-		xr_say("%" PRIu64 " events were lost: %.*s", lost, XR_MESSAGE_BYTES,
-		       header->failure[0] ? header->failure
-		       : xr_process.full_until_ns
-			       ? header->warning
-			       : "the collector stalled, or the buffer was too small");
+		explain_loss(header, lost);
 }
 
 static __attribute__((destructor)) void on_unload(void)

@@ -1,10 +1,9 @@
 #include "preload/loader/signals.h"
 
+#include "preload/event/growth.h"
 #include "preload/event/session.h"
 #include "preload/event/state.h"
 #include "preload/event/sys.h"
-
-#include <sys/mman.h>
 
 static void on_flush_signal(int signal, siginfo_t *info, void *context)
 {
@@ -17,18 +16,11 @@ static void on_flush_signal(int signal, siginfo_t *info, void *context)
 
 static void on_bus_error(int signal, siginfo_t *info, void *context)
 {
-	const struct xr_segment *segment = &xr_process.segment;
 	const uint64_t default_action[4] = { 0 };
 
 	(void)context;
-	if (info->si_code > 0 &&
-	    (uintptr_t)info->si_addr - (uintptr_t)segment->header < segment->size_bytes) {
-		xr_selection_copy.magic = 0;
-		atomic_store(&xr_process.truncated, true);
-		if (xr_sys(mmap, segment->header, segment->size_bytes, PROT_READ | PROT_WRITE,
-			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0) >= 0)
-			return;
-	}
+	if (info->si_code > 0 && xr_growth_replace_mapping((uintptr_t)info->si_addr))
+		return;
 	/* A fault recurs when the handler returns, but a signal from kill() must be resent. */
 	xr_sys(rt_sigaction, signal, default_action, 0, sizeof(uint64_t));
 	if (info->si_code <= 0 || info->si_code == BUS_MCEERR_AO)

@@ -78,6 +78,15 @@ static uint64_t fit_to_limits(uint64_t buffer_bytes)
 	return MAX(buffer_bytes, XR_MIN_BUFFER_BYTES) / XR_PAGE_BYTES * XR_PAGE_BYTES;
 }
 
+/* Unless the user has capped it, the buffer may grow to the largest size that there is. */
+static void size_buffer(struct xr_identity *identity, uint64_t buffer_bytes)
+{
+	uint64_t most_bytes = options.caps_buffer ? 0 : fit_to_limits(XR_MAX_BUFFER_BYTES);
+
+	identity->buffer_bytes = buffer_bytes;
+	identity->growth_bytes = most_bytes - MIN(most_bytes, buffer_bytes);
+}
+
 /* Identifies this process across exec, by its pid and its start time. */
 static uint64_t own_run(void)
 {
@@ -114,7 +123,7 @@ static void describe_process(struct xr_identity *identity)
 	identity->magic = XR_SEGMENT_MAGIC;
 	identity->version = XR_SEGMENT_VERSION;
 	identity->flags = xr_machine_probe(&options);
-	identity->buffer_bytes = fit_to_limits(options.buffer_bytes);
+	size_buffer(identity, fit_to_limits(options.buffer_bytes));
 	identity->pid = (uint32_t)xr_sys(getpid);
 	identity->run = own_run();
 }
@@ -269,7 +278,7 @@ bool xr_startup_record(uint64_t buffer_bytes)
 {
 	if (xr_config.has_collector)
 		return attach();
-	xr_config.identity.buffer_bytes =
-		MAX(fit_to_limits(buffer_bytes), xr_config.identity.buffer_bytes);
+	size_buffer(&xr_config.identity,
+		    MAX(fit_to_limits(buffer_bytes), xr_config.identity.buffer_bytes));
 	return find_collector() && attach_first() && xr_header();
 }

@@ -87,7 +87,10 @@ static void add_json(json_object *processes, const struct process_row *row)
 	xr_json_number(process, "events", row->now.emitted - row->now.lost);
 	xr_json_number(process, "lost_events", row->now.lost);
 	xr_json_number(process, "events_per_second", row->rate);
-	xr_json_number(process, "buffer_bytes", view->identity.buffer_bytes);
+	xr_json_number(process, "buffer_bytes",
+		       view->identity.buffer_bytes +
+			       (uint64_t)(xr_view_room(view) - view->segment.base_blocks) *
+				       XR_BLOCK_BYTES);
 	xr_json_number(process, "buffer_used_bytes", row->now.unread_bytes);
 	xr_json_string(process, "collector", row->collector);
 	xr_json_string(process, "error", row->failure);
@@ -107,7 +110,7 @@ static void add_row(struct xr_table *table, const struct process_row *row)
 	xr_table_add_count(table, row->rate);
 	xr_table_add_count(table, row->now.lost);
 	xr_table_add(table, xr_format_percent((double)row->now.unread_bytes,
-					      (double)view->segment.block_count * XR_BLOCK_BYTES)
+					      (double)xr_view_room(view) * XR_BLOCK_BYTES)
 				    .text);
 	xr_table_add(table, row->collector);
 	xr_table_addf(table, "%s%s%s", view->identity.program, row->failure ? ": " : "",
