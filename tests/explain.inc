@@ -2,7 +2,7 @@
 UNIT_SOURCES += tests/unit/outline.c tests/unit/quote.c tests/unit/verdict.c
 E2E_TESTS += tests/e2e/explain.sh tests/e2e/diff.sh tests/e2e/export.sh tests/e2e/completion.sh
 E2E_TESTS += tests/e2e/gate.sh tests/e2e/structure.sh
-E2E_TESTS += tests/e2e/typed_input.sh
+E2E_TESTS += tests/e2e/typed_input.sh tests/e2e/memory.sh
 EXTRA_DIST += tests/consumers tests/explain.sh
 
 .PHONY: consumers

@@ -1,10 +1,12 @@
 noinst_LIBRARIES += libanalysis.a
 libanalysis_a_CFLAGS = $(TOOL_CFLAGS)
 libanalysis_a_SOURCES = \
+	src/analysis/around.c src/analysis/around.h \
 	src/analysis/baseline.c src/analysis/baseline.h \
 	src/analysis/compare.c src/analysis/compare.h \
 	src/analysis/contention.c src/analysis/contention.h \
 	src/analysis/difference.c src/analysis/difference.h \
+	src/analysis/folding.c src/analysis/folding.h \
 	src/analysis/frames.c src/analysis/frames.h \
 	src/analysis/last.c src/analysis/last.h \
 	src/analysis/lock_cause.c src/analysis/lock_cause.h \

@@ -10,7 +10,8 @@ enum {
 
 /* A thread's latest call, if it ended with a tail call. */
 struct tail_call {
-	const struct xr_node *node;
+	const struct xr_function *function;
+	uint32_t depth;
 	uint64_t end_ns;
 };
 
@@ -65,22 +66,43 @@ bool xr_lock_release_of(const struct xr_thread *thread, const struct xr_call *ca
 	return true;
 }
 
-void xr_contention_enter(void *data, struct xr_thread *thread, struct xr_call *call)
+static struct xr_node *callee_node(struct xr_trie *stacks, struct xr_node *caller,
+				   const struct xr_function *function)
 {
-	xr_merge_enter(((struct xr_contention *)data)->stacks, thread, call);
+	return xr_trie_child(stacks, caller->depth < XR_MERGE_LEVELS ? caller : caller->parent,
+			     function);
+}
+
+struct xr_node *xr_contention_stack(struct xr_contention *contention, struct xr_call *call)
+{
+	g_autoptr(GPtrArray) unknown = g_ptr_array_new();
+
+	for (; call && !call->user; call = xr_call_parent(call))
+		g_ptr_array_add(unknown, call);
+
+	struct xr_node *node = call ? (struct xr_node *)call->user : contention->stacks->root;
+
+	for (unsigned i = unknown->len; i-- > 0;) {
+		call = unknown->pdata[i];
+		node = callee_node(contention->stacks, node, call->function);
+		call->user = (uintptr_t)node;
+	}
+	return node;
 }
 
 const struct xr_node *xr_contention_exit(struct xr_contention *contention,
 					 const struct xr_thread *thread, const struct xr_call *call)
 {
 	struct tail_call *latest = XR_SLOT(contention->tail_calls, struct tail_call, thread->index);
-	const struct xr_node *node = (const struct xr_node *)call->user;
-	const struct xr_node *callers = node->parent;
+	struct xr_node *callers = xr_is_wait_id(call->id) && call->flags & XR_CALL_ARGUMENT
+					  ? xr_contention_stack(contention, xr_call_parent(call))
+					  : NULL;
 
-	if (latest->node && latest->node->parent == callers &&
+	if (callers && latest->function && latest->depth == call->depth &&
 	    call->start_ns - latest->end_ns < TAIL_CALL_NS)
-		callers = latest->node;
-	*latest = (struct tail_call){ call->flags & XR_CALL_TAIL ? node : NULL, call->end_ns };
+		callers = callee_node(contention->stacks, callers, latest->function);
+	*latest = (struct tail_call){ call->flags & XR_CALL_TAIL ? call->function : NULL,
+				      call->depth, call->end_ns };
 	return callers;
 }
 
@@ -114,7 +136,7 @@ static void keep_release(void *data, struct xr_thread *thread, struct xr_call *c
 
 bool xr_contention_read(struct xr_contention *contention, struct xr_trace *trace, GError **error)
 {
-	static const struct xr_call_visitor visitor = { xr_contention_enter, .exit = keep_release };
+	static const struct xr_call_visitor visitor = { .exit = keep_release };
 	bool good = xr_contention_visit_all(trace, &visitor, contention, error);
 
 	xr_contention_sort(contention);

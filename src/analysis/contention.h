@@ -34,7 +34,7 @@ struct xr_hold {
 
 struct xr_contention {
 	GArray *releases;	/* struct xr_lock_call */
-	struct xr_trie *stacks; /* of xr_contention_enter() */
+	struct xr_trie *stacks; /* of xr_contention_stack() */
 
 	/* Private. */
 	GArray *tail_calls; /* by thread */
@@ -51,12 +51,12 @@ bool xr_lock_wait_of(const struct xr_thread *thread, const struct xr_call *call,
 bool xr_lock_release_of(const struct xr_thread *thread, const struct xr_call *call,
 			struct xr_lock_call *release);
 
-/* A visitor's `enter`, with the struct xr_contention first in `data`. The call's `user` becomes its
- * node in `stacks`. Every `exit` must then call the next function. */
-void xr_contention_enter(void *data, struct xr_thread *thread, struct xr_call *call);
+/* Returns the node in `stacks` of an open call, or the root for NULL. Nodes are made only on
+ * demand, because few stacks lead to a lock. It uses the `user` of the call and of its callers. */
+struct xr_node *xr_contention_stack(struct xr_contention *contention, struct xr_call *call);
 
-/* Returns the node of the call's callers. For a lock function that was reached by a tail call, they
- * include the function that made it. */
+/* A visitor's `exit` must call this for every call. For a lock function it returns the node of the
+ * callers, which include a function that reached it by a tail call. */
 const struct xr_node *xr_contention_exit(struct xr_contention *contention,
 					 const struct xr_thread *thread,
 					 const struct xr_call *call);

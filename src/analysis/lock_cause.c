@@ -23,7 +23,7 @@ struct holder_query {
 };
 
 struct holder_search {
-	struct xr_contention contention; /* first, for xr_contention_enter() */
+	struct xr_contention contention;
 	GArray *queries;
 };
 
@@ -179,7 +179,7 @@ static uint64_t held_until(const GArray *spans, uint64_t time_ns)
 
 static void time_holders_call(void *data, struct xr_thread *thread, struct xr_call *call)
 {
-	const struct holder_search *search = data;
+	struct holder_search *search = data;
 	uint64_t end_ns = call->flags & XR_CALL_OPEN ? UINT64_MAX : call->end_ns;
 
 	for (unsigned i = 0; i < search->queries->len; i++) {
@@ -193,7 +193,8 @@ static void time_holders_call(void *data, struct xr_thread *thread, struct xr_ca
 			held_until(query->spans, end_ns) - held_until(query->spans, call->start_ns);
 
 		if (overlap_ns)
-			add_time(query->times, (void *)call->user, overlap_ns);
+			add_time(query->times, xr_contention_stack(&search->contention, call),
+				 overlap_ns);
 	}
 }
 
@@ -258,8 +259,7 @@ static void find_path(const struct holder_query *query)
 
 bool xr_lock_causes_read(const GPtrArray *causes, struct xr_trace *trace, GError **error)
 {
-	static const struct xr_call_visitor visitor = { xr_contention_enter,
-							.exit = time_holders_call };
+	static const struct xr_call_visitor visitor = { .exit = time_holders_call };
 	g_autoptr(GArray) queries = g_array_new(FALSE, FALSE, sizeof(struct holder_query));
 	struct holder_search search = { .queries = queries };
 

@@ -107,7 +107,7 @@ static int longest_stack_first(const void *left, const void *right)
 
 bool xr_locks_read(struct xr_locks *locks, struct xr_trace *trace, GError **error)
 {
-	static const struct xr_call_visitor visitor = { xr_contention_enter, .exit = add_wait };
+	static const struct xr_call_visitor visitor = { .exit = add_wait };
 
 	xr_contention_init(&locks->contention);
 	locks->locks = g_ptr_array_new_with_free_func(free_lock);

@@ -1,6 +1,8 @@
 #include "analysis/merge.h"
 
-void xr_merge_enter(void *data, struct xr_thread *thread G_GNUC_UNUSED, struct xr_call *call)
+#include "analysis/folding.h"
+
+void xr_merge_enter(void *data, struct xr_thread *thread, struct xr_call *call)
 {
 	struct xr_trie *trie = data;
 	const struct xr_call *caller = xr_call_parent(call);
@@ -9,7 +11,13 @@ void xr_merge_enter(void *data, struct xr_thread *thread G_GNUC_UNUSED, struct x
 
 	if (G_UNLIKELY(parent->depth == XR_MERGE_LEVELS))
 		parent = parent->parent;
-	call->user = (uintptr_t)xr_trie_child(trie, parent, call->function);
+
+	struct xr_branch *branch = xr_trie_child(trie, parent, call->function);
+
+	branch->open_calls++;
+	call->user = (uintptr_t)branch;
+	if (G_UNLIKELY(trie->nodes->len > xr_merge_root(trie)->full_nodes))
+		xr_folding_make_room(trie, thread->process->trace);
 }
 
 void xr_merge_exit(void *data G_GNUC_UNUSED, struct xr_thread *thread G_GNUC_UNUSED,
@@ -17,6 +25,7 @@ void xr_merge_exit(void *data G_GNUC_UNUSED, struct xr_thread *thread G_GNUC_UNU
 {
 	struct xr_branch *branch = (struct xr_branch *)call->user;
 
+	branch->open_calls--;
 	branch->calls += !(call->flags & XR_CALL_REOPENED);
 	branch->self_ns += call->self_ns + call->hidden_ns;
 	/* The slices of a call add up here, so only what the whole call lacks is marked. */
@@ -25,6 +34,43 @@ void xr_merge_exit(void *data G_GNUC_UNUSED, struct xr_thread *thread G_GNUC_UNU
 			call->flags & (XR_CALL_UNFINISHED | XR_CALL_CLIPPED | XR_CALL_UNCERTAIN);
 	else
 		branch->flags |= call->flags & XR_CALL_PARTIAL & ~XR_CALL_SUSPENDED;
+}
+
+void xr_merge_add_branch(const struct xr_trie *trie, struct xr_branch *into,
+			 const struct xr_branch *from)
+{
+	into->calls += from->calls;
+	into->self_ns += from->self_ns;
+	into->flags |= from->flags;
+	if (xr_merge_root(trie)->add_rest)
+		xr_merge_root(trie)->add_rest(into, from);
+}
+
+void xr_merge_add(struct xr_trie *into, const struct xr_trie *from, const struct xr_trace *trace)
+{
+	g_autofree struct xr_node **copies = g_new(struct xr_node *, from->nodes->len);
+
+	copies[0] = into->root;
+	for (unsigned i = 1; i < from->nodes->len; i++) {
+		const struct xr_node *node = from->nodes->pdata[i];
+
+		copies[i] = xr_trie_child(into, copies[node->parent->index], node->key);
+		xr_merge_add_branch(into, (struct xr_branch *)copies[i],
+				    (const struct xr_branch *)node);
+	}
+	xr_merge_root(into)->error_ns += xr_merge_root(from)->error_ns;
+	xr_folding_make_room(into, trace);
+}
+
+void xr_merge_note_folding(const struct xr_trie *trie, struct xr_trace *trace)
+{
+	for (unsigned i = 1; i < trie->nodes->len; i++)
+		if (((const struct xr_node *)trie->nodes->pdata[i])->key == &xr_folded) {
+			trace->folded.max_stacks = xr_merge_max_stacks(trace);
+			trace->folded.error_ns =
+				MAX(trace->folded.error_ns, xr_merge_root(trie)->error_ns);
+			return;
+		}
 }
 
 static int lightest_first(const void *left, const void *right)
@@ -64,44 +110,8 @@ bool xr_merge_read(struct xr_trie *trie, struct xr_trace *trace, GError **error)
 	if (!xr_calls_read(trace, &visitor, trie, error))
 		return false;
 	xr_merge_finish(trie);
+	xr_merge_note_folding(trie, trace);
 	return true;
-}
-
-static void add_callers(struct xr_trie *callers, const struct xr_branch *called)
-{
-	struct xr_branch *copy = (struct xr_branch *)callers->root;
-
-	for (const struct xr_node *node = &called->node; node->parent; node = node->parent) {
-		copy = xr_trie_child(callers, &copy->node, node->key);
-		copy->calls += called->calls;
-	}
-	copy->self_ns += called->total_ns;
-}
-
-void xr_merge_around(const struct xr_trie *trie, const char *glob, struct xr_trie *callers,
-		     struct xr_trie *callees)
-{
-	g_autofree struct xr_node **copies = g_new0(struct xr_node *, trie->nodes->len);
-
-	for (unsigned i = 1; i < trie->nodes->len; i++) {
-		const struct xr_branch *branch = trie->nodes->pdata[i];
-		struct xr_node *parent = copies[branch->node.parent->index];
-
-		if (!parent && !xr_function_matches(xr_branch_function(branch), glob))
-			continue;
-		if (!parent)
-			add_callers(callers, branch);
-
-		struct xr_branch *copy =
-			xr_trie_child(callees, parent ? parent : callees->root, branch->node.key);
-
-		copy->calls += branch->calls;
-		copy->self_ns += branch->self_ns;
-		copy->flags |= branch->flags;
-		copies[i] = &copy->node;
-	}
-	xr_merge_finish(callers);
-	xr_merge_finish(callees);
 }
 
 GArray *xr_merge_lines(const struct xr_trie *trie)

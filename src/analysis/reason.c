@@ -1,5 +1,20 @@
 #include "analysis/reason.h"
 
+static void add_split(struct xr_branch *into, const struct xr_branch *from)
+{
+	xr_time_split_add(&((struct xr_split_branch *)into)->split,
+			  &((const struct xr_split_branch *)from)->split);
+}
+
+struct xr_trie *xr_split_tree_new(unsigned sharers)
+{
+	struct xr_trie *trie = xr_merge_new_sized(sizeof(struct xr_split_branch));
+
+	xr_merge_root(trie)->sharers = sharers;
+	xr_merge_root(trie)->add_rest = add_split;
+	return trie;
+}
+
 struct xr_split_pair xr_split_pair_of(const struct xr_split_branch *slow,
 				      const struct xr_split_branch *typical, uint64_t typical_calls)
 {

@@ -12,6 +12,10 @@ struct xr_split_branch {
 	struct xr_time_split split;
 };
 
+/* Returns a merged tree of such nodes, which is one of `sharers` that divide the limit on stacks.
+ */
+struct xr_trie *xr_split_tree_new(unsigned sharers);
+
 /* One line of a slow call's tree, beside the same line of a typical call. */
 struct xr_split_pair {
 	struct xr_time_split slow;

@@ -4,6 +4,7 @@
 
 enum {
 	SAMPLE_CALLS = 1024,
+	MOST_SHARERS = 250, /* with more, trees would be folded to too few stacks to be of use */
 };
 
 static char suspended_name[] = "(suspended)", none[] = "";
@@ -35,7 +36,8 @@ struct search {
 	struct xr_slowest *slowest;
 	GArray *open; /* struct matched_call, by thread */
 	uint64_t ordinal;
-	uint64_t floor_ns; /* a shorter call cannot be among the slowest */
+	unsigned functions; /* that have a matching call */
+	uint64_t floor_ns;  /* a shorter call cannot be among the slowest */
 	size_t budget;
 	GRand *random;
 	GHashTable *chosen;    /* by ordinal: a struct xr_slow_call, or NULL for a typical call */
@@ -146,6 +148,7 @@ static void rank(struct search *search, const struct xr_thread *thread, const st
 	const struct xr_line line = line_of_whole_call(call);
 	uint64_t duration_ns = line.total_ns;
 
+	search->functions += !population->function;
 	population->function = call->function;
 	population->calls += !(call->flags & XR_CALL_REOPENED);
 	if (xr_call_is_timed(call))
@@ -268,12 +271,18 @@ static int quickest_first(const void *left, const void *right)
 	return (a->duration_ns > b->duration_ns) - (a->duration_ns < b->duration_ns);
 }
 
+/* The typical trees share one half of the limit on stacks, and the slow calls the other. */
+static struct xr_trie *new_tree(unsigned trees)
+{
+	return xr_split_tree_new(2 * MIN(trees, MOST_SHARERS));
+}
+
 /* The slowest call of all is never typical, even where there are only two. */
 static void choose_typical(struct search *search, struct xr_population *population)
 {
 	GArray *sample = population->sample;
 
-	population->typical = xr_trie_new(sizeof(struct xr_split_branch));
+	population->typical = new_tree(MIN(search->functions, search->slowest->calls->len));
 	if (!sample)
 		return;
 	g_array_sort(sample, quickest_first);
@@ -297,7 +306,7 @@ static void choose(struct search *search)
 	for (unsigned i = 0; i < calls->len; i++) {
 		struct xr_slow_call *slow = &g_array_index(calls, struct xr_slow_call, i);
 
-		slow->trie = xr_trie_new(sizeof(struct xr_split_branch));
+		slow->trie = new_tree(calls->len);
 		slow->marks = g_ptr_array_new_with_free_func(g_free);
 		g_hash_table_insert(search->chosen, (void *)slow->ordinal, slow);
 	}
@@ -307,27 +316,6 @@ static void choose(struct search *search)
 
 		if (!population->typical)
 			choose_typical(search, population);
-	}
-}
-
-/* With few calls, a slow call can also be in the middle half. The second pass put it in a tree of
- * its own, so its times are added to the typical tree here. */
-static void add_to_typical(const struct xr_slow_call *slow)
-{
-	struct xr_population *population = slow->population;
-	const GPtrArray *nodes = slow->trie->nodes;
-	g_autofree struct xr_node **copies = g_new(struct xr_node *, nodes->len);
-
-	copies[0] = population->typical->root;
-	for (unsigned i = 1; i < nodes->len; i++) {
-		const struct xr_branch *branch = nodes->pdata[i];
-		struct xr_branch *copy = xr_trie_child(
-			population->typical, copies[branch->node.parent->index], branch->node.key);
-
-		copy->self_ns += branch->self_ns;
-		xr_time_split_add(&((struct xr_split_branch *)copy)->split,
-				  &((const struct xr_split_branch *)branch)->split);
-		copies[i] = &copy->node;
 	}
 }
 
@@ -395,6 +383,7 @@ static void blame(struct xr_slow_call *slow, const struct xr_split_pair *splits)
 		for (unsigned i = parent + 1;
 		     i < slow->lines->len && lines[i].depth > lines[parent].depth; i++)
 			if (lines[i].depth == lines[parent].depth + 1 &&
+			    lines[i].function != &xr_folded &&
 			    (worst == parent ||
 			     excess_ns(slow, splits, i) > excess_ns(slow, splits, worst)))
 				worst = i;
@@ -409,7 +398,7 @@ static bool has_suspensions(const GArray *lines)
 	return false;
 }
 
-static void explain(const struct search *search)
+static void explain(const struct search *search, struct xr_trace *trace)
 {
 	const GArray *calls = search->slowest->calls, *populations = search->slowest->populations;
 	struct xr_slow_call *slow = (struct xr_slow_call *)calls->data;
@@ -417,12 +406,16 @@ static void explain(const struct search *search)
 
 	for (unsigned i = 0; i < calls->len; i++) {
 		slow[i].population = population_of(search, slow[i].call.function);
+		/* With few calls, a slow call can also be in the middle half. */
 		if (slow[i].is_typical)
-			add_to_typical(&slow[i]);
+			xr_merge_add(slow[i].population->typical, slow[i].trie, trace);
+		xr_merge_note_folding(slow[i].trie, trace);
 	}
 	for (unsigned i = 0; i < populations->len; i++)
-		if (all[i].typical)
+		if (all[i].typical) {
 			xr_merge_finish(all[i].typical);
+			xr_merge_note_folding(all[i].typical, trace);
+		}
 	for (unsigned i = 0; i < calls->len; i++) {
 		const struct xr_line *call = &slow[i].call;
 		g_autofree struct xr_split_pair *splits = compare_with_typical(&slow[i]);
@@ -513,7 +506,7 @@ bool xr_slowest_read(struct xr_slowest *slowest, struct xr_trace *trace, GError 
 	g_hash_table_remove_all(suspended);
 	if (slowest->calls->len && !xr_calls_read(trace, &merging, &search, error))
 		return false;
-	explain(&search);
+	explain(&search, trace);
 	return explain_locks(slowest, trace, error);
 }
 

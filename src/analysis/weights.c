@@ -58,6 +58,7 @@ bool xr_merge_read_weighted(struct xr_trie *trie, struct xr_trace *trace, enum x
 		branch->self_ns = (uint64_t)MAX((int64_t)branch->self_ns, 0);
 	}
 	xr_merge_finish(trie);
+	xr_merge_note_folding(trie, trace);
 	*unknown_ns = self.unknown_ns;
 	return true;
 }

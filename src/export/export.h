@@ -63,6 +63,12 @@ bool xr_export_merged(const struct xr_export *export,
 /* The selected programs' names, for g_free(). */
 char *xr_export_title(const struct xr_trace *trace);
 
+/* Numbers the functions from 0, with xr_folded among them. */
+static inline uint32_t xr_export_index(const struct xr_function *function)
+{
+	return function == &xr_folded ? 0 : function->index + 1;
+}
+
 /* A string that is computed once and written many times, such as a function's quoted name. */
 struct xr_cached_text {
 	char *text;
@@ -83,7 +89,8 @@ static inline void xr_cached_text_set(struct xr_cached_text *cached, char *text)
 static inline const struct xr_cached_text *
 xr_cached_name(GArray *cache, const struct xr_function *function, char *(*quote)(const char *))
 {
-	struct xr_cached_text *cached = XR_SLOT(cache, struct xr_cached_text, function->index);
+	struct xr_cached_text *cached =
+		XR_SLOT(cache, struct xr_cached_text, xr_export_index(function));
 
 	if (G_UNLIKELY(!cached->text))
 		xr_cached_text_set(cached, quote(function->label));

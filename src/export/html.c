@@ -128,7 +128,8 @@ static void write_function(const struct page *page, struct xr_stats *stats)
 	xr_output_text(page->out, "}");
 }
 
-/* Four numbers for each stack, parents first: depth, function, calls and self time. */
+/* Four numbers for each stack, parents first: depth, function, calls and self time. The function
+ * of folded stacks is -1. */
 static void write_stacks(const struct page *page)
 {
 	const struct xr_node *root = page->trie->root;
@@ -136,8 +137,9 @@ static void write_stacks(const struct page *page)
 
 	for (const struct xr_branch *branch = xr_trie_next(root, root); branch;
 	     branch = xr_trie_next(root, &branch->node), comma = ",")
-		xr_output_printf(page->out, "%s%u,%u,%" PRIu64 ",%" PRIu64, comma,
-				 branch->node.depth, xr_branch_function(branch)->index,
+		xr_output_printf(page->out, "%s%u,%d,%" PRIu64 ",%" PRIu64, comma,
+				 branch->node.depth,
+				 (int)xr_export_index(xr_branch_function(branch)) - 1,
 				 branch->calls, branch->self_ns);
 }
 
@@ -177,6 +179,7 @@ bool xr_export_html(const struct xr_export *export, GError **error)
 
 	if (good) {
 		xr_merge_finish(page.trie);
+		xr_merge_note_folding(page.trie, export->trace);
 		xr_output_printf(
 			page.out,
 			"%s<style>\n%s</style>\n<script type=\"application/json\" id=\"data\">",

@@ -10,6 +10,7 @@ const SLOWEST_ROWS = 15;
 const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId('data').textContent);
 const functions = new Map(data.functions.map((fn) => [fn.index, fn]));
+functions.set(-1, { index: -1, name: "(folded stacks)" });
 const root = buildTree(data.stacks);
 const view = { zoom: root, query: '', sort: 'self', descending: true, rows: FIRST_ROWS, opened: null };
 

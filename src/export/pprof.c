@@ -86,7 +86,7 @@ static void write_type(struct pprof *self, const char *name, const char *unit)
 
 static uint64_t id_of(const struct xr_function *function)
 {
-	return function->index + 1;
+	return xr_export_index(function) + 1;
 }
 
 /* Leaves out the system name: pprof would derive its own name from that, and merge overloads. */

@@ -136,8 +136,9 @@ struct xr_trace_options {
 	struct xr_selection selection;	 /* its arrays are borrowed */
 	struct xr_symbols *symbols;	 /* borrowed; names for logs that carry none */
 	struct xr_binary_finder *finder; /* borrowed; names for stripped modules; may be NULL */
-	bool in_ticks; /* times are the logs' tsc, if no selector or second rate needs ns */
-	bool by_id;    /* a function is an id and a name, as for llvm-xray */
+	bool in_ticks;	     /* times are the logs' tsc, if no selector or second rate needs ns */
+	bool by_id;	     /* a function is an id and a name, as for llvm-xray */
+	uint64_t max_stacks; /* of merged call trees (analysis/merge.h); 0 for the default */
 
 	/* Called often during a pass, and with done == total at its end. */
 	void (*progress)(uint64_t done_bytes, uint64_t total_bytes);
@@ -166,6 +167,12 @@ struct xr_trace {
 	struct xr_function_table table;	 /* owns `functions` */
 	bool is_map_used;		 /* options.symbols is the map of one of the modules */
 	bool has_other_modules;		 /* there are modules that it is not the map of */
+
+	/* Set by an analysis whose call tree had too many stacks; zeroes otherwise. */
+	struct {
+		uint64_t max_stacks;
+		uint64_t error_ns; /* the most time that any one stack lacks */
+	} folded;
 
 	/* Private to this folder. */
 	GPtrArray *series;     /* struct xr_series */

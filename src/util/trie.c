@@ -16,9 +16,14 @@ static gboolean same_node(const void *left, const void *right)
 
 struct xr_trie *xr_trie_new(size_t node_bytes)
 {
+	return xr_trie_new_with_root(node_bytes, node_bytes);
+}
+
+struct xr_trie *xr_trie_new_with_root(size_t node_bytes, size_t root_bytes)
+{
 	struct xr_trie *trie = g_new0(struct xr_trie, 1);
 
-	trie->root = g_malloc0(node_bytes);
+	trie->root = g_malloc0(root_bytes);
 	trie->nodes = g_ptr_array_new_with_free_func(g_free);
 	trie->node_bytes = node_bytes;
 	trie->all = g_hash_table_new(hash_node, same_node);
@@ -49,6 +54,30 @@ struct xr_node *xr_trie_find_or_add(struct xr_trie *trie, struct xr_node *parent
 	g_ptr_array_add(trie->nodes, node);
 	g_hash_table_add(trie->all, node);
 	return node;
+}
+
+void xr_trie_retain(struct xr_trie *trie, const bool *kept)
+{
+	unsigned count = 1;
+
+	memset(trie->recent, 0, sizeof(trie->recent));
+	g_hash_table_remove_all(trie->all);
+	trie->root->last_child = NULL;
+	for (unsigned i = 1; i < trie->nodes->len; i++) {
+		struct xr_node *node = g_steal_pointer(&trie->nodes->pdata[i]);
+
+		if (!kept[i]) {
+			g_free(node);
+			continue;
+		}
+		node->index = count;
+		node->last_child = NULL;
+		node->previous = node->parent->last_child;
+		node->parent->last_child = node;
+		trie->nodes->pdata[count++] = node;
+		g_hash_table_add(trie->all, node);
+	}
+	g_ptr_array_set_size(trie->nodes, (int)count);
 }
 
 void *xr_trie_next(const struct xr_node *top, const struct xr_node *node)

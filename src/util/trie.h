@@ -5,6 +5,7 @@
 #define XR_UTIL_TRIE_H
 
 #include <glib.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 enum {
@@ -30,6 +31,9 @@ struct xr_trie {
 };
 
 struct xr_trie *xr_trie_new(size_t node_bytes);
+
+/* The same with a larger root, in which the caller keeps what it knows of the whole trie. */
+struct xr_trie *xr_trie_new_with_root(size_t node_bytes, size_t root_bytes);
 void xr_trie_free(struct xr_trie *trie);
 
 static inline uint64_t xr_trie_hash(const struct xr_node *parent, const void *key)
@@ -50,6 +54,10 @@ static inline void *xr_trie_child(struct xr_trie *trie, struct xr_node *parent, 
 		*recent = xr_trie_find_or_add(trie, parent, key);
 	return *recent;
 }
+
+/* Frees the nodes for whose index `kept` is false, and gives the others new indexes. The root and
+ * the parent of each kept node must be kept. */
+void xr_trie_retain(struct xr_trie *trie, const bool *kept);
 
 /* Iterates over the descendants of `top`, parents first, without recursion. Pass `top` as the first
  * `node`. Returns NULL at the end. */

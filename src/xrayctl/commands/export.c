@@ -71,6 +71,7 @@ int xr_cmd_export(int argc, char **argv)
 	const struct xr_export_format *format = NULL;
 	int weight = XR_WEIGHT_TIME;
 
+	xr_reading_add_stack_limit(&reading, context);
 	xr_reading_add_options(&reading, context);
 	if (xr_cli_parse(context, &argc, &argv) &&
 	    xr_cli_choice("--weight", weight_name, xr_weight_names, &weight))

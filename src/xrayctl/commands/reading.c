@@ -66,6 +66,17 @@ void xr_reading_add_options(struct xr_reading *reading, GOptionContext *context)
 	g_option_context_add_main_entries(context, entries, NULL);
 }
 
+void xr_reading_add_stack_limit(struct xr_reading *reading, GOptionContext *context)
+{
+	const GOptionEntry entries[] = {
+		{ "max-stacks", 0, 0, G_OPTION_ARG_FILENAME, &reading->max_stacks,
+		  "Past this many distinct stacks, fold the smallest (500000); 0 for never", "N" },
+		{ 0 },
+	};
+
+	g_option_context_add_main_entries(context, entries, NULL);
+}
+
 static bool parse_patterns(char **typed, bool allow_files, GPtrArray **patterns)
 {
 	g_autoptr(GError) error = NULL;
@@ -124,8 +135,11 @@ static int parse_selectors(struct xr_reading *reading)
 	    !xr_cli_duration("--to", reading->to, &selection->to_ns) ||
 	    !xr_cli_duration("--min-duration", reading->min_duration,
 			     &selection->min_duration_ns) ||
-	    !xr_cli_count("--depth", reading->depth, &selection->max_depth))
+	    !xr_cli_count("--depth", reading->depth, &selection->max_depth) ||
+	    !xr_cli_count("--max-stacks", reading->max_stacks, &reading->options.max_stacks))
 		return XR_EXIT_USAGE;
+	if (reading->max_stacks && !reading->options.max_stacks)
+		reading->options.max_stacks = UINT64_MAX;
 	if (reading->to && selection->to_ns <= selection->from_ns)
 		return xr_cli_usage("--to must be later than %s", reading->from ? "--from" : "0");
 	if (reading->depth && !selection->max_depth)
@@ -427,8 +441,9 @@ int xr_reading_finish(struct xr_reading *reading, int status)
 				selection->under, selection->skipped };
 	char **lists[] = { reading->processes, reading->threads, reading->functions, reading->under,
 			   reading->skipped };
-	char *texts[] = { reading->from,  reading->to,	     reading->min_duration,
-			  reading->depth, reading->map_path, reading->linker_map_path };
+	char *texts[] = { reading->from,      reading->to,	 reading->min_duration,
+			  reading->depth,     reading->map_path, reading->linker_map_path,
+			  reading->max_stacks };
 	const char *unused;
 
 	close_trace(reading);

@@ -37,12 +37,15 @@ struct xr_reading {
 	/* The flags as typed. */
 	char **debug_files;
 	char **processes, **threads, **functions, **under, **skipped;
-	char *from, *to, *min_duration, *depth;
+	char *from, *to, *min_duration, *depth, *max_stacks;
 	bool selectors_parsed;
 };
 
 /* Adds the flags --instr-map, --linker-map and --debug-file, and all the selectors. */
 void xr_reading_add_options(struct xr_reading *reading, GOptionContext *context);
+
+/* Adds --max-stacks, for a command that builds a merged call tree. */
+void xr_reading_add_stack_limit(struct xr_reading *reading, GOptionContext *context);
 
 /* Adds only the selectors. None of them has a one-letter flag. */
 void xr_reading_add_selectors(struct xr_reading *reading, GOptionContext *context);

@@ -265,6 +265,7 @@ int xr_cmd_slowest(int argc, char **argv)
 		"Show a function's slowest calls, each set against a typical call.", entries);
 	int status = XR_EXIT_USAGE;
 
+	xr_reading_add_stack_limit(&reading, context);
 	xr_reading_add_options(&reading, context);
 	if (xr_cli_parse(context, &argc, &argv) && xr_cli_count("--top", top, &slowest.count) &&
 	    xr_lines_parse_percent(percent, &slowest.min_ppm)) {

@@ -1,5 +1,5 @@
 /* tree.c: xrayctl tree: calls in the order of time, or merged by their stack. */
-#include "analysis/merge.h"
+#include "analysis/around.h"
 #include "util/text.h"
 #include "xrayctl/commands/commands.h"
 #include "xrayctl/commands/reading.h"
@@ -81,21 +81,23 @@ static void show_branches(const struct tree *tree, const struct xr_trie *trie, u
 	}
 }
 
-static int show_around(const struct tree *tree, const struct xr_trie *trie)
+static int show_around(struct tree *tree)
 {
-	int status = xr_reading_need_function(&tree->reading, tree->around);
-
-	if (status != XR_EXIT_OK)
-		return status;
-
+	GError *error = NULL;
 	struct xr_trie *callers = xr_merge_new(), *callees = xr_merge_new();
+	bool good = xr_around_read(tree->reading.trace, tree->around, callers, callees, &error);
+	int status = xr_reading_check(&tree->reading, good, error);
 
-	xr_merge_around(trie, tree->around, callers, callees);
-	show_branches(tree, callers, CALLERS, "callers", "Callers, each below what it called:\n");
-	show_branches(tree, callees, MERGED, "tree", "\nCallees:\n");
+	if (status == XR_EXIT_OK)
+		status = xr_reading_need_function(&tree->reading, tree->around);
+	if (status == XR_EXIT_OK) {
+		show_branches(tree, callers, CALLERS, "callers",
+			      "Callers, each below what it called:\n");
+		show_branches(tree, callees, MERGED, "tree", "\nCallees:\n");
+	}
 	xr_trie_free(callers);
 	xr_trie_free(callees);
-	return XR_EXIT_OK;
+	return status;
 }
 
 static int show_merged(struct tree *tree)
@@ -105,9 +107,7 @@ static int show_merged(struct tree *tree)
 	bool good = xr_merge_read(trie, tree->reading.trace, &error);
 	int status = xr_reading_check(&tree->reading, good, error);
 
-	if (status == XR_EXIT_OK && tree->around)
-		status = show_around(tree, trie);
-	else if (status == XR_EXIT_OK)
+	if (status == XR_EXIT_OK)
 		show_branches(tree, trie, MERGED, "tree", "");
 	xr_trie_free(trie);
 	return status;
@@ -117,7 +117,9 @@ static int show(struct tree *tree, bool merge, bool json)
 {
 	tree->root = json ? json_object_new_object() : NULL;
 
-	int status = merge ? show_merged(tree) : show_in_order(tree);
+	int status = tree->around ? show_around(tree)
+		     : merge	  ? show_merged(tree)
+				  : show_in_order(tree);
 
 	if (status != XR_EXIT_OK) {
 		json_object_put(tree->root);
@@ -154,6 +156,7 @@ int xr_cmd_tree(int argc, char **argv)
 		entries);
 	int status = XR_EXIT_USAGE;
 
+	xr_reading_add_stack_limit(&tree.reading, context);
 	xr_reading_add_options(&tree.reading, context);
 	if (xr_cli_parse(context, &argc, &argv) && xr_lines_parse_percent(percent, &tree.ppm) &&
 	    xr_cli_count("--lines", lines, &tree.outline.max_lines))

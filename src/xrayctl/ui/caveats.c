@@ -188,6 +188,16 @@ static void list_tail_calls(GPtrArray *lines, const struct xr_trace *trace)
 	}
 }
 
+static void list_folding(GPtrArray *lines, const struct xr_trace *trace)
+{
+	if (trace->folded.max_stacks)
+		add(lines,
+		    "too many distinct stacks for --max-stacks %" G_GUINT64_FORMAT
+		    ", so the smallest are added up as (folded stacks). The total is right, but up "
+		    "to %s of any one stack may be there. Raise the limit, or narrow the selection",
+		    trace->folded.max_stacks, xr_format_ns(trace->folded.error_ns).text);
+}
+
 GPtrArray *xr_caveats_list(const struct xr_trace *trace)
 {
 	GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
@@ -203,6 +213,7 @@ GPtrArray *xr_caveats_list(const struct xr_trace *trace)
 		  "or more lost: overwritten or dropped, so some time off the CPU is unknown");
 	add_count(lines, counts->filtered_events, "event",
 		  "filtered out by min_duration or max_depth");
+	list_folding(lines, trace);
 	list_some(lines, trace, list_state, "incomplete traces");
 	list_some(lines, trace, list_warnings, "warnings");
 	add_count(lines, counts->unfinished_calls, "call", "unfinished: not seen to return");
@@ -321,11 +332,14 @@ void xr_caveats_add_json(const struct xr_trace *trace, json_object *root)
 	}
 	for (unsigned i = 0; i < trace->warnings->len; i++)
 		xr_json_string(warnings, NULL, trace->warnings->pdata[i]);
+	list_folding(lines, trace);
 	list_all(lines, trace, list_state, false);
 	list_all(lines, trace, list_warnings, false);
 	for (unsigned i = 0; i < lines->len; i++)
 		xr_json_string(warnings, NULL, lines->pdata[i]);
 	xr_json_number(root, "missing_parts", missing_parts);
+	if (trace->folded.max_stacks)
+		xr_json_number(root, "folded_error_ns", trace->folded.error_ns);
 	if (xr_schedule_is_recorded(trace))
 		xr_json_number(root, "lost_scheduler_records", xr_schedule_lost(trace));
 }

@@ -1,0 +1,123 @@
+#include "analysis/around.h"
+
+#include "analysis/folding.h"
+#include "util/slots.h"
+
+enum match {
+	UNTESTED,
+	MATCHES,
+	DIFFERS,
+};
+
+struct around {
+	const struct xr_trace *trace;
+	const char *glob;
+	struct xr_trie *callers;
+	struct xr_trie *callees;
+	GArray *matches; /* enum match, by the function's index */
+};
+
+static bool matches(const struct around *self, const struct xr_function *function)
+{
+	enum match *match = XR_SLOT(self->matches, enum match, function->index);
+
+	if (*match == UNTESTED)
+		*match = xr_function_matches(function, self->glob) ? MATCHES : DIFFERS;
+	return *match == MATCHES;
+}
+
+static struct xr_branch *add_caller(const struct around *self, struct xr_branch *callee,
+				    const struct xr_function *function, uint64_t calls)
+{
+	struct xr_branch *caller = xr_trie_child(self->callers, &callee->node, function);
+
+	caller->calls += calls;
+	return caller;
+}
+
+static void end_callers(const struct around *self, struct xr_branch *outermost, uint64_t total_ns)
+{
+	outermost->self_ns += total_ns;
+	xr_folding_make_room(self->callers, self->trace);
+}
+
+/* Fills both trees from the tree of all stacks, which is finished and has folded none. */
+static void copy_stacks(const struct around *self, const struct xr_trie *all)
+{
+	g_autofree struct xr_node **copies = g_new0(struct xr_node *, all->nodes->len);
+
+	for (unsigned i = 1; i < all->nodes->len; i++) {
+		const struct xr_branch *branch = all->nodes->pdata[i];
+		struct xr_node *parent = copies[branch->node.parent->index];
+		struct xr_branch *caller = &xr_merge_root(self->callers)->branch;
+
+		if (!parent && !matches(self, xr_branch_function(branch)))
+			continue;
+		copies[i] = xr_trie_child(self->callees, parent ? parent : self->callees->root,
+					  branch->node.key);
+		xr_merge_add_branch(self->callees, (struct xr_branch *)copies[i], branch);
+		if (parent)
+			continue;
+		for (const struct xr_node *node = &branch->node; node->parent; node = node->parent)
+			caller = add_caller(self, caller, node->key, branch->calls);
+		end_callers(self, caller, branch->total_ns);
+	}
+}
+
+static bool is_in_match(const struct xr_call *call)
+{
+	return call->depth && xr_call_parent(call)->user;
+}
+
+static void take_entry(void *data, struct xr_thread *thread, struct xr_call *call)
+{
+	const struct around *self = data;
+
+	if (is_in_match(call) || matches(self, call->function))
+		xr_merge_enter(self->callees, thread, call);
+}
+
+static void take_exit(void *data, struct xr_thread *thread, struct xr_call *call)
+{
+	const struct around *self = data;
+	struct xr_branch *caller = &xr_merge_root(self->callers)->branch;
+
+	if (!call->user)
+		return;
+	xr_merge_exit(self->callees, thread, call);
+	if (is_in_match(call))
+		return;
+	for (const struct xr_call *outer = call; outer && caller->node.depth < XR_MERGE_LEVELS;
+	     outer = xr_call_parent(outer))
+		caller = add_caller(self, caller, outer->function,
+				    !(call->flags & XR_CALL_REOPENED));
+	end_callers(self, caller, xr_call_duration_ns(call));
+}
+
+bool xr_around_read(struct xr_trace *trace, const char *glob, struct xr_trie *callers,
+		    struct xr_trie *callees, GError **error)
+{
+	static const struct xr_call_visitor visitor = { take_entry, .exit = take_exit };
+	g_autoptr(GArray) matched = xr_slots_new(sizeof(enum match), NULL);
+	struct around self = { trace, glob, callers, callees, matched };
+	struct xr_trie *all = xr_merge_new();
+
+	xr_merge_root(callers)->is_upside_down = true;
+	memset(&trace->folded, 0, sizeof(trace->folded));
+
+	bool good = xr_merge_read(all, trace, error);
+	bool has_folded = trace->folded.max_stacks;
+
+	if (good && !has_folded)
+		copy_stacks(&self, all);
+	xr_trie_free(all);
+	/* The function's calls may be among the folded stacks. A slower pass finds them all. */
+	memset(&trace->folded, 0, sizeof(trace->folded));
+	if (!good || (has_folded && !xr_calls_read(trace, &visitor, &self, error)))
+		return false;
+	xr_merge_finish(callers);
+	xr_merge_finish(callees);
+	xr_merge_note_folding(callers, trace);
+	xr_merge_note_folding(callees, trace);
+	return true;
+}

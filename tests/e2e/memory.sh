@@ -1,0 +1,64 @@
+#!/usr/bin/env bash
+# Readers whose memory does not grow with the trace: folded stacks, and output in batches.
+. "$(dirname "$0")/../lib.sh"
+
+record_stacks() {
+	build many_stacks.c -I"$SOURCE_DIR/include"
+	xrayctl record --when-full wait -o "$OUT" -- ./many_stacks "$@"
+}
+
+# The calls and the self time of a merged tree, which folding must not change.
+sums() {
+	query '.tree | [(map(.calls) | add), (map(.self_ns) | add), .[0].total_ns] | @tsv' <"$1"
+}
+
+small_stacks_are_folded_and_totals_stay() {
+	record_stacks 20000
+	xrayctl tree --merge --json "$OUT" >whole
+	xrayctl tree --merge --json --max-stacks 500 "$OUT" >folded
+	expect_eq "$(sums folded)" "$(sums whole)"
+	expect "$(query '.tree | length' <whole) > 15000 && $(query '.tree | length' <folded) <= 500"
+	expect_no_match whole 'folded.(stacks|error)'
+	query '.warnings[]' <folded >warnings
+	expect_match warnings 'max-stacks 500, so the smallest are added up'
+
+	# No stack that is shown has gained time, or lacks more than the note says.
+	# shellcheck disable=SC2016 # jq's variables
+	expect_eq "$(jq -n --slurpfile whole whole --slurpfile folded folded '
+		def stacks: foreach .tree[] as $line ([]; .[:$line.depth] + [$line.name];
+			{ key: join(";"), value: $line.total_ns });
+		([$whole[0] | stacks] | from_entries) as $true |
+		[$folded[0] | stacks | select(.key | endswith("(folded stacks)") | not) |
+			$true[.key] - .value] | min >= 0 and max <= $folded[0].folded_error_ns')" true
+	expect_eq "$(query '.tree[] | select(.name == "slow") | .calls' <folded)" 1
+}
+check small_stacks_are_folded_and_totals_stay
+
+every_output_says_that_stacks_were_folded() {
+	local format note='added up as \(folded stacks\)'
+
+	record_stacks 20000
+	for format in folded pprof svg html; do
+		expect_status 0 xrayctl export -f $format --max-stacks 500 -o out.$format "$OUT"
+		expect_match stderr "$note"
+	done
+	zcat <out.pprof | tr -d '\0' >out.text
+	for format in text svg html; do
+		expect_match out.$format "$note"
+	done
+	expect_match out.folded '^main;.*;\(folded stacks\) [0-9]+$'
+	expect_eq "$(awk '{ sum += $NF } END { print sum }' out.folded)" "$(fact main total_ns)"
+	expect_status 0 xrayctl slowest main --max-stacks 500 "$OUT"
+	expect_match stdout "$note"
+	expect_match stdout ' slow$'
+}
+check every_output_says_that_stacks_were_folded
+
+around_finds_calls_in_small_stacks() {
+	local filter='[.callers[0], .tree[0]] | map(.calls, .total_ns) | @tsv'
+
+	record_stacks 20000
+	expect_eq "$(xrayctl tree --around step5 --json --max-stacks 100 "$OUT" | query "$filter")" \
+		"$(xrayctl tree --around step5 --json "$OUT" | query "$filter")"
+}
+check around_finds_calls_in_small_stacks
