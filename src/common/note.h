@@ -35,26 +35,29 @@ enum {
 
 enum xr_note_type {
 	/* About the process, in blocks of XR_NOTE_TID, at the time when they were written. */
-	XR_NOTE_PROCESS = 1,   /* once, first. Strings: program, host, command line, options */
-	XR_NOTE_CLOCK = 2,     /* before the first event, then about once a second */
-	XR_NOTE_MODULE = 3,    /* before its functions. Strings: path, build id in hex */
-	XR_NOTE_FUNCTION = 4,  /* before the id's first use. Strings: name, symbol, file, aliases */
-	XR_NOTE_TOTALS = 5,    /* ends each write; the last one has the file's totals */
-	XR_NOTE_PATCH = 6,     /* sleds were switched on or off. Tail: u32 function ids */
-	XR_NOTE_TRIGGER = 7,   /* a slow call, or the program, asked for this snapshot */
-	XR_NOTE_WARNING = 8,   /* the trace is incomplete or inexact. String: the message */
-	XR_NOTE_VARIABLE = 9,  /* a lock is in a global variable. String: the symbol */
-	XR_NOTE_SOURCE = 13,   /* any time after the function's note. String: its file's path */
-	XR_NOTE_COUNTERS = 14, /* a sample. Tail: struct xr_thread_counters */
-	XR_NOTE_SCHEDULE = 15, /* threads' time off the CPU. Tail: struct xr_schedule_span */
+	XR_NOTE_PROCESS = 1,  /* once, first. Strings: program, host, command line, options */
+	XR_NOTE_CLOCK = 2,    /* before the first event, then about once a second */
+	XR_NOTE_MODULE = 3,   /* before its functions. Strings: path, build id in hex */
+	XR_NOTE_FUNCTION = 4, /* before the id's first use. Strings: name, symbol, file, aliases */
+	XR_NOTE_TOTALS = 5,   /* ends each write; the last one has the file's totals */
+	XR_NOTE_PATCH = 6,    /* sleds were switched on or off. Tail: u32 function ids */
+	XR_NOTE_TRIGGER = 7,  /* a slow call, or the program, asked for this snapshot */
+	XR_NOTE_WARNING = 8,  /* the trace is incomplete or inexact. String: the message */
+	XR_NOTE_VARIABLE = 9, /* a lock is in a global variable. String: the symbol */
+	XR_NOTE_VALUE_TYPE = 10, /* describes an argument or a result: see value_note.h */
+	XR_NOTE_SOURCE = 13,	 /* any time after the function's note. String: its file's path */
+	XR_NOTE_COUNTERS = 14,	 /* a sample. Tail: struct xr_thread_counters */
+	XR_NOTE_SCHEDULE = 15,	 /* threads' time off the CPU. Tail: struct xr_schedule_span */
 
 	/* About one thread, among its records. They are not events. */
-	XR_NOTE_BEGIN = 16,  /* first in each thread of each file, at XR_NOTE_BEGIN_TSC */
-	XR_NOTE_NAME = 17,   /* String: the thread's name from here on */
-	XR_NOTE_GAP = 18,    /* events are missing here, so the open calls may have ended */
-	XR_NOTE_REOPEN = 19, /* the next entries stand for calls that were open already */
-	XR_NOTE_UNWIND = 20, /* the innermost calls have ended without returning */
-	XR_NOTE_SWITCH = 21, /* the thread moved to another stack. Tail: u32 function ids */
+	XR_NOTE_BEGIN = 16,	/* first in each thread of each file, at XR_NOTE_BEGIN_TSC */
+	XR_NOTE_NAME = 17,	/* String: the thread's name from here on */
+	XR_NOTE_GAP = 18,	/* events are missing here, so the open calls may have ended */
+	XR_NOTE_REOPEN = 19,	/* the next entries stand for calls that were open already */
+	XR_NOTE_UNWIND = 20,	/* the innermost calls have ended without returning */
+	XR_NOTE_SWITCH = 21,	/* the thread moved to another stack. Tail: u32 function ids */
+	XR_NOTE_ARGUMENTS = 22, /* of the call that the previous record entered */
+	XR_NOTE_RESULT = 23,	/* of the call that the next record exits */
 
 	/* Emitted by the traced program. Each counts as one event. */
 	XR_NOTE_EVENT = 32,	  /* wraps an event that is empty, truncated or looks like a note */
