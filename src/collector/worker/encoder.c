@@ -1,5 +1,6 @@
 #include "collector/worker/encoder.h"
 
+#include "collector/worker/call_filter.h"
 #include "common/units.h"
 
 #include <stdlib.h>
@@ -9,39 +10,14 @@ enum {
 	SPARE_THREADS = 256,
 };
 
-struct encoded_thread {
-	struct xr_call_stack stack; /* first, for the visitor. It has entries only when filtering */
-	uint32_t written;	    /* the open calls up to here are in the trace */
-
-	uint32_t number;
-	uint32_t tid;
-	uint32_t part; /* the last part that the thread appeared in */
-	uint32_t cpu;
-	bool is_alive;
-	bool has_switched; /* to another stack */
-	uint64_t next_event;
-	uint64_t last_copy;
-
-	char name[XR_THREAD_NAME_BYTES];
-	char labelled_name[XR_THREAD_NAME_BYTES];
-	bool name_is_new;
-	uint64_t name_read_ns;
-};
-
-static void on_unwind(void *user, struct xr_call_stack *stack, uint32_t depth,
-		      const struct xr_stack_change *change);
-static void on_switch(void *user, struct xr_call_stack *stack, struct xr_suspension *from,
-		      const struct xr_suspension *to, const struct xr_stack_change *change);
-
 void xr_encoder_init(struct xr_encoder *encoder, struct xr_batch *batch)
 {
-	static const struct xr_call_stack_visitor visitor = { on_unwind, on_switch };
 	const struct xr_options *options = &batch->modules->view->options;
 
 	*encoder =
 		(struct xr_encoder){ .batch = batch,
 				     .threads = g_hash_table_new_full(NULL, NULL, NULL, g_free) };
-	xr_call_stacks_init(&encoder->stacks, &visitor, encoder);
+	xr_call_stacks_init(&encoder->stacks, &xr_call_filter_visitor, encoder);
 	xr_encoder_filter(encoder, options->min_duration_ns, options->max_depth);
 }
 
@@ -77,221 +53,6 @@ void xr_encoder_start_part(struct xr_encoder *encoder)
 	encoder->part++;
 }
 
-static bool filters(const struct xr_encoder *encoder)
-{
-	return encoder->min_ticks || encoder->max_depth != UINT64_MAX;
-}
-
-static void reopen(struct xr_encoder *encoder, const struct xr_open_call *calls, uint32_t count,
-		   enum xr_reopen_cause cause, uint64_t tsc)
-{
-	const uint64_t numbers[XR_REOPEN_NUMBERS] = {
-		[XR_REOPEN_ENTRIES] = count, [XR_REOPEN_CAUSE] = cause
-	};
-
-	if (count == 0 || encoder->batch->is_basic)
-		return;
-	xr_batch_note(encoder->batch, &XR_NOTE_OF(XR_NOTE_REOPEN, numbers), tsc);
-	for (uint32_t i = 1; i <= count; i++) {
-		xr_batch_name(encoder->batch, calls[i].id);
-		xr_batch_call(encoder->batch, xr_fdr_word(calls[i].id, XR_FDR_ENTER), tsc, 0);
-	}
-}
-
-static void leave_block(struct xr_encoder *encoder)
-{
-	if (encoder->in_block)
-		xr_batch_close_block(encoder->batch);
-	encoder->in_block = NULL;
-}
-
-static __attribute__((noinline)) void
-open_block(struct xr_encoder *encoder, struct encoded_thread *thread, uint32_t cpu, uint64_t tsc)
-{
-	struct xr_batch *batch = encoder->batch;
-	bool is_first = thread->part != encoder->part;
-	const uint64_t begin[XR_BEGIN_NUMBERS] = { [XR_BEGIN_THREAD] = thread->number };
-
-	leave_block(encoder);
-	encoder->in_block = thread;
-	thread->part = encoder->part;
-	xr_batch_open_block(batch, thread->tid, cpu, is_first ? XR_NOTE_BEGIN_TSC : tsc);
-	if (is_first)
-		xr_batch_note(batch, &XR_NOTE_OF(XR_NOTE_BEGIN, begin), XR_NOTE_BEGIN_TSC);
-	if (is_first || thread->name_is_new)
-		xr_batch_note(batch,
-			      &(struct xr_note){ XR_NOTE_NAME, 0, NULL, thread->name,
-						 strlen(thread->name) + 1 },
-			      tsc);
-	thread->name_is_new = false;
-	if (is_first)
-		reopen(encoder, thread->stack.calls, thread->written, XR_REOPEN_PART, tsc);
-}
-
-/* Call it before each record, so that an FDR block is opened only when it will have content. */
-static void enter_block(struct xr_encoder *encoder, struct encoded_thread *thread, uint32_t cpu,
-			uint64_t tsc)
-{
-	if (encoder->in_block != thread)
-		open_block(encoder, thread, cpu, tsc);
-	else if (cpu != encoder->batch->cpu)
-		xr_batch_cpu(encoder->batch, cpu, tsc);
-}
-
-static void write_call(struct xr_encoder *encoder, struct encoded_thread *thread,
-		       const struct xr_call_event *call)
-{
-	enter_block(encoder, thread, call->cpu, call->tsc);
-	xr_batch_name(encoder->batch, xr_fdr_word_id(call->word));
-	xr_batch_call(encoder->batch, call->word, call->tsc, call->argument);
-	if (xr_fdr_word_kind(call->word) == XR_FDR_ENTER_ARG &&
-	    xr_is_wait_id(xr_fdr_word_id(call->word)))
-		xr_batch_lock(encoder->batch, xr_fdr_word_id(call->word), call->argument,
-			      call->second_argument);
-	encoder->totals.events++;
-}
-
-static void write_held(struct xr_encoder *encoder, struct encoded_thread *thread)
-{
-	while (thread->written < MIN(thread->stack.depth, encoder->max_depth)) {
-		write_call(encoder, thread, &thread->stack.entries[thread->written + 1]);
-		thread->written++;
-		encoder->held--;
-	}
-}
-
-static void cut_stack(struct encoded_thread *thread, uint32_t depth)
-{
-	thread->stack.depth = depth;
-	thread->written = MIN(thread->written, depth);
-}
-
-static void add_entry(struct xr_encoder *encoder, struct encoded_thread *thread,
-		      const struct xr_call_event *call, uint32_t sp)
-{
-	if (!filters(encoder)) {
-		write_call(encoder, thread, call);
-		thread->written++;
-	} else if (thread->stack.depth < encoder->max_depth) {
-		thread->stack.entries[thread->stack.depth + 1] = *call;
-		encoder->held++;
-	} else {
-		encoder->totals.filtered++;
-	}
-	thread->stack.calls[++thread->stack.depth] =
-		(struct xr_open_call){ xr_fdr_word_id(call->word), sp };
-	if (!encoder->min_ticks)
-		write_held(encoder, thread);
-}
-
-/* A release is short, but it is how readers know who made another thread wait. */
-static bool is_kept(const struct xr_encoder *encoder, const struct xr_call_event *entry,
-		    uint64_t exit_tsc)
-{
-	return exit_tsc - entry->tsc >= encoder->min_ticks ||
-	       xr_wait_is_release(xr_wait_type(xr_fdr_word_id(entry->word))) ||
-	       (encoder->keeps_arguments && xr_fdr_word_kind(entry->word) == XR_FDR_ENTER_ARG);
-}
-
-/* The calls above `depth` end at `tsc`. Pops those that the filters leave out, innermost first. */
-static void drop_filtered(struct xr_encoder *encoder, struct encoded_thread *thread, uint32_t depth,
-			  uint64_t tsc)
-{
-	struct xr_call_stack *stack = &thread->stack;
-
-	for (; stack->depth > depth && stack->depth > thread->written; stack->depth--) {
-		if (stack->depth > encoder->max_depth)
-			continue;
-		if (is_kept(encoder, &stack->entries[stack->depth], tsc))
-			break;
-		encoder->held--;
-		encoder->totals.filtered++;
-	}
-}
-
-/* Leaves out the zeroes at the end of the note's numbers, which readers supply. */
-static void write_stack_note(struct xr_encoder *encoder, struct encoded_thread *thread,
-			     struct xr_note note, uint64_t tsc)
-{
-	while (note.count && xr_note_number(&note, note.count - 1) == 0)
-		note.count--;
-	enter_block(encoder, thread, thread->cpu, tsc);
-	xr_batch_note(encoder->batch, &note, tsc);
-}
-
-static void on_unwind(void *user, struct xr_call_stack *stack, uint32_t depth,
-		      const struct xr_stack_change *change)
-{
-	struct encoded_thread *thread = (struct encoded_thread *)stack;
-	uint64_t numbers[XR_UNWIND_NUMBERS] = {
-		[XR_UNWIND_FUNCTION] = stack->calls[depth + 1].id,
-		[XR_UNWIND_UNCERTAIN_TICKS] = change->uncertain_ticks,
-	};
-
-	/* The calls in which a thread ends are kept, as are those in which a process does. */
-	if (!change->ends_thread)
-		drop_filtered(user, thread, depth, change->tsc);
-	if (stack->depth > depth)
-		write_held(user, thread);
-	for (uint32_t i = depth + 1; i <= thread->written; i++)
-		numbers[XR_UNWIND_CALLS] += stack->calls[i].id == numbers[XR_UNWIND_FUNCTION];
-	if (numbers[XR_UNWIND_CALLS])
-		write_stack_note(user, thread, XR_NOTE_OF(XR_NOTE_UNWIND, numbers), change->tsc);
-	cut_stack(thread, depth);
-}
-
-/* A suspended call is kept, however short it proves: its entry must be written on this thread. */
-static void on_switch(void *user, struct xr_call_stack *stack, struct xr_suspension *from,
-		      const struct xr_suspension *to, const struct xr_stack_change *change)
-{
-	struct xr_encoder *encoder = user;
-	struct encoded_thread *thread = (struct encoded_thread *)stack;
-	const uint64_t numbers[XR_SWITCH_NUMBERS] = {
-		[XR_SWITCH_SUSPENDED] = from->number,
-		[XR_SWITCH_RESUMED] = to->number,
-		[XR_SWITCH_UNCERTAIN_TICKS] = change->uncertain_ticks,
-		[XR_SWITCH_IS_GUESS] = change->is_guess,
-	};
-	struct xr_note note = XR_NOTE_OF(XR_NOTE_SWITCH, numbers);
-	g_autofree uint32_t *ids = NULL;
-
-	write_held(encoder, thread);
-	if (to->part != encoder->part || to->thread != thread->number) {
-		note.tail = ids = g_new(uint32_t, to->written);
-		note.tail_bytes = to->written * sizeof(*ids);
-		for (uint32_t i = 0; i < to->written; i++)
-			xr_batch_name(encoder->batch, ids[i] = to->calls[i].id);
-	}
-	/* The trace can have open calls that only an earlier encoder knew of. */
-	if (from->number || to->number || (encoder->resumed && !thread->has_switched))
-		write_stack_note(encoder, thread, note, change->tsc);
-	thread->has_switched = true;
-	from->written = thread->written;
-	from->part = encoder->part;
-	from->thread = thread->number;
-	thread->written = to->written;
-}
-
-/* Calls that were left unnoticed can still be above the one that exits, and end with it. */
-static void add_exit(struct xr_encoder *encoder, struct encoded_thread *thread,
-		     const struct xr_call_event *call)
-{
-	uint32_t match = thread->stack.depth;
-
-	while (match && thread->stack.calls[match].id != xr_fdr_word_id(call->word))
-		match--;
-	if (match)
-		drop_filtered(encoder, thread, match - 1, call->tsc);
-	if (thread->stack.depth < match) {
-		encoder->totals.filtered++;
-		return;
-	}
-	write_held(encoder, thread);
-	write_call(encoder, thread, call);
-	if (match)
-		cut_stack(thread, match - 1);
-}
-
 static void add_record(struct xr_encoder *encoder, struct encoded_thread *thread,
 		       const struct xr_block_copy *copy, const struct xr_record *record)
 {
@@ -301,14 +62,14 @@ static void add_record(struct xr_encoder *encoder, struct encoded_thread *thread
 
 	if (!xr_word_is_long(record->word)) {
 		if (kind == XR_FDR_EXIT || kind == XR_FDR_TAIL_EXIT)
-			add_exit(encoder, thread, &call);
+			xr_call_filter_exit(encoder, thread, &call);
 		else
-			add_entry(encoder, thread, &call, record->sp);
+			xr_call_filter_enter(encoder, thread, &call, record->sp);
 	} else if (encoder->batch->is_basic) {
 		encoder->totals.filtered++;
 	} else {
-		write_held(encoder, thread);
-		enter_block(encoder, thread, copy->cpu, copy->tsc);
+		xr_thread_write_held(encoder, thread);
+		xr_thread_enter_block(encoder, thread, copy->cpu, copy->tsc);
 		xr_batch_event(encoder->batch, record->word, record->value, record->payload,
 			       copy->tsc);
 		encoder->totals.events++;
@@ -402,12 +163,12 @@ static bool mark_gap(struct xr_encoder *encoder, struct encoded_thread *thread,
 
 	if (next == thread->next_event || (!is_known && !encoder->saw_loss))
 		return false;
-	write_held(encoder, thread);
+	xr_thread_write_held(encoder, thread);
 	/* A new part need not reopen what the gap would end at once. */
 	xr_call_stack_clear(&encoder->stacks, &thread->stack);
 	xr_call_stacks_forget_fibers(&encoder->stacks);
 	thread->written = 0;
-	enter_block(encoder, thread, copy->cpu, copy->tsc);
+	xr_thread_enter_block(encoder, thread, copy->cpu, copy->tsc);
 	xr_batch_note(encoder->batch, &XR_NOTE_OF(XR_NOTE_GAP, gap), copy->tsc);
 	return true;
 }
@@ -420,14 +181,16 @@ static void seed_stack(struct xr_encoder *encoder, struct encoded_thread *thread
 	uint64_t tsc = MAX(copy->tsc, encoder->unwound_tsc);
 
 	if (ids && ids->len && !after_gap && thread->stack.depth == 0) {
-		xr_call_stack_prepare(&thread->stack, &copy->label, ids->len, filters(encoder));
-		enter_block(encoder, thread, copy->cpu, tsc);
+		xr_call_stack_prepare(&thread->stack, &copy->label, ids->len,
+				      xr_call_filter_is_on(encoder));
+		xr_thread_enter_block(encoder, thread, copy->cpu, tsc);
 		thread->stack.depth = ids->len;
 		thread->written = (uint32_t)MIN(ids->len, encoder->max_depth);
 		for (guint i = 0; i < ids->len; i++)
 			thread->stack.calls[i + 1] =
 				(struct xr_open_call){ g_array_index(ids, uint32_t, i), 0 };
-		reopen(encoder, thread->stack.calls, thread->written, XR_REOPEN_UNWOUND, tsc);
+		xr_thread_reopen(encoder, thread->stack.calls, thread->written, XR_REOPEN_UNWOUND,
+				 tsc);
 	}
 	g_hash_table_remove(encoder->unwound, tid);
 }
@@ -462,7 +225,7 @@ static struct encoded_thread *thread_of(struct xr_encoder *encoder,
 void xr_encoder_add(struct xr_encoder *encoder, struct xr_block_copy *copy)
 {
 	struct encoded_thread *thread = thread_of(encoder, &copy->label);
-	bool is_verbatim = !filters(encoder) && !encoder->batch->is_basic;
+	bool is_verbatim = !xr_call_filter_is_on(encoder) && !encoder->batch->is_basic;
 	struct xr_record record = { 0 };
 
 	encoder->totals.lost += copy->lost;
@@ -472,7 +235,7 @@ void xr_encoder_add(struct xr_encoder *encoder, struct xr_block_copy *copy)
 	bool is_second = encoder->in_block == thread && !thread->name_is_new;
 
 	if (!is_second)
-		leave_block(encoder);
+		xr_thread_leave_block(encoder);
 
 	bool after_gap = mark_gap(encoder, thread, copy);
 
@@ -481,11 +244,12 @@ void xr_encoder_add(struct xr_encoder *encoder, struct xr_block_copy *copy)
 	/* Calls that were left unnoticed can pile up for ever. Past the limit, keep the outer half.
 	 */
 	if (thread->stack.depth > XR_MAX_STACK_DEPTH) {
-		write_held(encoder, thread);
-		cut_stack(thread, XR_MAX_STACK_DEPTH / 2);
+		xr_thread_write_held(encoder, thread);
+		xr_thread_cut_stack(thread, XR_MAX_STACK_DEPTH / 2);
 	}
 	xr_call_stack_prepare(&thread->stack, &copy->label,
-			      (uint32_t)MIN(copy->left, BLOCK_RECORDS) + 1, filters(encoder));
+			      (uint32_t)MIN(copy->left, BLOCK_RECORDS) + 1,
+			      xr_call_filter_is_on(encoder));
 	if (!thread->stack.last_tsc)
 		thread->stack.last_tsc = copy->tsc;
 	while (xr_block_copy_next(copy, &record)) {
@@ -507,7 +271,7 @@ void xr_encoder_add(struct xr_encoder *encoder, struct xr_block_copy *copy)
 			copy_calls(encoder, thread, copy);
 	}
 	if (is_second)
-		leave_block(encoder);
+		xr_thread_leave_block(encoder);
 	if (!copy->paused_tsc) {
 		encoder->totals.lost += copy->left;
 		encoder->saw_damage |= copy->left != 0;
@@ -518,7 +282,7 @@ void xr_encoder_add(struct xr_encoder *encoder, struct xr_block_copy *copy)
 
 void xr_encoder_end_adding(struct xr_encoder *encoder)
 {
-	leave_block(encoder);
+	xr_thread_leave_block(encoder);
 }
 
 void xr_encoder_release(struct xr_encoder *encoder)
@@ -528,8 +292,8 @@ void xr_encoder_release(struct xr_encoder *encoder)
 
 	g_hash_table_iter_init(&threads, encoder->threads);
 	while (encoder->held && g_hash_table_iter_next(&threads, NULL, &thread)) {
-		write_held(encoder, thread);
-		leave_block(encoder);
+		xr_thread_write_held(encoder, thread);
+		xr_thread_leave_block(encoder);
 	}
 }
 
@@ -578,8 +342,8 @@ static gboolean is_forgettable(void *number, void *pointer, void *user)
 	thread->is_alive = false;
 	if (was_alive)
 		return FALSE;
-	write_held(encoder, thread);
-	leave_block(encoder);
+	xr_thread_write_held(encoder, thread);
+	xr_thread_leave_block(encoder);
 	xr_call_stack_clear(&encoder->stacks, &thread->stack);
 	return TRUE;
 }
