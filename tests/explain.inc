@@ -1,4 +1,5 @@
 # make consumers: installs the programs that read our exports, Spark too, and tests with them all.
+UNIT_SOURCES += tests/unit/exploring.c
 UNIT_SOURCES += tests/unit/outline.c tests/unit/quote.c tests/unit/verdict.c
 E2E_TESTS += tests/e2e/explain.sh tests/e2e/diff.sh tests/e2e/export.sh tests/e2e/completion.sh
 E2E_TESTS += tests/e2e/gate.sh tests/e2e/structure.sh

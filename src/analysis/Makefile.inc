@@ -3,6 +3,7 @@ libanalysis_a_CFLAGS = $(TOOL_CFLAGS)
 libanalysis_a_SOURCES = \
 	src/analysis/around.c src/analysis/around.h \
 	src/analysis/baseline.c src/analysis/baseline.h \
+	src/analysis/call_graph.c src/analysis/call_graph.h \
 	src/analysis/compare.c src/analysis/compare.h \
 	src/analysis/contention.c src/analysis/contention.h \
 	src/analysis/difference.c src/analysis/difference.h \
@@ -19,4 +20,5 @@ libanalysis_a_SOURCES = \
 	src/analysis/runs.c src/analysis/runs.h \
 	src/analysis/slowest.c src/analysis/slowest.h \
 	src/analysis/verdict.c src/analysis/verdict.h \
-	src/analysis/weights.c src/analysis/weights.h
+	src/analysis/weights.c src/analysis/weights.h \
+	src/analysis/window.c src/analysis/window.h

@@ -1,0 +1,287 @@
+#include "analysis/window.h"
+
+#include "util/slots.h"
+
+/* During the pass, a thread's slices are in the order in which they ended: callees first. */
+struct window_pass {
+	struct xr_window *windows;
+	unsigned count;
+
+	/* No window begins or ends inside this stretch of time. Most calls lie within the same
+	 * stretch as the call before, so only the windows that cover it need a look. */
+	uint64_t stretch_from_ns;
+	uint64_t stretch_to_ns;
+	GPtrArray *covering;
+};
+
+static struct xr_slice *slice_at(const GArray *slices, unsigned index)
+{
+	return &g_array_index(slices, struct xr_slice, index);
+}
+
+/* Adds a slice after the first `length`, and returns the new length. There must be room for it. */
+static unsigned put_slice(const struct xr_window_thread *row, unsigned length,
+			  struct xr_slice slice)
+{
+	slice.is_short |= slice.calls && slice.busy_ns < row->detail_ns;
+	while (slice.is_short && length && slice_at(row->slices, length - 1)->depth > slice.depth)
+		length--;
+
+	struct xr_slice *last = length ? slice_at(row->slices, length - 1) : NULL;
+	bool are_both_gaps = last && !last->calls && !slice.calls;
+
+	if (!last || last->depth != slice.depth || slice.start_ns < last->end_ns ||
+	    slice.start_ns - last->end_ns >= row->detail_ns ||
+	    !(are_both_gaps || (last->is_short && slice.is_short))) {
+		*slice_at(row->slices, length) = slice;
+		return length + 1;
+	}
+	last->function = last->function == slice.function ? slice.function : NULL;
+	last->end_ns = slice.end_ns;
+	last->busy_ns += slice.busy_ns;
+	last->calls += slice.calls;
+	last->flags |= slice.flags;
+	return length;
+}
+
+/* Makes the limit for a short call half as long again. Returns false if it can grow no more. */
+static bool coarsen(struct xr_window_thread *row, const struct xr_window *window)
+{
+	uint64_t window_ns = window->to_ns - window->from_ns;
+	unsigned length = 0;
+
+	if (row->detail_ns >= window_ns)
+		return false;
+	row->detail_ns += MIN(row->detail_ns / 2 + 1, window_ns - row->detail_ns);
+	for (unsigned i = 0; i < row->slices->len; i++)
+		length = put_slice(row, length, *slice_at(row->slices, i));
+	g_array_set_size(row->slices, length);
+	return true;
+}
+
+/* The calls that ended since a call without an entry began were its callees. */
+static void nest_earlier_slices(struct xr_window_thread *row, uint64_t start_ns)
+{
+	unsigned length = 0;
+
+	for (unsigned i = 0; i < row->slices->len; i++) {
+		struct xr_slice slice = *slice_at(row->slices, i);
+
+		slice.depth += slice.start_ns >= start_ns;
+		if (slice.depth < XR_WINDOW_LEVELS)
+			*slice_at(row->slices, length++) = slice;
+		else
+			row->too_deep += slice.calls;
+	}
+	g_array_set_size(row->slices, length);
+}
+
+static void add_to_window(struct xr_window *window, const struct xr_thread *thread,
+			  struct xr_slice slice, bool lacks_entry)
+{
+	if (slice.end_ns <= window->from_ns || slice.start_ns >= window->to_ns)
+		return;
+
+	struct xr_window_thread *row =
+		XR_SLOT(window->threads, struct xr_window_thread, thread->index);
+
+	if (G_UNLIKELY(!row->slices)) {
+		row->thread = thread;
+		row->slices = g_array_new(FALSE, FALSE, sizeof(slice));
+	}
+	row->calls += slice.calls;
+	if (slice.depth >= XR_WINDOW_LEVELS) {
+		row->too_deep++;
+		return;
+	}
+	slice.flags |= slice.start_ns < window->from_ns ? XR_CALL_REOPENED : 0;
+	if (slice.end_ns > window->to_ns)
+		slice.flags = (slice.flags & ~(uint32_t)XR_CALL_UNFINISHED) | XR_CALL_CLIPPED;
+	slice.start_ns = MAX(slice.start_ns, window->from_ns);
+	slice.end_ns = MIN(slice.end_ns, window->to_ns);
+	slice.busy_ns = slice.end_ns - slice.start_ns;
+	if (lacks_entry)
+		nest_earlier_slices(row, slice.start_ns);
+
+	unsigned length = row->slices->len;
+
+	g_array_set_size(row->slices, length + 1);
+	g_array_set_size(row->slices, put_slice(row, length, slice));
+	while (row->slices->len > window->max_slices + 2 * XR_WINDOW_LEVELS && coarsen(row, window))
+		;
+}
+
+static void find_stretch(struct window_pass *pass, uint64_t time_ns)
+{
+	pass->stretch_from_ns = 0;
+	pass->stretch_to_ns = UINT64_MAX;
+	g_ptr_array_set_size(pass->covering, 0);
+	for (struct xr_window *window = pass->windows; window < pass->windows + pass->count;
+	     window++) {
+		if (window->to_ns <= time_ns) {
+			pass->stretch_from_ns = MAX(pass->stretch_from_ns, window->to_ns);
+		} else if (window->from_ns > time_ns) {
+			pass->stretch_to_ns = MIN(pass->stretch_to_ns, window->from_ns);
+		} else {
+			pass->stretch_from_ns = MAX(pass->stretch_from_ns, window->from_ns);
+			pass->stretch_to_ns = MIN(pass->stretch_to_ns, window->to_ns);
+			g_ptr_array_add(pass->covering, window);
+		}
+	}
+}
+
+static void add_to_windows(struct window_pass *pass, const struct xr_thread *thread,
+			   struct xr_slice slice, bool lacks_entry)
+{
+	if (slice.start_ns >= pass->stretch_from_ns && slice.end_ns <= pass->stretch_to_ns) {
+		for (unsigned i = 0; i < pass->covering->len; i++)
+			add_to_window(pass->covering->pdata[i], thread, slice, lacks_entry);
+		return;
+	}
+	for (unsigned i = 0; i < pass->count; i++)
+		add_to_window(&pass->windows[i], thread, slice, lacks_entry);
+	find_stretch(pass, slice.end_ns);
+}
+
+static struct xr_slice slice_of(const struct xr_call *call)
+{
+	return (struct xr_slice){ call->function,	call->start_ns,
+				  call->end_ns,		.calls = 1,
+				  .depth = call->depth, .flags = call->flags & XR_CALL_PARTIAL };
+}
+
+static void take_exit(void *data, struct xr_thread *thread, struct xr_call *call)
+{
+	add_to_windows(data, thread, slice_of(call), false);
+}
+
+static void take_stray_exit(void *data, struct xr_thread *thread, const struct xr_call *call)
+{
+	if (xr_call_duration_ns(call))
+		add_to_windows(data, thread, slice_of(call), true);
+}
+
+static void take_marker(void *data, struct xr_thread *thread, const struct xr_marker *marker)
+{
+	const struct xr_slice gap = { .start_ns = marker->previous_ns, .end_ns = marker->time_ns };
+
+	if (marker->event->kind == XR_EV_GAP)
+		add_to_windows(data, thread, gap, false);
+}
+
+static int busiest_first(const void *left, const void *right)
+{
+	const struct xr_window_thread *a = left, *b = right;
+
+	if (!a->slices != !b->slices)
+		return a->slices ? -1 : 1;
+	return (a->calls < b->calls) - (a->calls > b->calls);
+}
+
+static int by_thread_index(const void *left, const void *right)
+{
+	const struct xr_window_thread *a = left, *b = right;
+
+	return (a->thread->index > b->thread->index) - (a->thread->index < b->thread->index);
+}
+
+static void keep_busiest_threads(struct xr_window *window)
+{
+	unsigned active = 0;
+
+	for (unsigned i = 0; i < window->threads->len; i++)
+		active += !!g_array_index(window->threads, struct xr_window_thread, i).slices;
+	g_array_sort(window->threads, busiest_first);
+	g_array_set_size(window->threads, MIN(active, XR_WINDOW_THREADS));
+	window->omitted_threads = active - window->threads->len;
+	g_array_sort(window->threads, by_thread_index);
+}
+
+/* Takes detail from the thread that has the most slices, until all fit. */
+static void fit_threads(const struct xr_window *window)
+{
+	for (;;) {
+		struct xr_window_thread *largest = NULL;
+		uint64_t slices = 0;
+
+		for (unsigned i = 0; i < window->threads->len; i++) {
+			struct xr_window_thread *row =
+				&g_array_index(window->threads, struct xr_window_thread, i);
+
+			slices += row->slices->len;
+			if (row->detail_ns < window->to_ns - window->from_ns &&
+			    (!largest || row->slices->len > largest->slices->len))
+				largest = row;
+		}
+		if (slices <= window->max_slices || !largest)
+			return;
+		coarsen(largest, window);
+	}
+}
+
+/* Reorders slices that have callees first, so that callers come first. Times cannot do that, since
+ * a coarse clock gives several calls the same start. */
+static void put_callers_first(GArray *slices)
+{
+	g_autoptr(GArray) ended = g_array_copy(slices);
+	g_autoptr(GArray) callers = g_array_new(FALSE, FALSE, sizeof(struct xr_slice));
+	unsigned place = slices->len;
+
+	/* Backwards, a caller comes before its callees. It waits until they have been placed. */
+	for (unsigned i = ended->len; place;) {
+		struct xr_slice *caller = callers->len ? slice_at(callers, callers->len - 1) : NULL;
+
+		if (caller && (!i || slice_at(ended, i - 1)->depth <= caller->depth)) {
+			*slice_at(slices, --place) = *caller;
+			g_array_set_size(callers, callers->len - 1);
+		} else {
+			g_array_append_vals(callers, slice_at(ended, --i), 1);
+		}
+	}
+}
+
+static void clear_thread(void *slot)
+{
+	g_clear_pointer(&((struct xr_window_thread *)slot)->slices, g_array_unref);
+}
+
+bool xr_windows_read(struct xr_window *windows, unsigned count, struct xr_trace *trace,
+		     GError **error)
+{
+	static const struct xr_call_visitor visitor = { .exit = take_exit,
+							.stray_exit = take_stray_exit,
+							.marker = take_marker };
+	g_autoptr(GPtrArray) covering = g_ptr_array_new();
+	struct window_pass pass = { windows, count, .covering = covering };
+	const struct xr_selection chosen = trace->options.selection;
+	const struct xr_counts counts = trace->counts;
+	struct xr_selection all = { .processes = chosen.processes,
+				    .threads = chosen.threads,
+				    .every_thread = true,
+				    .from_ns = UINT64_MAX };
+
+	for (unsigned i = 0; i < count; i++) {
+		windows[i].threads = xr_slots_new(sizeof(struct xr_window_thread), clear_thread);
+		all.from_ns = MIN(all.from_ns, windows[i].from_ns);
+		all.to_ns = MAX(all.to_ns, windows[i].to_ns);
+	}
+	trace->options.selection = all;
+
+	bool good = !count || xr_calls_read(trace, &visitor, &pass, error);
+
+	trace->options.selection = chosen;
+	trace->counts = counts;
+	for (struct xr_window *window = windows; window < windows + count; window++) {
+		keep_busiest_threads(window);
+		fit_threads(window);
+		for (unsigned i = 0; i < window->threads->len; i++)
+			put_callers_first(
+				g_array_index(window->threads, struct xr_window_thread, i).slices);
+	}
+	return good;
+}
+
+void xr_window_fini(struct xr_window *window)
+{
+	g_clear_pointer(&window->threads, g_array_unref);
+}
