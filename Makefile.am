@@ -14,7 +14,7 @@ TOOL_LIBS = $(GLIB_LIBS) $(JSON_LIBS) $(ELF_LIBS) $(DW_LIBS) $(ZSTD_LIBS) $(YAML
 	$(UNWIND_LIBS) $(IBERTY_LIBS) $(DEMANGLE_LIBS) $(ZLIB_LIBS) -lm
 
 # Our own libraries, one for each folder. Each comes before those that it uses.
-READER_LIBS = libllvm_compat.a libexport.a libanalysis.a libtrace.a
+READER_LIBS = libllvm_compat.a libexport.a libwording.a libanalysis.a libtrace.a
 COLLECTOR_LIBS = libsupervisor.a libworker.a libtracee.a libformat.a libsymbols.a \
 	libxrutil.a libpatcher.la libcommon.la
 
@@ -39,6 +39,7 @@ include src/symbols/Makefile.inc
 include src/format/Makefile.inc
 include src/trace/Makefile.inc
 include src/analysis/Makefile.inc
+include src/wording/Makefile.inc
 include src/export/Makefile.inc
 include src/llvm_compat/Makefile.inc
 include src/tracee/Makefile.inc

@@ -2,6 +2,7 @@
 #include "analysis/baseline.h"
 #include "trace/sources.h"
 #include "util/text.h"
+#include "wording/remarks.h"
 #include "xrayctl/commands/commands.h"
 #include "xrayctl/commands/reading.h"
 #include "xrayctl/commands/skip_list.h"
@@ -149,31 +150,10 @@ static void print_row(const struct report *report, struct xr_stats *stats, struc
 					    : "-");
 	if (report->shows_source)
 		xr_place_add_cell(stats->function, table);
-	if (stats->function->muted)
-		g_string_append(remarks, "  [muted: partial]");
-	if (stats->unfinished_calls)
-		g_string_append_printf(remarks, "  [%s unfinished]",
-				       xr_format_count(stats->unfinished_calls).text);
-	if (stats->calls_without_entry)
-		g_string_append_printf(remarks, "  [%s begun earlier]",
-				       xr_format_count(stats->calls_without_entry).text);
-	if (report->has_schedule && stats->split.ns[XR_TIME_UNKNOWN] > stats->total_ns / 100)
-		g_string_append_printf(remarks, "  [%s in an unknown state]",
-				       xr_format_ns(stats->split.ns[XR_TIME_UNKNOWN]).text);
-	if (stats->function->uncertain_ns)
-		g_string_append_printf(remarks, "  [%s uncertain]",
-				       xr_format_ns(stats->function->uncertain_ns).text);
+	xr_stats_add_remarks(remarks, stats, report->has_schedule);
 	xr_table_add_label(table, "", stats->function->label, remarks->str);
 	if (stats->function->muted)
 		xr_table_style(table, XR_STYLE_YELLOW);
-}
-
-static bool lacks_names(const struct report *report)
-{
-	for (unsigned i = 0; !report->reading.map_path && i < report->rows->len; i++)
-		if (((struct xr_stats *)report->rows->pdata[i])->function->name[0] == '#')
-			return true;
-	return false;
 }
 
 static void print_text(const struct report *report)
@@ -184,22 +164,16 @@ static void print_text(const struct report *report)
 		report->has_schedule ? ">cpu|>blocked|>preempted|" : "", ">p50|>p99|>max|",
 		report->shows_source ? "source|" : "", "function", NULL);
 	struct xr_table *table = xr_table_new(headings);
-	double share = xr_tracer_share(trace);
+	g_autoptr(GPtrArray) summary = xr_profile_summary(report->rows, trace);
 
 	for (unsigned i = 0; i < shown_rows(report); i++)
 		print_row(report, report->rows->pdata[i], table);
 	xr_table_finish(table);
 	if (shown_rows(report) < report->rows->len)
 		printf("and %u more\n", report->rows->len - shown_rows(report));
-	printf("\n%s calls of %s functions; %s events, %s lost.\n",
-	       xr_format_count(xr_stats_sum(report->rows, XR_METRIC_CALLS)).text,
-	       xr_format_count(report->rows->len).text, xr_format_count(trace->counts.events).text,
-	       xr_format_count(trace->counts.lost_events).text);
-	if (lacks_names(report))
-		puts("This log has ids, not names: add -m BINARY to see them.");
-	if (share > 0)
-		printf("The tracer's own share of the time is about %s.\n",
-		       xr_format_percent(share, 1).text);
+	putchar('\n');
+	for (unsigned i = 0; i < summary->len; i++)
+		puts(summary->pdata[i]);
 	xr_caveats_print(trace);
 }
 

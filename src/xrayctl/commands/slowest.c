@@ -2,6 +2,7 @@
 #include "analysis/slowest.h"
 
 #include "util/text.h"
+#include "wording/slow_call.h"
 #include "xrayctl/commands/commands.h"
 #include "xrayctl/commands/reading.h"
 #include "xrayctl/ui/caveats.h"
@@ -16,7 +17,6 @@ enum {
 	DEFAULT_CALLS = 3,
 	MAX_CALLS = 1000,
 	DEFAULT_PPM = 10000,
-	LISTED_MARKS = 20, /* in the text output; JSON has all that were kept */
 };
 
 static void print_population(struct xr_population *population)
@@ -32,85 +32,21 @@ static void print_population(struct xr_population *population)
 	putchar('\n');
 }
 
-static void print_heading(const struct xr_slow_call *slow, unsigned place)
+static struct xr_emphasis in_style(enum xr_style style)
 {
-	const struct xr_line *call = &slow->call;
-	const char *state = xr_call_state(call->flags);
-	uint64_t median_ns = xr_histogram_percentile(&slow->population->durations, 50);
+	return (struct xr_emphasis){ xr_cli_style(style), xr_cli_style(XR_STYLE_PLAIN) };
+}
+
+static void print_explanation(const struct xr_slow_call *slow, unsigned place)
+{
+	g_autofree char *heading = xr_slow_call_heading(slow, in_style(XR_STYLE_BOLD));
 	g_autofree char *thread = xr_thread_describe(slow->thread);
+	g_autoptr(GPtrArray) sentences = xr_slow_call_sentences(slow, in_style(XR_STYLE_RED));
 
-	printf("\n%s#%u  %s%s%s", xr_cli_style(XR_STYLE_BOLD), place, state ? "at least " : "",
-	       xr_format_ns(call->total_ns).text, xr_cli_style(XR_STYLE_PLAIN));
-	if (state)
-		printf(" (%s)", state);
-	if (median_ns && call->total_ns / 10 >= median_ns)
-		printf(", %s x the median", xr_format_count(call->total_ns / median_ns).text);
-	else if (median_ns && slow->population->typical_calls)
-		printf(", %.1f x the median", (double)call->total_ns / (double)median_ns);
-	if (call->flags & XR_CALL_ARGUMENT)
-		printf(", arg=%" G_GUINT64_FORMAT, call->argument);
-	printf("\n    at %s in %s\n", xr_lines_moment(call->start_ns).text, thread);
-}
-
-static void print_cause(const struct xr_slow_call *slow)
-{
-	const struct xr_line *cause = &slow->cause;
-	bool waited = cause->function == &xr_suspended;
-	g_autofree char *name =
-		xr_text_safe((waited ? slow->cause_caller : cause->function)->short_name);
-
-	if (cause->depth == 0) {
-		puts(cause->self_ns > cause->total_ns / 2
-			     ? "    cause: its own code, callees that are not traced, or time off "
-			       "the CPU"
-			     : "    cause: no one callee holds most of the excess");
-		return;
-	}
-	printf("    cause: %s%s%s %s %s", xr_cli_style(XR_STYLE_RED), name,
-	       xr_cli_style(XR_STYLE_PLAIN), waited ? "was suspended for" : "took",
-	       xr_format_ns(cause->total_ns).text);
-	if (cause->calls > 1)
-		printf(" in %s %s", xr_format_count(cause->calls).text,
-		       waited ? "switches" : "calls");
-	if (cause->typical_ns)
-		printf("; typically %s", xr_format_ns(cause->typical_ns).text);
-	else if (slow->population->typical_calls)
-		printf("; a typical call does not go there");
-	putchar('\n');
-}
-
-static void print_lock(const struct xr_slow_call *slow, const char *heading)
-{
-	g_autofree char *text = xr_lock_cause_text(slow->lock);
-	g_autofree char *safe = xr_text_safe(text);
-
-	printf("    %s: %s\n", heading, safe);
-}
-
-static void print_tail_call(const struct xr_slow_call *slow)
-{
-	g_autofree char *name = xr_text_safe(slow->tail_caller->short_name);
-
-	printf("    %s with nothing traced began at a tail call in %s, and is shown as its "
-	       "caller's\n",
-	       xr_format_ns(slow->after_tail_ns).text, name);
-}
-
-static void print_marks(const struct xr_slow_call *slow)
-{
-	unsigned listed = MIN(slow->marks->len, LISTED_MARKS);
-	uint64_t more = slow->marks->len - listed + slow->omitted_marks;
-
-	for (unsigned i = 0; i < listed; i++) {
-		const struct xr_mark *mark = slow->marks->pdata[i];
-		g_autofree char *text = xr_mark_describe(mark);
-		g_autofree char *name = xr_text_safe(mark->function->short_name);
-
-		printf("    after %s, in %s, %s\n",
-		       xr_format_ns(mark->time_ns - slow->call.start_ns).text, name, text);
-	}
-	if (more)
-		printf("    and %s more: 'xrayctl tree' shows them\n", xr_format_count(more).text);
+	printf("\n%s#%u  %s\n    at %s in %s\n", xr_cli_style(XR_STYLE_BOLD), place, heading,
+	       xr_lines_moment(slow->call.start_ns).text, thread);
+	for (unsigned i = 0; i < sentences->len; i++)
+		printf("    %s\n", (char *)sentences->pdata[i]);
 }
 
 static void print_text(const struct xr_slowest *slowest, const struct xr_trace *trace)
@@ -124,21 +60,7 @@ static void print_text(const struct xr_slowest *slowest, const struct xr_trace *
 		const struct xr_slow_call *slow =
 			&g_array_index(slowest->calls, struct xr_slow_call, i);
 
-		print_heading(slow, i + 1);
-		if (slow->lock_is_cause)
-			print_lock(slow, "cause");
-		else if (slow->reason != XR_TIME_UNKNOWN)
-			xr_reason_print_cause(slow);
-		else if (slow->cause.function)
-			print_cause(slow);
-		xr_reason_print_doubt(slow);
-		xr_reason_print_split(slow);
-		if (slow->lock && !slow->lock_is_cause &&
-		    slow->lock->wait_ns > slow->call.total_ns / 4)
-			print_lock(slow, "also");
-		if (slow->after_tail_ns > slow->call.total_ns / 4)
-			print_tail_call(slow);
-		print_marks(slow);
+		print_explanation(slow, i + 1);
 		putchar('\n');
 		if (slow->lines->len)
 			xr_lines_print(slow->lines, COLUMNS, 0);

@@ -2,6 +2,7 @@
 
 #include "common/units.h"
 #include "util/text.h"
+#include "wording/remarks.h"
 #include "xrayctl/ui/table.h"
 
 #include <inttypes.h>
@@ -20,29 +21,6 @@ struct xr_moment xr_lines_moment(uint64_t time_ns)
 	return moment;
 }
 
-static void describe_calls(GString *text, const struct xr_line *line, unsigned columns)
-{
-	const char *state = xr_call_state(line->flags);
-
-	if (line->flags & XR_CALL_ARGUMENT)
-		g_string_append_printf(
-			text, line->argument > UINT32_MAX ? "  arg=%#" PRIx64 : "  arg=%" PRIu64,
-			line->argument);
-	if (line->calls > 1 && !(columns & XR_LINES_CALLS))
-		g_string_append_printf(text, "  x %" PRIu64 " (max %s)", line->calls,
-				       xr_format_ns(line->max_ns).text);
-	if (line->loop)
-		g_string_append_printf(text, "  [in turn with the next %u]", line->loop - 1);
-	if (state)
-		g_string_append_printf(text, "  [%s%s]",
-				       line->calls > 1 && (columns & XR_LINES_CALLS) ? "some " : "",
-				       state);
-	if (line->flags & XR_CALL_UNCERTAIN)
-		g_string_append(text, "  [time uncertain]");
-	if (line->function->muted)
-		g_string_append(text, "  [muted: partial]");
-}
-
 static void add_name(struct xr_table *table, const struct xr_line *line, unsigned columns,
 		     uint32_t level)
 {
@@ -58,7 +36,7 @@ static void add_name(struct xr_table *table, const struct xr_line *line, unsigne
 
 		g_string_append_printf(text, "-- %s", mark);
 	} else if (line->function) {
-		describe_calls(remarks, line, columns);
+		xr_line_add_remarks(remarks, line, columns & XR_LINES_CALLS);
 	} else {
 		g_string_append_printf(text, "(%s shorter calls)",
 				       xr_format_count(line->calls).text);
