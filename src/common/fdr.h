@@ -19,6 +19,7 @@ enum {
 	XR_FDR_MAX_ID = (1 << 28) - 1,
 	XR_LOG_CONSTANT_TSC = 1,
 	XR_LOG_NONSTOP_TSC = 2,
+	XR_LOG_SHARED = 1 << 16, /* ours: the file holds several processes, one after another */
 };
 
 /* In xr_log_header.writer when xrayd wrote the file. */

@@ -1,6 +1,7 @@
 /* fdr_reader.c: decodes FDR logs. A log is a series of blocks. Each holds one thread's records,
  * after a preamble that gives the thread and the time. Later times are deltas, so damage makes the
  * rest of its block unreadable. Decoding resumes at the next bytes that look like a preamble. */
+#include "common/note.h"
 #include "format/fdr_record.h"
 #include "format/log.h"
 
@@ -123,6 +124,26 @@ static bool find_block(const struct xr_log *log, struct xr_stream *stream, struc
 void xr_fdr_skip_to_block(const struct xr_log *log, struct xr_stream *stream)
 {
 	find_block(log, stream, &(struct fdr_block){ 0 }, &(uint64_t){ 1 });
+}
+
+GArray *xr_fdr_find_processes(const struct xr_log *log, struct xr_stream *stream)
+{
+	GArray *starts = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+	struct fdr_block block;
+	bool is_first = true;
+
+	xr_stream_skip(stream, sizeof(log->header));
+	for (uint32_t pid = 0; find_block(log, stream, &block, &(uint64_t){ 0 });
+	     pid = block.first.pid, is_first = false) {
+		bool has_process_note =
+			block.first.tid == XR_NOTE_TID && block.first.tsc == XR_NOTE_BEGIN_TSC;
+
+		/* The pid tells where a process begins whose first block is damaged. */
+		if (!is_first && (has_process_note || block.first.pid != pid))
+			g_array_append_val(starts, block.start);
+		xr_stream_skip(stream, block.end - block.start);
+	}
+	return starts;
 }
 
 static bool has_unknown_kind(const uint8_t *record)

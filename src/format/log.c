@@ -42,7 +42,7 @@ char *xr_log_describe_damage(const struct xr_log *log)
 			       " %s at offset %" PRIu64 " (%s); the rest was read",
 			       log->path, damage->skipped_bytes, damage->places,
 			       damage->places == 1 ? "place," : "places, the first",
-			       damage->first_offset, damage->first_cause);
+			       log->base_bytes + damage->first_offset, damage->first_cause);
 }
 
 bool xr_log_open_stream(struct xr_log *log, struct xr_stream *stream, GError **error)
@@ -52,6 +52,7 @@ bool xr_log_open_stream(struct xr_log *log, struct xr_stream *stream, GError **e
 	if (fd < 0)
 		return io_failed(log, errno, error);
 	xr_stream_init(stream, fd, log->size_bytes, log->compressed);
+	stream->base = log->base_bytes;
 	stream->checked_bytes = log->checked_bytes;
 	log->damage = log->spool_damage;
 	return true;
@@ -195,6 +196,11 @@ static bool spool_uncompressed(struct xr_log *log, GError **error)
 	return good;
 }
 
+static bool is_shared(const struct xr_log *log)
+{
+	return log->ours && log->format == XR_FORMAT_FDR && log->header.flags & XR_LOG_SHARED;
+}
+
 static bool prepare(struct xr_log *log, enum xr_log_format format, GError **error)
 {
 	if (!identify(log, error))
@@ -202,7 +208,7 @@ static bool prepare(struct xr_log *log, enum xr_log_format format, GError **erro
 	if (format != XR_FORMAT_ANY && format != log->format)
 		return XR_FAIL(error, "%s is in the %s format, not %s", log->path,
 			       format_names[log->format], format_names[format]);
-	if (log->compressed && !log->ours && log->format != XR_FORMAT_BASIC)
+	if (log->compressed && (!log->ours || is_shared(log)) && log->format != XR_FORMAT_BASIC)
 		return spool_uncompressed(log, error);
 	return true;
 }
@@ -226,15 +232,52 @@ struct xr_log *xr_log_open(const char *path, enum xr_log_format format, GError *
 	return NULL;
 }
 
+static void close_spool(void *fd)
+{
+	close(*(int *)fd);
+}
+
 void xr_log_close(struct xr_log *log)
 {
 	if (!log)
 		return;
-	if (log->spool_fd >= 0)
+	if (log->shared_spool)
+		g_rc_box_release_full(log->shared_spool, close_spool);
+	else if (log->spool_fd >= 0)
 		close(log->spool_fd);
 	g_clear_pointer(&log->ranges, g_array_unref);
 	g_free(log->path);
 	g_free(log);
+}
+
+void xr_log_split(struct xr_log *log, GPtrArray *logs)
+{
+	struct xr_stream stream;
+
+	/* The first pass reports any error. */
+	g_ptr_array_add(logs, log);
+	if (!is_shared(log) || !xr_log_open_stream(log, &stream, NULL))
+		return;
+
+	g_autoptr(GArray) starts = xr_fdr_find_processes(log, &stream);
+	uint64_t file_bytes = log->size_bytes;
+
+	xr_log_close_stream(log, &stream, NULL);
+	log->header.flags &= ~(uint32_t)XR_LOG_SHARED;
+	if (log->spool_fd >= 0)
+		log->shared_spool = g_rc_box_dup(sizeof(log->spool_fd), &log->spool_fd);
+	for (guint i = 0; i < starts->len; i++) {
+		uint64_t start = g_array_index(starts, uint64_t, i);
+		struct xr_log *next = g_memdup2(log, sizeof(*log));
+
+		log->size_bytes = start - log->base_bytes;
+		next->path = g_strdup(log->path);
+		next->base_bytes = start - sizeof(log->header);
+		next->size_bytes = file_bytes - next->base_bytes;
+		if (next->shared_spool)
+			g_rc_box_acquire(next->shared_spool);
+		g_ptr_array_add(logs, log = next);
+	}
 }
 
 bool xr_log_decode(struct xr_log *log, struct xr_decoder *decoder, GError **error)

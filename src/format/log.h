@@ -32,10 +32,12 @@ struct xr_log {
 	bool ours; /* xrayd wrote it */
 	bool compressed;
 	uint64_t size_bytes; /* when it was opened */
+	uint64_t base_bytes; /* where in the file it starts: see xr_log_split() */
 	uint64_t modified_ns;
 	struct xr_damage damage; /* as of the last decoding */
 
 	int spool_fd;		       /* a temporary copy of the file, or -1 */
+	int *shared_spool;	       /* a GRcBox with `spool_fd`, if several logs use that */
 	struct xr_damage spool_damage; /* found while making that copy */
 	uint64_t checked_bytes;	       /* see struct xr_stream */
 	GArray *ranges; /* of an FDR log that xrayd did not write: its blocks, sorted by time */
@@ -45,17 +47,19 @@ struct xr_log {
 struct xr_log *xr_log_open(const char *path, enum xr_log_format format, GError **error);
 void xr_log_close(struct xr_log *log);
 
+/* Appends the log to `logs`, which takes ownership. If several processes share the file, it appends
+ * a log for each instead. Such a log is the process's blocks and, in place of a header, the bytes
+ * just before them. */
+void xr_log_split(struct xr_log *log, GPtrArray *logs);
+
 /* A copy that can be decoded while another thread decodes `log`, which xrayd must have written. It
  * borrows from `log`, and is not closed. */
 static inline struct xr_log xr_log_twin(const struct xr_log *log)
 {
-	return (struct xr_log){ log->path,
-				log->format,
-				log->header,
-				log->ours,
-				log->compressed,
-				log->size_bytes,
-				.spool_fd = log->spool_fd };
+	return (struct xr_log){ log->path,	 log->format,
+				log->header,	 log->ours,
+				log->compressed, log->size_bytes,
+				log->base_bytes, .spool_fd = log->spool_fd };
 }
 
 struct xr_decoder {
@@ -87,6 +91,9 @@ bool xr_basic_decode(struct xr_decoder *decoder);
 bool xr_fdr_decode(struct xr_decoder *decoder);
 bool xr_yaml_decode(struct xr_decoder *decoder);
 bool xr_yaml_read_header(struct xr_log *log, struct xr_stream *stream, GError **error);
+
+/* Returns the offsets, as uint64_t, at which the second and each later process of a file begins. */
+GArray *xr_fdr_find_processes(const struct xr_log *log, struct xr_stream *stream);
 
 /* Moves the stream to the next bytes that look like the start of an FDR block, or to its end. */
 void xr_fdr_skip_to_block(const struct xr_log *log, struct xr_stream *stream);

@@ -100,12 +100,14 @@ static void parse_file_name(struct xr_series *series, const struct xr_log *log)
 		g_regex_split_simple("^((.+)\\.\\d+\\.[^.]+)\\.(\\d+)\\.xray(?:\\.zst)?$", name,
 				     G_REGEX_RAW | G_REGEX_CASELESS, 0);
 
-	if (log->ours && g_strv_length(fields) > 3) {
+	if (log->ours && !log->base_bytes && g_strv_length(fields) > 3) {
 		series->key = g_strconcat("/", fields[1], NULL);
 		series->program = g_strdup(fields[2]);
 		xr_parse_count(fields[3], &series->numbers[XR_PROCESS_PART]);
 	} else {
-		series->key = g_canonicalize_filename(log->path, NULL);
+		g_autofree char *path = g_canonicalize_filename(log->path, NULL);
+
+		series->key = g_strdup_printf("%s %" PRIu64, path, log->base_bytes);
 		series->program = g_steal_pointer(&name);
 	}
 	series->host = g_strdup("");
@@ -161,11 +163,15 @@ static int compare_starts(const void *left, const void *right)
 	return (a > b) - (a < b);
 }
 
-GPtrArray *xr_series_group(GPtrArray *logs)
+GPtrArray *xr_series_group(GPtrArray *files)
 {
+	GPtrArray *logs = g_ptr_array_new();
 	GPtrArray *all = g_ptr_array_new_with_free_func(free_series);
 	struct xr_series *current = NULL;
 
+	for (unsigned i = 0; i < files->len; i++)
+		xr_log_split(files->pdata[i], logs);
+	g_ptr_array_unref(files);
 	for (unsigned i = 0; i < logs->len; i++)
 		logs->pdata[i] = series_of(logs->pdata[i]);
 	g_ptr_array_sort(logs, compare_parts);

@@ -27,9 +27,9 @@ struct xr_series {
  * What cannot be listed below `folder` itself goes to `warnings`. */
 bool xr_series_list(const char *folder, GPtrArray *paths, GPtrArray *warnings, GError **error);
 
-/* Groups logs into series, sorted by start time. Takes ownership of `logs`, an array of
+/* Groups logs into series, sorted by start time. Takes ownership of `files`, an array of
  * struct xr_log with no free function. */
-GPtrArray *xr_series_group(GPtrArray *logs);
+GPtrArray *xr_series_group(GPtrArray *files);
 
 /* The series' clock rate in ticks per second, from its headers; 0 if unknown. */
 uint64_t xr_series_rate(const struct xr_series *series);

@@ -64,8 +64,8 @@ static size_t read_file(struct xr_stream *stream, uint8_t *out, size_t size_byte
 	if (!size_bytes || stream->error)
 		return 0;
 
-	ssize_t got =
-		TEMP_FAILURE_RETRY(pread(stream->fd, out, size_bytes, (off_t)stream->position));
+	ssize_t got = TEMP_FAILURE_RETRY(
+		pread(stream->fd, out, size_bytes, (off_t)(stream->base + stream->position)));
 
 	if (got < 0) {
 		stream->error = errno;

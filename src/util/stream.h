@@ -32,6 +32,7 @@ struct xr_stream {
 	size_t read_bytes; /* how much to read at a time; the caller may lower it */
 
 	int fd;
+	uint64_t base; /* the caller may set it: where in the file the stream's offset 0 is */
 	uint64_t limit;
 	uint8_t *window;
 	size_t window_bytes;
