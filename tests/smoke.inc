@@ -12,6 +12,7 @@ E2E_TESTS += \
 	tests/e2e/resource_limits.sh \
 	tests/e2e/damage.sh \
 	tests/e2e/storage.sh \
+	tests/e2e/upgrade.sh \
 	tests/e2e/selection.sh \
 	tests/e2e/privilege.sh \
 	tests/e2e/formats.sh \

@@ -23,6 +23,8 @@ static char *metrics_file;
 static char *private_run;
 static gboolean as_daemon;
 static gboolean show_version;
+static gboolean is_successor;
+static struct xr_upgrade upgrade;
 
 static const GOptionEntry flags[] = {
 	{ "out", 'o', 0, G_OPTION_ARG_FILENAME, &out, "Write traces to this folder (required)",
@@ -37,6 +39,8 @@ static const GOptionEntry flags[] = {
 	{ "version", 0, 0, G_OPTION_ARG_NONE, &show_version, "Show the version", NULL },
 	/* How the library starts a private collector. */
 	{ "private", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_FILENAME, &private_run, NULL, NULL },
+	/* How an xrayd starts a newly installed one. */
+	{ "successor", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &is_successor, NULL, NULL },
 	{ 0 },
 };
 
@@ -58,7 +62,8 @@ static int read_flags(int argc, char **argv, struct xr_settings *settings, GErro
 	g_option_context_set_summary(
 		context,
 		"Write the traces of programs that run with LD_PRELOAD=libxraypreload.so.\n"
-		"SIGUSR2 flushes them all. SIGTERM and SIGINT flush, close and exit.");
+		"SIGUSR2 flushes them all. SIGTERM and SIGINT flush, close and exit.\n"
+		"SIGUSR1 hands over to a newly installed xrayd.");
 	g_option_context_add_main_entries(context, flags, NULL);
 	g_option_context_add_main_entries(context, xr_settings_flags, NULL);
 	if (!xr_switches_resolve(context, &argc, argv, error) ||
@@ -72,6 +77,13 @@ static int read_flags(int argc, char **argv, struct xr_settings *settings, GErro
 		return xr_fail(error, EINVAL, "--out DIR is required");
 	if (mode && xr_options_set(&options, "mode", mode, &modes))
 		return xr_fail(error, EINVAL, "--mode takes %s, not '%s'", modes, mode);
+	/* The predecessor is in the background already, and the pid file goes on naming it. */
+	if (is_successor && as_daemon && !g_file_test("/proc/self/fd/2", G_FILE_TEST_IS_REGULAR))
+		xr_log_to_syslog();
+	if (is_successor) {
+		as_daemon = false;
+		g_clear_pointer(&pid_file, g_free);
+	}
 	settings->out = absolute(out);
 	settings->metrics_file = absolute(metrics_file);
 	settings->mode = options.mode;
@@ -126,7 +138,7 @@ static int report_ready(int ready_fd, GError **error)
 
 	if (pid_file && !g_file_set_contents(pid_file, pid, -1, error))
 		return -EIO;
-	xr_log("ready");
+	xr_log(is_successor ? "version " PACKAGE_VERSION " has taken over" : "ready");
 	if (ready_fd >= 0)
 		detach(ready_fd);
 	return 0;
@@ -142,8 +154,9 @@ static int collect(const struct xr_settings *settings, GError **error)
 
 	if (dir_fd < 0)
 		return -EIO;
-	result = xr_supervisor_open(&supervisor, settings, dir_fd, private_run ? XR_RUN_FD : -1,
-				    error);
+	result = private_run ? xr_supervisor_open(&supervisor, settings, dir_fd, XR_RUN_FD, error)
+			     : xr_supervisor_open_daemon(&supervisor, settings, dir_fd, &upgrade,
+							 error);
 	if (!result)
 		result = report_ready(ready_fd, error);
 	if (!result)
@@ -160,6 +173,7 @@ int main(int argc, char **argv)
 	g_autoptr(GError) error = NULL;
 
 	setlocale(LC_CTYPE, "");
+	xr_upgrade_init(&upgrade, argv);
 	if (read_flags(argc, argv, &settings, &error)) {
 		xr_log("%s; see xrayd --help", error->message);
 		return EXIT_USAGE;
@@ -168,7 +182,8 @@ int main(int argc, char **argv)
 		puts("xrayd " PACKAGE_VERSION);
 		return EXIT_SUCCESS;
 	}
-	if (collect(&settings, &error) == 0)
+	if ((!is_successor || xr_upgrade_join(&upgrade, &error) == 0) &&
+	    collect(&settings, &error) == 0)
 		return EXIT_SUCCESS;
 	xr_log("%s", error->message);
 	return EXIT_FAILURE;

@@ -5,4 +5,5 @@ libsupervisor_a_SOURCES = \
 	src/collector/supervisor/metrics.c src/collector/supervisor/metrics.h \
 	src/collector/supervisor/retention.c src/collector/supervisor/retention.h \
 	src/collector/supervisor/supervisor.c src/collector/supervisor/supervisor.h \
+	src/collector/supervisor/upgrade.c src/collector/supervisor/upgrade.h \
 	src/collector/supervisor/worker_table.c src/collector/supervisor/worker_table.h

@@ -89,8 +89,8 @@ static bool publish_metrics(struct xr_supervisor *supervisor, GError **error)
 	       xr_metrics_write(supervisor->settings->metrics_file, &supervisor->published, error);
 }
 
-int xr_supervisor_open(struct xr_supervisor *supervisor, const struct xr_settings *settings,
-		       int dir_fd, int run_fd, GError **error)
+static int open_supervisor(struct xr_supervisor *supervisor, const struct xr_settings *settings,
+			   int dir_fd, int run_fd, const struct xr_upgrade *upgrade, GError **error)
 {
 	static const int handled[] = {
 		SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR2, SIGPIPE
@@ -99,7 +99,10 @@ int xr_supervisor_open(struct xr_supervisor *supervisor, const struct xr_setting
 
 	*supervisor = (struct xr_supervisor){ settings, .dir_fd = dir_fd, .lock_fd = run_fd };
 	xr_worker_table_init(&supervisor->workers, settings, dir_fd);
+	supervisor->workers.upgrade = *upgrade;
 	sigemptyset(&signals);
+	if (upgrade->command)
+		sigaddset(&signals, SIGUSR1);
 	for (size_t i = 0; i < G_N_ELEMENTS(handled); i++)
 		sigaddset(&signals, handled[i]);
 	sigprocmask(SIG_BLOCK, &signals, &supervisor->old_mask);
@@ -115,12 +118,25 @@ int xr_supervisor_open(struct xr_supervisor *supervisor, const struct xr_setting
 	if (supervisor->signal_fd < 0)
 		return xr_fail_errno(error, "cannot watch for signals");
 
-	int result = run_fd < 0 ? take_lock(supervisor, error) : 0;
+	int result = run_fd < 0 && !upgrade->with_predecessor ? take_lock(supervisor, error) : 0;
 
 	/* In this order, because the sweep opens and closes our own run file too. */
 	xr_directory_sweep(dir_fd);
 	xr_collector_publish_pid(supervisor->lock_fd);
 	return result || publish_metrics(supervisor, error) ? result : -EIO;
+}
+
+int xr_supervisor_open(struct xr_supervisor *supervisor, const struct xr_settings *settings,
+		       int dir_fd, int run_fd, GError **error)
+{
+	return open_supervisor(supervisor, settings, dir_fd, run_fd, &(struct xr_upgrade){ 0 },
+			       error);
+}
+
+int xr_supervisor_open_daemon(struct xr_supervisor *supervisor, const struct xr_settings *settings,
+			      int dir_fd, const struct xr_upgrade *upgrade, GError **error)
+{
+	return open_supervisor(supervisor, settings, dir_fd, -1, upgrade, error);
 }
 
 static void reap(struct xr_supervisor *supervisor)
@@ -132,6 +148,11 @@ static void reap(struct xr_supervisor *supervisor)
 			supervisor->command = 0;
 			supervisor->command_status = status;
 			supervisor->command_ended_ns = xr_clock_ns(CLOCK_MONOTONIC);
+		}
+		if (xr_upgrade_reap(&supervisor->workers.upgrade, pid) &&
+		    !supervisor->is_stopping) {
+			xr_log("the new xrayd has ended, so this one goes on");
+			supervisor->workers.ended.errors++;
 		}
 		xr_worker_table_reap(&supervisor->workers, pid, status);
 	}
@@ -163,6 +184,9 @@ static void handle_signals(struct xr_supervisor *supervisor)
 			if (!supervisor->is_stopping)
 				xr_worker_table_fill(&supervisor->workers);
 			xr_worker_table_signal(&supervisor->workers, SIGUSR2);
+		} else if (info.ssi_signo == SIGUSR1) {
+			if (!supervisor->is_stopping)
+				xr_upgrade_start(&supervisor->workers.upgrade);
 		} else if (info.ssi_signo != SIGPIPE) {
 			on_stop_signal(supervisor, &info);
 		}
@@ -204,10 +228,15 @@ static bool do_periodic_work(struct xr_supervisor *supervisor, bool is_last)
 	uint64_t now_ns = xr_clock_ns(CLOCK_MONOTONIC);
 	g_autoptr(GError) error = NULL;
 
-	enforce_total(supervisor, metrics.bytes, is_last);
+	if (supervisor->workers.upgrade.successor)
+		supervisor->published =
+			metrics; /* the successor does that, and enforces the limit */
+	else
+		enforce_total(supervisor, metrics.bytes, is_last);
 	if (has_changed)
 		supervisor->active_ns = now_ns;
-	if (has_changed && (is_last || now_ns - supervisor->published_ns >= XR_NS_PER_S)) {
+	if (has_changed && !supervisor->workers.upgrade.successor &&
+	    (is_last || now_ns - supervisor->published_ns >= XR_NS_PER_S)) {
 		if (!publish_metrics(supervisor, &error) && !supervisor->metrics_failed)
 			xr_log("cannot write the metrics: %s", error->message);
 		supervisor->metrics_failed = error != NULL;
@@ -263,7 +292,7 @@ void xr_supervisor_run(struct xr_supervisor *supervisor)
 			explain_wait(supervisor);
 		if (!supervisor->is_stopping)
 			xr_worker_table_fill(workers);
-		if (workers->workers == 0 &&
+		if (workers->workers == 0 && !workers->upgrade.successor &&
 		    (supervisor->is_stopping || (!more && !workers->has_waiting)))
 			break;
 

@@ -33,11 +33,14 @@ struct xr_supervisor {
 	bool metrics_failed;
 };
 
-/* Takes ownership of `dir_fd` and of the run file `run_fd`. xrayd passes -1 for that, and gets its
- * user's lock file instead. Once this returns, programs can find the collector. Call
- * xr_supervisor_close() even if it fails. */
+/* For a run's collector. Takes ownership of `dir_fd` and of the run file `run_fd`. Once this
+ * returns, programs can find the collector. Call xr_supervisor_close() even if it fails. */
 int xr_supervisor_open(struct xr_supervisor *supervisor, const struct xr_settings *settings,
 		       int dir_fd, int run_fd, GError **error);
+
+/* The same for xrayd, which takes its user's lock file, unless its predecessor has that. */
+int xr_supervisor_open_daemon(struct xr_supervisor *supervisor, const struct xr_settings *settings,
+			      int dir_fd, const struct xr_upgrade *upgrade, GError **error);
 
 /* Returns after SIGTERM or SIGINT, or when a run's processes have all ended; in either case once
  * every worker has finished. */

@@ -52,7 +52,7 @@ static bool is_ours(const struct xr_worker_table *workers, const struct xr_segme
 
 	if (xr_recording_holds(workers->settings->recording, segment->name))
 		return true;
-	if (xr_lock_is_held(fd, XR_LOCK_RECORDING))
+	if (xr_lock_is_held(fd, XR_LOCK_RECORDING) || xr_upgrade_leaves(&workers->upgrade, fd))
 		return false;
 	/* A user's own xrayd comes before root's. */
 	if (!self && owner != geteuid() && xr_daemon_runs(workers->dir_fd, owner))
@@ -132,7 +132,7 @@ static void ensure_worker(struct xr_worker_table *workers, const struct xr_segme
 	if (is_ours(workers, segment, fd, owner)) {
 		if (xr_lock_take(fd, XR_LOCK_COLLECTOR, F_WRLCK) == 0)
 			start_worker(workers, job ? job : add_job(workers, segment), fd, owner);
-		else
+		else if (!xr_upgrade_is_shared(&workers->upgrade))
 			workers->has_waiting |= segment->collector == self;
 	}
 	close(fd);
@@ -238,6 +238,9 @@ static void signal_worker(void *name, void *pointer, void *signal)
 void xr_worker_table_signal(const struct xr_worker_table *workers, int signal)
 {
 	g_hash_table_foreach(workers->jobs, signal_worker, &signal);
+	/* A successor kills its own workers if they hang. */
+	if (workers->upgrade.successor && signal != SIGKILL)
+		kill(workers->upgrade.successor, signal);
 }
 
 struct xr_metrics xr_worker_table_metrics(const struct xr_worker_table *workers)
@@ -246,5 +249,6 @@ struct xr_metrics xr_worker_table_metrics(const struct xr_worker_table *workers)
 
 	metrics.processes = workers->workers;
 	g_hash_table_foreach(workers->jobs, add_counts, &metrics);
+	xr_upgrade_share_metrics(&workers->upgrade, &metrics);
 	return metrics;
 }

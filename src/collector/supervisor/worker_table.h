@@ -3,7 +3,7 @@
 #ifndef XR_COLLECTOR_SUPERVISOR_WORKER_TABLE_H
 #define XR_COLLECTOR_SUPERVISOR_WORKER_TABLE_H
 
-#include "collector/supervisor/metrics.h"
+#include "collector/supervisor/upgrade.h"
 #include "collector/worker/settings.h"
 
 #include <sys/types.h>
@@ -11,8 +11,9 @@
 struct xr_worker_table {
 	const struct xr_settings *settings;
 	int dir_fd;
-	GHashTable *jobs;	 /* by segment name */
-	struct xr_metrics ended; /* the totals of the workers that have ended */
+	struct xr_upgrade upgrade; /* xrayd's predecessor and successor, which take some segments */
+	GHashTable *jobs;	   /* by segment name */
+	struct xr_metrics ended;   /* the totals of the workers that have ended */
 	unsigned workers;
 	unsigned own_segments; /* segments seen so far that name this collector */
 	unsigned unfinished;   /* of those, how many are left for the next collector to finish */
