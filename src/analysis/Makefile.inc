@@ -19,6 +19,7 @@ libanalysis_a_SOURCES = \
 	src/analysis/reason.c src/analysis/reason.h \
 	src/analysis/runs.c src/analysis/runs.h \
 	src/analysis/slowest.c src/analysis/slowest.h \
+	src/analysis/value_text.c src/analysis/value_text.h \
 	src/analysis/verdict.c src/analysis/verdict.h \
 	src/analysis/weights.c src/analysis/weights.h \
 	src/analysis/window.c src/analysis/window.h

@@ -58,6 +58,7 @@ static void add_open_call(GArray *stack, struct xr_line line)
 	line.depth = 0;
 	if (inner && xr_line_repeats(inner, &line)) {
 		line.calls += inner->calls;
+		xr_line_clear(inner);
 		*inner = line;
 	} else {
 		g_array_append_val(stack, line);

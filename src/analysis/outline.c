@@ -13,19 +13,21 @@ struct thread_lines {
 	GArray *latest; /* uint32_t, by depth: the number of the open call's newest child */
 };
 
-static void clear_line(void *line)
+void xr_line_clear(void *line)
 {
-	g_free(((struct xr_line *)line)->mark);
+	g_clear_pointer(&((struct xr_line *)line)->mark, g_free);
+	g_clear_pointer(&((struct xr_line *)line)->values, xr_values_unref);
 }
 
 GArray *xr_lines_new(void)
 {
-	return xr_slots_new(sizeof(struct xr_line), clear_line);
+	return xr_slots_new(sizeof(struct xr_line), xr_line_clear);
 }
 
 struct xr_line xr_line_of_call(const struct xr_call *call)
 {
 	return (struct xr_line){ .function = call->function,
+				 .values = xr_values_ref(xr_call_values(call)),
 				 .start_ns = call->start_ns,
 				 .calls = 1,
 				 .total_ns = xr_call_duration_ns(call),
@@ -46,7 +48,8 @@ struct xr_line xr_line_of_marker(const struct xr_marker *marker)
 bool xr_line_repeats(const struct xr_line *line, const struct xr_line *later)
 {
 	return line->function && line->function == later->function && line->depth == later->depth &&
-	       line->flags == later->flags && line->argument == later->argument;
+	       line->flags == later->flags && line->argument == later->argument &&
+	       xr_values_equal(line->values, later->values);
 }
 
 void xr_line_absorb(struct xr_line *line, const struct xr_line *later)
@@ -77,18 +80,18 @@ void xr_lines_prune(GArray *array, uint64_t cutoff_ns)
 		struct xr_line line = lines[i];
 
 		if (!is_pruned(&line, cutoff_ns)) {
+			lines[i].values = NULL;
 			lines[i++].mark = NULL;
 			lines[kept++] = line;
 			continue;
 		}
 		line = (struct xr_line){ .start_ns = line.start_ns, .depth = line.depth };
 		for (; i < array->len && lines[i].depth >= line.depth; i++) {
-			if (lines[i].depth > line.depth)
-				g_clear_pointer(&lines[i].mark, g_free);
-			else if (is_pruned(&lines[i], cutoff_ns))
-				xr_line_absorb(&line, &lines[i]);
-			else
+			if (lines[i].depth == line.depth && !is_pruned(&lines[i], cutoff_ns))
 				break;
+			if (lines[i].depth == line.depth)
+				xr_line_absorb(&line, &lines[i]);
+			xr_line_clear(&lines[i]);
 		}
 		if (line.total_ns >= cutoff_ns)
 			lines[kept++] = line;
@@ -215,10 +218,8 @@ static void take_exit(void *data, struct xr_thread *thread, struct xr_call *call
 /* The entry of such a call was not seen, so its callees are unknown. Its line goes at its end. */
 static void take_stray_exit(void *data, struct xr_thread *thread, const struct xr_call *call)
 {
-	struct xr_line line = xr_line_of_call(call);
-
 	if (has_room(data, call->end_ns))
-		append(data, lines_of(data, thread), line);
+		append(data, lines_of(data, thread), xr_line_of_call(call));
 }
 
 static void take_marker(void *data, struct xr_thread *thread, const struct xr_marker *marker)

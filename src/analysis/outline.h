@@ -11,8 +11,9 @@
 /* One or more calls of a function, or a mark. A line with neither stands for pruned calls. */
 struct xr_line {
 	const struct xr_function *function;
-	struct xr_mark *mark; /* owned by the line */
-	uint64_t start_ns;    /* of the first call */
+	struct xr_mark *mark;	  /* owned by the line */
+	struct xr_values *values; /* of each call, or NULL; the line owns a reference */
+	uint64_t start_ns;	  /* of the first call */
 	uint64_t calls;
 	uint64_t total_ns;
 	uint64_t self_ns; /* with the time in callees that are not selected */
@@ -27,10 +28,13 @@ struct xr_line {
 	uint32_t to_sibling; /* private: how many lines back its previous sibling is, or 0 */
 };
 
-/* Returns an empty array of struct xr_line, which will free their marks. */
+/* Returns an empty array of struct xr_line, which will clear them. */
 GArray *xr_lines_new(void);
 
-/* Each makes a line: for a call that has ended, or for a marker. */
+/* Frees the line's mark and values. */
+void xr_line_clear(void *line);
+
+/* Each makes a line, for xr_line_clear(): for a call that has ended, or for a marker. */
 struct xr_line xr_line_of_call(const struct xr_call *call);
 struct xr_line xr_line_of_marker(const struct xr_marker *marker);
 

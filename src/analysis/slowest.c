@@ -145,7 +145,7 @@ static void rank(struct search *search, const struct xr_thread *thread, const st
 		 uint64_t ordinal)
 {
 	struct xr_population *population = population_of(search, call->function);
-	const struct xr_line line = line_of_whole_call(call);
+	struct xr_line line = line_of_whole_call(call);
 	uint64_t duration_ns = line.total_ns;
 
 	search->functions += !population->function;
@@ -153,8 +153,10 @@ static void rank(struct search *search, const struct xr_thread *thread, const st
 	population->calls += !(call->flags & XR_CALL_REOPENED);
 	if (xr_call_is_timed(call))
 		add_to_sample(search, population, (struct sampled){ ordinal, duration_ns });
-	if (duration_ns < search->floor_ns || call->flags & XR_CALL_SUSPENDED)
+	if (duration_ns < search->floor_ns || call->flags & XR_CALL_SUSPENDED) {
+		xr_line_clear(&line);
 		return;
+	}
 
 	struct xr_slow_call slow = { thread, line, .ordinal = ordinal };
 
@@ -464,6 +466,7 @@ static void clear_call(void *slot)
 {
 	struct xr_slow_call *slow = slot;
 
+	xr_line_clear(&slow->call);
 	g_clear_pointer(&slow->lines, g_array_unref);
 	g_clear_pointer(&slow->marks, g_ptr_array_unref);
 	xr_trie_free(slow->trie);

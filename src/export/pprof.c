@@ -3,6 +3,7 @@
  * below are those of pprof's profile.proto. */
 #include "export/export.h"
 #include "export/protobuf.h"
+#include "trace/sources.h"
 
 #include <zlib.h>
 
@@ -27,9 +28,12 @@ enum {
 	LOCATION_MAPPING = 2,
 	LOCATION_LINE = 4,
 	LINE_FUNCTION = 1,
+	LINE_NUMBER = 2,
 	FUNCTION_NAME = 2,
+	FUNCTION_FILE = 4,
+	FUNCTION_START_LINE = 5,
 
-	ONLY_MAPPING = 1, /* the id of the profile's one mapping */
+	MAIN_MAPPING = 1, /* the id of the mapping that stands for the executables */
 };
 
 enum {
@@ -42,6 +46,7 @@ struct pprof {
 	struct xr_output *out;
 	z_stream gzip;
 	uint64_t strings;
+	GHashTable *mappings; /* the ids of the libraries' mappings, by path */
 };
 
 /* Compresses the pending input into the output. */
@@ -89,18 +94,45 @@ static uint64_t id_of(const struct xr_function *function)
 	return xr_export_index(function) + 1;
 }
 
+static void write_mapping(struct pprof *self, uint64_t id, const char *file)
+{
+	GString *mapping = xr_proto_number(NULL, ID, id);
+
+	xr_proto_number(mapping, MAPPING_FILE, write_string(self, file));
+	write_message(self, PROFILE_MAPPING, xr_proto_number(mapping, MAPPING_HAS_FUNCTIONS, true));
+}
+
+static uint64_t mapping_of(struct pprof *self, const struct xr_module *module)
+{
+	if (!module || module->is_executable)
+		return MAIN_MAPPING;
+
+	uint64_t id = GPOINTER_TO_SIZE(g_hash_table_lookup(self->mappings, module->path));
+
+	if (!id) {
+		id = MAIN_MAPPING + 1 + g_hash_table_size(self->mappings);
+		g_hash_table_insert(self->mappings, module->path, GSIZE_TO_POINTER(id));
+		write_mapping(self, id, module->path);
+	}
+	return id;
+}
+
 /* Leaves out the system name: pprof would derive its own name from that, and merge overloads. */
 static void write_function(struct pprof *self, const struct xr_function *function)
 {
 	GString *location = xr_proto_number(NULL, ID, id_of(function));
+	GString *line = xr_proto_number(NULL, LINE_FUNCTION, id_of(function));
+	GString *message = xr_proto_number(NULL, ID, id_of(function));
 
-	xr_proto_number(location, LOCATION_MAPPING, ONLY_MAPPING);
-	xr_proto_nest(location, LOCATION_LINE,
-		      xr_proto_number(NULL, LINE_FUNCTION, id_of(function)));
-	write_message(self, PROFILE_LOCATION, location);
-	write_message(self, PROFILE_FUNCTION,
-		      xr_proto_number(xr_proto_number(NULL, ID, id_of(function)), FUNCTION_NAME,
-				      write_string(self, function->label)));
+	xr_proto_number(message, FUNCTION_NAME, write_string(self, function->label));
+	if (function->source_path) {
+		xr_proto_number(message, FUNCTION_FILE, write_string(self, function->source_path));
+		xr_proto_number(message, FUNCTION_START_LINE, function->source_line);
+		xr_proto_number(line, LINE_NUMBER, function->source_line);
+	}
+	xr_proto_number(location, LOCATION_MAPPING, mapping_of(self, function->module));
+	write_message(self, PROFILE_LOCATION, xr_proto_nest(location, LOCATION_LINE, line));
+	write_message(self, PROFILE_FUNCTION, message);
 }
 
 static void write_sample(struct pprof *self, const struct xr_branch *branch)
@@ -120,15 +152,13 @@ static void write_head(struct pprof *self, const struct xr_export *export)
 	const struct xr_trace *trace = export->trace;
 	g_autoptr(GPtrArray) caveats = export->list_caveats(trace);
 	g_autofree char *title = xr_export_title(trace);
-	GString *mapping = xr_proto_number(NULL, ID, ONLY_MAPPING);
 	uint64_t last_ns = 0;
 
 	write_string(self, "");
 	write_type(self, "calls", "count");
 	write_type(self, xr_weight_names[export->weight],
 		   "nanoseconds"); /* the last is the default */
-	xr_proto_number(mapping, MAPPING_FILE, write_string(self, title));
-	write_message(self, PROFILE_MAPPING, xr_proto_number(mapping, MAPPING_HAS_FUNCTIONS, true));
+	write_mapping(self, MAIN_MAPPING, title);
 	for (unsigned i = 0; i < caveats->len; i++)
 		write_fields(self, xr_proto_number(NULL, PROFILE_COMMENT,
 						   write_string(self, caveats->pdata[i])));
@@ -140,12 +170,14 @@ static void write_head(struct pprof *self, const struct xr_export *export)
 
 static void write_profile(const struct xr_export *export, const struct xr_trie *trie)
 {
-	struct pprof self = { .out = export->out };
+	g_autoptr(GHashTable) mappings = g_hash_table_new(g_str_hash, g_str_equal);
+	struct pprof self = { .out = export->out, .mappings = mappings };
 	g_autoptr(GHashTable) written = g_hash_table_new(NULL, NULL);
 
 	if (deflateInit2(&self.gzip, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW_BITS, GZIP_MEMORY_LEVEL,
 			 Z_DEFAULT_STRATEGY) != Z_OK)
 		g_error("cannot compress: out of memory");
+	xr_sources_find(export->trace);
 	write_head(&self, export);
 	for (unsigned i = 1; i < trie->nodes->len && !export->out->failed; i++) {
 		const struct xr_branch *branch = trie->nodes->pdata[i];

@@ -33,6 +33,7 @@ enum xr_event_kind {
 	XR_EV_REOPEN,	  /* a call that was open before this point; id 0 first empties the stack */
 	XR_EV_UNWIND,	  /* `count` calls of `id`, and their callees, ended: see XR_NOTE_UNWIND */
 	XR_EV_SWITCH,	  /* to another stack. data: the XR_NOTE_SWITCH, for xr_note_parse() */
+	XR_EV_VALUES,	  /* data: an XR_NOTE_ARGUMENTS or XR_NOTE_RESULT, for xr_note_parse() */
 	XR_EV_CLOCK_JUMP, /* the clock may have jumped since the last event; it had by `end_tsc` */
 	XR_EV_RUN,	  /* `count` plain entries and exits, packed: see xr_run_next() */
 	XR_EV_DAMAGE,	  /* the decoder skipped bytes; if `count` is 1, they were this thread's */
@@ -54,7 +55,8 @@ struct xr_event {
 	uint64_t uncertain_ticks; /* an unwinding or a switch may have been this much earlier */
 };
 
-/* Whether the event only says which calls are open, or how to take their times. */
+/* Whether the event only says which calls are open, what values they have, or how to take their
+ * times. */
 static inline bool xr_event_is_bookkeeping(const struct xr_event *event)
 {
 	return event->kind >= XR_EV_GAP && event->kind < XR_EV_RUN;

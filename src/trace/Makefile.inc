@@ -13,6 +13,7 @@ libtrace_a_SOURCES = \
 	src/trace/notes.c src/trace/notes.h \
 	src/trace/pipeline.c src/trace/pipeline.h \
 	src/trace/resolve.c src/trace/resolve.h \
+	src/trace/values.c src/trace/values.h \
 	src/trace/variables.c src/trace/variables.h \
 	src/trace/schedule.c src/trace/schedule.h \
 	src/trace/selection.c src/trace/selection.h \

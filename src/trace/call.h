@@ -4,6 +4,7 @@
 #define XR_TRACE_CALL_H
 
 #include "trace/trace.h"
+#include "trace/values.h"
 
 enum xr_call_flag {
 	/* Known at `enter`. */
@@ -29,6 +30,7 @@ enum xr_call_flag {
 	XR_CALL_COMPLETED = 1 << 14, /* it is the last slice of a call seen from entry to exit */
 
 	XR_CALL_CLOCK_JUMP = 1 << 15, /* the clock may have jumped while it ran */
+	XR_CALL_VALUES = 1 << 16,     /* it has captured values. Known at `exit` */
 
 	/* It was not seen to return. */
 	XR_CALL_UNFINISHED = XR_CALL_UNWOUND | XR_CALL_GAP | XR_CALL_UNPATCHED | XR_CALL_OPEN |
@@ -54,6 +56,7 @@ struct xr_call {
 	uint32_t flags;
 	uint32_t depth; /* how many selected calls are open around it */
 	uint32_t to_parent;
+	struct xr_values *values; /* only with XR_CALL_VALUES: use xr_call_values() */
 
 	/* Only with XR_CALL_RESUMED or XR_CALL_SUSPENDED. */
 	uint64_t serial;       /* shared by the slices of one call, and the same in every pass */
@@ -65,6 +68,12 @@ struct xr_call {
 static inline struct xr_call *xr_call_parent(const struct xr_call *call)
 {
 	return call->depth ? (struct xr_call *)call - call->to_parent : NULL;
+}
+
+/* At `exit`: the call's arguments and result, or NULL. Take a reference to keep them. */
+static inline struct xr_values *xr_call_values(const struct xr_call *call)
+{
+	return call->flags & XR_CALL_VALUES ? call->values : NULL;
 }
 
 static inline uint64_t xr_call_duration_ns(const struct xr_call *call)

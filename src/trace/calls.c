@@ -128,6 +128,33 @@ static void take_switch(struct xr_call_pass *self, const struct xr_event *event)
 		xr_note_number(&note, XR_SWITCH_IS_GUESS) != 0;
 }
 
+/* Arguments follow their call's entry. A result comes before its call's exit, when calls that were
+ * switched off can still be above that call. */
+static void take_values(struct xr_call_pass *self, const struct xr_event *event)
+{
+	struct xr_stack *stack = self->stack;
+	struct xr_note note;
+
+	xr_note_parse(event->data, event->size_bytes, &note);
+	if (stack->reopened)
+		advance(self, event);
+
+	const struct xr_signature *signature = xr_signatures_find(
+		self->thread->process->signatures, xr_note_number(&note, XR_VALUES_SIGNATURE));
+	enum xr_value_side side = note.type == XR_NOTE_RESULT ? XR_RESULT : XR_ARGUMENTS;
+	struct xr_call *call = stack->top;
+
+	if (!signature)
+		return;
+	while (side == XR_RESULT && call->function && call->id != signature->function_id)
+		call--;
+	if (!call->function || call->id != signature->function_id)
+		return;
+	call->values = xr_call_values(call);
+	call->flags |= XR_CALL_VALUES;
+	xr_values_store(&call->values, signature, side, note.tail, note.tail_bytes);
+}
+
 /* The common case, with everything selected and nothing pending: take_function() for as many of the
  * run's events as are entries of recent functions, or exits of the top call. Time is a 32.32 fixed
  * point offset from `whole_ns`, which gives exactly what xr_process_ns() does. */
@@ -174,7 +201,7 @@ take_run_fast_path(struct xr_call_pass *self, struct xr_event *run, bool has_ent
 				self->visitor.enter(self->data, self->thread, top);
 		} else {
 			if (G_UNLIKELY(top->id != id || !top->function ||
-				       top->flags & XR_CALL_RESUMED))
+				       top->flags & (XR_CALL_RESUMED | XR_CALL_VALUES)))
 				break;
 
 			uint64_t duration_ns = time_ns - top->start_ns;
@@ -294,6 +321,8 @@ static bool take_event(void *data, struct xr_thread *thread, const struct xr_eve
 		take_unwinding(self, event);
 	else if (event->kind == XR_EV_SWITCH)
 		take_switch(self, event);
+	else if (event->kind == XR_EV_VALUES)
+		take_values(self, event);
 	else
 		take_marker(self, event);
 	return !(self->visitor.stop && *self->visitor.stop);
@@ -351,7 +380,7 @@ bool xr_calls_read(struct xr_trace *trace, const struct xr_call_visitor *visitor
 		function->uncertain_ns = function->after_tail_ns = 0;
 	}
 
-	self.suspended = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	self.suspended = g_hash_table_new_full(NULL, NULL, NULL, xr_suspended_stack_free);
 
 	bool good = xr_events_read(trace, &events, &self, error);
 

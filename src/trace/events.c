@@ -280,6 +280,14 @@ static void take_stack_note(struct event_pass *pass, struct xr_thread *thread,
 	deliver(pass, thread, &event);
 }
 
+static void take_values(struct event_pass *pass, struct xr_thread *thread, struct xr_event event)
+{
+	if (state_of(pass, thread)->damaged)
+		deliver_gap(pass, thread, &event, 0);
+	event.kind = XR_EV_VALUES;
+	deliver(pass, thread, &event);
+}
+
 static void take_note(struct event_pass *pass, const struct xr_event *event,
 		      const struct xr_note *note)
 {
@@ -307,6 +315,8 @@ static void take_note(struct event_pass *pass, const struct xr_event *event,
 		begin_reopening(pass, thread_of(pass, event), event, note);
 	} else if (note->type == XR_NOTE_UNWIND || note->type == XR_NOTE_SWITCH) {
 		take_stack_note(pass, thread_of(pass, event), *event, note);
+	} else if (note->type == XR_NOTE_ARGUMENTS || note->type == XR_NOTE_RESULT) {
+		take_values(pass, thread_of(pass, event), *event);
 	}
 }
 

@@ -4,6 +4,7 @@
 #include "trace/naming.h"
 #include "trace/schedule.h"
 #include "trace/sources.h"
+#include "trace/values.h"
 #include "trace/variables.h"
 
 #include <stdlib.h>
@@ -103,6 +104,9 @@ bool xr_notes_apply(struct xr_process *process, const struct xr_note *note, GErr
 		break;
 	case XR_NOTE_SOURCE:
 		xr_sources_add(process, note);
+		break;
+	case XR_NOTE_VALUE_TYPE:
+		xr_signatures_add(&process->signatures, note);
 		break;
 	case XR_NOTE_VARIABLE:
 		xr_variables_add(process, note);

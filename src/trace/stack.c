@@ -39,6 +39,8 @@ void xr_stack_free(struct xr_thread *thread)
 	if (!thread->stack)
 		return;
 	g_clear_pointer(&thread->stack->reopened, g_array_unref);
+	for (struct xr_call *call = thread->stack->top; call > thread->stack->frames; call--)
+		xr_values_unref(xr_call_values(call));
 	g_free(thread->stack->frames);
 	g_clear_pointer(&thread->stack, g_free);
 }
@@ -167,6 +169,8 @@ void xr_stack_pop(struct xr_call_pass *self, uint32_t flags)
 	parent->self_ns += duration_ns;
 	parent->hidden_ns += self->narrowed ? selected_ns : 0;
 	call->function->open_calls--;
+	if (call->flags & XR_CALL_VALUES)
+		xr_values_unref(call->values);
 	stack->top = parent;
 	stack->entered = MIN(stack->entered, level - 1);
 }
@@ -308,10 +312,20 @@ struct xr_suspended_stack *xr_stack_suspend(struct xr_call_pass *self, size_t de
 			call->entered_ns = call->start_ns;
 			call->suspended_ns = 0;
 		}
+		xr_values_ref(xr_call_values(call));
 		xr_stack_pop(self, XR_CALL_SUSPENDED | flags);
 		saved->calls[depth] = *call;
 	}
 	return saved;
+}
+
+void xr_suspended_stack_free(void *pointer)
+{
+	struct xr_suspended_stack *saved = pointer;
+
+	for (size_t i = 0; i < saved->depth; i++)
+		xr_values_unref(xr_call_values(&saved->calls[i]));
+	g_free(saved);
 }
 
 void xr_stack_resume(struct xr_call_pass *self, struct xr_suspended_stack *saved, uint32_t flags)
@@ -320,14 +334,15 @@ void xr_stack_resume(struct xr_call_pass *self, struct xr_suspended_stack *saved
 	uint64_t now_ns = xr_in_window(self, stack->now_ns);
 
 	for (const struct xr_call *old = saved->calls; old < saved->calls + saved->depth; old++) {
-		push_call(self,
-			  (struct xr_call){
-				  old->function, .argument = old->argument,
-				  .second_argument = old->second_argument, .id = old->id,
-				  .flags = (old->flags & (XR_CALL_ARGUMENT | XR_CALL_NO_ENTRY)) |
-					   XR_CALL_RESUMED | XR_CALL_REOPENED | flags,
-				  .serial = old->serial, .entered_ns = MIN(old->entered_ns, now_ns),
-				  .suspended_ns = now_ns - MIN(old->end_ns, now_ns) });
+		push_call(self, (struct xr_call){
+					old->function, .argument = old->argument,
+					.second_argument = old->second_argument, .id = old->id,
+					.flags = (old->flags & (XR_CALL_ARGUMENT | XR_CALL_VALUES |
+								XR_CALL_NO_ENTRY)) |
+						 XR_CALL_RESUMED | XR_CALL_REOPENED | flags,
+					.values = old->values, .serial = old->serial,
+					.entered_ns = MIN(old->entered_ns, now_ns),
+					.suspended_ns = now_ns - MIN(old->end_ns, now_ns) });
 	}
 
 	struct xr_call *innermost =

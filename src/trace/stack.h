@@ -86,6 +86,8 @@ void xr_stack_pass_patches(struct xr_call_pass *self, uint64_t tsc);
 struct xr_suspended_stack *xr_stack_suspend(struct xr_call_pass *self, size_t depth,
 					    uint32_t flags);
 
+void xr_suspended_stack_free(void *pointer);
+
 /* Starts new slices of the calls, and frees `saved`. */
 void xr_stack_resume(struct xr_call_pass *self, struct xr_suspended_stack *saved, uint32_t flags);
 

@@ -33,6 +33,7 @@ static void free_process(void *pointer)
 	g_hash_table_unref(process->functions_by_id);
 	g_hash_table_unref(process->threads_by_tid);
 	g_clear_pointer(&process->variables, g_hash_table_unref);
+	g_clear_pointer(&process->signatures, g_hash_table_unref);
 	g_clear_pointer(&process->counters, g_hash_table_unref);
 	if (process->schedule) {
 		g_array_unref(process->schedule->known);

@@ -128,8 +128,9 @@ struct xr_process {
 	uint64_t scale; /* nanoseconds to a tick, times 2^32 */
 	GHashTable *functions_by_id;
 	GHashTable *threads_by_tid;
-	GHashTable *counters;  /* arrays of samples, by tid; may be NULL */
-	GHashTable *variables; /* by address; may be NULL */
+	GHashTable *counters;	/* arrays of samples, by tid; may be NULL */
+	GHashTable *variables;	/* by address; may be NULL */
+	GHashTable *signatures; /* see values.h; may be NULL */
 };
 
 struct xr_trace_options {

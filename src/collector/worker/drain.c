@@ -8,6 +8,8 @@ enum {
 	RELEASE_SHIFT = 16,
 	PART_MARGIN_BYTES = 24 << 10, /* about what one more block takes, with its notes */
 	BATCH_BYTES = 2 << 20,
+	SOURCES_WAIT_MS = 2000,
+	SNAPSHOT_SOURCES_WAIT_MS = 200,
 };
 _Static_assert(XR_MAX_BUFFER_BYTES / XR_BLOCK_BYTES <= 1 << RELEASE_SHIFT,
 	       "a release holds an index");
@@ -175,6 +177,7 @@ void xr_drain_init(struct xr_drain *drain, struct xr_module_table *modules,
 	xr_block_order_init(&drain->blocks, view, drain->positions);
 	xr_encoder_init(&drain->encoder, &drain->batch);
 	xr_pending_notes_init(&drain->pending);
+	xr_source_notes_init(&drain->sources, modules);
 	xr_part_init(&drain->part, settings->compress);
 	for (uint32_t index = xr_view_blocks(view); index--;)
 		drain->positions[index] = view->segment.blocks[index].released;
@@ -189,6 +192,7 @@ void xr_drain_fini(struct xr_drain *drain)
 {
 	xr_part_fini(&drain->part);
 	xr_scheduler_fini(&drain->scheduler);
+	xr_source_notes_fini(&drain->sources);
 	xr_pending_notes_fini(&drain->pending);
 	xr_encoder_fini(&drain->encoder);
 	xr_batch_fini(&drain->batch);
@@ -307,6 +311,7 @@ static int write_batch(struct xr_drain *drain, enum xr_part_state state, enum xr
 	if (numbers[XR_TOTALS_LOST])
 		explain_loss(drain);
 	xr_scheduler_append_to(&drain->scheduler, &drain->batch);
+	xr_source_notes_append_to(&drain->sources, &drain->batch, false);
 	xr_batch_finish(&drain->batch, numbers);
 	if (!result)
 		result = xr_part_append(&drain->part, &drain->batch, backlog, error);
@@ -430,6 +435,19 @@ static enum xr_backlog backlog_of(const struct xr_drain *drain)
 							   : XR_BACKLOG_GROWING;
 }
 
+/* Before the last write of a trace or a snapshot, gives the lookup of source lines time to end. It
+ * stops waiting if events pile up in the segment. */
+static void wait_for_sources(struct xr_drain *drain, enum xr_drain_level level)
+{
+	bool is_snapshot = level == XR_DRAIN_CLOSE && drain->view->header->mode == XR_MODE_FLIGHT;
+	int64_t limit_ms = is_snapshot ? SNAPSHOT_SOURCES_WAIT_MS : SOURCES_WAIT_MS;
+	int64_t deadline_us = g_get_monotonic_time() + limit_ms * G_TIME_SPAN_MILLISECOND;
+
+	while (xr_source_notes_append_to(&drain->sources, &drain->batch, true) &&
+	       backlog_of(drain) == XR_BACKLOG_SMALL && g_get_monotonic_time() < deadline_us)
+		g_usleep(G_TIME_SPAN_MILLISECOND / 2);
+}
+
 static bool part_is_full(const struct xr_drain *drain)
 {
 	return drain->part.fd >= 0 &&
@@ -456,6 +474,7 @@ int xr_drain_run(struct xr_drain *drain, enum xr_drain_level level, GError **err
 	uint64_t dropped =
 		atomic_load_explicit(&drain->view->header->dropped, memory_order_relaxed);
 	uint32_t claimed_at = level == XR_DRAIN_FINAL ? 0 : UINT32_MAX;
+	bool has_sources = xr_source_notes_poll(&drain->sources);
 	bool is_last = false;
 	int result = 0;
 
@@ -467,7 +486,7 @@ int xr_drain_run(struct xr_drain *drain, enum xr_drain_level level, GError **err
 	if (drain->part.fd >= 0 && drain->part.length > rotate_bytes(drain) + PART_MARGIN_BYTES)
 		result = close_part(drain, XR_PART_CLOSED, error);
 	if (level == XR_DRAIN_STREAM && !drain->was_busy && dropped <= drain->committed.dropped &&
-	    (drain->part.fd < 0 || !(xr_pending_notes_any(&drain->pending) ||
+	    (drain->part.fd < 0 || !(xr_pending_notes_any(&drain->pending) || has_sources ||
 				     xr_scheduler_needs_write(&drain->scheduler))))
 		return result;
 	while (!result && !is_last) {
@@ -488,6 +507,8 @@ int xr_drain_run(struct xr_drain *drain, enum xr_drain_level level, GError **err
 			xr_encoder_forget_dead_threads(&drain->encoder);
 		if (is_last && level >= XR_DRAIN_FLUSH)
 			xr_encoder_release(&drain->encoder);
+		if (is_last && level >= XR_DRAIN_CLOSE && is_worth_writing(drain))
+			wait_for_sources(drain, level);
 		if (is_worth_writing(drain))
 			result = write_batch(drain, is_last ? end_states[level] : XR_PART_OPEN,
 					     backlog_of(drain), error);

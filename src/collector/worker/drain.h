@@ -13,6 +13,7 @@
 #include "collector/worker/pending_notes.h"
 #include "collector/worker/scheduler.h"
 #include "collector/worker/settings.h"
+#include "collector/worker/source_notes.h"
 #include "tracee/monitor.h"
 
 struct xr_drain {
@@ -23,6 +24,7 @@ struct xr_drain {
 	struct xr_batch batch;
 	struct xr_encoder encoder;
 	struct xr_pending_notes pending;
+	struct xr_source_notes sources;
 	struct xr_scheduler scheduler; /* the caller steps it */
 	struct xr_part part;
 	/* Optional, and set by the caller. It sees each block before the block is released. */
