@@ -7,4 +7,4 @@ E2E_TESTS += tests/e2e/clocks.sh tests/e2e/damaged_files.sh
 STRESS_TESTS += tests/e2e/damaged_files.sh
 
 UNIT_SOURCES += tests/unit/patterns.c
-E2E_TESTS += tests/e2e/names.sh
+E2E_TESTS += tests/e2e/names.sh tests/e2e/long_lists.sh

@@ -15,6 +15,8 @@ libsymbols_a_SOURCES = \
 	src/symbols/members.c src/symbols/members.h \
 	src/symbols/names.c src/symbols/names.h \
 	src/symbols/pattern.c src/symbols/pattern.h \
+	src/symbols/pattern_index.c src/symbols/pattern_index.h \
+	src/symbols/pattern_set.c src/symbols/pattern_set.h \
 	src/symbols/x86_64/plt.c src/symbols/plt.h \
 	src/symbols/symbol_table.c src/symbols/symbol_table.h \
 	src/symbols/symbols.c src/symbols/symbols.h

@@ -73,7 +73,7 @@ struct xr_pattern *xr_pattern_new(const char *text, enum xr_looseness strictest)
 	pattern->looseness = pattern->strictest = strictest;
 	pattern->name = g_strstrip(g_strdup(text));
 	pattern->tags = g_ptr_array_new_with_free_func(g_free);
-	pattern->stems = g_ptr_array_new_with_free_func(g_free);
+	pattern->best = XR_NO_MATCH;
 	split_tags(pattern);
 	pattern->dots_glob = strstr(pattern->name, "...") ? glob_for_dots(pattern->name) : NULL;
 	/* A name with a space may start with a return type, which a short name lacks. */
@@ -92,20 +92,30 @@ void xr_pattern_free(void *pointer)
 	g_free(pattern->dots_glob);
 	g_free(pattern->word);
 	g_ptr_array_unref(pattern->tags);
-	g_ptr_array_unref(pattern->stems);
+	g_clear_pointer(&pattern->stems, g_hash_table_unref);
 	g_free(pattern);
+}
+
+static bool has_tag(const struct xr_function_names *function, const char *tag)
+{
+	const char *places[] = { function->file, function->module, function->module_path, NULL };
+
+	if (g_strv_contains(places, tag))
+		return true;
+	/* The other tags take longer to make, and have no dot. */
+	if (strchr(tag, '.'))
+		return false;
+
+	g_autofree char *address = g_strdup_printf("%#" PRIx64, function->address);
+
+	return strcmp(tag, address) == 0 || strcmp(tag, xr_names_variant(function)) == 0;
 }
 
 static bool has_tags(const struct xr_pattern *pattern, const struct xr_function_names *function)
 {
-	for (unsigned i = 0; i < pattern->tags->len; i++) {
-		g_autofree char *address = g_strdup_printf("%#" PRIx64, function->address);
-		const char *tags[] = { function->file,	      function->module,		  address,
-				       function->module_path, xr_names_variant(function), NULL };
-
-		if (!g_strv_contains(tags, pattern->tags->pdata[i]))
+	for (unsigned i = 0; i < pattern->tags->len; i++)
+		if (!has_tag(function, pattern->tags->pdata[i]))
 			return false;
-	}
 	return true;
 }
 
@@ -210,58 +220,54 @@ static bool is_glob(const struct xr_pattern *pattern)
 	return wildcard && *wildcard != '(' && !g_strrstr_len(bare, wildcard - bare, "operator");
 }
 
-static void resolve_loosely(struct xr_pattern *pattern, const GPtrArray *functions)
+bool xr_pattern_consider(struct xr_pattern *pattern, struct xr_function_names *function)
 {
-	g_autoptr(GHashTable) stems = g_hash_table_new(g_str_hash, g_str_equal);
-	enum xr_looseness best = XR_NO_MATCH;
-	struct xr_function_names *matched;
-	GHashTableIter walk;
-	void *stem;
+	enum xr_looseness way = pattern->strictest;
+	struct xr_function_names *matched = function;
 
-	for (unsigned i = 0; i < functions->len; i++) {
-		enum xr_looseness looseness = match_loosely(pattern, functions->pdata[i], &matched);
-
-		if (looseness < best)
-			g_hash_table_remove_all(stems);
-		best = MIN(best, looseness);
-		if (looseness == best && best != XR_NO_MATCH)
-			g_hash_table_add(stems, (void *)xr_names_stem(matched));
+	for (; way <= XR_BY_FULL_NAME; way++) {
+		if (way == pattern->best)
+			return false;
+		if (matches_whole(pattern->text, function, way))
+			break;
 	}
-	pattern->is_found = best != XR_NO_MATCH;
-	pattern->looseness = pattern->is_found ? best : pattern->strictest;
-	g_hash_table_iter_init(&walk, stems);
-	while (!is_glob(pattern) && g_hash_table_iter_next(&walk, &stem, NULL))
-		g_ptr_array_add(pattern->stems, g_strdup(stem));
-	g_ptr_array_sort(pattern->stems, compare_strings);
-	pattern->is_ambiguous = pattern->stems->len > 1;
+	if (way > XR_BY_FULL_NAME)
+		way = match_loosely(pattern, function, &matched);
+	if (way > pattern->best || way == XR_NO_MATCH)
+		return false;
+	if (way < pattern->best) {
+		pattern->best = way;
+		g_clear_pointer(&pattern->stems, g_hash_table_unref);
+		if (way > XR_BY_FULL_NAME && !is_glob(pattern))
+			pattern->stems =
+				g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	}
+	if (pattern->stems)
+		g_hash_table_add(pattern->stems, g_strdup(xr_names_stem(matched)));
+	return true;
 }
 
-static bool resolve_whole(struct xr_pattern *pattern, const GPtrArray *functions)
+bool xr_pattern_conclude(struct xr_pattern *pattern)
 {
-	for (enum xr_looseness way = pattern->strictest; way <= XR_BY_FULL_NAME; way++)
-		for (unsigned i = 0; i < functions->len; i++)
-			if (matches_whole(pattern->text, functions->pdata[i], way)) {
-				pattern->looseness = way;
-				return true;
-			}
-	return false;
+	const struct xr_pattern before = *pattern;
+
+	pattern->is_found = pattern->best != XR_NO_MATCH;
+	pattern->looseness = pattern->is_found ? pattern->best : pattern->strictest;
+	pattern->is_ambiguous = pattern->stems && g_hash_table_size(pattern->stems) > 1;
+	return before.is_found && (pattern->looseness != before.looseness ||
+				   pattern->is_ambiguous != before.is_ambiguous);
 }
 
 void xr_pattern_resolve(struct xr_pattern *pattern, const GPtrArray *functions)
 {
-	const struct xr_pattern before = *pattern;
-
-	if ((pattern->is_found && pattern->looseness == pattern->strictest) ||
-	    pattern->resolved_among == functions->len)
+	if (xr_pattern_is_settled(pattern) || pattern->resolved_among == functions->len)
 		return;
 	pattern->resolved_among = functions->len;
-	g_ptr_array_set_size(pattern->stems, 0);
-	pattern->is_ambiguous = false;
-	pattern->is_found = resolve_whole(pattern, functions);
-	if (!pattern->is_found)
-		resolve_loosely(pattern, functions);
-	pattern->has_changed |= before.is_found && (pattern->looseness != before.looseness ||
-						    pattern->is_ambiguous != before.is_ambiguous);
+	pattern->best = XR_NO_MATCH;
+	g_clear_pointer(&pattern->stems, g_hash_table_unref);
+	for (unsigned i = 0; i < functions->len && pattern->best != pattern->strictest; i++)
+		xr_pattern_consider(pattern, functions->pdata[i]);
+	xr_pattern_conclude(pattern);
 }
 
 bool xr_pattern_matches(const struct xr_pattern *pattern, struct xr_function_names *function)
@@ -281,16 +287,19 @@ bool xr_pattern_could_match(const struct xr_pattern *pattern, struct xr_function
 
 char *xr_pattern_list_candidates(const struct xr_pattern *pattern)
 {
-	const GPtrArray *stems = pattern->stems;
-
-	if (stems->len == 0 || (pattern->looseness < XR_BY_INNER_NAME && stems->len == 1))
+	if (!pattern->stems || (pattern->looseness < XR_BY_INNER_NAME && !pattern->is_ambiguous))
 		return NULL;
 
-	GString *list = g_string_new(stems->pdata[0]);
+	unsigned count;
+	g_autofree void **stems = g_hash_table_get_keys_as_array(pattern->stems, &count);
 
-	for (unsigned i = 1; i < MIN(stems->len, LISTED_CANDIDATES); i++)
-		g_string_append_printf(list, ", %s", (char *)stems->pdata[i]);
-	if (stems->len > LISTED_CANDIDATES)
-		g_string_append_printf(list, " and %u more", stems->len - LISTED_CANDIDATES);
+	qsort(stems, count, sizeof(*stems), compare_strings);
+
+	GString *list = g_string_new(stems[0]);
+
+	for (unsigned i = 1; i < MIN(count, LISTED_CANDIDATES); i++)
+		g_string_append_printf(list, ", %s", (char *)stems[i]);
+	if (count > LISTED_CANDIDATES)
+		g_string_append_printf(list, " and %u more", count - LISTED_CANDIDATES);
 	return g_string_free(list, FALSE);
 }

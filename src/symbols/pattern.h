@@ -24,16 +24,16 @@ struct xr_pattern {
 	enum xr_looseness looseness; /* the way that it is read */
 	bool is_found;		     /* xr_pattern_resolve() found a function */
 	bool is_ambiguous;	     /* it could mean several names, and so matches none */
-	bool has_changed; /* a later function changed what it means; the caller clears this */
 
 	/* Private. */
 	enum xr_looseness strictest;
+	enum xr_looseness best;	 /* the strictest way in which a function has matched */
 	unsigned resolved_among; /* that many functions */
 	char *name;		 /* the text without its tags */
-	char *dots_glob;  /* the name with a wildcard for each "...", or NULL if it has none */
-	char *word;	  /* a part that every matching name has; it speeds up the search */
-	GPtrArray *tags;  /* strings, each from a " [TAG]" at the text's end */
-	GPtrArray *stems; /* strings: what a loose match found, sorted */
+	char *dots_glob;   /* the name with a wildcard for each "...", or NULL if it has none */
+	char *word;	   /* a part that every matching name has; it speeds up the search */
+	GPtrArray *tags;   /* strings, each from a " [TAG]" at the text's end */
+	GHashTable *stems; /* strings: what the best match found, if it is loose; may be NULL */
 };
 
 /* Until it is resolved, the pattern is read in the way `strictest`, and never more strictly.
@@ -43,6 +43,18 @@ void xr_pattern_free(void *pattern);
 
 /* `functions` holds struct xr_function_names. Call it again when more have been added. */
 void xr_pattern_resolve(struct xr_pattern *pattern, const GPtrArray *functions);
+
+/* The two steps of resolving, for pattern_set.h. The first looks at one more function, and returns
+ * whether that could change the pattern's meaning. The second sets the public fields, and returns
+ * whether a pattern that was already found has another meaning now. */
+bool xr_pattern_consider(struct xr_pattern *pattern, struct xr_function_names *function);
+bool xr_pattern_conclude(struct xr_pattern *pattern);
+
+/* Whether no further function can change what the pattern means. */
+static inline bool xr_pattern_is_settled(const struct xr_pattern *pattern)
+{
+	return pattern->is_found && pattern->looseness == pattern->strictest;
+}
 
 bool xr_pattern_matches(const struct xr_pattern *pattern, struct xr_function_names *function);
 

@@ -7,6 +7,7 @@
 
 enum {
 	COMPARED_NAMESAKES = 1000, /* with more, all are tagged with their addresses */
+	FEW_PATTERNS = 8,	   /* trying each of these is as fast as an index */
 };
 
 /* What can tell apart two functions of one name. The first that does is used. */
@@ -45,6 +46,8 @@ void xr_function_table_init(struct xr_function_table *table, bool by_id)
 						   (GDestroyNotify)g_array_unref),
 		.namesakes = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_same_name),
 		.patterns = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, xr_pattern_free),
+		.sets = g_hash_table_new_full(NULL, NULL, (GDestroyNotify)g_ptr_array_unref,
+					      xr_pattern_set_free),
 		.labels = g_string_chunk_new(4096),
 	};
 }
@@ -52,6 +55,7 @@ void xr_function_table_init(struct xr_function_table *table, bool by_id)
 void xr_function_table_fini(struct xr_function_table *table)
 {
 	g_string_chunk_free(table->labels);
+	g_hash_table_unref(table->sets);
 	g_hash_table_unref(table->patterns);
 	g_hash_table_unref(table->namesakes);
 	g_hash_table_unref(table->addresses);
@@ -203,4 +207,37 @@ bool xr_function_matches(const struct xr_function *function, const char *text)
 {
 	return xr_pattern_matches(xr_function_table_pattern(function->table, text),
 				  function->names);
+}
+
+struct xr_pattern_set *xr_function_table_new_set(struct xr_function_table *table,
+						 const GPtrArray *texts)
+{
+	g_autoptr(GHashTable) listed = g_hash_table_new(NULL, NULL);
+	GPtrArray *patterns = g_ptr_array_new();
+
+	for (unsigned i = 0; i < texts->len; i++) {
+		struct xr_pattern *pattern = xr_function_table_pattern(table, texts->pdata[i]);
+
+		if (g_hash_table_add(listed, pattern))
+			g_ptr_array_add(patterns, pattern);
+	}
+	return xr_pattern_set_new(patterns);
+}
+
+bool xr_function_matches_any(const struct xr_function *function, GPtrArray *texts)
+{
+	if (!texts || texts->len <= FEW_PATTERNS) {
+		for (unsigned i = 0; texts && i < texts->len; i++)
+			if (xr_function_matches(function, texts->pdata[i]))
+				return true;
+		return false;
+	}
+
+	struct xr_pattern_set *set = g_hash_table_lookup(function->table->sets, texts);
+
+	if (!set) {
+		set = xr_function_table_new_set(function->table, texts);
+		g_hash_table_insert(function->table->sets, g_ptr_array_ref(texts), set);
+	}
+	return xr_pattern_set_matches(set, function->names);
 }

@@ -6,7 +6,7 @@
 #ifndef XR_TRACE_FUNCTION_TABLE_H
 #define XR_TRACE_FUNCTION_TABLE_H
 
-#include "symbols/pattern.h"
+#include "symbols/pattern_set.h"
 #include "trace/function.h"
 
 struct xr_function_table {
@@ -20,6 +20,7 @@ struct xr_function_table {
 		*addresses; /* from a build and a key to a GArray of the addresses with that key */
 	GHashTable *namesakes; /* by name */
 	GHashTable *patterns;  /* by their text */
+	GHashTable *sets;      /* struct xr_pattern_set, by the array of their texts */
 	GStringChunk *labels;
 };
 
@@ -37,5 +38,13 @@ struct xr_pattern *xr_function_table_pattern(struct xr_function_table *table, co
 
 /* Whether the function matches that pattern. */
 bool xr_function_matches(const struct xr_function *function, const char *text);
+
+/* A new set of the table's patterns for these strings. */
+struct xr_pattern_set *xr_function_table_new_set(struct xr_function_table *table,
+						 const GPtrArray *texts);
+
+/* Whether the function matches any of them. `texts` may be NULL. The table remembers a long array
+ * by its address, so that must not be changed afterwards. */
+bool xr_function_matches_any(const struct xr_function *function, GPtrArray *texts);
 
 #endif

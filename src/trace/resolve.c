@@ -12,18 +12,10 @@ enum {
 
 struct name_search {
 	const struct xr_trace *trace;
-	GPtrArray *unmatched; /* the patterns that no name has matched so far */
-	GPtrArray *names;     /* struct xr_function_names */
-	unsigned functions;   /* how many of the trace's are among those */
+	struct xr_pattern_set *patterns;
+	GPtrArray *names;   /* struct xr_function_names */
+	unsigned functions; /* how many of the trace's are among those */
 };
-
-static void add_names(struct name_search *search, struct xr_function_names *names)
-{
-	g_ptr_array_add(search->names, names);
-	for (unsigned i = search->unmatched->len; i-- > 0;)
-		if (xr_pattern_matches(search->unmatched->pdata[i], names))
-			g_ptr_array_remove_index_fast(search->unmatched, i);
-}
 
 /* Returns whether the search must go on. */
 static bool add_new_functions(struct name_search *search)
@@ -33,9 +25,10 @@ static bool add_new_functions(struct name_search *search)
 	for (; search->functions < functions->len; search->functions++) {
 		const struct xr_function *function = functions->pdata[search->functions];
 
-		add_names(search, xr_names_ref(function->names));
+		g_ptr_array_add(search->names, xr_names_ref(function->names));
 	}
-	return search->unmatched->len > 0;
+	xr_pattern_set_resolve(search->patterns, search->names);
+	return search->patterns->unsettled > 0;
 }
 
 static bool on_event(void *search, struct xr_thread *thread, const struct xr_event *event)
@@ -48,13 +41,15 @@ static bool on_event(void *search, struct xr_thread *thread, const struct xr_eve
 /* A log without notes has only ids, and the user's map has all their names. */
 static void add_map(struct name_search *search, const struct xr_symbols *symbols)
 {
-	for (unsigned i = 0, last_id = 0; search->unmatched->len && i < symbols->sleds->len; i++) {
+	for (unsigned i = 0, last_id = 0; search->patterns->unsettled && i < symbols->sleds->len;
+	     i++) {
 		uint32_t id = g_array_index(symbols->sleds, struct xr_sled, i).id;
 		struct xr_function_names *names =
 			id != last_id ? xr_symbols_names(symbols, id) : NULL;
 
 		if (names)
-			add_names(search, names);
+			g_ptr_array_add(search->names, names);
+		xr_pattern_set_resolve(search->patterns, search->names);
 		last_id = id;
 	}
 }
@@ -70,14 +65,11 @@ static bool any_series(const struct xr_trace *trace, bool with_notes)
 bool xr_trace_resolve(struct xr_trace *trace, const GPtrArray *texts, GError **error)
 {
 	static const struct xr_event_visitor visitor = { .event = on_event };
-	g_autoptr(GPtrArray) unmatched = g_ptr_array_new();
 	g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(xr_names_unref);
-	struct name_search search = { trace, unmatched, .names = names };
+	struct name_search search = { trace, xr_function_table_new_set(&trace->table, texts),
+				      .names = names };
 	bool good = true;
 
-	for (unsigned i = 0; i < texts->len; i++)
-		g_ptr_array_add(unmatched,
-				xr_function_table_pattern(&trace->table, texts->pdata[i]));
 	if (trace->options.symbols && any_series(trace, false))
 		add_map(&search, trace->options.symbols);
 	if (add_new_functions(&search) && any_series(trace, true)) {
@@ -86,8 +78,7 @@ bool xr_trace_resolve(struct xr_trace *trace, const GPtrArray *texts, GError **e
 		trace->is_finding_names = false;
 		add_new_functions(&search);
 	}
-	for (unsigned i = 0; i < unmatched->len; i++)
-		xr_pattern_resolve(unmatched->pdata[i], names);
+	xr_pattern_set_free(search.patterns);
 	return good;
 }
 

@@ -33,21 +33,14 @@ bool xr_selection_accepts(const GPtrArray *patterns, uint32_t id, const char *na
 	return !xr_selection_has(patterns);
 }
 
-static bool any_matches(const GPtrArray *globs, const struct xr_function *function)
-{
-	for (unsigned i = 0; globs && i < globs->len; i++)
-		if (xr_function_matches(function, globs->pdata[i]))
-			return true;
-	return false;
-}
-
 uint8_t xr_selection_match_function(const struct xr_selection *selection,
 				    const struct xr_function *function)
 {
 	bool shown = (!xr_selection_has(selection->functions) ||
-		      any_matches(selection->functions, function)) &&
-		     !any_matches(selection->skipped, function);
-	bool under = !xr_selection_has(selection->under) || any_matches(selection->under, function);
+		      xr_function_matches_any(function, selection->functions)) &&
+		     !xr_function_matches_any(function, selection->skipped);
+	bool under = !xr_selection_has(selection->under) ||
+		     xr_function_matches_any(function, selection->under);
 
 	return (shown ? XR_MATCH_SHOWN : 0) | (under ? XR_MATCH_UNDER : 0);
 }

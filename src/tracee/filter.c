@@ -4,12 +4,21 @@
 #include "symbols/miss.h"
 #include "symbols/names.h"
 #include "util/errors.h"
+#include "util/text.h"
 
 #include <string.h>
 
 enum {
 	MOST_REPORT_BYTES = 320,
+	FEW_MISSES = 4,	  /* with more, only the first is explained */
 	EXPLAIN_MS = 100, /* for each pattern that misses; the program is waiting */
+};
+
+/* The library asks about a large module in several parts, so the latest choice is kept. */
+struct xr_filter_choice {
+	const struct xr_module_file *module;
+	unsigned known_functions; /* of all modules, when it was made */
+	uint8_t *chosen;
 };
 
 static bool add_patterns(GPtrArray *patterns, const char *glob, GError **error)
@@ -23,7 +32,8 @@ static bool add_patterns(GPtrArray *patterns, const char *glob, GError **error)
 	return true;
 }
 
-static bool add_globs(struct xr_filter *filter, const char *words, const char *cwd, GError **error)
+static bool add_globs(struct xr_filter *filter, GPtrArray *only, GPtrArray *skip, const char *words,
+		      const char *cwd, GError **error)
 {
 	struct xr_option_word word;
 
@@ -41,79 +51,10 @@ static bool add_globs(struct xr_filter *filter, const char *words, const char *c
 		if (*glob == '@' && g_file_test(glob + 1, G_FILE_TEST_EXISTS) &&
 		    !g_file_test(glob + 1, G_FILE_TEST_IS_REGULAR))
 			return !xr_fail(error, EINVAL, "%s is not a plain file", glob + 1);
-		if (!add_patterns(is_only ? filter->only : filter->skip, glob, error))
+		if (!add_patterns(is_only ? only : skip, glob, error))
 			return false;
 	}
 	return true;
-}
-
-int xr_filter_init(struct xr_filter *filter, const char *words, const struct xr_identity *identity,
-		   GError **error)
-{
-	struct xr_options options;
-
-	*filter = (struct xr_filter){ .only = g_ptr_array_new_with_free_func(xr_pattern_free),
-				      .skip = g_ptr_array_new_with_free_func(xr_pattern_free) };
-	xr_options_init(&options);
-	xr_options_parse(&options, identity->options, NULL);
-	options.selects = false;
-	xr_options_parse(&options, words, NULL);
-	filter->budget_ppm = options.budget_ppm;
-	filter->waits = options.waits;
-	if (add_globs(filter, options.selects ? words : identity->options, identity->cwd, error))
-		return 0;
-	filter->has_only = true;
-	g_ptr_array_set_size(filter->only, 0);
-	return -EINVAL;
-}
-
-void xr_filter_fini(struct xr_filter *filter)
-{
-	g_clear_pointer(&filter->only, g_ptr_array_unref);
-	g_clear_pointer(&filter->skip, g_ptr_array_unref);
-}
-
-bool xr_filter_needs_names(const struct xr_filter *filter)
-{
-	return filter->has_only || filter->skip->len;
-}
-
-static bool any_matches(const GPtrArray *patterns, struct xr_function_names *names)
-{
-	for (guint i = 0; i < patterns->len; i++) {
-		if (xr_pattern_matches(patterns->pdata[i], names))
-			return true;
-	}
-	return false;
-}
-
-static void resolve(const GPtrArray *patterns, const struct xr_module_table *modules)
-{
-	for (guint i = 0; i < patterns->len; i++)
-		xr_pattern_resolve(patterns->pdata[i], xr_module_table_names(modules));
-}
-
-uint8_t *xr_filter_choose(const struct xr_filter *filter, const struct xr_module_table *modules,
-			  struct xr_module_file *entry)
-{
-	size_t size = xr_bitmap_bytes(entry->ids);
-	uint8_t *chosen = g_malloc(size + 1);
-	const GArray *functions =
-		xr_filter_needs_names(filter) ? xr_module_file_functions(entry) : NULL;
-
-	resolve(filter->only, modules);
-	resolve(filter->skip, modules);
-	memset(chosen, filter->has_only ? 0 : 0xff, size);
-	for (guint i = 0; functions && i < functions->len; i++) {
-		const struct xr_module_function *function =
-			&g_array_index(functions, struct xr_module_function, i);
-
-		if (any_matches(filter->only, function->names))
-			xr_bit_set(chosen, function->index);
-		if (any_matches(filter->skip, function->names))
-			xr_bit_clear(chosen, function->index);
-	}
-	return chosen;
 }
 
 /* Removes from the set the calls that the pattern names. Returns whether it names any. */
@@ -130,33 +71,109 @@ static bool remove_waits(struct xr_wait_set *set, const struct xr_pattern *patte
 	return names_any;
 }
 
-struct xr_wait_set xr_filter_choose_waits(const struct xr_filter *filter)
+int xr_filter_init(struct xr_filter *filter, const char *words, const struct xr_identity *identity,
+		   GError **error)
 {
-	struct xr_wait_set set = filter->waits ? xr_wait_set_all() : (struct xr_wait_set){ 0 };
+	GPtrArray *only = g_ptr_array_new_with_free_func(xr_pattern_free);
+	GPtrArray *skip = g_ptr_array_new_with_free_func(xr_pattern_free);
+	struct xr_options options;
 
-	for (guint i = 0; i < filter->skip->len; i++)
-		remove_waits(&set, filter->skip->pdata[i]);
-	return set;
+	*filter = (struct xr_filter){ .latest = g_new0(struct xr_filter_choice, 1) };
+	xr_options_init(&options);
+	xr_options_parse(&options, identity->options, NULL);
+	options.selects = false;
+	xr_options_parse(&options, words, NULL);
+	filter->budget_ppm = options.budget_ppm;
+	filter->waits = options.waits;
+
+	bool good = add_globs(filter, only, skip, options.selects ? words : identity->options,
+			      identity->cwd, error);
+
+	if (!good) {
+		filter->has_only = true;
+		g_ptr_array_set_size(only, 0);
+	}
+	filter->only = xr_pattern_set_new(only);
+	filter->skip = xr_pattern_set_new(skip);
+	if (filter->waits)
+		filter->chosen_waits = xr_wait_set_all();
+	for (guint i = 0; filter->waits && i < skip->len; i++)
+		remove_waits(&filter->chosen_waits, skip->pdata[i]);
+	return good ? 0 : -EINVAL;
 }
 
-static bool take_change(const GPtrArray *patterns)
+void xr_filter_fini(struct xr_filter *filter)
 {
-	bool has_changed = false;
+	g_clear_pointer(&filter->only, xr_pattern_set_free);
+	g_clear_pointer(&filter->skip, xr_pattern_set_free);
+	if (filter->latest)
+		g_free(filter->latest->chosen);
+	g_clear_pointer(&filter->latest, g_free);
+}
 
-	for (guint i = 0; i < patterns->len; i++) {
-		struct xr_pattern *pattern = patterns->pdata[i];
+bool xr_filter_needs_names(const struct xr_filter *filter)
+{
+	return filter->has_only || filter->skip->patterns->len;
+}
 
-		has_changed |= pattern->has_changed;
-		pattern->has_changed = false;
+/* Returns how many functions the patterns have seen. */
+static unsigned resolve(const struct xr_filter *filter, const struct xr_module_table *modules)
+{
+	if (!xr_filter_needs_names(filter))
+		return 0;
+
+	const GPtrArray *functions = xr_module_table_names(modules);
+
+	xr_pattern_set_resolve(filter->only, functions);
+	xr_pattern_set_resolve(filter->skip, functions);
+	return functions->len;
+}
+
+static uint8_t *choose(const struct xr_filter *filter, struct xr_module_file *entry)
+{
+	size_t size = xr_bitmap_bytes(entry->ids);
+	uint8_t *chosen = g_malloc(size + 1);
+	const GArray *functions =
+		xr_filter_needs_names(filter) ? xr_module_file_functions(entry) : NULL;
+
+	memset(chosen, filter->has_only ? 0 : 0xff, size + 1);
+	for (guint i = 0; functions && i < functions->len; i++) {
+		const struct xr_module_function *function =
+			&g_array_index(functions, struct xr_module_function, i);
+
+		if (xr_pattern_set_matches(filter->only, function->names))
+			xr_bit_set(chosen, function->index);
+		if (xr_pattern_set_matches(filter->skip, function->names))
+			xr_bit_clear(chosen, function->index);
 	}
-	return has_changed;
+	return chosen;
+}
+
+uint8_t *xr_filter_choose(const struct xr_filter *filter, const struct xr_module_table *modules,
+			  struct xr_module_file *entry)
+{
+	struct xr_filter_choice *latest = filter->latest;
+	unsigned known_functions = resolve(filter, modules);
+
+	if (latest->module != entry || latest->known_functions != known_functions) {
+		g_free(latest->chosen);
+		*latest =
+			(struct xr_filter_choice){ entry, known_functions, choose(filter, entry) };
+	}
+	return g_memdup2(latest->chosen, xr_bitmap_bytes(entry->ids) + 1);
+}
+
+struct xr_wait_set xr_filter_choose_waits(const struct xr_filter *filter)
+{
+	return filter->chosen_waits;
 }
 
 bool xr_filter_take_change(struct xr_filter *filter)
 {
-	bool only_changed = take_change(filter->only);
+	bool has_changed = filter->only->has_changed || filter->skip->has_changed;
 
-	return take_change(filter->skip) || only_changed;
+	filter->only->has_changed = filter->skip->has_changed = false;
+	return has_changed;
 }
 
 static void explain_miss(const struct xr_pattern *pattern, const struct xr_module_table *modules,
@@ -176,43 +193,70 @@ static void explain_miss(const struct xr_pattern *pattern, const struct xr_modul
 		pattern, binaries, g_get_monotonic_time() + EXPLAIN_MS * G_TIME_SPAN_MILLISECOND);
 	g_autofree char *near = cause ? NULL : xr_name_suggest(pattern->text, names);
 
-	g_string_append(report, "matches no function that is loaded");
 	if (cause)
 		g_string_append_printf(report, " (%s)", cause);
 	else if (near)
 		g_string_append_printf(report, " (did you mean %s?)", near);
 }
 
-void xr_glob_check(const char *key, struct xr_pattern *pattern,
-		   const struct xr_module_table *modules, bool waits, GString *report)
+static bool misses(const struct xr_pattern *pattern, bool waits)
 {
-	if (report->len > MOST_REPORT_BYTES ||
-	    (waits && remove_waits(&(struct xr_wait_set){ 0 }, pattern)))
-		return;
-	xr_pattern_resolve(pattern, xr_module_table_names(modules));
-	if (pattern->is_found && !pattern->is_ambiguous)
-		return;
+	return (!pattern->is_found || pattern->is_ambiguous) &&
+	       !(waits && remove_waits(&(struct xr_wait_set){ 0 }, pattern));
+}
 
+/* Looks for the cause in `modules`, unless that is NULL. */
+static void report_miss(const char *key, const struct xr_pattern *pattern,
+			const struct xr_module_table *modules, GString *report)
+{
 	g_autofree char *candidates = xr_pattern_list_candidates(pattern);
 
 	g_string_append_printf(report, "%s%s '%s' ", report->len ? "; " : "", key, pattern->text);
-	if (pattern->is_ambiguous)
+	if (pattern->is_ambiguous) {
 		g_string_append_printf(
 			report, "is ambiguous, and so matches nothing: it could be %s", candidates);
-	else
+		return;
+	}
+	g_string_append(report, "matches no function that is loaded");
+	if (modules)
 		explain_miss(pattern, modules, report);
+}
+
+void xr_glob_check(const char *key, struct xr_pattern *pattern,
+		   const struct xr_module_table *modules, bool waits, GString *report)
+{
+	xr_pattern_resolve(pattern, xr_module_table_names(modules));
+	if (report->len <= MOST_REPORT_BYTES && misses(pattern, waits))
+		report_miss(key, pattern, modules, report);
+}
+
+static void check_set(const char *key, const GPtrArray *patterns,
+		      const struct xr_module_table *modules, bool waits, GString *report)
+{
+	g_autoptr(GPtrArray) missed = g_ptr_array_new();
+
+	for (guint i = 0; i < patterns->len; i++)
+		if (misses(patterns->pdata[i], waits))
+			g_ptr_array_add(missed, patterns->pdata[i]);
+
+	bool are_many = missed->len > FEW_MISSES;
+
+	/* The count comes first, because the end of a long report is cut off. */
+	if (are_many || (missed->len && report->len > MOST_REPORT_BYTES))
+		g_string_append_printf(report, "%s%s of the %s patterns in `%s` match nothing",
+				       report->len ? "; " : "", xr_format_count(missed->len).text,
+				       xr_format_count(patterns->len).text, key);
+	for (guint i = 0; i < MIN(missed->len, FEW_MISSES) && report->len <= MOST_REPORT_BYTES; i++)
+		report_miss(key, missed->pdata[i], are_many && i ? NULL : modules, report);
 }
 
 void xr_filter_check(const struct xr_filter *filter, const struct xr_module_table *modules,
 		     GString *report)
 {
-	if (filter->has_only && filter->only->len == 0)
+	if (filter->has_only && filter->only->patterns->len == 0)
 		g_string_append(report,
 				"the file given to `only` lists no function, so none is traced");
-	for (guint i = 0; i < filter->only->len; i++)
-		xr_glob_check("only", g_ptr_array_index(filter->only, i), modules, filter->waits,
-			      report);
-	for (guint i = 0; i < filter->skip->len; i++)
-		xr_glob_check("skip", g_ptr_array_index(filter->skip, i), modules, filter->waits,
-			      report);
+	resolve(filter, modules);
+	check_set("only", filter->only->patterns, modules, filter->waits, report);
+	check_set("skip", filter->skip->patterns, modules, filter->waits, report);
 }

@@ -3,15 +3,19 @@
 #ifndef XR_TRACEE_FILTER_H
 #define XR_TRACEE_FILTER_H
 
-#include "symbols/pattern.h"
+#include "symbols/pattern_set.h"
 #include "tracee/module_table.h"
 
 struct xr_filter {
-	bool has_only;	 /* even an empty list chooses nothing else */
-	GPtrArray *only; /* struct xr_pattern */
-	GPtrArray *skip;
+	bool has_only; /* even an empty list chooses nothing else */
+	struct xr_pattern_set *only;
+	struct xr_pattern_set *skip;
 	uint64_t budget_ppm;
 	bool waits;
+
+	/* Private. */
+	struct xr_wait_set chosen_waits;
+	struct xr_filter_choice *latest;
 };
 
 /* Parses a selection's words. Where those name no function, or no budget or waits, the process's
@@ -39,7 +43,8 @@ bool xr_filter_take_change(struct xr_filter *filter);
 void xr_glob_check(const char *key, struct xr_pattern *pattern,
 		   const struct xr_module_table *modules, bool waits, GString *report);
 
-/* The same for each of the filter's globs. */
+/* The same for the filter's globs. Of many that fail, it names the first few and counts the rest.
+ */
 void xr_filter_check(const struct xr_filter *filter, const struct xr_module_table *modules,
 		     GString *report);
 

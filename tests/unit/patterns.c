@@ -2,7 +2,7 @@
 
 #include "symbols/abbreviate.h"
 #include "symbols/names.h"
-#include "symbols/pattern.h"
+#include "symbols/pattern_set.h"
 #include "util/text.h"
 
 static const char *const symbols[] = {
@@ -35,7 +35,30 @@ static GPtrArray *all_functions(void)
 	return functions;
 }
 
-/* A bit for each function that the text chooses. */
+/* The same through a set, which gets the functions one at a time. */
+static unsigned choose_by_set(const char *text, enum xr_looseness strictest,
+			      const GPtrArray *functions)
+{
+	g_autoptr(GPtrArray) known = g_ptr_array_new();
+	GPtrArray *patterns = g_ptr_array_new_with_free_func(xr_pattern_free);
+	unsigned chosen = 0;
+
+	g_ptr_array_add(patterns, xr_pattern_new(text, strictest));
+	g_ptr_array_add(patterns, xr_pattern_new("db::*absent*", strictest));
+
+	struct xr_pattern_set *set = xr_pattern_set_new(patterns);
+
+	for (unsigned i = 0; i < functions->len; i++) {
+		g_ptr_array_add(known, functions->pdata[i]);
+		xr_pattern_set_resolve(set, known);
+	}
+	for (unsigned i = 0; i < functions->len; i++)
+		chosen |= (unsigned)xr_pattern_set_matches(set, functions->pdata[i]) << i;
+	xr_pattern_set_free(set);
+	return chosen;
+}
+
+/* A bit for each function that the text chooses. A set must choose the same. */
 static unsigned choose(const char *text, enum xr_looseness strictest, bool *is_ambiguous)
 {
 	g_autoptr(GPtrArray) functions = all_functions();
@@ -47,6 +70,8 @@ static unsigned choose(const char *text, enum xr_looseness strictest, bool *is_a
 		chosen |= (unsigned)xr_pattern_matches(pattern, functions->pdata[i]) << i;
 	*is_ambiguous = pattern->is_ambiguous;
 	xr_pattern_free(pattern);
+	ck_assert_msg(choose_by_set(text, strictest, functions) == chosen, "a set differs on '%s'",
+		      text);
 	return chosen;
 }
 
@@ -133,6 +158,36 @@ START_TEST(a_name_as_shown_at_any_width_finds_its_function)
 }
 END_TEST
 
+START_TEST(a_set_agrees_on_names_with_any_part_replaced)
+{
+	static const char *const pieces[] = { "",   "*",   "?",	   "[a-z]", "[]e]", "[[:alpha:]]*",
+					      "\\", "...", " [x]", "  ]" };
+	g_autoptr(GRand) random = g_rand_new_with_seed(1);
+	g_autoptr(GPtrArray) functions = all_functions();
+	unsigned found = 0;
+	bool is_ambiguous;
+
+	for (unsigned i = 0; i < 3000; i++) {
+		struct xr_function_names *names = functions->pdata[i % functions->len];
+		const char *forms[] = { names->symbol, names->short_name, xr_names_full(names),
+					xr_names_stem(names) };
+		g_autoptr(GString) text = g_string_new(forms[g_rand_int_range(random, 0, 4)]);
+
+		for (int edits = g_rand_int_range(random, 0, 3); edits && text->len; edits--) {
+			int at = g_rand_int_range(random, 0, (int)text->len);
+
+			g_string_erase(
+				text, at,
+				g_rand_int_range(random, 0, MIN(3, (int)text->len - at) + 1));
+			g_string_insert(text, at,
+					pieces[g_rand_int(random) % G_N_ELEMENTS(pieces)]);
+		}
+		found += choose(text->str, XR_BY_SHORT_NAME, &is_ambiguous) != 0;
+	}
+	ck_assert_uint_gt(found, 1000);
+}
+END_TEST
+
 START_TEST(what_matters_least_is_left_out_first)
 {
 	static const char name[] = "db::Map<int, std::vector<long> >::find(int const&) [a.cc]";
@@ -153,4 +208,5 @@ START_TEST(what_matters_least_is_left_out_first)
 END_TEST
 
 XR_SUITE(patterns, the_strictest_reading_wins, a_glob_that_matches_short_names_chooses_just_those,
-	 a_name_as_shown_at_any_width_finds_its_function, what_matters_least_is_left_out_first)
+	 a_name_as_shown_at_any_width_finds_its_function,
+	 a_set_agrees_on_names_with_any_part_replaced, what_matters_least_is_left_out_first)

@@ -381,12 +381,12 @@ int xr_reading_need_function(const struct xr_reading *reading, const char *glob)
 			   glob);
 }
 
-static int need_some_function(const struct xr_reading *reading, const GPtrArray *globs)
+static int need_some_function(const struct xr_reading *reading, GPtrArray *globs)
 {
 	if (!xr_selection_has(globs))
 		return XR_EXIT_OK;
-	for (unsigned i = 1; i < globs->len; i++)
-		if (has_function(reading->trace, globs->pdata[i]))
+	for (unsigned i = 0; i < reading->trace->functions->len; i++)
+		if (xr_function_matches_any(reading->trace->functions->pdata[i], globs))
 			return XR_EXIT_OK;
 	return xr_reading_need_function(reading, globs->pdata[0]);
 }
