@@ -23,7 +23,7 @@ static void end_silence(struct xr_call_pass *self, uint64_t time_ns)
 
 	if (end_ns < start_ns || end_ns - start_ns < LONG_SILENCE_NS)
 		return;
-	function->after_tail_ns += end_ns - start_ns;
+	xr_stack_times(self, function)->after_tail_ns += end_ns - start_ns;
 	if (self->visitor.after_tail)
 		self->visitor.after_tail(self->data, self->thread, function, end_ns - start_ns);
 }
@@ -60,7 +60,7 @@ static void take_function(struct xr_call_pass *self, const struct xr_event *even
 	else
 		xr_stack_push(self, event->id, 0, NULL);
 	if (event->kind == XR_EV_TAIL_EXIT)
-		self->stack->tail_caller = xr_process_function(self->thread->process, event->id);
+		self->stack->tail_caller = xr_stack_function(self, event->id);
 }
 
 /* The innermost call gets the event's uncertain time, which lies just before or after now. Returns
@@ -77,8 +77,8 @@ static uint32_t count_uncertainty(struct xr_call_pass *self, const struct xr_eve
 	uint64_t end_ns = xr_in_window(self, xr_process_ns(process, start_tsc + ticks));
 
 	if (call->function && !(call->flags & XR_CALL_HIDDEN) && end_ns > start_ns) {
-		call->function->uncertain_ns += end_ns - start_ns;
-		process->counts.uncertain_ns += end_ns - start_ns;
+		xr_stack_times(self, call->function)->uncertain_ns += end_ns - start_ns;
+		self->counts->uncertain_ns += end_ns - start_ns;
 	}
 	return event->uncertain_ticks ? XR_CALL_UNCERTAIN : 0;
 }
@@ -87,14 +87,14 @@ static void take_unwinding(struct xr_call_pass *self, const struct xr_event *eve
 {
 	advance(self, event);
 
-	const struct xr_function *function = xr_process_function(self->thread->process, event->id);
+	const struct xr_function *function = xr_stack_function(self, event->id);
 
-	if (!function->open_calls)
+	if (!self->open_calls[function->index])
 		return;
 
 	uint32_t flags = XR_CALL_UNWOUND | count_uncertainty(self, event, true);
 
-	for (uint64_t left = event->count; left && function->open_calls;) {
+	for (uint64_t left = event->count; left && self->open_calls[function->index];) {
 		left -= self->stack->top->id == event->id;
 		xr_stack_pop(self, flags);
 	}
@@ -123,9 +123,8 @@ static void take_switch(struct xr_call_pass *self, const struct xr_event *event)
 	xr_suspended_resume(self, &note);
 	if (!number)
 		count_uncertainty(self, event, false);
-	self->thread->process->counts.unrecorded_switches += event->uncertain_ticks != 0;
-	self->thread->process->counts.guessed_stacks +=
-		xr_note_number(&note, XR_SWITCH_IS_GUESS) != 0;
+	self->counts->unrecorded_switches += event->uncertain_ticks != 0;
+	self->counts->guessed_stacks += xr_note_number(&note, XR_SWITCH_IS_GUESS) != 0;
 }
 
 /* Arguments follow their call's entry. A result comes before its call's exit, when calls that were
@@ -163,7 +162,8 @@ take_run_fast_path(struct xr_call_pass *self, struct xr_event *run, bool has_ent
 {
 	struct xr_stack *stack = self->stack;
 	struct xr_process *process = self->thread->process;
-	struct xr_trace *trace = process->trace;
+	struct xr_recent_id *recent_ids = self->recent_ids;
+	uint32_t *open_calls = self->open_calls;
 	const uint64_t process_key = xr_recent_key(process, 0);
 	const uint8_t *at = run->data, *end = at + run->count * XR_FDR_FUNCTION_BYTES;
 	const uint64_t scale = process->scale, whole_ns = stack->now_ns;
@@ -180,7 +180,7 @@ take_run_fast_path(struct xr_call_pass *self, struct xr_event *run, bool has_ent
 		if (G_UNLIKELY(next_offset - offset >= (uint64_t)(LONG_SILENCE_NS - 1) << 32))
 			break;
 		if (xr_fdr_word_kind(word) == XR_FDR_ENTER) {
-			const struct xr_recent_id *recent = xr_recent_slot(trace, id);
+			const struct xr_recent_id *recent = xr_recent_slot(recent_ids, id);
 
 			if (G_UNLIKELY(top == stack->last || recent->key != (process_key | id)))
 				break;
@@ -192,8 +192,9 @@ take_run_fast_path(struct xr_call_pass *self, struct xr_event *run, bool has_ent
 			top->start_ns = time_ns;
 			top->self_ns = top->hidden_ns = top->user = 0;
 			top->id = id;
-			top->flags = function->open_calls++ ? XR_CALL_RECURSIVE | XR_CALL_UNDER
-							    : XR_CALL_UNDER;
+			top->flags = open_calls[function->index]++
+					     ? XR_CALL_RECURSIVE | XR_CALL_UNDER
+					     : XR_CALL_UNDER;
 			top->depth = top[-1].depth + 1;
 			top->to_parent = 1;
 			offset = next_offset;
@@ -209,7 +210,7 @@ take_run_fast_path(struct xr_call_pass *self, struct xr_event *run, bool has_ent
 			top->end_ns = time_ns;
 			top->self_ns = duration_ns - top->self_ns;
 			top->flags |= xr_fdr_word_kind(word) == XR_FDR_TAIL_EXIT ? XR_CALL_TAIL : 0;
-			top->function->open_calls--;
+			open_calls[top->function->index]--;
 			top[-1].self_ns += duration_ns;
 			offset = next_offset;
 			self->visitor.exit(self->data, self->thread, top--);
@@ -332,7 +333,7 @@ static void end_thread(void *data, struct xr_thread *thread)
 {
 	struct xr_call_pass *self = data;
 
-	if (!thread->stack)
+	if (!*xr_stack_slot(self, thread))
 		return;
 	xr_stack_use(self, thread);
 	/* A thread that slept through the whole trace still has the stack that was found. */
@@ -348,44 +349,27 @@ static void end_thread(void *data, struct xr_thread *thread)
 	xr_suspended_abandon(self);
 	if (self->visitor.thread_end)
 		self->visitor.thread_end(self->data, thread);
-	xr_stack_free(thread);
-	self->thread = NULL;
-	self->stack = NULL;
-}
-
-static void ignore_call(void *data G_GNUC_UNUSED, struct xr_thread *thread G_GNUC_UNUSED,
-			struct xr_call *call G_GNUC_UNUSED)
-{
+	xr_stack_use(self, NULL);
+	g_clear_pointer(xr_stack_slot(self, thread), xr_stack_free);
 }
 
 bool xr_calls_read(struct xr_trace *trace, const struct xr_call_visitor *visitor, void *data,
 		   GError **error)
 {
 	static const struct xr_event_visitor events = { take_event, end_thread };
-	struct xr_call_pass self = { *visitor, data, trace->options.selection,
-				     .narrowed = xr_selection_narrows_calls(
-					     &trace->options.selection) };
+	struct xr_call_pass self;
 
-	if (!self.visitor.exit)
-		self.visitor.exit = ignore_call;
-	if (!self.selection.to_ns)
-		self.selection.to_ns = UINT64_MAX;
-	if (!self.selection.max_depth)
-		self.selection.max_depth = UINT64_MAX;
+	xr_call_pass_init(&self, trace, visitor, data);
 	for (unsigned i = 0; i < trace->functions->len; i++) {
 		struct xr_function *function = trace->functions->pdata[i];
 
 		function->matches = xr_selection_match_function(&self.selection, function);
-		function->open_calls = 0;
 		function->uncertain_ns = function->after_tail_ns = 0;
 	}
 
-	self.suspended = g_hash_table_new_full(NULL, NULL, NULL, xr_suspended_stack_free);
-
 	bool good = xr_events_read(trace, &events, &self, error);
 
-	for (unsigned i = 0; i < trace->threads->len; i++)
-		xr_stack_free(trace->threads->pdata[i]);
-	g_hash_table_unref(self.suspended);
+	xr_call_pass_hand_in_times(&self);
+	xr_call_pass_fini(&self);
 	return good;
 }

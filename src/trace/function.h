@@ -33,7 +33,6 @@ struct xr_function {
 	/* Private to this folder. */
 	struct xr_function_table *table;
 	uint8_t matches;
-	uint32_t open_calls;
 };
 
 #endif

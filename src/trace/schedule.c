@@ -1,5 +1,18 @@
 #include "trace/schedule.h"
 
+#include <stdatomic.h>
+
+/* Most calls lie in the same stretch of computing as the call before. */
+static _Thread_local struct {
+	uint64_t version; /* of the schedule */
+	const struct xr_thread *thread;
+	uint64_t from_ns;
+	uint64_t to_ns;
+} computing;
+
+/* Relaxed: it only has to give each caller another number. */
+static _Atomic uint64_t last_version;
+
 struct thread_spans {
 	GArray *spans[XR_SCHEDULE_STATES];
 };
@@ -123,7 +136,7 @@ void xr_schedule_add(struct xr_process *process, const struct xr_note *note)
 		return;
 	schedule->noted_tsc = end_tsc;
 	schedule->lost += xr_note_number(note, XR_SCHEDULE_LOST);
-	schedule->computing_thread = NULL;
+	schedule->version = atomic_fetch_add_explicit(&last_version, 1, memory_order_relaxed) + 1;
 	if (period.end_ns <= period.start_ns || !period.monotonic_ns)
 		return;
 	append(schedule->known, period.start_ns,
@@ -157,7 +170,7 @@ const GArray *xr_schedule_known(const struct xr_process *process)
 }
 
 /* Remembers the stretch of computing around that time, which may be empty. */
-static void find_computing(struct xr_schedule *schedule, const struct xr_thread *thread,
+static void find_computing(const struct xr_schedule *schedule, const struct xr_thread *thread,
 			   uint64_t time_ns)
 {
 	unsigned count = count_before(schedule->known, time_ns);
@@ -173,20 +186,20 @@ static void find_computing(struct xr_schedule *schedule, const struct xr_thread 
 		if (spans && count < spans->len)
 			to_ns = MIN(to_ns, span_at(spans, count)->start_ns);
 	}
-	schedule->computing_thread = thread;
-	schedule->computing_from_ns = from_ns;
-	schedule->computing_to_ns = to_ns;
+	computing.version = schedule->version;
+	computing.thread = thread;
+	computing.from_ns = from_ns;
+	computing.to_ns = to_ns;
 }
 
 struct xr_time_split xr_schedule_split(const struct xr_thread *thread, uint64_t start_ns,
 				       uint64_t end_ns)
 {
-	struct xr_schedule *schedule = thread->process->schedule;
+	const struct xr_schedule *schedule = thread->process->schedule;
 	struct xr_time_split split = { 0 };
 
-	if (!schedule ||
-	    (schedule->computing_thread == thread && start_ns >= schedule->computing_from_ns &&
-	     end_ns <= schedule->computing_to_ns)) {
+	if (!schedule || (computing.version == schedule->version && computing.thread == thread &&
+			  start_ns >= computing.from_ns && end_ns <= computing.to_ns)) {
 		split.ns[schedule ? XR_TIME_COMPUTING : XR_TIME_UNKNOWN] = end_ns - start_ns;
 		return split;
 	}

@@ -9,10 +9,86 @@ enum {
 	SWITCH_NS_PER_FUNCTION = 10000,
 };
 
-static void count_open_calls(const struct xr_stack *stack, int step)
+static void ignore_call(void *data G_GNUC_UNUSED, struct xr_thread *thread G_GNUC_UNUSED,
+			struct xr_call *call G_GNUC_UNUSED)
 {
-	for (const struct xr_call *call = stack->top; call > stack->frames; call--)
-		call->function->open_calls += (uint32_t)step;
+}
+
+static void clear_stack(void *slot)
+{
+	xr_stack_free(*(struct xr_stack **)slot);
+}
+
+void xr_call_pass_init(struct xr_call_pass *self, struct xr_trace *trace,
+		       const struct xr_call_visitor *visitor, void *data)
+{
+	*self = (struct xr_call_pass){
+		.visitor = *visitor,
+		.data = data,
+		.trace = trace,
+		.selection = trace->options.selection,
+		.narrowed = xr_selection_narrows_calls(&trace->options.selection),
+		.stacks = xr_slots_new(sizeof(struct xr_stack *), clear_stack),
+		.recent_ids = g_new0(struct xr_recent_id, 1 << XR_RECENT_ID_BITS),
+		.times = xr_slots_new(sizeof(struct xr_function_times), NULL),
+		.suspended = g_hash_table_new_full(NULL, NULL, NULL, xr_suspended_stack_free),
+	};
+	if (!self->visitor.exit)
+		self->visitor.exit = ignore_call;
+	if (!self->selection.to_ns)
+		self->selection.to_ns = UINT64_MAX;
+	if (!self->selection.max_depth)
+		self->selection.max_depth = UINT64_MAX;
+}
+
+void xr_call_pass_fini(struct xr_call_pass *self)
+{
+	g_array_unref(self->stacks);
+	g_array_unref(self->times);
+	g_hash_table_unref(self->suspended);
+	g_free(self->recent_ids);
+	g_free(self->open_calls);
+}
+
+void xr_call_pass_hand_in_times(struct xr_call_pass *self)
+{
+	for (unsigned i = 0; i < self->times->len; i++) {
+		struct xr_function *function = self->trace->functions->pdata[i];
+
+		function->uncertain_ns += xr_stack_times(self, function)->uncertain_ns;
+		function->after_tail_ns += xr_stack_times(self, function)->after_tail_ns;
+	}
+	g_array_set_size(self->times, 0);
+}
+
+/* Gives each of the trace's functions a place in `open_calls`. */
+static void cover_functions(struct xr_call_pass *self)
+{
+	const size_t before = self->open_calls_room;
+
+	if (self->trace->functions->len <= before)
+		return;
+	self->open_calls_room = 2 * (size_t)self->trace->functions->len;
+	self->open_calls = g_renew(uint32_t, self->open_calls, self->open_calls_room);
+	memset(self->open_calls + before, 0,
+	       (self->open_calls_room - before) * sizeof(*self->open_calls));
+}
+
+struct xr_function *xr_stack_find_function(struct xr_call_pass *self, uint32_t id)
+{
+	struct xr_process *process = self->thread->process;
+	struct xr_function *function = xr_process_resolve_function(process, id);
+
+	cover_functions(self);
+	*xr_recent_slot(self->recent_ids, id) =
+		(struct xr_recent_id){ xr_recent_key(process, id), function };
+	return function;
+}
+
+static void count_open_calls(const struct xr_call_pass *self, int step)
+{
+	for (const struct xr_call *call = self->stack->top; call > self->stack->frames; call--)
+		self->open_calls[call->function->index] += (uint32_t)step;
 }
 
 void xr_stack_use(struct xr_call_pass *self, struct xr_thread *thread)
@@ -20,29 +96,36 @@ void xr_stack_use(struct xr_call_pass *self, struct xr_thread *thread)
 	if (self->thread == thread)
 		return;
 	if (self->stack)
-		count_open_calls(self->stack, -1);
-	if (!thread->stack) {
-		struct xr_stack *stack = g_new0(struct xr_stack, 1);
+		count_open_calls(self, -1);
+	self->thread = thread;
+	self->stack = NULL;
+	if (!thread)
+		return;
+
+	struct xr_stack **slot = xr_stack_slot(self, thread);
+
+	if (!*slot) {
+		struct xr_stack *stack = *slot = g_new0(struct xr_stack, 1);
 
 		stack->top = stack->frames = g_new0(struct xr_call, FIRST_FRAMES);
 		stack->last = stack->frames + FIRST_FRAMES - 1;
 		stack->frames->depth = UINT32_MAX;
-		thread->stack = stack;
 	}
-	self->thread = thread;
-	self->stack = thread->stack;
-	count_open_calls(self->stack, 1);
+	self->stack = *slot;
+	self->counts = &thread->process->counts;
+	cover_functions(self);
+	count_open_calls(self, 1);
 }
 
-void xr_stack_free(struct xr_thread *thread)
+void xr_stack_free(struct xr_stack *stack)
 {
-	if (!thread->stack)
+	if (!stack)
 		return;
-	g_clear_pointer(&thread->stack->reopened, g_array_unref);
-	for (struct xr_call *call = thread->stack->top; call > thread->stack->frames; call--)
+	g_clear_pointer(&stack->reopened, g_array_unref);
+	for (struct xr_call *call = stack->top; call > stack->frames; call--)
 		xr_values_unref(xr_call_values(call));
-	g_free(thread->stack->frames);
-	g_clear_pointer(&thread->stack, g_free);
+	g_free(stack->frames);
+	g_free(stack);
 }
 
 static void drop_oldest_calls(struct xr_call_pass *self);
@@ -113,9 +196,9 @@ static void push_call(struct xr_call_pass *self, struct xr_call call)
 		call.flags |= XR_CALL_REOPENED | XR_CALL_NO_ENTRY;
 	else if ((call.flags & (XR_CALL_REOPENED | XR_CALL_RESUMED | XR_CALL_HIDDEN)) ==
 		 XR_CALL_REOPENED)
-		self->thread->process->counts.calls_without_entry++;
+		self->counts->calls_without_entry++;
 	*++stack->top = call;
-	if (call.function->open_calls++ && !(call.flags & XR_CALL_HIDDEN) &&
+	if (self->open_calls[call.function->index]++ && !(call.flags & XR_CALL_HIDDEN) &&
 	    (!xr_selection_has(self->selection.under) || is_selected_recursion(stack->top)))
 		stack->top->flags |= XR_CALL_RECURSIVE;
 }
@@ -127,7 +210,7 @@ void xr_stack_push(struct xr_call_pass *self, uint32_t id, uint32_t flags,
 
 	push_call(self,
 		  (struct xr_call){
-			  xr_process_function(self->thread->process, id),
+			  xr_stack_function(self, id),
 			  .argument = arguments ? xr_load_u64(entry->data) : 0,
 			  .second_argument =
 				  arguments > 1 ? xr_load_u64(entry->data + sizeof(uint64_t)) : 0,
@@ -162,13 +245,12 @@ void xr_stack_pop(struct xr_call_pass *self, uint32_t flags)
 		call->hidden_ns = self->narrowed ? call->self_ns - selected_ns : 0;
 		call->self_ns = duration_ns - call->self_ns;
 		selected_ns = duration_ns;
-		self->thread->process->counts.unfinished_calls +=
-			!!(call->flags & XR_CALL_UNFINISHED);
+		self->counts->unfinished_calls += !!(call->flags & XR_CALL_UNFINISHED);
 		self->visitor.exit(self->data, self->thread, call);
 	}
 	parent->self_ns += duration_ns;
 	parent->hidden_ns += self->narrowed ? selected_ns : 0;
-	call->function->open_calls--;
+	self->open_calls[call->function->index]--;
 	if (call->flags & XR_CALL_VALUES)
 		xr_values_unref(call->values);
 	stack->top = parent;
@@ -246,7 +328,7 @@ static void report_stray_exit(struct xr_call_pass *self, struct xr_function *fun
 	select_call(self, &call, stack->top, stack->now_ns);
 	if ((call.flags & XR_CALL_HIDDEN) || stack->now_ns < self->selection.from_ns)
 		return;
-	self->thread->process->counts.calls_without_entry++;
+	self->counts->calls_without_entry++;
 	if (!self->visitor.stray_exit ||
 	    xr_call_duration_ns(&call) < self->selection.min_duration_ns)
 		return;
@@ -257,9 +339,9 @@ static void report_stray_exit(struct xr_call_pass *self, struct xr_function *fun
 
 void xr_stack_exit(struct xr_call_pass *self, uint32_t id, uint32_t flags)
 {
-	struct xr_function *function = xr_process_function(self->thread->process, id);
+	struct xr_function *function = xr_stack_function(self, id);
 
-	if (!function->open_calls) {
+	if (!self->open_calls[function->index]) {
 		report_stray_exit(self, function, id, flags);
 		return;
 	}

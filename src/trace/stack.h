@@ -4,6 +4,7 @@
 #define XR_TRACE_STACK_H
 
 #include "trace/call.h"
+#include "util/slots.h"
 
 /* Private flags of a call, above the public ones. */
 enum {
@@ -38,28 +39,75 @@ struct xr_suspended_stack {
 	struct xr_call calls[];
 };
 
-/* The state of one xr_calls_read(). */
+/* What a pass adds to the fields of these names in a struct xr_function. */
+struct xr_function_times {
+	uint64_t uncertain_ns;
+	uint64_t after_tail_ns;
+};
+
+/* The state of one xr_calls_read(), or of one helper thread's share of it. */
 struct xr_call_pass {
 	struct xr_call_visitor visitor;
 	void *data;
+	struct xr_trace *trace;
 	struct xr_selection selection;
-	bool narrowed; /* the selection can hide calls */
+	bool narrowed;	/* the selection can hide calls */
+	GArray *stacks; /* struct xr_stack *, by the thread's index; NULL before its first event */
 	struct xr_thread *thread;
-	struct xr_stack *stack; /* whose frames each function's open_calls counts */
+	struct xr_stack *stack;	  /* of that thread */
+	struct xr_counts *counts; /* to which the pass adds for that thread */
+	struct xr_recent_id *recent_ids;
+	uint32_t *open_calls; /* by the function's index: how many of its calls are in `stack` */
+	size_t open_calls_room;
+	GArray *times; /* struct xr_function_times, by the function's index */
 	GHashTable
 		*suspended; /* the process's struct xr_suspended_stack, by xr_suspension_slot() */
 	size_t suspended_calls;
 	uint64_t serial; /* the last that a suspended call got */
 };
 
+void xr_call_pass_init(struct xr_call_pass *self, struct xr_trace *trace,
+		       const struct xr_call_visitor *visitor, void *data);
+void xr_call_pass_fini(struct xr_call_pass *self);
+
+/* Moves the pass's struct xr_function_times to the trace's functions. */
+void xr_call_pass_hand_in_times(struct xr_call_pass *self);
+
+/* The slow path of xr_stack_function(). */
+struct xr_function *xr_stack_find_function(struct xr_call_pass *self, uint32_t id);
+
+/* The function with this id in the current thread's process. It has a place in `open_calls`. */
+static inline struct xr_function *xr_stack_function(struct xr_call_pass *self, uint32_t id)
+{
+	const struct xr_recent_id *recent = xr_recent_slot(self->recent_ids, id);
+
+	return G_LIKELY(recent->key == xr_recent_key(self->thread->process, id))
+		       ? recent->function
+		       : xr_stack_find_function(self, id);
+}
+
+static inline struct xr_function_times *xr_stack_times(const struct xr_call_pass *self,
+						       const struct xr_function *function)
+{
+	return XR_SLOT(self->times, struct xr_function_times, function->index);
+}
+
+/* Where the pass keeps the thread's stack. */
+static inline struct xr_stack **xr_stack_slot(const struct xr_call_pass *self,
+					      const struct xr_thread *thread)
+{
+	return XR_SLOT(self->stacks, struct xr_stack *, thread->index);
+}
+
 static inline uint64_t xr_in_window(const struct xr_call_pass *self, uint64_t time_ns)
 {
 	return CLAMP(time_ns, self->selection.from_ns, self->selection.to_ns);
 }
 
-/* Makes the thread's stack the current one, on which the other functions work. */
+/* Makes the thread's stack the current one, on which the other functions work. With NULL, none is.
+ */
 void xr_stack_use(struct xr_call_pass *self, struct xr_thread *thread);
-void xr_stack_free(struct xr_thread *thread);
+void xr_stack_free(struct xr_stack *stack);
 
 /* Calls the visitor's `enter` for the open calls that have not had it. Whether a call is selected
  * may depend on how it ends, so its `enter` waits until that is known. */

@@ -78,7 +78,6 @@ struct xr_thread {
 	/* Private to this folder. */
 	uint64_t serial;   /* from its XR_NOTE_BEGIN, plus 1; 0 if it has none */
 	bool name_matched; /* some name that it had passes the selection */
-	struct xr_stack *stack;
 };
 
 /* When a process's threads were off the CPU. Private to schedule.c. */
@@ -87,11 +86,7 @@ struct xr_schedule {
 	GHashTable *threads; /* struct thread_spans, by tid */
 	uint64_t noted_tsc;  /* the end of the last note; each pass brings the same notes */
 	uint64_t lost;
-
-	/* Most calls lie in the same stretch of computing as the call before. */
-	const struct xr_thread *computing_thread;
-	uint64_t computing_from_ns;
-	uint64_t computing_to_ns;
+	uint64_t version; /* changes with the spans, and no other schedule has had it */
 };
 
 /* One process image: a process from its start or exec, to its end or next exec. */
@@ -215,15 +210,15 @@ static inline uint64_t xr_recent_key(const struct xr_process *process, uint32_t 
 	return (uint64_t)(process->index + 1) << 32 | id;
 }
 
-static inline struct xr_recent_id *xr_recent_slot(struct xr_trace *trace, uint32_t id)
+static inline struct xr_recent_id *xr_recent_slot(struct xr_recent_id *cache, uint32_t id)
 {
-	return &trace->recent_ids[id * UINT32_C(0x9e3779b9) >> (32 - XR_RECENT_ID_BITS)];
+	return &cache[id * UINT32_C(0x9e3779b9) >> (32 - XR_RECENT_ID_BITS)];
 }
 
 /* The function with this id. One that no note has named is created. */
 static inline struct xr_function *xr_process_function(struct xr_process *process, uint32_t id)
 {
-	struct xr_recent_id *recent = xr_recent_slot(process->trace, id);
+	struct xr_recent_id *recent = xr_recent_slot(process->trace->recent_ids, id);
 
 	if (G_UNLIKELY(recent->key != xr_recent_key(process, id)))
 		*recent = (struct xr_recent_id){ xr_recent_key(process, id),
