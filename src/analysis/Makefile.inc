@@ -8,6 +8,7 @@ libanalysis_a_SOURCES = \
 	src/analysis/contention.c src/analysis/contention.h \
 	src/analysis/difference.c src/analysis/difference.h \
 	src/analysis/folding.c src/analysis/folding.h \
+	src/analysis/followers.c src/analysis/followers.h \
 	src/analysis/frames.c src/analysis/frames.h \
 	src/analysis/last.c src/analysis/last.h \
 	src/analysis/lock_cause.c src/analysis/lock_cause.h \

@@ -169,6 +169,7 @@ static void match_group(struct xr_comparison *comparison, const struct namesakes
 				g_hash_table_insert(rows, g_steal_pointer(&place), compared);
 			}
 			add_entry(compared, side, comparison->sides[side].count, entry);
+			g_hash_table_insert(comparison->by_entry, (void *)entry, compared);
 		}
 }
 
@@ -198,6 +199,7 @@ void xr_comparison_match(struct xr_comparison *comparison)
 			(struct xr_sample){ sides[side].traced_ns, sides[side].count });
 	}
 	comparison->functions = g_ptr_array_new_with_free_func(free_compared);
+	comparison->by_entry = g_hash_table_new(NULL, NULL);
 	g_hash_table_iter_init(&walk, groups);
 	while (g_hash_table_iter_next(&walk, NULL, &group))
 		match_group(comparison, group);
@@ -213,8 +215,21 @@ void xr_comparison_match(struct xr_comparison *comparison)
 void xr_comparison_fini(struct xr_comparison *comparison)
 {
 	g_clear_pointer(&comparison->functions, g_ptr_array_unref);
+	g_clear_pointer(&comparison->by_entry, g_hash_table_unref);
 	for (int side = 0; side < XR_SIDES; side++)
 		xr_runs_fini(&comparison->sides[side]);
+}
+
+const struct xr_compared *xr_comparison_find(const struct xr_comparison *comparison,
+					     enum xr_side side, unsigned index)
+{
+	const GArray *entries = comparison->sides[side].functions;
+
+	return index < entries->len
+		       ? g_hash_table_lookup(
+				 comparison->by_entry,
+				 &g_array_index(entries, struct xr_function_runs, index))
+		       : NULL;
 }
 
 double xr_comparison_median(const struct xr_comparison *comparison,

@@ -28,12 +28,18 @@ struct xr_comparison {
 	double traced_ns[XR_SIDES]; /* the median run's */
 	double capped_ns;	    /* the same before, of capped self times */
 	bool paired;		    /* the sides' runs were interleaved */
+
+	GHashTable *by_entry; /* private: the struct xr_compared of each struct xr_function_runs */
 };
 
 /* Functions are matched by name, since a new build moves them and may rename their module. Those
  * that share a name stay apart if their files or modules match up, and are added up if not. */
 void xr_comparison_match(struct xr_comparison *comparison);
 void xr_comparison_fini(struct xr_comparison *comparison);
+
+/* What the function at `index` of one side was matched as; NULL if there is none. */
+const struct xr_compared *xr_comparison_find(const struct xr_comparison *comparison,
+					     enum xr_side side, unsigned index);
 
 /* The value of a figure in the median run of one side. */
 double xr_comparison_median(const struct xr_comparison *comparison,

@@ -1,10 +1,12 @@
 #include "analysis/slowest.h"
 
+#include "analysis/followers.h"
 #include "util/slots.h"
 
 enum {
 	SAMPLE_CALLS = 1024,
 	MOST_SHARERS = 250, /* with more, trees would be folded to too few stacks to be of use */
+	LARGE_SEARCHES = 4, /* of many searches, few are for functions with large trees */
 };
 
 static char suspended_name[] = "(suspended)", none[] = "";
@@ -38,6 +40,7 @@ struct search {
 	uint64_t ordinal;
 	unsigned functions; /* that have a matching call */
 	uint64_t floor_ns;  /* a shorter call cannot be among the slowest */
+	unsigned sharers;   /* how many searches divide the limit on stacks */
 	size_t budget;
 	GRand *random;
 	GHashTable *chosen;    /* by ordinal: a struct xr_slow_call, or NULL for a typical call */
@@ -47,7 +50,8 @@ struct search {
 static struct xr_population *population_of(const struct search *search,
 					   const struct xr_function *function)
 {
-	return XR_SLOT(search->slowest->populations, struct xr_population, function->index);
+	return XR_SLOT(search->slowest->populations, struct xr_population,
+		       search->slowest->function ? 0 : function->index);
 }
 
 static struct matched_call *open_on(const struct search *search, const struct xr_thread *thread)
@@ -57,6 +61,9 @@ static struct matched_call *open_on(const struct search *search, const struct xr
 
 static bool is_wanted(const struct search *search, const struct xr_function *function)
 {
+	if (search->slowest->function)
+		return function == search->slowest->function;
+
 	struct xr_population *population = population_of(search, function);
 
 	if (G_UNLIKELY(!population->glob_tested)) {
@@ -274,9 +281,9 @@ static int quickest_first(const void *left, const void *right)
 }
 
 /* The typical trees share one half of the limit on stacks, and the slow calls the other. */
-static struct xr_trie *new_tree(unsigned trees)
+static struct xr_trie *new_tree(const struct search *search, unsigned trees)
 {
-	return xr_split_tree_new(2 * MIN(trees, MOST_SHARERS));
+	return xr_split_tree_new(2 * MIN(trees * search->sharers, MOST_SHARERS));
 }
 
 /* The slowest call of all is never typical, even where there are only two. */
@@ -284,7 +291,7 @@ static void choose_typical(struct search *search, struct xr_population *populati
 {
 	GArray *sample = population->sample;
 
-	population->typical = new_tree(MIN(search->functions, search->slowest->calls->len));
+	population->typical = new_tree(search, MIN(search->functions, search->slowest->calls->len));
 	if (!sample)
 		return;
 	g_array_sort(sample, quickest_first);
@@ -308,7 +315,7 @@ static void choose(struct search *search)
 	for (unsigned i = 0; i < calls->len; i++) {
 		struct xr_slow_call *slow = &g_array_index(calls, struct xr_slow_call, i);
 
-		slow->trie = new_tree(calls->len);
+		slow->trie = new_tree(search, calls->len);
 		slow->marks = g_ptr_array_new_with_free_func(g_free);
 		g_hash_table_insert(search->chosen, (void *)slow->ordinal, slow);
 	}
@@ -447,18 +454,28 @@ static bool is_lock_the_cause(const struct xr_slow_call *slow)
 	return cause->depth == 0 && slow->lock->wait_ns > slow->call.total_ns / 2;
 }
 
-static bool explain_locks(const struct xr_slowest *slowest, struct xr_trace *trace, GError **error)
+static bool explain_locks(const struct xr_slowest *each, unsigned count, struct xr_trace *trace,
+			  GError **error)
 {
-	struct xr_slow_call *slow = (struct xr_slow_call *)slowest->calls->data;
-	g_autoptr(GPtrArray) causes = g_ptr_array_new();
+	g_autoptr(GPtrArray) waiters = g_ptr_array_new(), causes = g_ptr_array_new();
 
-	for (unsigned i = 0; i < slowest->calls->len; i++)
-		if (slow[i].lock)
-			g_ptr_array_add(causes, slow[i].lock);
+	for (const struct xr_slowest *slowest = each; slowest < each + count; slowest++)
+		for (unsigned i = 0; i < slowest->calls->len; i++) {
+			struct xr_slow_call *slow =
+				&g_array_index(slowest->calls, struct xr_slow_call, i);
+
+			if (slow->lock) {
+				g_ptr_array_add(waiters, slow);
+				g_ptr_array_add(causes, slow->lock);
+			}
+		}
 	if (!xr_lock_causes_read(causes, trace, error))
 		return false;
-	for (unsigned i = 0; i < slowest->calls->len; i++)
-		slow[i].lock_is_cause = slow[i].lock && is_lock_the_cause(&slow[i]);
+	for (unsigned i = 0; i < waiters->len; i++) {
+		struct xr_slow_call *slow = waiters->pdata[i];
+
+		slow->lock_is_cause = is_lock_the_cause(slow);
+	}
 	return true;
 }
 
@@ -482,35 +499,82 @@ static void clear_population(void *slot)
 	xr_trie_free(population->typical);
 }
 
-bool xr_slowest_read(struct xr_slowest *slowest, struct xr_trace *trace, GError **error)
+static void search_init(struct search *search, struct xr_slowest *slowest, unsigned searches)
+{
+	*search = (struct search){
+		slowest,
+		xr_slots_new(sizeof(struct matched_call), NULL),
+		.sharers = MIN(searches, LARGE_SEARCHES),
+		.budget = XR_HISTOGRAM_BUDGET,
+		.random = g_rand_new_with_seed(1),
+		.chosen = g_hash_table_new(NULL, NULL),
+		.suspended = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+	};
+	slowest->calls = xr_slots_new(sizeof(struct xr_slow_call), clear_call);
+	slowest->populations = xr_slots_new(sizeof(struct xr_population), clear_population);
+}
+
+static void search_fini(struct search *search)
+{
+	g_array_unref(search->open);
+	g_rand_free(search->random);
+	g_hash_table_unref(search->chosen);
+	g_hash_table_unref(search->suspended);
+}
+
+static bool is_merging(void *data, const struct xr_thread *thread)
+{
+	return open_on(data, thread)->trie != NULL;
+}
+
+static bool read_pass(struct search *searches, unsigned count,
+		      const struct xr_call_visitor *visitor, struct xr_trace *trace, GError **error)
+{
+	if (count == 1)
+		return xr_calls_read(trace, visitor, searches, error);
+
+	g_autofree struct xr_follower *list = g_new(struct xr_follower, count);
+
+	for (unsigned i = 0; i < count; i++)
+		list[i] = (struct xr_follower){ searches[i].slowest->function, &searches[i] };
+	return xr_followers_read(&(struct xr_followers){ list, count, visitor, is_merging }, trace,
+				 error);
+}
+
+bool xr_slowest_read_each(struct xr_slowest *each, unsigned count, struct xr_trace *trace,
+			  GError **error)
 {
 	static const struct xr_call_visitor ranking = { rank_entry, rank_exit, rank_stray_exit,
 							.marker = keep_marker };
 	static const struct xr_call_visitor merging = { merge_entry, merge_exit, skip_stray_exit,
 							.marker = keep_marker,
 							.after_tail = keep_longest_silence };
-	g_autoptr(GArray) open = xr_slots_new(sizeof(struct matched_call), NULL);
-	g_autoptr(GRand) random = g_rand_new_with_seed(1);
-	g_autoptr(GHashTable) chosen = g_hash_table_new(NULL, NULL);
-	g_autoptr(GHashTable) suspended = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-	struct search search = { slowest,
-				 open,
-				 .budget = XR_HISTOGRAM_BUDGET,
-				 .random = random,
-				 .chosen = chosen,
-				 .suspended = suspended };
+	g_autofree struct search *searches = g_new(struct search, count);
+	bool found = false;
 
-	slowest->calls = xr_slots_new(sizeof(struct xr_slow_call), clear_call);
-	slowest->populations = xr_slots_new(sizeof(struct xr_population), clear_population);
-	if (!xr_calls_read(trace, &ranking, &search, error))
-		return false;
-	choose(&search);
-	search.ordinal = 0;
-	g_hash_table_remove_all(suspended);
-	if (slowest->calls->len && !xr_calls_read(trace, &merging, &search, error))
-		return false;
-	explain(&search, trace);
-	return explain_locks(slowest, trace, error);
+	for (unsigned i = 0; i < count; i++)
+		search_init(&searches[i], &each[i], count);
+
+	bool good = read_pass(searches, count, &ranking, trace, error);
+
+	for (unsigned i = 0; good && i < count; i++) {
+		choose(&searches[i]);
+		searches[i].ordinal = 0;
+		g_hash_table_remove_all(searches[i].suspended);
+		found |= each[i].calls->len > 0;
+	}
+	good = good && (!found || read_pass(searches, count, &merging, trace, error));
+	for (unsigned i = 0; i < count; i++) {
+		if (good)
+			explain(&searches[i], trace);
+		search_fini(&searches[i]);
+	}
+	return good && explain_locks(each, count, trace, error);
+}
+
+bool xr_slowest_read(struct xr_slowest *slowest, struct xr_trace *trace, GError **error)
+{
+	return xr_slowest_read_each(slowest, 1, trace, error);
 }
 
 void xr_slowest_fini(struct xr_slowest *slowest)

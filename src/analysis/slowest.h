@@ -66,17 +66,25 @@ struct xr_slow_call {
 	struct xr_trie *trie;
 };
 
-/* Set the first three, and zero the rest. */
+/* Set the first three, or `function` in place of `glob`, and zero the rest. */
 struct xr_slowest {
 	const char *glob; /* names the function */
 	uint64_t count;	  /* how many slow calls to find */
 	uint64_t min_ppm; /* callees below this many millionths of a slow call are pruned */
+	const struct xr_function *function; /* exactly this one, from an earlier pass */
 
 	GArray *calls;	     /* struct xr_slow_call, the slowest first */
-	GArray *populations; /* struct xr_population, by the function's index */
+	GArray *populations; /* struct xr_population, by the function's index; with `function`, only
+				its own */
 };
 
 bool xr_slowest_read(struct xr_slowest *slowest, struct xr_trace *trace, GError **error);
+
+/* Makes `count` searches in the same few passes, each for a different `function`. Each finds what
+ * it would alone, except that its trees are folded sooner. */
+bool xr_slowest_read_each(struct xr_slowest *each, unsigned count, struct xr_trace *trace,
+			  GError **error);
+
 void xr_slowest_fini(struct xr_slowest *slowest);
 
 #endif

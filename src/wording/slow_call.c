@@ -10,6 +10,20 @@ enum {
 static const char *const kind_names[XR_TIME_KINDS] = { "unknown", "computing", "blocked",
 						       "preempted", "faults" };
 
+char *xr_population_describe(struct xr_population *population)
+{
+	GString *text = g_string_new(NULL);
+
+	g_string_printf(text, "%s call%s", xr_format_count(population->calls).text,
+			population->calls == 1 ? "" : "s");
+	if (population->durations.count)
+		g_string_append_printf(
+			text, ", median %s, p99 %s",
+			xr_format_ns(xr_histogram_percentile(&population->durations, 50)).text,
+			xr_format_ns(xr_histogram_percentile(&population->durations, 99)).text);
+	return g_string_free(text, FALSE);
+}
+
 char *xr_slow_call_heading(const struct xr_slow_call *slow, struct xr_emphasis emphasis)
 {
 	const struct xr_line *call = &slow->call;

@@ -13,6 +13,9 @@ struct xr_emphasis {
 
 #define XR_NO_EMPHASIS ((struct xr_emphasis){ "", "" })
 
+/* "400 calls, median 1.30 ms, p99 2.00 ms", for g_free(). */
+char *xr_population_describe(struct xr_population *population);
+
 /* "402 ms, 310 x the median", for g_free(). The duration stands out. */
 char *xr_slow_call_heading(const struct xr_slow_call *slow, struct xr_emphasis emphasis);
 

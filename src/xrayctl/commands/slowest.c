@@ -22,14 +22,9 @@ enum {
 static void print_population(struct xr_population *population)
 {
 	g_autofree char *name = xr_text_safe(population->function->label);
+	g_autofree char *figures = xr_population_describe(population);
 
-	printf("%s: %s call%s", name, xr_format_count(population->calls).text,
-	       population->calls == 1 ? "" : "s");
-	if (population->durations.count)
-		printf(", median %s, p99 %s",
-		       xr_format_ns(xr_histogram_percentile(&population->durations, 50)).text,
-		       xr_format_ns(xr_histogram_percentile(&population->durations, 99)).text);
-	putchar('\n');
+	printf("%s: %s\n", name, figures);
 }
 
 static struct xr_emphasis in_style(enum xr_style style)

@@ -3,22 +3,8 @@
 #ifndef XR_XRAYCTL_UI_CHANGES_H
 #define XR_XRAYCTL_UI_CHANGES_H
 
-#include "analysis/verdict.h"
-#include "util/text.h"
+#include "wording/changes.h"
 #include "xrayctl/ui/json.h"
-
-/* The names of the metrics that can be compared, then NULL. */
-extern const char *const xr_metric_names[];
-extern const char *const xr_side_names[XR_SIDES];
-
-/* A time or a count, as the metric is; "-" for NAN. */
-struct xr_formatted xr_changes_format_value(int metric, double value);
-
-/* A change, given as after / before - 1: "+12.5%", "new", "gone", or "-" for NAN. */
-struct xr_formatted xr_changes_format_ratio(double ratio);
-
-/* The function's name, with its file or module if others share the name. Free it with g_free(). */
-char *xr_changes_name(const struct xr_compared *compared);
 
 /* Prints the first `top` changes, or all for 0, and every one that is worse or better. `rule` is
  * the one that they were judged by. */
