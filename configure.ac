@@ -16,7 +16,10 @@ AC_PROG_AWK
 LT_INIT([disable-static])
 
 AC_CANONICAL_HOST
-AS_CASE([$host], [x86_64-*linux*], [], [AC_MSG_ERROR([xrayd runs on x86-64 Linux only, not on $host])])
+AS_CASE([$host], [x86_64-*linux*|aarch64-*linux*], [],
+	[AC_MSG_ERROR([xrayd runs on x86-64 and AArch64 Linux only, not on $host])])
+AM_CONDITIONAL([X86_64], [test "$host_cpu" = x86_64])
+AM_CONDITIONAL([AARCH64], [test "$host_cpu" = aarch64])
 
 dnl close_range() is the newest function that we cannot do without. Newer ones are optional.
 AC_MSG_CHECKING([for glibc 2.34 or later])
@@ -49,11 +52,13 @@ AC_CHECK_LIB([iberty], [cplus_demangle], [AC_SUBST([IBERTY_LIBS], [-liberty])],
 	[missing="$missing libiberty-dev"; needed="$needed, libiberty"])
 XR_NEED([ZLIB], [zlib], [zlib1g-dev])
 AC_ARG_VAR([LLVM_CONFIG], [llvm-config of LLVM 19 or later, for its demangler])
+AC_ARG_VAR([DEMANGLE_CPPFLAGS], [preprocessor flags for that demangler, overriding llvm-config])
+AC_ARG_VAR([DEMANGLE_LIBS], [linker flags for that demangler, overriding llvm-config])
 AC_CHECK_PROGS([LLVM_CONFIG], [llvm-config-19 llvm-config], [false])
-AS_IF([test "$($LLVM_CONFIG --version | cut -d. -f1)" -ge 19 2>/dev/null &&
+AS_IF([test -n "$DEMANGLE_LIBS"], [],
+	[test "$($LLVM_CONFIG --version | cut -d. -f1)" -ge 19 2>/dev/null &&
 	DEMANGLE_LIBS="$($LLVM_CONFIG --link-static --libfiles demangle) -lstdc++"],
-	[AC_SUBST([DEMANGLE_LIBS])
-	 AC_SUBST([DEMANGLE_CPPFLAGS], ["-isystem$($LLVM_CONFIG --includedir)"])],
+	[DEMANGLE_CPPFLAGS="-isystem$($LLVM_CONFIG --includedir)"],
 	[missing="$missing llvm-19-dev"; needed="$needed, LLVM >= 19"])
 AS_IF([test -n "$missing"], [AC_MSG_ERROR([missing or too old:${needed#,}
 On Debian: apt-get install$missing])])

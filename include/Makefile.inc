@@ -1,2 +1,5 @@
 include_HEADERS = include/xrayd.h
-pkgconfig_DATA = include/xrayd.pc include/xrayd-gcc.pc
+pkgconfig_DATA = include/xrayd.pc
+if X86_64
+pkgconfig_DATA += include/xrayd-gcc.pc
+endif

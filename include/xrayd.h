@@ -3,7 +3,8 @@
  *
  * There is nothing to link. Each call goes to libxraypreload.so if the process has loaded it, and
  * is otherwise one predictable branch. With XRAYD_DISABLE defined, and on systems other than x86-64
- * Linux, it compiles to nothing. Any thread may make these calls, and none changes errno. */
+ * and AArch64 Linux, it compiles to nothing. Any thread may make these calls, and none changes
+ * errno. */
 #ifndef XRAYD_H
 #define XRAYD_H
 
@@ -25,6 +26,12 @@
 	type xrayd_call_;                                                                          \
 	__asm__(".weak xrayd_v1_" #name "\n\t{movq xrayd_v1_" #name "@GOTPCREL(%%rip), %0"         \
 		"|mov %0, QWORD PTR [rip + xrayd_v1_" #name "@GOTPCREL]}"                          \
+		: "=r"(xrayd_call_))
+#elif defined(__AARCH64EL__) && defined(__LP64__) && defined(__linux__) && !defined(XRAYD_DISABLE)
+#define XRAYD_FIND_(type, name)                                                                    \
+	type xrayd_call_;                                                                          \
+	__asm__(".weak xrayd_v1_" #name "\n\tadrp %0, :got:xrayd_v1_" #name                        \
+		"\n\tldr %0, [%0, :got_lo12:xrayd_v1_" #name "]"                                   \
 		: "=r"(xrayd_call_))
 #elif defined(__cplusplus)
 #define XRAYD_FIND_(type, name) type xrayd_call_ = nullptr

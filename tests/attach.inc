@@ -1,4 +1,6 @@
+if X86_64
 UNIT_SOURCES += tests/unit/wait_kinds.c
+endif
 E2E_TESTS += $(attach_tests)
 STRESS_TESTS += $(attach_tests)
 EXTRA_DIST += tests/attach.sh

@@ -11,6 +11,11 @@ UNIT_SOURCES += tests/unit/fake_process.h tests/unit/module_table.c tests/unit/s
 	src/preload/loader/module_table.c \
 	src/preload/loader/selection.c \
 	src/preload/loader/text.c
+if X86_64
+UNIT_SOURCES += src/preload/loader/x86_64/probe.c
+else
+UNIT_SOURCES += src/preload/loader/aarch64/probe.c
+endif
 
 E2E_TESTS += tests/e2e/process_trees.sh
 E2E_TESTS += tests/e2e/corners.sh

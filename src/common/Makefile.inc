@@ -2,6 +2,8 @@ noinst_LTLIBRARIES += libcommon.la
 libcommon_la_SOURCES = \
 	src/common/attach.h \
 	src/common/bitmap.h \
+	src/common/cpu.h src/common/x86_64/cpu.h \
+	src/common/aarch64/cpu.h src/common/aarch64/instructions.h \
 	src/common/fdr.h \
 	src/common/install.c src/common/install.h \
 	src/common/loss.h \

@@ -27,7 +27,7 @@
 
 enum {
 	XR_SEGMENT_VERSION = 3,
-	XR_PAGE_BYTES = 4096,
+	XR_PAGE_BYTES = 4096, /* the unit of the layout; xr_page_bytes() can be a multiple */
 	XR_HEADER_BYTES = 5 * XR_PAGE_BYTES,
 	XR_COMMIT_BLOCKS = 128,
 	XR_CHOICE_IDS = 16384,

@@ -1,3 +1,5 @@
+# On AArch64, GCC cannot mark a function's returns.
+if X86_64
 pkglibexec_PROGRAMS = xrayd-as
 xrayd_as_CFLAGS = $(TOOL_CFLAGS)
 xrayd_as_LDADD = libxrutil.a libcommon.la $(GLIB_LIBS)
@@ -9,6 +11,7 @@ xrayd_as_SOURCES = \
 	src/gcc_sleds/rewrite.c src/gcc_sleds/rewrite.h
 
 nodist_pkgdata_DATA = xrayd-gcc.specs
+endif
 EXTRA_DIST += src/gcc_sleds/xrayd-gcc.specs.in
 CLEANFILES += xrayd-gcc.specs
 

@@ -72,7 +72,7 @@ int xr_patch_prepare(const struct xr_target *target, struct xr_code *code,
 
 /* For a patcher outside the process. Waits some milliseconds, until every busy core has taken an
  * interrupt. The kernel does not promise that a core then drops the instructions that it has
- * fetched; "Other cores" in docs/patching.md says why this is enough on x86-64. */
+ * fetched; "Other cores" in docs/patching.md says why this is enough. */
 void xr_patch_sync_cores(void);
 
 /* The same for a program that patches itself, to which the kernel does give that promise. */

@@ -14,8 +14,8 @@
 #include <stdint.h>
 
 enum {
-	XR_SLED_MAX_BYTES = 24, /* with what must be read of the code after it */
-	XR_ISLAND_REACH = 0x7fff0000,
+	XR_SLED_MAX_BYTES = 36,	      /* with what must be read of the code after it */
+	XR_ISLAND_REACH = 0x7fff0000, /* that of x86-64's call, and half that of AArch64's adrp */
 };
 
 /* The island's slots: one for each sled kind, then one for each tail sled, in the map's order. */

@@ -6,10 +6,8 @@ libxraypreload_la_SOURCES = \
 	src/preload/loader/image.c src/preload/loader/image.h \
 	src/preload/loader/imports.c src/preload/loader/imports.h \
 	src/preload/loader/jump_imports.c src/preload/loader/jump_imports.h \
-	src/preload/loader/x86_64/jump_stub.S src/preload/loader/x86_64/thunks.S \
 	src/preload/loader/lifecycle.c \
 	src/preload/loader/linker_calls.c src/preload/loader/linker_calls.h \
-	src/preload/loader/x86_64/linker_stubs.S \
 	src/preload/loader/namespaces.c src/preload/loader/namespaces.h \
 	src/preload/loader/machine.c src/preload/loader/machine.h \
 	src/preload/loader/message.c src/preload/loader/message.h \
@@ -19,9 +17,8 @@ libxraypreload_la_SOURCES = \
 	src/preload/loader/objects.c src/preload/loader/objects.h \
 	src/preload/loader/selection.c src/preload/loader/selection.h \
 	src/preload/loader/signals.c src/preload/loader/signals.h \
-	src/preload/loader/slot_uses.h src/preload/loader/x86_64/slot_uses.c \
+	src/preload/loader/slot_uses.h src/preload/loader/probe.h \
 	src/preload/loader/wait_imports.c src/preload/loader/wait_imports.h \
-	src/preload/loader/x86_64/wait_stubs.S \
 	src/preload/loader/spawn_helper.c src/preload/loader/spawn_helper.h \
 	src/preload/loader/startup.c src/preload/loader/startup.h \
 	src/preload/loader/text.c src/preload/loader/text.h
@@ -38,6 +35,24 @@ libxraypreload_la_SOURCES += \
 	src/preload/api/llvm/premain.c \
 	src/preload/api/llvm/recorder.c src/preload/api/llvm/recorder.h \
 	src/preload/api/llvm/shared.c
+if X86_64
+libxraypreload_la_SOURCES += \
+	src/preload/loader/x86_64/jump_stub.S \
+	src/preload/loader/x86_64/linker_stubs.S \
+	src/preload/loader/x86_64/slot_uses.c \
+	src/preload/loader/x86_64/thunks.S \
+	src/preload/loader/x86_64/wait_stubs.S \
+	src/preload/loader/x86_64/probe.c
+else
+libxraypreload_la_SOURCES += \
+	src/preload/loader/aarch64/jump_stub.S \
+	src/preload/loader/aarch64/linker_stubs.S \
+	src/preload/loader/aarch64/redirect.inc \
+	src/preload/loader/aarch64/slot_uses.c \
+	src/preload/loader/aarch64/thunks.S \
+	src/preload/loader/aarch64/wait_stubs.S \
+	src/preload/loader/aarch64/probe.c
+endif
 libxraypreload_la_LIBADD = libeventpath.la libpatcher.la libcommon.la
 # Bound at load: lazy binding would run the dynamic linker inside an event.
 libxraypreload_la_LDFLAGS = -avoid-version -Wl,-z,now -Wl,-z,nodelete \

@@ -17,6 +17,11 @@ libsymbols_a_SOURCES = \
 	src/symbols/pattern.c src/symbols/pattern.h \
 	src/symbols/pattern_index.c src/symbols/pattern_index.h \
 	src/symbols/pattern_set.c src/symbols/pattern_set.h \
-	src/symbols/x86_64/plt.c src/symbols/plt.h \
+	src/symbols/plt.h \
 	src/symbols/symbol_table.c src/symbols/symbol_table.h \
 	src/symbols/symbols.c src/symbols/symbols.h
+if X86_64
+libsymbols_a_SOURCES += src/symbols/x86_64/plt.c
+else
+libsymbols_a_SOURCES += src/symbols/aarch64/plt.c
+endif

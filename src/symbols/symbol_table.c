@@ -1,5 +1,6 @@
 #include "symbols/symbol_table.h"
 
+#include "common/cpu.h"
 #include "symbols/plt.h"
 
 #include <stdio.h>
@@ -36,7 +37,7 @@ static GHashTable *find_ifunc_slots(Elf *elf, GHashTable *ifuncs)
 		if (!gelf_getshdr(scn, &section) || section.sh_type != SHT_RELA)
 			continue;
 		for (int i = 0; gelf_getrela(elf_getdata(scn, NULL), i, &rela); i++)
-			if (GELF_R_TYPE(rela.r_info) == R_X86_64_IRELATIVE)
+			if (GELF_R_TYPE(rela.r_info) == XR_R_IRELATIVE)
 				g_hash_table_insert(
 					slots, (void *)rela.r_offset,
 					g_hash_table_lookup(ifuncs, (void *)rela.r_addend));

@@ -27,6 +27,7 @@ libtracee_a_SOURCES = \
 	src/tracee/thread_counters.c src/tracee/thread_counters.h \
 	src/tracee/unlinked.c src/tracee/unlinked.h \
 	src/tracee/view.c src/tracee/view.h
+if X86_64
 libtracee_a_SOURCES += \
 	src/tracee/attach/attach.c src/tracee/attach/attach.h \
 	src/tracee/attach/cpu.h src/tracee/x86_64/cpu.c src/tracee/x86_64/stub.S \
@@ -36,3 +37,6 @@ libtracee_a_SOURCES += \
 	src/tracee/attach/safe_point.c src/tracee/attach/safe_point.h \
 	src/tracee/attach/seccomp.c src/tracee/attach/seccomp.h \
 	src/tracee/attach/thread.c src/tracee/attach/thread.h
+else
+libtracee_a_SOURCES += src/tracee/aarch64/no_attach.c
+endif

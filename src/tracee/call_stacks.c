@@ -1,5 +1,6 @@
 #include "tracee/call_stacks.h"
 
+#include "common/cpu.h"
 #include "common/note.h"
 
 enum {
@@ -9,7 +10,7 @@ enum {
 	/* A saved context points this near to the call that saved it. */
 	SAME_SP = 256 >> XR_SP_SHIFT,
 	/* A fiber cannot visit another thread and come back in less. */
-	ROUND_TRIP_TICKS = 1000,
+	ROUND_TRIP_TICKS = XR_LEAST_TICKS_PER_US,
 	BLOCK_CALLS = XR_BLOCK_BYTES / XR_RECORD_BYTES,
 };
 

@@ -1,6 +1,7 @@
 #include "tracee/patch_state.h"
 
 #include "common/bitmap.h"
+#include "common/cpu.h"
 #include "tracee/clock.h"
 #include "util/errors.h"
 
@@ -119,6 +120,7 @@ int xr_patch_state_mute(struct xr_patch_state *state, const GArray *ids, GError 
 {
 	const struct xr_segment *segment = &state->modules->view->segment;
 	uint32_t count = state->selection.muted + ids->len;
+	size_t skew = (uintptr_t)segment->muted % xr_page_bytes();
 
 	if (count > segment->muted_room)
 		return xr_fail(
@@ -126,7 +128,8 @@ int xr_patch_state_mute(struct xr_patch_state *state, const GArray *ids, GError 
 			"it would have to mute over %u functions; use `skip`, or a buffer of "
 			"64M or more",
 			segment->muted_room);
-	if (madvise(segment->muted, count * sizeof(uint32_t), MADV_POPULATE_WRITE))
+	if (madvise((char *)segment->muted - skew, count * sizeof(uint32_t) + skew,
+		    MADV_POPULATE_WRITE))
 		return xr_fail(error, ENOSPC, "there is no space left in XRAYD_DIR");
 	memcpy(segment->muted + state->selection.muted, ids->data, ids->len * sizeof(uint32_t));
 	state->selection.number++;

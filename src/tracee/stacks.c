@@ -20,7 +20,7 @@ enum {
 	STOP_PATIENCE_MS = 200,
 	MAX_THREAD_FRAMES = 4096,
 	MAX_FRAMES = 1 << 20,
-	BEFORE_SLED_BYTES = 5, /* an endbr64 and a padding byte can come before the entry sled */
+	BEFORE_SLED_BYTES = 5, /* a landing pad and a padding byte can come before the entry sled */
 };
 
 struct open_frame {

@@ -2,10 +2,10 @@
 
 #include "common/fdr.h"
 #include "patcher/map.h"
+#include "preload/event/cpu.h"
 #include "preload/event/emit.h"
 #include "preload/event/session.h"
 #include "preload/event/trampolines.h"
-#include "preload/event/x86_64/cpu.h"
 
 #include <errno.h>
 
@@ -26,13 +26,13 @@ static __attribute__((noinline)) void call_handler(xr_handler handler, uint64_t 
 {
 	struct xr_vector_state state;
 
-	xr_vectors_save(&state, xr_config.has_xsave);
+	xr_vectors_save(&state);
 
 	int saved_errno = errno;
 
 	((void (*)(uint64_t, uint64_t, uint64_t))handler)(a, b, c);
 	errno = saved_errno;
-	xr_vectors_restore(&state, xr_config.has_xsave);
+	xr_vectors_restore(&state);
 }
 
 /* An iterator over the modules that have sleds. Initialise it to zeroes. */

@@ -3,7 +3,6 @@
 #include "preload/event/emit.h"
 #include "preload/event/state.h"
 #include "preload/event/sys.h"
-#include "preload/event/x86_64/contexts.h"
 
 #include <errno.h>
 #include <signal.h>

@@ -115,7 +115,7 @@ static void admit_collector(void)
 
 int xr_session_reserve(void *start, size_t size)
 {
-	size_t skew = (uintptr_t)start % XR_PAGE_BYTES;
+	size_t skew = (uintptr_t)start % xr_page_bytes();
 	long error = xr_sys(madvise, (char *)start - skew, size + skew, MADV_POPULATE_WRITE);
 
 	return error == -EFAULT ? -ENOSPC : (int)error;
@@ -199,7 +199,7 @@ static int map_and_publish(long fd, uint64_t key)
 	if (!error)
 		error = init_header(segment, key);
 	if (!error)
-		error = xr_sys(rename, temporary_path, final_path);
+		error = xr_sys_rename(temporary_path, final_path);
 	if (error) {
 		xr_sys(munmap, base, size);
 		segment->size_bytes = 0;
@@ -224,7 +224,7 @@ static int create(void)
 		return (int)fd;
 	error = map_and_publish(fd, key);
 	if (error)
-		xr_sys(unlink, temporary_path);
+		xr_sys_unlink(temporary_path);
 	xr_sys(close, fd);
 	return (int)error;
 }

@@ -2,8 +2,10 @@
 
 #include "common/ticks.h"
 #include "common/units.h"
+#include "preload/event/cpu.h"
 
 struct xr_config xr_config;
+struct xr_cpu_facts xr_cpu;
 struct xr_process_state xr_process;
 struct xr_selection_copy xr_selection_copy;
 XR_THREAD_LOCAL struct xr_thread_state xr_thread = { .fast_generation = XR_NO_GENERATION,

@@ -25,6 +25,7 @@
 
 #ifndef __ASSEMBLER__
 
+#include "common/cpu.h"
 #include "common/segment.h"
 
 #include <linux/limits.h>
@@ -106,7 +107,7 @@ struct xr_process_state {
 	_Atomic uint64_t
 		full_until_ns;	     /* the file system was full: add no block before this time */
 	_Atomic uint64_t stalled_at; /* 1 + the collector's progress when a wait for it timed out */
-} __attribute__((aligned(XR_PAGE_BYTES)));
+} __attribute__((aligned(XR_MAX_PAGE_BYTES)));
 
 struct xr_config {
 	ptrdiff_t rseq_offset;				    /* from the thread pointer */
@@ -114,7 +115,6 @@ struct xr_config {
 	bool started;
 	bool linked;	      /* the library is linked in place of LLVM's runtime, not preloaded */
 	_Atomic bool records; /* events are written to the segment */
-	bool has_xsave;
 	bool exact_cpu;
 	bool owns_rseq; /* glibc registers no rseq area, and each thread may register ours */
 	bool waits;	/* a thread waits for the collector when every block is full */

@@ -5,8 +5,9 @@
 #ifndef XR_PRELOAD_EVENT_SYS_H
 #define XR_PRELOAD_EVENT_SYS_H
 
+#include "common/cpu.h"
 #include "common/units.h"
-#include "preload/event/x86_64/cpu.h"
+#include "preload/event/cpu.h"
 
 #include <limits.h>
 #include <linux/futex.h>

@@ -1,5 +1,6 @@
 #include "preload/event/thread_stack.h"
 
+#include "preload/event/cpu.h"
 #include "preload/event/state.h"
 
 #include <pthread.h>
@@ -22,7 +23,8 @@ struct xr_sp_range xr_thread_stack(void)
 		uintptr_t size_bytes = words[i + 1];
 
 		if (start > size_bytes && start < self &&
-		    start + size_bytes - self < MOST_BYTES_PAST_DESCRIPTOR)
+		    start + size_bytes - self <
+			    MOST_BYTES_PAST_DESCRIPTOR + xr_tls_bytes_above_descriptor())
 			return xr_sp_range(start, size_bytes);
 	}
 	return xr_config.main_stack;

@@ -22,7 +22,7 @@ static void call_loader(void)
 	struct xr_vector_state state;
 	bool was_paused = thread->paused;
 
-	xr_vectors_save(&state, xr_config.has_xsave);
+	xr_vectors_save(&state);
 
 	int saved_errno = errno;
 
@@ -31,7 +31,7 @@ static void call_loader(void)
 	xr_config.switch_waits();
 	thread->paused = was_paused;
 	errno = saved_errno;
-	xr_vectors_restore(&state, xr_config.has_xsave);
+	xr_vectors_restore(&state);
 }
 
 void xr_waits_follow_selection(void)

@@ -376,7 +376,7 @@ static void describe(const struct xr_image *image, long fd, struct xr_module_ent
 
 	snprintf(link, sizeof(link), "/proc/self/fd/%ld", fd);
 
-	long length = xr_sys(readlink, link, module->path, PATH_MAX - 1);
+	long length = xr_sys_readlink(link, module->path, PATH_MAX - 1);
 
 	if (length > 0)
 		module->path[length] = '\0';

@@ -42,7 +42,7 @@ static int protection_of(const struct xr_image *image, uintptr_t address)
 
 		/* A last page that is only partly RELRO stays writable. */
 		if (header->p_type == PT_GNU_RELRO && address >= start &&
-		    address < end - end % XR_PAGE_BYTES)
+		    address < end - end % xr_page_bytes())
 			return PROT_READ;
 		if (header->p_type == PT_LOAD && address >= start && address < end)
 			protection = PROT_READ | (header->p_flags & PF_W ? PROT_WRITE : 0) |
@@ -56,7 +56,7 @@ static int store(const struct xr_image *image, uintptr_t address, uintptr_t valu
 {
 	int protection = protection_of(image, address);
 	bool is_writable = protection & PROT_WRITE;
-	uintptr_t page = address - address % XR_PAGE_BYTES;
+	uintptr_t page = address - address % xr_page_bytes();
 	long error = is_writable ? 0 : xr_sys(mprotect, page, 1, protection | PROT_WRITE);
 
 	if (error)

@@ -4,9 +4,10 @@
  * preloaded libraries' wrappers in the chain.
  *
  * A redirected slot points to a thunk, which jumps to the stub with the caller's arguments and
- * return address untouched, and with a struct xr_redirect in %r10. A stub in assembly goes on with
- * `jmp *XR_REDIRECT_TARGET(%r10)`. It must keep %r11, in which the PLT that mold makes tells the
- * dynamic linker which slot to bind. A stub in C cannot see the struct, and replaces the function.
+ * return address untouched, and with a struct xr_redirect in %r10, or in x9 on AArch64. A stub in
+ * assembly goes on by jumping to its target. It must keep the register in which a PLT tells the
+ * dynamic linker which slot to bind: %r11 with mold, and x16 on AArch64. A stub in C cannot see the
+ * struct, and replaces the function.
  *
  * We never look a symbol up. The target is what the dynamic linker put in the slot. For a slot that
  * it binds lazily, we make the relocation point to the target field, so that it still does the
@@ -27,6 +28,7 @@
 
 #ifndef __ASSEMBLER__
 
+#include "common/cpu.h"
 #include "preload/loader/image.h"
 
 struct xr_redirect {
@@ -45,20 +47,20 @@ struct xr_import_rule {
 	 * objects, but not one from dlsym() or in initialised data. */
 	bool may_change_address;
 	/* The first argument points to 32 bits. If they have no bit in common with the high half of
-	 * `data`, the thunk jumps straight to the target. It destroys %rax. */
+	 * `data`, the thunk jumps straight to the target. It destroys scratch registers. */
 	bool tests_first;
 };
 
 /* Whether the relocation fills a GOT slot that only the PLT jumps through. */
 static inline bool xr_import_is_call_only(const Elf64_Rela *relocation)
 {
-	return ELF64_R_TYPE(relocation->r_info) == R_X86_64_JUMP_SLOT;
+	return ELF64_R_TYPE(relocation->r_info) == XR_R_JUMP_SLOT;
 }
 
 /* Whether it fills a GOT slot from which the object may take the function's address. */
 static inline bool xr_import_is_address(const Elf64_Rela *relocation)
 {
-	return ELF64_R_TYPE(relocation->r_info) == R_X86_64_GLOB_DAT;
+	return ELF64_R_TYPE(relocation->r_info) == XR_R_GLOB_DAT;
 }
 
 /* Redirects the image's imports that the rules name, until they are restored. A slot that is

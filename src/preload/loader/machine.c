@@ -5,8 +5,8 @@
 #include "preload/event/sys.h"
 #include "preload/loader/image.h"
 #include "preload/loader/message.h"
+#include "preload/loader/probe.h"
 
-#include <cpuid.h>
 #include <fcntl.h>
 #include <linux/rseq.h>
 #include <string.h>
@@ -35,16 +35,11 @@ size_t xr_read_text(const char *path, char *text, size_t size)
 
 static bool tsc_is_invariant(void)
 {
-	const unsigned power_leaf = 0x80000007;
-	const unsigned invariant_tsc = 1 << 8;
-	unsigned eax, ebx, ecx, edx;
 	char source[16];
 
-	/* A hypervisor may hide the invariant TSC flag although the kernel trusts the TSC. */
 	xr_read_text("/sys/devices/system/clocksource/clocksource0/current_clocksource", source,
 		     sizeof(source));
-	return strcmp(source, "tsc\n") == 0 ||
-	       (__get_cpuid(power_leaf, &eax, &ebx, &ecx, &edx) && edx & invariant_tsc);
+	return xr_probe_counter(source);
 }
 
 static int clock_by_syscall(clockid_t clock, struct timespec *now)
@@ -54,10 +49,7 @@ static int clock_by_syscall(clockid_t clock, struct timespec *now)
 
 uint32_t xr_machine_probe(const struct xr_options *options)
 {
-	unsigned eax, ebx, ecx, edx;
 	uint32_t flags = 0;
-
-	xr_config.has_xsave = __get_cpuid(1, &eax, &ebx, &ecx, &edx) && ecx & bit_OSXSAVE;
 
 	if (&__rseq_size && __rseq_size) {
 		xr_config.rseq_offset = __rseq_offset;
@@ -66,9 +58,10 @@ uint32_t xr_machine_probe(const struct xr_options *options)
 		xr_config.owns_rseq = options->own_rseq;
 		flags |= options->own_rseq ? 0 : XR_SEGMENT_NO_RSEQ;
 	}
+	xr_probe_cpu();
 	if (options->clock == XR_CLOCK_IS_MONOTONIC || (!options->clock && !tsc_is_invariant())) {
 		/* The program may have wrapped libc's clock_gettime(). */
-		void *vdso = xr_vdso_function("__vdso_clock_gettime");
+		void *vdso = xr_vdso_function(xr_vdso_clock_name);
 
 		xr_config.clock_gettime =
 			vdso ? (int (*)(clockid_t, struct timespec *))vdso : clock_by_syscall;

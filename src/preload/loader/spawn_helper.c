@@ -58,7 +58,7 @@ static __attribute__((noreturn)) void be_helper(struct launch *launch)
 	xr_sys(setsid);
 	xr_sys(chdir, "/");
 	/* Close 0 to 2 as well, or a reader of the program's output would wait for us. */
-	xr_sys(dup2, launch->run_fd, XR_RUN_FD);
+	xr_sys_dup2(launch->run_fd, XR_RUN_FD);
 	xr_sys(fcntl, XR_RUN_FD, F_SETFD, 0);
 	xr_sys(close_range, 0, XR_RUN_FD - 1, 0);
 	xr_sys(close_range, XR_RUN_FD + 1, ~0U, 0);

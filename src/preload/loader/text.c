@@ -3,6 +3,7 @@
 #include "common/segment.h"
 #include "preload/event/sys.h"
 #include "preload/event/trampolines.h"
+#include "preload/loader/probe.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -18,16 +19,20 @@ static int read_text(struct xr_code *code, uint64_t address, void *bytes, size_t
 	return 0;
 }
 
-static int write_unprotected(uint64_t address, const void *bytes, size_t size)
+static int write_unprotected(const struct xr_target *target, uint64_t address, const void *bytes,
+			     size_t size)
 {
-	size_t skew = address % XR_PAGE_BYTES;
-	long error =
-		xr_sys(mprotect, address - skew, size + skew, PROT_READ | PROT_WRITE | PROT_EXEC);
+	int protection = xr_probe_code_protection(target);
+	size_t skew = address % xr_page_bytes();
+	long error = xr_sys(mprotect, address - skew, size + skew, protection | PROT_WRITE);
 
 	if (error)
 		return (int)error;
 	xr_copy((void *)address, bytes, size);
-	return (int)xr_sys(mprotect, address - skew, size + skew, PROT_READ | PROT_EXEC);
+	/* The instruction caches may not see the stores. After a write to /proc/self/mem, the
+	 * kernel does this. */
+	__builtin___clear_cache((char *)address, (char *)address + size);
+	return (int)xr_sys(mprotect, address - skew, size + skew, protection);
 }
 
 /* /proc/self/mem works under a W^X policy, and mprotect after setuid or without /proc. */
@@ -39,7 +44,7 @@ static int write_text(struct xr_code *code, uint64_t address, const void *bytes,
 		text->fd = xr_sys(openat, AT_FDCWD, "/proc/self/mem", O_WRONLY | O_CLOEXEC);
 	if (text->fd >= 0 && xr_sys(pwrite64, text->fd, bytes, size, address) == (long)size)
 		return 0;
-	return write_unprotected(address, bytes, size);
+	return write_unprotected(text->target, address, bytes, size);
 }
 
 static int write_data(struct xr_code *code, uint64_t address, const void *bytes, size_t size)
@@ -53,6 +58,7 @@ void xr_text_init(struct xr_text *text, const struct xr_target *target)
 {
 	*text = (struct xr_text){ { .read = read_text,
 				    .write = target->is_hooked ? write_data : write_text },
+				  target,
 				  NOT_OPENED };
 }
 
@@ -94,11 +100,12 @@ static bool map_at(struct xr_target *target, uint64_t hint, size_t size)
  * in the way of the heap, and above only as a last resort. */
 static bool map_near(struct xr_target *target, size_t size)
 {
-	uint64_t start = (target->bias + target->text_start) / XR_PAGE_BYTES * XR_PAGE_BYTES;
+	uint64_t start = (target->bias + target->text_start) / xr_page_bytes() * xr_page_bytes();
 
 	if (map_at(target, 0, size))
 		return true;
-	for (uint64_t gap = size + XR_PAGE_BYTES; gap < XR_ISLAND_REACH && gap < start; gap *= 2) {
+	for (uint64_t gap = size + xr_page_bytes(); gap < XR_ISLAND_REACH && gap < start;
+	     gap *= 2) {
 		if (map_at(target, start - gap, size))
 			return true;
 	}
@@ -120,7 +127,7 @@ size_t xr_island_map(struct xr_target *target)
 		[XR_SLED_TYPED_EVENT] = xr_trampoline_typed_event,
 		[XR_SLOT_FIRST_TAIL] = xr_trampoline_conditional_tail,
 	};
-	size_t size = (xr_island_bytes(&target->map) / XR_PAGE_BYTES + 1) * XR_PAGE_BYTES;
+	size_t size = (xr_island_bytes(&target->map) / xr_page_bytes() + 1) * xr_page_bytes();
 
 	if (!map_near(target, size))
 		return 0;

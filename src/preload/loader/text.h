@@ -7,6 +7,7 @@
 
 struct xr_text {
 	struct xr_code code;
+	const struct xr_target *target;
 	long fd; /* opened by the first write */
 };
 

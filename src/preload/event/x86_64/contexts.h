@@ -3,6 +3,7 @@
 #ifndef XR_PRELOAD_EVENT_X86_64_CONTEXTS_H
 #define XR_PRELOAD_EVENT_X86_64_CONTEXTS_H
 
+#include <stddef.h>
 #include <stdint.h>
 #include <sys/ucontext.h>
 
@@ -30,6 +31,12 @@ static inline uintptr_t xr_unwind_context_stack(const uintptr_t *context)
 static inline uintptr_t xr_ucontext_stack(const ucontext_t *context)
 {
 	return (uintptr_t)context->uc_mcontext.gregs[REG_RSP] - 8;
+}
+
+/* glibc puts a thread's thread-local storage below its descriptor. */
+static inline size_t xr_tls_bytes_above_descriptor(void)
+{
+	return 0;
 }
 
 #endif

@@ -7,6 +7,12 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* xr_probe_cpu() fills this in at startup. */
+struct xr_cpu_facts {
+	bool has_xsave;
+};
+extern __attribute__((visibility("hidden"))) struct xr_cpu_facts xr_cpu;
+
 /* Returns the result, or -errno. */
 static inline long xr_syscall6(long number, long a, long b, long c, long d, long e, long f)
 {
@@ -20,6 +26,12 @@ static inline long xr_syscall6(long number, long a, long b, long c, long d, long
 			 : "rcx", "r11", "memory");
 	return number;
 }
+
+/* The system calls that glibc makes for these, and so that a seccomp filter is likely to allow. */
+#define xr_sys_dup2(from, to) xr_sys(dup2, from, to)
+#define xr_sys_readlink(path, text, size) xr_sys(readlink, path, text, size)
+#define xr_sys_rename(from, to) xr_sys(rename, from, to)
+#define xr_sys_unlink(path) xr_sys(unlink, path)
 
 static inline void xr_copy(void *to, const void *from, size_t size)
 {
@@ -38,11 +50,11 @@ struct xr_vector_state {
 } __attribute__((aligned(64)));
 
 /* Leaves the x87 stack empty, as a C function expects it. */
-static inline void xr_vectors_save(struct xr_vector_state *state, bool has_xsave)
+static inline void xr_vectors_save(struct xr_vector_state *state)
 {
 	for (int i = 0; i < 8; i++)
 		((volatile uint64_t *)state->header)[i] = 0;
-	if (has_xsave)
+	if (xr_cpu.has_xsave)
 		__asm__ volatile("xsave64 %0; emms"
 				 : "+m"(*state)
 				 : "a"(XR_XSAVE_MASK), "d"(0)
@@ -51,9 +63,9 @@ static inline void xr_vectors_save(struct xr_vector_state *state, bool has_xsave
 		__asm__ volatile("fxsave64 %0; emms" : "+m"(*state) : : "memory");
 }
 
-static inline void xr_vectors_restore(const struct xr_vector_state *state, bool has_xsave)
+static inline void xr_vectors_restore(const struct xr_vector_state *state)
 {
-	if (has_xsave)
+	if (xr_cpu.has_xsave)
 		__asm__ volatile("xrstor64 %0"
 				 :
 				 : "m"(*state), "a"(XR_XSAVE_MASK), "d"(0)
