@@ -4,6 +4,7 @@
 #include "trace/notes.h"
 #include "trace/pipeline.h"
 #include "trace/series.h"
+#include "util/errors.h"
 #include "util/slots.h"
 #include "util/text.h"
 
@@ -336,6 +337,13 @@ static void report_progress(const struct event_pass *pass, uint64_t done_bytes)
 		pass->trace->options.progress(done_bytes, pass->total_bytes);
 }
 
+/* Relaxed: the flag guards no data, and seeing it late only wastes work. */
+static bool is_cancelled(const struct xr_trace *trace)
+{
+	return trace->options.cancel &&
+	       atomic_load_explicit(trace->options.cancel, memory_order_relaxed);
+}
+
 static bool take_corrected(void *data, const struct xr_event *event)
 {
 	struct event_pass *pass = data;
@@ -364,9 +372,11 @@ static bool emit(struct xr_decoder *decoder, const struct xr_event *event)
 {
 	struct event_pass *pass = (struct event_pass *)decoder;
 
-	if (++pass->emitted % EVENTS_PER_PROGRESS_CALL == 0)
+	if (++pass->emitted % EVENTS_PER_PROGRESS_CALL == 0) {
 		report_progress(pass, MIN(pass->done_bytes + decoder->stream.position,
 					  pass->total_bytes - 1));
+		pass->stopped |= is_cancelled(pass->trace);
+	}
 	return xr_clock_filter_take(pass->clock_filter, event);
 }
 
@@ -592,7 +602,7 @@ static bool read_once(struct xr_trace *trace, const struct xr_event_visitor *vis
 	for (unsigned i = 0; good && !pass.stopped && i < trace->series->len; i++)
 		good = read_series(&pass, trace->series->pdata[i], error);
 	report_progress(&pass, pass.total_bytes);
-	return good;
+	return good && (!is_cancelled(trace) || XR_FAIL(error, "interrupted"));
 }
 
 bool xr_events_read(struct xr_trace *trace, const struct xr_event_visitor *visitor, void *data,

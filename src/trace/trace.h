@@ -22,6 +22,8 @@
 #include "trace/selection.h"
 #include "util/clock_track.h"
 
+#include <stdatomic.h>
+
 struct xr_binary_finder;
 struct xr_symbols;
 
@@ -138,6 +140,9 @@ struct xr_trace_options {
 
 	/* Called often during a pass, and with done == total at its end. */
 	void (*progress)(uint64_t done_bytes, uint64_t total_bytes);
+
+	/* May be NULL. Once any thread sets the flag, a pass ends soon, and fails. */
+	const atomic_bool *cancel;
 };
 
 enum {
