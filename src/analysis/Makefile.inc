@@ -2,7 +2,11 @@ noinst_LIBRARIES += libanalysis.a
 libanalysis_a_CFLAGS = $(TOOL_CFLAGS)
 libanalysis_a_SOURCES = \
 	src/analysis/around.c src/analysis/around.h \
+	src/analysis/annotations.c src/analysis/annotations.h \
 	src/analysis/baseline.c src/analysis/baseline.h \
+	src/analysis/call_groups.c src/analysis/call_groups.h \
+	src/analysis/call_list.c src/analysis/call_list.h \
+	src/analysis/call_query.c src/analysis/call_query.h \
 	src/analysis/call_graph.c src/analysis/call_graph.h \
 	src/analysis/compare.c src/analysis/compare.h \
 	src/analysis/contention.c src/analysis/contention.h \

@@ -133,8 +133,7 @@ static void add_to_sample(struct search *search, struct xr_population *populatio
 	xr_histogram_add(&population->durations, call.duration_ns, &search->budget);
 }
 
-/* With all its slices. One that was never resumed counts until it was suspended. */
-static struct xr_line line_of_whole_call(const struct xr_call *call)
+struct xr_line xr_line_of_whole_call(const struct xr_call *call)
 {
 	struct xr_line line = xr_line_of_call(call);
 
@@ -152,7 +151,7 @@ static void rank(struct search *search, const struct xr_thread *thread, const st
 		 uint64_t ordinal)
 {
 	struct xr_population *population = population_of(search, call->function);
-	struct xr_line line = line_of_whole_call(call);
+	struct xr_line line = xr_line_of_whole_call(call);
 	uint64_t duration_ns = line.total_ns;
 
 	search->functions += !population->function;
@@ -228,6 +227,26 @@ static void keep_lock_wait(struct xr_slow_call *slow, const struct xr_thread *th
 	g_array_append_val(slow->lock->all_waits, wait);
 }
 
+static void keep_values(struct xr_slow_call *slow, const struct xr_call *call)
+{
+	struct xr_line line = xr_line_of_whole_call(call);
+	const struct xr_line *kept = (const struct xr_line *)slow->callees->data;
+	unsigned index = 0;
+
+	while (index < slow->callees->len && kept[index].function != call->function)
+		index++;
+
+	struct xr_line *longest = XR_SLOT(slow->callees, struct xr_line, index);
+
+	line.calls = ++longest->calls;
+	if (line.total_ns >= longest->total_ns) {
+		xr_line_clear(longest);
+		*longest = line;
+	} else {
+		xr_line_clear(&line);
+	}
+}
+
 static void merge_exit(void *data, struct xr_thread *thread, struct xr_call *call)
 {
 	struct matched_call *open = open_on(data, thread);
@@ -241,6 +260,9 @@ static void merge_exit(void *data, struct xr_thread *thread, struct xr_call *cal
 	}
 	if (open->slow)
 		keep_lock_wait(open->slow, thread, call);
+	if (open->slow && open->depth != call->depth &&
+	    (call->flags & (XR_CALL_VALUES | XR_CALL_SUSPENDED)) == XR_CALL_VALUES)
+		keep_values(open->slow, call);
 	if (open->ordinal && open->depth == call->depth)
 		close_match(data, open, call);
 }
@@ -316,6 +338,7 @@ static void choose(struct search *search)
 		struct xr_slow_call *slow = &g_array_index(calls, struct xr_slow_call, i);
 
 		slow->trie = new_tree(search, calls->len);
+		slow->callees = xr_lines_new();
 		slow->marks = g_ptr_array_new_with_free_func(g_free);
 		g_hash_table_insert(search->chosen, (void *)slow->ordinal, slow);
 	}
@@ -407,6 +430,13 @@ static bool has_suspensions(const GArray *lines)
 	return false;
 }
 
+static int longest_first(const void *left, const void *right)
+{
+	const struct xr_line *a = left, *b = right;
+
+	return (a->total_ns < b->total_ns) - (a->total_ns > b->total_ns);
+}
+
 static void explain(const struct search *search, struct xr_trace *trace)
 {
 	const GArray *calls = search->slowest->calls, *populations = search->slowest->populations;
@@ -437,6 +467,7 @@ static void explain(const struct search *search, struct xr_trace *trace)
 			slow[i].least = xr_counters_limits(slow[i].thread, call->start_ns,
 							   call->start_ns + call->total_ns);
 		blame(&slow[i], splits);
+		g_array_sort(slow[i].callees, longest_first);
 		xr_lines_prune(slow[i].lines,
 			       xr_lines_cutoff_ns(slow[i].call.total_ns, search->slowest->min_ppm));
 	}
@@ -485,6 +516,7 @@ static void clear_call(void *slot)
 
 	xr_line_clear(&slow->call);
 	g_clear_pointer(&slow->lines, g_array_unref);
+	g_clear_pointer(&slow->callees, g_array_unref);
 	g_clear_pointer(&slow->marks, g_ptr_array_unref);
 	xr_trie_free(slow->trie);
 	xr_lock_cause_free(slow->lock);

@@ -41,6 +41,7 @@ struct xr_slow_call {
 	GArray *lines;	  /* the call and its merged callees; empty if its entry was not seen */
 	GPtrArray *marks; /* struct xr_mark */
 	uint64_t omitted_marks;
+	GArray *callees; /* struct xr_line: the longest call of each function that has values */
 
 	struct xr_time_split split;
 	struct xr_time_limits least; /* from samples, which need no perf events */
@@ -77,6 +78,10 @@ struct xr_slowest {
 	GArray *populations; /* struct xr_population, by the function's index; with `function`, only
 				its own */
 };
+
+/* As xr_line_of_call(), but from the start of its first slice. A call that was never resumed counts
+ * until it was suspended. */
+struct xr_line xr_line_of_whole_call(const struct xr_call *call);
 
 bool xr_slowest_read(struct xr_slowest *slowest, struct xr_trace *trace, GError **error);
 

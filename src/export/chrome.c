@@ -1,6 +1,7 @@
 /* chrome.c: writes the JSON of Chrome's trace viewer, which Perfetto and speedscope also read.
  * Times count from the start of the trace, because viewers keep them in doubles, which cannot hold
  * a calendar time to the nanosecond. */
+#include "analysis/value_text.h"
 #include "common/units.h"
 #include "export/timeline.h"
 #include "util/quote.h"
@@ -62,8 +63,25 @@ static void write_entry(void *data, struct xr_thread *thread, struct xr_call *ca
 	}
 }
 
+static void write_values(struct chrome *self, const struct xr_thread *thread,
+			 const struct xr_call *call)
+{
+	json_object *object = json_object_new_object();
+
+	xr_values_add_json(call->values, object);
+
+	g_autofree char *text = xr_values_describe(call->values);
+	g_autofree char *name = xr_quote_json(text), *args = xr_json_line(object);
+
+	json_object_put(object);
+	begin_event(self, thread, 'i', call->end_ns);
+	xr_output_printf(self->out, "%s,\"cat\":\"values\",\"s\":\"t\",\"args\":%s}", name, args);
+}
+
 static void write_exit(void *data, struct xr_thread *thread, struct xr_call *call)
 {
+	if (call->flags & XR_CALL_VALUES)
+		write_values(data, thread, call);
 	if (call->flags & XR_CALL_PARTIAL)
 		write_instant(data, thread, call->end_ns, "state", xr_call_state(call->flags));
 	write_begin_or_end(data, thread, 'E', call->end_ns, call->function);

@@ -4,10 +4,12 @@
  * incremental clock tied to CLOCK_BOOTTIME, which is the clock of system traces. So an entry or an
  * exit takes about 14 bytes. The field numbers and values below are those of protos/perfetto/trace.
  */
+#include "analysis/value_text.h"
 #include "export/arrows.h"
 #include "export/protobuf.h"
 #include "export/thread_states.h"
 #include "export/timeline.h"
+#include "trace/sources.h"
 
 #include <inttypes.h>
 
@@ -46,15 +48,24 @@ enum {
 	EVENT_TRACK = 11, /* in its defaults, too */
 	EVENT_CATEGORY = 22,
 	EVENT_NAME = 23,
+	EVENT_SOURCE_IID = 34,
 	EVENT_FLOW = 47,
 	EVENT_ENDING_FLOW = 48,
+	ANNOTATION_BOOL = 2,
 	ANNOTATION_NUMBER = 3,
+	ANNOTATION_SIGNED = 4,
+	ANNOTATION_DOUBLE = 5,
 	ANNOTATION_TEXT = 6,
+	ANNOTATION_POINTER = 7,
 	ANNOTATION_NAME = 10,
 
 	INTERNED_EVENT_NAME = 2,
+	INTERNED_SOURCE = 4,
 	INTERNED_IID = 1,
 	INTERNED_NAME = 2,
+	SOURCE_FILE = 2,
+	SOURCE_FUNCTION = 3,
+	SOURCE_LINE = 4,
 
 	STATE_CLEARED = 1, /* sequence flags */
 	NEEDS_STATE = 2,
@@ -249,10 +260,16 @@ static inline uint64_t advance(struct packet_sequence *sequence, const struct xr
 	return step_ns;
 }
 
-/* The fast path, for an entry or exit with no annotation. The lengths of the packet and of the
- * event each fit in one byte, and are filled in last. */
+/* Stands for the function's name, and for its source location. */
+static inline uint32_t iid_of(const struct xr_function *function)
+{
+	return function->index + 1;
+}
+
+/* The fast path, for an entry or exit with no annotation. An exit has no `function`. The lengths of
+ * the packet and of the event each fit in one byte, and are filled in last. */
 static inline void write_plain(const struct perfetto *self, const struct packet_sequence *sequence,
-			       uint64_t step_ns, unsigned type, uint32_t name_iid)
+			       uint64_t step_ns, unsigned type, const struct xr_function *function)
 {
 	char *packet = xr_proto_put_length(xr_output_reserve(self->out, PLAIN_PACKET_BYTES),
 					   TRACE_PACKET, 0);
@@ -264,8 +281,10 @@ static inline void write_plain(const struct perfetto *self, const struct packet_
 	char *event = xr_proto_put_length(at, PACKET_TRACK_EVENT, 0);
 
 	at = xr_proto_put_number(event, EVENT_TYPE, type);
-	if (name_iid)
-		at = xr_proto_put_number(at, EVENT_NAME_IID, name_iid);
+	if (function)
+		at = xr_proto_put_number(at, EVENT_NAME_IID, iid_of(function));
+	if (function && function->source_path)
+		at = xr_proto_put_number(at, EVENT_SOURCE_IID, iid_of(function));
 	event[-1] = (char)(at - event);
 	packet[-1] = (char)(at - packet);
 	self->out->at = at;
@@ -288,34 +307,89 @@ static GString *add_state(GString *event, const char *state)
 		     : event;
 }
 
+static GString *add_value(GString *event, const struct xr_value *value)
+{
+	static const unsigned number_fields[XR_VALUE_KINDS] = {
+		[XR_VALUE_SIGNED] = ANNOTATION_SIGNED,
+		[XR_VALUE_UNSIGNED] = ANNOTATION_NUMBER,
+		[XR_VALUE_BOOL] = ANNOTATION_BOOL,
+		[XR_VALUE_POINTER] = ANNOTATION_POINTER,
+	};
+	enum xr_value_kind kind = value->type->kind;
+	GString *annotation = xr_proto_text(NULL, ANNOTATION_NAME, value->type->name);
+
+	if (value->state != XR_VALUE_PRESENT || kind == XR_VALUE_STRING ||
+	    xr_value_enumerator(value)) {
+		GString *text = g_string_new(NULL);
+
+		xr_value_append_plain(text, value);
+		g_string_append(text, value->state == XR_VALUE_CUT ? "... [cut]" : "");
+		xr_proto_nest(annotation, ANNOTATION_TEXT, text);
+	} else if (kind == XR_VALUE_FLOAT) {
+		xr_proto_fixed64(annotation, ANNOTATION_DOUBLE, value->number);
+	} else {
+		xr_proto_number(annotation, number_fields[kind], value->number);
+	}
+	return xr_proto_nest(event, EVENT_ANNOTATION, annotation);
+}
+
+/* Perfetto adds the annotations of a slice's end to those of its beginning. */
+static GString *add_values(GString *event, const struct xr_values *values)
+{
+	struct xr_value_list list;
+
+	xr_values_decode(values, &list);
+	for (unsigned i = 0; i < list.count; i++)
+		add_value(event, &list.values[i]);
+	return event;
+}
+
+/* A source location has no field for the module, so that follows the function's name. */
+static GString *intern_function(const struct xr_function *function)
+{
+	GString *name = xr_proto_number(NULL, INTERNED_IID, iid_of(function));
+	GString *interned = xr_proto_nest(NULL, INTERNED_EVENT_NAME,
+					  xr_proto_text(name, INTERNED_NAME, function->label));
+
+	if (function->source_path) {
+		const char *module = function->names->module;
+		g_autofree char *in_module =
+			g_strdup_printf(*module ? "%s [%s]" : "%s%s", function->name, module);
+		GString *source = xr_proto_number(NULL, INTERNED_IID, iid_of(function));
+
+		xr_proto_text(source, SOURCE_FILE, function->source_path);
+		xr_proto_text(source, SOURCE_FUNCTION, in_module);
+		xr_proto_number(source, SOURCE_LINE, function->source_line);
+		xr_proto_nest(interned, INTERNED_SOURCE, source);
+	}
+	return xr_proto_nest(NULL, PACKET_INTERNED_DATA, interned);
+}
+
 static void write_entry(void *data, struct xr_thread *thread, struct xr_call *call)
 {
 	struct packet_sequence *sequence = sequence_of(data, thread);
 	uint64_t step_ns = advance(sequence, thread->process, call->start_ns);
 	bool *interned = XR_SLOT(sequence->interned, bool, call->function->index);
-	uint32_t iid = call->function->index + 1;
 
 	call->user = sequence->clock_ns;
 	if (G_LIKELY(*interned && !(call->flags & XR_CALL_ARGUMENT))) {
-		write_plain(data, sequence, step_ns, SLICE_BEGIN, iid);
+		write_plain(data, sequence, step_ns, SLICE_BEGIN, call->function);
 		return;
 	}
 
 	GString *packet = NULL, *event = xr_proto_number(NULL, EVENT_TYPE, SLICE_BEGIN);
 
-	if (!*interned) {
-		GString *name = xr_proto_text(xr_proto_number(NULL, INTERNED_IID, iid),
-					      INTERNED_NAME, call->function->label);
-
-		packet = xr_proto_nest(NULL, PACKET_INTERNED_DATA,
-				       xr_proto_nest(NULL, INTERNED_EVENT_NAME, name));
-		*interned = true;
-	}
+	if (!*interned)
+		packet = intern_function(call->function);
+	*interned = true;
+	if (call->function->source_path)
+		xr_proto_number(event, EVENT_SOURCE_IID, iid_of(call->function));
 	if (call->flags & XR_CALL_ARGUMENT)
 		xr_proto_nest(event, EVENT_ANNOTATION,
 			      xr_proto_number(xr_proto_text(NULL, ANNOTATION_NAME, "arg"),
 					      ANNOTATION_NUMBER, call->argument));
-	write_event(data, sequence, packet, step_ns, xr_proto_number(event, EVENT_NAME_IID, iid));
+	write_event(data, sequence, packet, step_ns,
+		    xr_proto_number(event, EVENT_NAME_IID, iid_of(call->function)));
 }
 
 static void write_exit(void *data, struct xr_thread *thread, struct xr_call *call)
@@ -326,11 +400,12 @@ static void write_exit(void *data, struct xr_thread *thread, struct xr_call *cal
 	if (G_UNLIKELY(xr_is_wait_id(call->id)))
 		xr_arrows_add(&((struct perfetto *)data)->arrows, thread, call, call->user,
 			      sequence->clock_ns);
-	if (G_LIKELY(!(call->flags & XR_CALL_PARTIAL)))
-		write_plain(data, sequence, step_ns, SLICE_END, 0);
+	if (G_LIKELY(!(call->flags & (XR_CALL_PARTIAL | XR_CALL_VALUES))))
+		write_plain(data, sequence, step_ns, SLICE_END, NULL);
 	else
 		write_event(data, sequence, NULL, step_ns,
-			    add_state(xr_proto_number(NULL, EVENT_TYPE, SLICE_END),
+			    add_state(add_values(xr_proto_number(NULL, EVENT_TYPE, SLICE_END),
+						 xr_call_values(call)),
 				      xr_call_state(call->flags)));
 }
 
@@ -372,7 +447,7 @@ static void write_span(void *data, const struct xr_thread *thread, const struct 
 			    advance(sequence, thread->process, span->start_ns), event);
 	if (span->kind == XR_SPAN_GAP)
 		write_plain(data, sequence, advance(sequence, thread->process, span->end_ns),
-			    SLICE_END, 0);
+			    SLICE_END, NULL);
 }
 
 /* An instant that starts or ends the latest flow. */
@@ -461,6 +536,8 @@ bool xr_export_perfetto(const struct xr_export *export, GError **error)
 				 sequences,
 				 .described = described };
 
+	if (!xr_sources_read(export->trace, error))
+		return false;
 	xr_arrows_init(&self.arrows);
 
 	bool good = xr_timeline_read(&self.timeline, export, error);

@@ -1,45 +1,23 @@
 #include "llvm_compat/sorter.h"
 
 #include "trace/events.h"
-#include "util/errors.h"
+#include "util/spool_sort.h"
 
-#include <errno.h>
-#include <unistd.h>
-
-enum {
-	WRITE_BYTES = 256 << 10,
-	CURSOR_READ_BYTES = 16 << 10,
-	EVENTS_PER_PROGRESS_CALL = 1 << 16,
-};
-
-/* An event in the temporary file. Its `size_bytes` bytes of data follow it. */
+/* An event in the temporary file, whose key is its time. Its data follows it. */
 struct stored_event {
-	uint64_t tsc;
 	uint32_t thread;
 	uint32_t id;
 	uint32_t pid;
-	uint32_t size_bytes;
 	uint16_t cpu;
 	uint16_t type;
 	uint32_t kind;
 };
 
-/* A part of the temporary file whose events are in order: one input of the merge. */
-struct sorted_range {
-	uint64_t tsc; /* of its next event */
-	uint64_t start;
-	uint64_t end;
-	struct xr_stream *stream; /* while it is being merged */
-};
-
 struct xr_sorter {
 	struct xr_trace *trace;
-	int fd;
-	GError *error;
-	uint64_t size_bytes;
-	uint64_t last_tsc;
-	GArray *ranges;
-	GString *pending; /* not yet in the file */
+	struct xr_spool_sort *spool;
+	xr_event_sink *take;
+	void *data;
 };
 
 /* Sets *last_tsc to UINT64_MAX, and stops, at the first event that is out of order. */
@@ -67,140 +45,48 @@ bool xr_sorter_new_if_needed(struct xr_trace *trace, struct xr_sorter **sorter, 
 	if (last_tsc != UINT64_MAX)
 		return true;
 
-	int fd = xr_spool_open(error);
+	struct xr_spool_sort *spool = xr_spool_sort_new(trace->options.progress, error);
 
-	if (fd < 0)
+	if (!spool)
 		return false;
-	*sorter = g_new0(struct xr_sorter, 1);
-	(*sorter)->trace = trace;
-	(*sorter)->fd = fd;
-	(*sorter)->pending = g_string_new(NULL);
-	(*sorter)->ranges = g_array_new(FALSE, FALSE, sizeof(struct sorted_range));
+	*sorter = g_new(struct xr_sorter, 1);
+	**sorter = (struct xr_sorter){ .trace = trace, .spool = spool };
 	return true;
-}
-
-static void flush(struct xr_sorter *sorter)
-{
-	if (!sorter->error)
-		xr_spool_write(sorter->fd, sorter->pending->str, sorter->pending->len,
-			       &sorter->error);
-	g_string_truncate(sorter->pending, 0);
 }
 
 bool xr_sorter_add(void *data, struct xr_thread *thread, const struct xr_event *event)
 {
 	struct xr_sorter *sorter = data;
-	struct stored_event stored = {
-		event->tsc, thread->index, event->id,  event->pid, (uint32_t)event->size_bytes,
-		event->cpu, event->type,   event->kind
-	};
+	const struct stored_event stored = { thread->index, event->id,	 event->pid,
+					     event->cpu,    event->type, event->kind };
+	uint8_t *record =
+		xr_spool_sort_add(sorter->spool, event->tsc, sizeof(stored) + event->size_bytes);
 
-	if (event->tsc < sorter->last_tsc || sorter->ranges->len == 0) {
-		struct sorted_range range = { event->tsc, .start = sorter->size_bytes };
-
-		g_array_append_val(sorter->ranges, range);
-	}
-	g_string_append_len(sorter->pending, (const char *)&stored, sizeof(stored));
-	g_string_append_len(sorter->pending, (const char *)event->data, (gssize)event->size_bytes);
-	if (sorter->pending->len >= WRITE_BYTES)
-		flush(sorter);
-	sorter->size_bytes += sizeof(stored) + event->size_bytes;
-	sorter->last_tsc = event->tsc;
-	g_array_index(sorter->ranges, struct sorted_range, sorter->ranges->len - 1).end =
-		sorter->size_bytes;
-	return !sorter->error;
+	memcpy(record, &stored, sizeof(stored));
+	if (event->size_bytes)
+		memcpy(record + sizeof(stored), event->data, event->size_bytes);
+	return !xr_spool_sort_has_failed(sorter->spool);
 }
 
-static bool precedes(const struct sorted_range *a, const struct sorted_range *b)
+static bool take_record(void *data, uint64_t tsc, const uint8_t *record, size_t size_bytes)
 {
-	return a->tsc != b->tsc ? a->tsc < b->tsc : a->start < b->start;
-}
-
-static void sift_down(struct sorted_range *heap, size_t count, size_t at)
-{
-	for (size_t child; (child = 2 * at + 1) < count; at = child) {
-		child += child + 1 < count && precedes(&heap[child + 1], &heap[child]);
-		if (!precedes(&heap[child], &heap[at]))
-			return;
-
-		struct sorted_range lower = heap[at];
-
-		heap[at] = heap[child];
-		heap[child] = lower;
-	}
-}
-
-static void release_range(struct sorted_range *range)
-{
-	if (range->stream)
-		xr_stream_fini(range->stream);
-	g_clear_pointer(&range->stream, g_free);
-}
-
-/* Reads the range's next event. It also reads the header of the one after, for its time. */
-static bool load(struct xr_sorter *sorter, struct sorted_range *range, struct stored_event *stored)
-{
-	if (!range->stream) {
-		range->stream = g_new(struct xr_stream, 1);
-		xr_stream_init(range->stream, sorter->fd, 0, false);
-		xr_stream_seek(range->stream, range->start, range->end);
-		range->stream->read_bytes = CURSOR_READ_BYTES;
-	}
-
-	struct xr_stream *stream = range->stream;
-
-	if (xr_stream_peek(stream, sizeof(*stored)) >= sizeof(*stored)) {
-		memcpy(stored, stream->at, sizeof(*stored));
-		if (xr_stream_peek(stream, 2 * sizeof(*stored) + stored->size_bytes) >=
-			    sizeof(*stored) + stored->size_bytes &&
-		    !stream->error)
-			return true;
-	}
-	return XR_FAIL(&sorter->error, "cannot read a temporary file back: %s",
-		       g_strerror(stream->error ? stream->error : EIO));
-}
-
-static void merge(struct xr_sorter *sorter, xr_event_sink *take, void *data)
-{
-	void (*progress)(uint64_t, uint64_t) = sorter->trace->options.progress;
-	struct sorted_range *heap = (struct sorted_range *)sorter->ranges->data;
-	size_t count = sorter->ranges->len;
-	uint64_t events = 0, done_bytes = 0;
+	const struct xr_sorter *sorter = data;
 	struct stored_event stored;
 
-	for (size_t i = count / 2; i-- > 0;)
-		sift_down(heap, count, i);
-	while (count && load(sorter, heap, &stored)) {
-		struct xr_thread *thread = sorter->trace->threads->pdata[stored.thread];
-		struct xr_stream *stream = heap->stream;
-		struct xr_event event = { stored.kind,
-					  stored.cpu,
-					  stored.type,
-					  stored.pid,
-					  thread->tid,
-					  stored.id,
-					  stored.tsc,
-					  stream->at + sizeof(stored),
-					  .size_bytes = stored.size_bytes };
+	memcpy(&stored, record, sizeof(stored));
 
-		if (!take(data, thread, &event))
-			break;
-		if (progress && ++events % EVENTS_PER_PROGRESS_CALL == 0)
-			progress(done_bytes, sorter->size_bytes);
-		done_bytes += sizeof(stored) + stored.size_bytes;
-		stream->at = event.data + stored.size_bytes;
-		if ((size_t)(stream->end - stream->at) >= sizeof(stored)) {
-			heap->tsc = xr_load_u64(stream->at);
-		} else {
-			release_range(heap);
-			*heap = heap[--count];
-		}
-		sift_down(heap, count, 0);
-	}
-	while (count)
-		release_range(&heap[--count]);
-	if (progress)
-		progress(sorter->size_bytes, sorter->size_bytes);
+	struct xr_thread *thread = sorter->trace->threads->pdata[stored.thread];
+	const struct xr_event event = { stored.kind,
+					stored.cpu,
+					stored.type,
+					stored.pid,
+					thread->tid,
+					stored.id,
+					tsc,
+					record + sizeof(stored),
+					.size_bytes = size_bytes - sizeof(stored) };
+
+	return sorter->take(sorter->data, thread, &event);
 }
 
 bool xr_sorter_finish(struct xr_sorter *sorter, bool good, xr_event_sink *take, void *data,
@@ -208,15 +94,10 @@ bool xr_sorter_finish(struct xr_sorter *sorter, bool good, xr_event_sink *take, 
 {
 	if (!sorter)
 		return good;
-	flush(sorter);
-	if (good && !sorter->error)
-		merge(sorter, take, data);
-	if (sorter->error)
-		g_propagate_error(good ? error : NULL, sorter->error);
-	good = good && !sorter->error;
-	g_array_unref(sorter->ranges);
-	g_string_free(sorter->pending, TRUE);
-	close(sorter->fd);
+	sorter->take = take;
+	sorter->data = data;
+	good = good && xr_spool_sort_merge(sorter->spool, take_record, sorter, error);
+	xr_spool_sort_free(sorter->spool);
 	g_free(sorter);
 	return good;
 }

@@ -1,6 +1,5 @@
-/* sorter.h: sorts the events of all threads by time, in bounded memory. It is an external merge
- * sort: events are written to a temporary file as they come, and the sequences that are already in
- * order are then merged. Events with equal times keep their order. */
+/* sorter.h: sorts the events of all threads by time, in bounded memory. They go through a
+ * temporary file (util/spool_sort.h). Events with equal times keep their order. */
 #ifndef XR_LLVM_COMPAT_SORTER_H
 #define XR_LLVM_COMPAT_SORTER_H
 

@@ -8,6 +8,7 @@ libxrutil_a_SOURCES = \
 	src/util/quote.c src/util/quote.h \
 	src/util/slots.h \
 	src/util/sparse.c src/util/sparse.h \
+	src/util/spool_sort.c src/util/spool_sort.h \
 	src/util/stream.c src/util/stream.h \
 	src/util/switches.c src/util/switches.h \
 	src/util/text.c src/util/text.h \

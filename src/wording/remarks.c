@@ -1,5 +1,6 @@
 #include "wording/remarks.h"
 
+#include "analysis/value_text.h"
 #include "util/text.h"
 
 #include <inttypes.h>
@@ -7,7 +8,10 @@
 void xr_line_add_remarks(GString *text, const struct xr_line *line, bool is_merged)
 {
 	const char *state = xr_call_state(line->flags);
+	g_autofree char *values = xr_values_describe(line->values);
 
+	if (*values)
+		g_string_append_printf(text, "  %s", values);
 	if (line->flags & XR_CALL_ARGUMENT)
 		g_string_append_printf(
 			text, line->argument > UINT32_MAX ? "  arg=%#" PRIx64 : "  arg=%" PRIu64,

@@ -1,10 +1,13 @@
 #include "wording/slow_call.h"
 
+#include "analysis/value_text.h"
+#include "trace/sources.h"
 #include "util/text.h"
 #include "wording/locks.h"
 
 enum {
 	LISTED_MARKS = 20, /* JSON has all that were kept */
+	LISTED_CALLEES = 5,
 };
 
 static const char *const kind_names[XR_TIME_KINDS] = { "unknown", "computing", "blocked",
@@ -206,6 +209,51 @@ static char *describe_tail_call(const struct xr_slow_call *slow)
 		xr_format_ns(slow->after_tail_ns).text, name);
 }
 
+static void add_values(GPtrArray *sentences, const struct xr_slow_call *slow)
+{
+	g_autofree char *values = xr_values_describe(slow->call.values);
+
+	if (*values)
+		g_ptr_array_add(sentences, g_strconcat("values: ", values, NULL));
+}
+
+/* A library call has no source, but its caller does. */
+static void add_source(GPtrArray *sentences, const struct xr_slow_call *slow)
+{
+	const struct xr_function *function = slow->cause.function;
+
+	if (function && (function == &xr_suspended || xr_is_wait_id(function->id)))
+		function = slow->cause_caller;
+
+	g_autofree char *source = function ? xr_function_source(function) : NULL;
+
+	if (!source || function == slow->call.function)
+		return;
+
+	g_autofree char *text =
+		g_strdup_printf("source: %s is at %s", function->short_name, source);
+
+	g_ptr_array_add(sentences, xr_text_safe(text));
+}
+
+static void add_callees(GPtrArray *sentences, const struct xr_slow_call *slow)
+{
+	for (unsigned i = 0; i < MIN(slow->callees->len, LISTED_CALLEES); i++) {
+		const struct xr_line *line = &g_array_index(slow->callees, struct xr_line, i);
+		g_autofree char *values = xr_values_describe(line->values);
+		GString *text = g_string_new(NULL);
+
+		if (line->calls > 1)
+			g_string_printf(text, "the longest of %s calls of ",
+					xr_format_count(line->calls).text);
+		append_name(text, line->calls > 1 ? "" : "its call of ", line->function,
+			    XR_NO_EMPHASIS);
+		g_string_append_printf(text, " took %s: %s", xr_format_ns(line->total_ns).text,
+				       values);
+		g_ptr_array_add(sentences, g_string_free(text, FALSE));
+	}
+}
+
 static void add_marks(GPtrArray *sentences, const struct xr_slow_call *slow)
 {
 	unsigned listed = MIN(slow->marks->len, LISTED_MARKS);
@@ -232,12 +280,14 @@ GPtrArray *xr_slow_call_sentences(const struct xr_slow_call *slow, struct xr_emp
 	GPtrArray *sentences = g_ptr_array_new_with_free_func(g_free);
 	const uint64_t *ns = slow->split.ns, total_ns = slow->call.total_ns;
 
+	add_values(sentences, slow);
 	if (slow->lock_is_cause)
 		g_ptr_array_add(sentences, describe_lock(slow, "cause"));
 	else if (slow->reason != XR_TIME_UNKNOWN)
 		g_ptr_array_add(sentences, describe_reason(slow, emphasis));
 	else if (slow->cause.function)
 		g_ptr_array_add(sentences, describe_callee(slow, emphasis));
+	add_source(sentences, slow);
 	if (is_in_doubt(slow))
 		g_ptr_array_add(sentences, describe_doubt(slow));
 	if (ns[XR_TIME_COMPUTING] || ns[XR_TIME_BLOCKED] || ns[XR_TIME_PREEMPTED])
@@ -248,6 +298,7 @@ GPtrArray *xr_slow_call_sentences(const struct xr_slow_call *slow, struct xr_emp
 		g_ptr_array_add(sentences, describe_lock(slow, "also"));
 	if (slow->after_tail_ns > total_ns / 4)
 		g_ptr_array_add(sentences, describe_tail_call(slow));
+	add_callees(sentences, slow);
 	add_marks(sentences, slow);
 	return sentences;
 }

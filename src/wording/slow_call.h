@@ -19,8 +19,9 @@ char *xr_population_describe(struct xr_population *population);
 /* "402 ms, 310 x the median", for g_free(). The duration stands out. */
 char *xr_slow_call_heading(const struct xr_slow_call *slow, struct xr_emphasis emphasis);
 
-/* Returns strings that the array owns: the cause, doubts about it, how the time was spent, the
- * lock, and the annotations and events inside the call. The blamed functions stand out. */
+/* Returns strings that the array owns: the values, the cause and where it is defined, doubts about
+ * it, how the time was spent, the lock, and the values, annotations and events inside the call.
+ * The blamed functions stand out. */
 GPtrArray *xr_slow_call_sentences(const struct xr_slow_call *slow, struct xr_emphasis emphasis);
 
 /* The kind of cause in one word, such as "lock" or "blocked"; NULL if there is no cause. */

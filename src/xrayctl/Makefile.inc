@@ -4,6 +4,7 @@ xrayctl_LDADD = $(READER_LIBS) $(COLLECTOR_LIBS) $(TOOL_LIBS)
 xrayctl_SOURCES = src/xrayctl/main.c
 xrayctl_SOURCES += \
 	src/xrayctl/commands/attaching.c src/xrayctl/commands/attaching.h \
+	src/xrayctl/commands/calls.c \
 	src/xrayctl/commands/commands.h \
 	src/xrayctl/commands/diff.c \
 	src/xrayctl/commands/export.c \
@@ -35,6 +36,7 @@ xrayctl_SOURCES += \
 	src/xrayctl/ui/caveats.c src/xrayctl/ui/caveats.h \
 	src/xrayctl/ui/changes.c src/xrayctl/ui/changes.h \
 	src/xrayctl/ui/cli.c src/xrayctl/ui/cli.h \
+	src/xrayctl/ui/found_calls.c src/xrayctl/ui/found_calls.h \
 	src/xrayctl/ui/json.c src/xrayctl/ui/json.h \
 	src/xrayctl/ui/lines.c src/xrayctl/ui/lines.h \
 	src/xrayctl/ui/locks.c src/xrayctl/ui/locks.h \

@@ -30,6 +30,7 @@ static const struct command {
 	{ "report", xr_cmd_report, "Calls, time and latency of each function" },
 	{ "tree", xr_cmd_tree, "Calls in the order of time, or merged by stack" },
 	{ "slowest", xr_cmd_slowest, "A function's slowest calls, and what made them slow" },
+	{ "calls", xr_cmd_calls, "Each call of a function with its values, or latency by value" },
 	{ "locks", xr_cmd_locks, "The locks that threads waited for, and who held them" },
 	{ "last", xr_cmd_last, "Open and final calls, for a crash or a hang" },
 	{ "frames", xr_cmd_frames, "The slowest frames, and their calls" },

@@ -16,6 +16,7 @@ int xr_cmd_info(int argc, char **argv);
 int xr_cmd_report(int argc, char **argv);
 int xr_cmd_tree(int argc, char **argv);
 int xr_cmd_slowest(int argc, char **argv);
+int xr_cmd_calls(int argc, char **argv);
 int xr_cmd_locks(int argc, char **argv);
 int xr_cmd_last(int argc, char **argv);
 int xr_cmd_frames(int argc, char **argv);
