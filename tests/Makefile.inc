@@ -3,6 +3,7 @@
 # make installcheck                    the end-to-end tests, against the installed programs
 # make check-stubbed                   that those tests fail with a broken xrayctl: see tests/stubs.sh
 # make check-vm                        the cases that need other kernel settings, in qemu
+# make check-package                   the Debian packages, in a new Debian root
 # make stress                          the long runs
 # make fuzz                            see tests/fuzz/Makefile.inc
 #
@@ -24,6 +25,7 @@ include tests/attach.inc
 include tests/points.inc
 include tests/fuzz/Makefile.inc
 include tests/vm/Makefile.inc
+include tests/package/Makefile.inc
 
 check_PROGRAMS += tests/unit/suites tests/supervise
 tests_unit_suites_SOURCES = tests/unit/main.c tests/unit/suite.h $(UNIT_SOURCES)
@@ -36,7 +38,8 @@ TEST_EXTENSIONS = .sh
 LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/tap-driver.sh
 SH_LOG_DRIVER = $(LOG_DRIVER) --ignore-exit
 SH_LOG_COMPILER = bash
-EXTRA_DIST += tests/lib.sh tests/stubs.sh tests/bin tests/data tests/e2e tests/programs
+EXTRA_DIST += tests/lib.sh tests/stubs.sh tests/bin tests/data tests/e2e tests/models \
+	tests/programs
 
 # The test programs that tests/bin/compile-once has kept, and what tests/vm/boot has downloaded.
 mostlyclean-local:

@@ -3,6 +3,7 @@ UNIT_SOURCES += tests/unit/map.c tests/unit/note.c tests/unit/units.c
 # The slowest come first, so that a parallel run ends evenly.
 E2E_TESTS += \
 	tests/e2e/cases.sh \
+	tests/e2e/memory_models.sh \
 	tests/e2e/rseq.sh \
 	tests/e2e/transparency.sh \
 	tests/e2e/smoke.sh \

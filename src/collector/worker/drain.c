@@ -53,7 +53,7 @@ static void release_blocks(struct xr_drain *drain)
 		if (index >= xr_view_blocks(drain->view))
 			continue;
 		drain->positions[index] = position;
-		/* Release: we have finished copying. Pairs with the exchange in claim(). */
+		/* Release: we have finished copying. Pairs with the fence in claim(). */
 		atomic_store_explicit(&drain->view->segment.blocks[index].released, position,
 				      memory_order_release);
 		mark_reusable(drain, index);

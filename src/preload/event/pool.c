@@ -53,6 +53,10 @@ static bool claim(struct xr_thread_state *thread, uint32_t index, uint64_t state
 	if (!atomic_compare_exchange_strong(&block->state, &state,
 					    xr_state(sequence, XR_BLOCK_CLAIMED)))
 		return false;
+	/* The exchange alone does not order our later stores to the block. They must come after the
+	 * new state, for the check in xr_blocks_read(), and after the worker's copying, of which
+	 * xr_block_is_drained() has told us. */
+	atomic_thread_fence(memory_order_acq_rel);
 	add_relaxed(&xr_process.blocks_open, 1);
 	store_relaxed(&block->previous, thread->index);
 	store_relaxed(&block->next, XR_NO_BLOCK);
