@@ -1,9 +1,23 @@
 bin_PROGRAMS += xrayctl
-xrayctl_CFLAGS = $(TOOL_CFLAGS)
-xrayctl_LDADD = $(READER_LIBS) $(COLLECTOR_LIBS) $(TOOL_LIBS)
+xrayctl_CFLAGS = $(TOOL_CFLAGS) $(NCURSES_CFLAGS)
+xrayctl_LDADD = $(READER_LIBS) $(COLLECTOR_LIBS) $(TOOL_LIBS) $(NCURSES_LIBS)
 xrayctl_SOURCES = src/xrayctl/main.c
 xrayctl_SOURCES += \
+	src/xrayctl/browse/browser.c src/xrayctl/browse/browser.h \
+	src/xrayctl/browse/function_view.c \
+	src/xrayctl/browse/paint.c src/xrayctl/browse/paint.h \
+	src/xrayctl/browse/slowest_view.c \
+	src/xrayctl/browse/table_view.c \
+	src/xrayctl/browse/task.c src/xrayctl/browse/task.h \
+	src/xrayctl/browse/terminal.c src/xrayctl/browse/terminal.h \
+	src/xrayctl/browse/text_views.c \
+	src/xrayctl/browse/threads_view.c \
+	src/xrayctl/browse/tree_view.c \
+	src/xrayctl/browse/view.c src/xrayctl/browse/view.h \
+	src/xrayctl/browse/views.h
+xrayctl_SOURCES += \
 	src/xrayctl/commands/attaching.c src/xrayctl/commands/attaching.h \
+	src/xrayctl/commands/browse.c \
 	src/xrayctl/commands/calls.c \
 	src/xrayctl/commands/commands.h \
 	src/xrayctl/commands/diff.c \

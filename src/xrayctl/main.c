@@ -27,6 +27,7 @@ static const struct command {
 
 	{ "Understand", NULL, NULL },
 	{ "info", xr_cmd_info, "What a trace holds, and what it lacks" },
+	{ "browse", xr_cmd_browse, "Explore functions, slow calls and threads in the terminal" },
 	{ "report", xr_cmd_report, "Calls, time and latency of each function" },
 	{ "tree", xr_cmd_tree, "Calls in the order of time, or merged by stack" },
 	{ "slowest", xr_cmd_slowest, "A function's slowest calls, and what made them slow" },

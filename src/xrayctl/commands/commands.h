@@ -13,6 +13,7 @@ int xr_cmd_top(int argc, char **argv);
 
 /* Understand */
 int xr_cmd_info(int argc, char **argv);
+int xr_cmd_browse(int argc, char **argv);
 int xr_cmd_report(int argc, char **argv);
 int xr_cmd_tree(int argc, char **argv);
 int xr_cmd_slowest(int argc, char **argv);
