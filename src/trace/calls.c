@@ -154,11 +154,46 @@ static void take_values(struct xr_call_pass *self, const struct xr_event *event)
 	xr_values_store(&call->values, signature, side, note.tail, note.tail_bytes);
 }
 
-/* The common case, with everything selected and nothing pending: take_function() for as many of the
+/* What xr_stack_push() adds under a selection, for a call that starts in the window. */
+static inline void select_entered(const struct xr_call_pass *self, struct xr_call *call,
+				  bool is_open_already)
+{
+	call->flags = 0;
+	xr_stack_select(self, call, call - 1, call->start_ns);
+	if (is_open_already && !(call->flags & XR_CALL_HIDDEN) &&
+	    (!xr_selection_has(self->selection.under) || xr_stack_is_selected_recursion(call)))
+		call->flags |= XR_CALL_RECURSIVE;
+}
+
+/* What xr_stack_pop() adds under a selection, for a call that has returned in the window. Its
+ * self_ns is final, and its hidden_ns still sums the selected calls below it. */
+static inline void end_selected(struct xr_call_pass *self, struct xr_call *call,
+				struct xr_call **entered, bool has_enter)
+{
+	uint64_t duration_ns = xr_call_duration_ns(call);
+
+	if (call->flags & XR_CALL_HIDDEN ||
+	    (duration_ns < self->selection.min_duration_ns && call > *entered)) {
+		call[-1].hidden_ns += call->hidden_ns;
+		*entered = MIN(*entered, call - 1);
+		return;
+	}
+	call[-1].hidden_ns += duration_ns;
+	call->hidden_ns = duration_ns - call->self_ns - call->hidden_ns;
+	for (struct xr_call *outer = *entered + 1; has_enter && outer <= call; outer++)
+		if (!(outer->flags & XR_CALL_HIDDEN))
+			self->visitor.enter(self->data, self->thread, outer);
+	*entered = call - 1;
+	self->visitor.exit(self->data, self->thread, call);
+}
+
+/* The common case, in the window and with nothing pending: take_function() for as many of the
  * run's events as are entries of recent functions, or exits of the top call. Time is a 32.32 fixed
  * point offset from `whole_ns`, which gives exactly what xr_process_ns() does. */
-static inline __attribute__((always_inline)) void
-take_run_fast_path(struct xr_call_pass *self, struct xr_event *run, bool has_enter)
+static inline __attribute__((always_inline)) void take_run_fast_path(struct xr_call_pass *self,
+								     struct xr_event *run,
+								     bool has_enter,
+								     bool is_narrowed)
 {
 	struct xr_stack *stack = self->stack;
 	struct xr_process *process = self->thread->process;
@@ -169,7 +204,8 @@ take_run_fast_path(struct xr_call_pass *self, struct xr_event *run, bool has_ent
 	const uint64_t scale = process->scale, whole_ns = stack->now_ns;
 	const uint64_t first_offset = (uint32_t)((run->tsc - process->base_tsc) * scale);
 	uint64_t offset = first_offset;
-	struct xr_call *top = stack->top;
+	struct xr_call *top = stack->top, *entered = stack->frames + stack->entered;
+	const uint64_t to_ns = self->selection.to_ns;
 
 	for (; at < end; at += XR_FDR_FUNCTION_BYTES) {
 		uint32_t word = xr_load_u32(at), id = xr_fdr_word_id(word);
@@ -178,6 +214,8 @@ take_run_fast_path(struct xr_call_pass *self, struct xr_event *run, bool has_ent
 
 		/* It may follow a tail call. */
 		if (G_UNLIKELY(next_offset - offset >= (uint64_t)(LONG_SILENCE_NS - 1) << 32))
+			break;
+		if (is_narrowed && G_UNLIKELY(time_ns > to_ns))
 			break;
 		if (xr_fdr_word_kind(word) == XR_FDR_ENTER) {
 			const struct xr_recent_id *recent = xr_recent_slot(recent_ids, id);
@@ -192,12 +230,16 @@ take_run_fast_path(struct xr_call_pass *self, struct xr_event *run, bool has_ent
 			top->start_ns = time_ns;
 			top->self_ns = top->hidden_ns = top->user = 0;
 			top->id = id;
+			offset = next_offset;
+			if (is_narrowed) {
+				select_entered(self, top, open_calls[function->index]++);
+				continue;
+			}
 			top->flags = open_calls[function->index]++
 					     ? XR_CALL_RECURSIVE | XR_CALL_UNDER
 					     : XR_CALL_UNDER;
 			top->depth = top[-1].depth + 1;
 			top->to_parent = 1;
-			offset = next_offset;
 			if (has_enter)
 				self->visitor.enter(self->data, self->thread, top);
 		} else {
@@ -213,7 +255,10 @@ take_run_fast_path(struct xr_call_pass *self, struct xr_event *run, bool has_ent
 			open_calls[top->function->index]--;
 			top[-1].self_ns += duration_ns;
 			offset = next_offset;
-			self->visitor.exit(self->data, self->thread, top--);
+			if (is_narrowed)
+				end_selected(self, top--, &entered, has_enter);
+			else
+				self->visitor.exit(self->data, self->thread, top--);
 		}
 	}
 	if (at > run->data)
@@ -225,7 +270,7 @@ take_run_fast_path(struct xr_call_pass *self, struct xr_event *run, bool has_ent
 	run->data = at;
 	run->tsc += (offset - first_offset) / scale;
 	stack->top = top;
-	stack->entered = (size_t)(top - stack->frames);
+	stack->entered = (size_t)((is_narrowed ? entered : top) - stack->frames);
 	stack->now_ns = whole_ns + (offset >> 32);
 }
 
@@ -233,7 +278,8 @@ static bool allows_fast_path(const struct xr_call_pass *self, const struct xr_ev
 {
 	const struct xr_process *process = self->thread->process;
 
-	return !self->narrowed && !self->stack->switched_off && run->tsc >= process->base_tsc &&
+	return self->stack->now_ns == xr_in_window(self, self->stack->now_ns) &&
+	       !self->stack->switched_off && run->tsc >= process->base_tsc &&
 	       run->tsc <= run->end_tsc && run->end_tsc <= xr_stack_next_patch_tsc(self) &&
 	       (unsigned __int128)(run->end_tsc - run->tsc) * process->scale <= INT64_MAX &&
 	       self->stack->now_ns <= UINT64_MAX - UINT32_MAX &&
@@ -248,10 +294,12 @@ static void take_run(struct xr_call_pass *self, struct xr_event run)
 		take_function(self, &run);
 		if (!allows_fast_path(self, &run))
 			continue;
-		if (self->visitor.enter)
-			take_run_fast_path(self, &run, true);
+		if (self->narrowed)
+			take_run_fast_path(self, &run, self->visitor.enter, true);
+		else if (self->visitor.enter)
+			take_run_fast_path(self, &run, true, false);
 		else
-			take_run_fast_path(self, &run, false);
+			take_run_fast_path(self, &run, false, false);
 	}
 }
 

@@ -158,24 +158,7 @@ void xr_stack_report_entries(struct xr_call_pass *self)
 	}
 }
 
-/* Sets the depth of a call that starts inside `parent`, and whether it is selected. */
-static void select_call(const struct xr_call_pass *self, struct xr_call *call,
-			const struct xr_call *parent, uint64_t time_ns)
-{
-	const struct xr_function *function = call->function;
-	bool parent_shown = !(parent->flags & XR_CALL_HIDDEN);
-
-	call->depth = parent->depth + parent_shown;
-	call->to_parent = parent_shown ? 1 : parent->to_parent + 1;
-	if ((parent->flags & XR_CALL_UNDER) || (function->matches & XR_MATCH_UNDER))
-		call->flags |= XR_CALL_UNDER;
-	if (!(call->flags & XR_CALL_UNDER) || !(function->matches & XR_MATCH_SHOWN) ||
-	    call->depth >= self->selection.max_depth || time_ns > self->selection.to_ns)
-		call->flags |= XR_CALL_HIDDEN;
-}
-
-/* Under selection.under, the function's outer calls may all be hidden. */
-static bool is_selected_recursion(const struct xr_call *call)
+bool xr_stack_is_selected_recursion(const struct xr_call *call)
 {
 	for (const struct xr_call *outer = call - 1; outer->flags & XR_CALL_UNDER; outer--)
 		if (outer->function == call->function)
@@ -191,7 +174,7 @@ static void push_call(struct xr_call_pass *self, struct xr_call call)
 	if (stack->top == stack->last)
 		grow(self);
 	call.start_ns = xr_in_window(self, stack->now_ns);
-	select_call(self, &call, stack->top, stack->now_ns);
+	xr_stack_select(self, &call, stack->top, stack->now_ns);
 	if (stack->now_ns < self->selection.from_ns)
 		call.flags |= XR_CALL_REOPENED | XR_CALL_NO_ENTRY;
 	else if ((call.flags & (XR_CALL_REOPENED | XR_CALL_RESUMED | XR_CALL_HIDDEN)) ==
@@ -199,7 +182,8 @@ static void push_call(struct xr_call_pass *self, struct xr_call call)
 		self->counts->calls_without_entry++;
 	*++stack->top = call;
 	if (self->open_calls[call.function->index]++ && !(call.flags & XR_CALL_HIDDEN) &&
-	    (!xr_selection_has(self->selection.under) || is_selected_recursion(stack->top)))
+	    (!xr_selection_has(self->selection.under) ||
+	     xr_stack_is_selected_recursion(stack->top)))
 		stack->top->flags |= XR_CALL_RECURSIVE;
 }
 
@@ -325,7 +309,7 @@ static void report_stray_exit(struct xr_call_pass *self, struct xr_function *fun
 	struct xr_call call = { function, xr_in_window(self, start_ns), stack->now_ns, .id = id,
 				.flags = flags | XR_CALL_REOPENED };
 
-	select_call(self, &call, stack->top, stack->now_ns);
+	xr_stack_select(self, &call, stack->top, stack->now_ns);
 	if ((call.flags & XR_CALL_HIDDEN) || stack->now_ns < self->selection.from_ns)
 		return;
 	self->counts->calls_without_entry++;

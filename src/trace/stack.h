@@ -104,6 +104,26 @@ static inline uint64_t xr_in_window(const struct xr_call_pass *self, uint64_t ti
 	return CLAMP(time_ns, self->selection.from_ns, self->selection.to_ns);
 }
 
+/* Sets the depth of a call that starts inside `parent`, and whether it is selected. */
+static inline void xr_stack_select(const struct xr_call_pass *self, struct xr_call *call,
+				   const struct xr_call *parent, uint64_t time_ns)
+{
+	const struct xr_function *function = call->function;
+	bool parent_shown = !(parent->flags & XR_CALL_HIDDEN);
+
+	call->depth = parent->depth + parent_shown;
+	call->to_parent = parent_shown ? 1 : parent->to_parent + 1;
+	if ((parent->flags & XR_CALL_UNDER) || (function->matches & XR_MATCH_UNDER))
+		call->flags |= XR_CALL_UNDER;
+	if (!(call->flags & XR_CALL_UNDER) || !(function->matches & XR_MATCH_SHOWN) ||
+	    call->depth >= self->selection.max_depth || time_ns > self->selection.to_ns)
+		call->flags |= XR_CALL_HIDDEN;
+}
+
+/* Whether a selected call of the same function is open around this one. Under selection.under, the
+ * function's outer calls may all be hidden. */
+bool xr_stack_is_selected_recursion(const struct xr_call *call);
+
 /* Makes the thread's stack the current one, on which the other functions work. With NULL, none is.
  */
 void xr_stack_use(struct xr_call_pass *self, struct xr_thread *thread);

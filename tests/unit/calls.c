@@ -290,6 +290,30 @@ static void add_up(void *data, struct xr_thread *thread G_GNUC_UNUSED, struct xr
 			    (call->depth ? 0 : (int64_t)xr_call_duration_ns(call));
 }
 
+static void expect_same_calls(const char *script, const char *other_script)
+{
+	const struct xr_selection selections[] = {
+		everything,
+		{ .max_depth = 2 },
+		{ .skipped = only("b") },
+		{ .under = only("b") },
+		{ .min_duration_ns = 30 },
+		{ .from_ns = 55, .to_ns = 405, .functions = only("b"), .min_duration_ns = 20 },
+	};
+	struct xr_trace *trace = script_open(script, everything);
+	struct xr_trace *other = script_open(other_script, everything);
+
+	for (size_t i = 0; i < G_N_ELEMENTS(selections); i++) {
+		trace->options.selection = other->options.selection = selections[i];
+
+		g_autofree char *expected = g_strdup(script_transcript(other));
+
+		ck_assert_str_eq(script_transcript(trace), expected);
+	}
+	xr_trace_close(trace);
+	xr_trace_close(other);
+}
+
 START_TEST(any_events_give_the_same_calls_by_either_path_and_add_up)
 {
 	static const char *const words[] = { "+a",    "+b",    "+c",	   "+a",       "+b",
@@ -299,19 +323,23 @@ START_TEST(any_events_give_the_same_calls_by_either_path_and_add_up)
 	g_autoptr(GRand) random = g_rand_new_with_seed(1);
 
 	for (int round = 0; round < 100; round++) {
-		g_autoptr(GString) script = g_string_new("+a");
+		g_autoptr(GString) script = g_string_new("thread:1 +a");
+		/* The first event after a switch of threads takes the slow path. */
+		g_autoptr(GString) broken_up = g_string_new(script->str);
+		const char *thread = "thread:1";
 		int64_t surplus = 0;
 
-		for (int i = 0; i < 60; i++)
-			g_string_append_printf(
-				script, " %s",
-				words[g_rand_int_range(random, 0, G_N_ELEMENTS(words))]);
+		for (int i = 0; i < 60; i++) {
+			const char *word = words[g_rand_int_range(random, 0, G_N_ELEMENTS(words))];
+
+			thread = g_str_has_prefix(word, "thread:") ? word : thread;
+			g_string_append_printf(script, " %s", word);
+			g_string_append_printf(broken_up, " %s %s", word, thread);
+		}
+		expect_same_calls(script->str, broken_up->str);
 
 		struct xr_trace *trace = script_open(script->str, everything);
-		g_autofree char *fast = g_strdup(script_transcript(trace));
 
-		trace->options.selection.max_depth = 1000;
-		ck_assert_str_eq(script_transcript(trace), fast);
 		trace->options.selection = (struct xr_selection){ .from_ns = 55,
 								  .to_ns = 405,
 								  .skipped = only("b"),
