@@ -3,12 +3,19 @@
 #include "util/slots.h"
 
 enum {
-	MAX_LINES = 1000000, /* of one frame, before short calls are pruned */
+	MAX_LINES = 400000, /* of one frame, before short calls are pruned */
 };
 
 struct collection {
-	GArray *framers;   /* struct xr_framer, by the thread's index */
-	GPtrArray *frames; /* struct xr_frame */
+	GArray *framers; /* struct xr_framer, by the thread's index */
+	struct xr_frames *frames;
+	size_t budget; /* of the histogram */
+};
+
+struct frame_visit {
+	void (*take)(const struct xr_frame *frame, void *data);
+	void *data;
+	uint64_t count;
 };
 
 /* Calls outside a frame are counted too. If the next marker is an end, its beginning was not
@@ -89,13 +96,29 @@ static void take_entry(void *data, struct xr_thread *thread, struct xr_call *cal
 	frame->calls += !(call->flags & XR_CALL_REOPENED);
 }
 
+/* A record is the frame, and then its label. */
+static void store(struct xr_sorted_records *records, uint64_t key, const struct xr_frame *frame)
+{
+	xr_sorted_records_add(records, key, frame, sizeof(*frame), frame->label);
+}
+
+static void keep(struct collection *self, const struct xr_frame *frame)
+{
+	self->frames->count++;
+	if (!frame->incomplete)
+		xr_histogram_add(&self->frames->durations, xr_frame_duration_ns(frame),
+				 &self->budget);
+	store(self->frames->by_start, frame->start_ns, frame);
+	g_free(frame->label);
+}
+
 static void take_marker(void *data, struct xr_thread *thread, const struct xr_marker *marker)
 {
 	struct collection *self = data;
 	struct xr_frame frame;
 
 	if (xr_framer_take(framer_of(self, thread), thread, marker, &frame))
-		g_ptr_array_add(self->frames, g_memdup2(&frame, sizeof(frame)));
+		keep(self, &frame);
 }
 
 static void end_thread(void *data, struct xr_thread *thread)
@@ -104,7 +127,7 @@ static void end_thread(void *data, struct xr_thread *thread)
 	struct xr_frame frame;
 
 	if (xr_framer_end_thread(framer_of(self, thread), thread, &frame))
-		g_ptr_array_add(self->frames, g_memdup2(&frame, sizeof(frame)));
+		keep(self, &frame);
 }
 
 static void clear_framer(void *framer)
@@ -117,19 +140,41 @@ GArray *xr_framers_new(void)
 	return xr_slots_new(sizeof(struct xr_framer), clear_framer);
 }
 
-static int earliest_first(const void *left, const void *right)
+static void take_record(const char *record, void *data)
 {
-	const struct xr_frame *a = *(void *const *)left, *b = *(void *const *)right;
+	struct frame_visit *visit = data;
+	struct xr_frame frame;
 
-	return (a->start_ns > b->start_ns) - (a->start_ns < b->start_ns);
+	memcpy(&frame, record, sizeof(frame));
+	frame.label = (char *)record + sizeof(frame);
+	/* Those by start were stored before their numbers were known. */
+	if (!frame.number)
+		frame.number = ++visit->count;
+	visit->take(&frame, visit->data);
 }
 
-static int slowest_first(const void *left, const void *right)
+bool xr_frames_visit(const struct xr_frames *frames, enum xr_frame_order order,
+		     void (*take)(const struct xr_frame *frame, void *data), void *data,
+		     GError **error)
 {
-	uint64_t a = xr_frame_duration_ns(*(void *const *)left);
-	uint64_t b = xr_frame_duration_ns(*(void *const *)right);
+	return xr_sorted_records_read(
+		order == XR_FRAMES_BY_START ? frames->by_start : frames->by_duration, take_record,
+		&(struct frame_visit){ take, .data = data }, error);
+}
 
-	return (a < b) - (a > b);
+static void rank(const struct xr_frame *frame, void *data)
+{
+	struct xr_frames *frames = data;
+	struct xr_frame *chosen = &frames->chosen;
+	uint64_t duration_ns = xr_frame_duration_ns(frame);
+
+	store(frames->by_duration, UINT64_MAX - duration_ns, frame);
+	if (frames->wanted ? frame->number != frames->wanted
+			   : chosen->thread && duration_ns <= xr_frame_duration_ns(chosen))
+		return;
+	g_free(chosen->label);
+	*chosen = *frame;
+	chosen->label = g_strdup(frame->label);
 }
 
 bool xr_frames_read(struct xr_frames *frames, struct xr_trace *trace, GError **error)
@@ -137,32 +182,19 @@ bool xr_frames_read(struct xr_frames *frames, struct xr_trace *trace, GError **e
 	static const struct xr_call_visitor visitor = { take_entry, .marker = take_marker,
 							.thread_end = end_thread };
 	g_autoptr(GArray) framers = xr_framers_new();
-	size_t budget = XR_HISTOGRAM_BUDGET;
 
-	*frames = (struct xr_frames){ g_ptr_array_new_with_free_func(g_free),
-				      .by_duration = g_ptr_array_new() };
-	if (!xr_calls_read(trace, &visitor, &(struct collection){ framers, frames->by_start },
-			   error))
-		return false;
-	g_ptr_array_sort(frames->by_start, earliest_first);
-	for (unsigned i = 0; i < frames->by_start->len; i++) {
-		struct xr_frame *frame = frames->by_start->pdata[i];
-
-		frame->number = i + 1;
-		g_ptr_array_add(frames->by_duration, frame);
-		if (!frame->incomplete)
-			xr_histogram_add(&frames->durations, xr_frame_duration_ns(frame), &budget);
-	}
-	g_ptr_array_sort(frames->by_duration, slowest_first);
-	return true;
+	frames->by_start = xr_sorted_records_new(0);
+	frames->by_duration = xr_sorted_records_new(frames->ranked);
+	return xr_calls_read(trace, &visitor,
+			     &(struct collection){ framers, frames, XR_HISTOGRAM_BUDGET }, error) &&
+	       xr_frames_visit(frames, XR_FRAMES_BY_START, rank, frames, error);
 }
 
 void xr_frames_fini(struct xr_frames *frames)
 {
-	for (unsigned i = 0; i < frames->by_start->len; i++)
-		g_free(((struct xr_frame *)frames->by_start->pdata[i])->label);
-	g_ptr_array_unref(frames->by_start);
-	g_ptr_array_unref(frames->by_duration);
+	g_free(frames->chosen.label);
+	xr_sorted_records_free(frames->by_start);
+	xr_sorted_records_free(frames->by_duration);
 	xr_histogram_fini(&frames->durations);
 }
 

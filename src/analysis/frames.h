@@ -6,6 +6,7 @@
 
 #include "analysis/outline.h"
 #include "util/histogram.h"
+#include "util/sorted_records.h"
 
 struct xr_frame {
 	const struct xr_thread *thread;
@@ -15,7 +16,7 @@ struct xr_frame {
 	uint64_t calls; /* that began in it */
 	uint64_t annotations;
 	bool incomplete; /* its beginning or its end was not seen, or it has a gap or a pause */
-	unsigned number; /* from 1, in the order of start; set by xr_frames_read() */
+	uint64_t number; /* from 1, in the order of start; set by xr_frames_read() */
 };
 
 static inline uint64_t xr_frame_duration_ns(const struct xr_frame *frame)
@@ -41,15 +42,35 @@ bool xr_framer_take(struct xr_framer *framer, const struct xr_thread *thread,
 bool xr_framer_end_thread(struct xr_framer *framer, const struct xr_thread *thread,
 			  struct xr_frame *ended);
 
-/* All the frames of a trace. */
+/* All the frames of a trace. Many are kept in temporary files. Set the first two, and zero the
+ * rest.
+ */
 struct xr_frames {
-	GPtrArray *by_start;	       /* struct xr_frame; this array owns them */
-	GPtrArray *by_duration;	       /* the same frames, the slowest first */
+	uint64_t ranked; /* how many of the slowest can be visited; 0 for all */
+	uint64_t wanted; /* the number of the frame for `chosen`; 0 for the slowest */
+
+	uint64_t count;
 	struct xr_histogram durations; /* of the complete frames */
+	struct xr_frame chosen;	       /* its thread is NULL if there is no such frame */
+
+	/* Private. */
+	struct xr_sorted_records *by_start;
+	struct xr_sorted_records *by_duration;
+};
+
+enum xr_frame_order {
+	XR_FRAMES_BY_START,
+	XR_FRAMES_SLOWEST_FIRST,
 };
 
 /* Makes one pass over the trace. Call xr_frames_fini() whether or not it succeeds. */
 bool xr_frames_read(struct xr_frames *frames, struct xr_trace *trace, GError **error);
+
+/* Passes the frames to `take`. Each lasts only for that call. */
+bool xr_frames_visit(const struct xr_frames *frames, enum xr_frame_order order,
+		     void (*take)(const struct xr_frame *frame, void *data), void *data,
+		     GError **error);
+
 void xr_frames_fini(struct xr_frames *frames);
 
 /* Makes another pass, and returns the frame's calls as struct xr_line, or NULL on an error. Calls

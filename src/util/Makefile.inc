@@ -7,6 +7,7 @@ libxrutil_a_SOURCES = \
 	src/util/output.c src/util/output.h \
 	src/util/quote.c src/util/quote.h \
 	src/util/slots.h \
+	src/util/sorted_records.c src/util/sorted_records.h \
 	src/util/sparse.c src/util/sparse.h \
 	src/util/spool_sort.c src/util/spool_sort.h \
 	src/util/stream.c src/util/stream.h \

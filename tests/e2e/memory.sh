@@ -62,3 +62,43 @@ around_finds_calls_in_small_stacks() {
 		"$(xrayctl tree --around step5 --json "$OUT" | query "$filter")"
 }
 check around_finds_calls_in_small_stacks
+
+# 75,000 frames of four calls: more than a reader keeps in memory.
+record_frames() {
+	record_stacks 300000 frames
+}
+
+a_long_tree_comes_back_whole_from_its_temporary_file() {
+	record_frames
+	xrayctl tree -n 0 --no-fold "$OUT" >whole
+	expect_eq "$(grep -c ' step[0-7]$' whole) $(grep -c 'frame begin: "odd"$' whole)" '300000 37500'
+	awk '$1 ~ /^[0-9.]+s$/ { print $1 + 0 }' OFMT=%.9f whole | sort -cn
+	# The start is the same as without a file, and has the call that ended last.
+	xrayctl tree -n 50000 --no-fold "$OUT" >short
+	diff <(head -n 50000 whole | tr -s ' ') <(head -n 50000 short | tr -s ' ')
+	expect_match whole ' main$'
+	TMPDIR=absent expect_status 1 xrayctl tree -n 0 "$OUT"
+	expect_match stderr 'cannot write a temporary file in absent'
+}
+check a_long_tree_comes_back_whole_from_its_temporary_file
+
+many_frames_are_numbered_and_ranked() {
+	record_frames
+	xrayctl frames -a -n 0 --frame 37501 --json "$OUT" >all
+	expect_eq "$(query '[.count, (.frames | map(.number) == [range(1; 75001)]),
+		.slowest == (.frames | sort_by(-.duration_ns)), .frames[-1].label,
+		any(.frame.tree[]; .name == "slow")] | @tsv' <all)" $'75000\ttrue\ttrue\todd\ttrue'
+	expect_eq "$(xrayctl frames --json "$OUT" | query '.slowest | tojson')" \
+		"$(query '.slowest[:10] | tojson' <all)"
+	TMPDIR=absent expect_status 1 xrayctl frames "$OUT"
+	expect_match stderr 'cannot write a temporary file in absent'
+}
+check many_frames_are_numbered_and_ranked
+
+memory_stays_small() {
+	need_unsanitized
+	record_frames
+	prlimit --data=$((100 << 20)) xrayctl "$@" "$OUT" >/dev/null
+}
+check memory_stays_small tree -n 0
+check memory_stays_small frames -a --json

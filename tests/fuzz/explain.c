@@ -10,6 +10,11 @@ static GPtrArray *no_caveats(const struct xr_trace *trace G_GNUC_UNUSED)
 	return g_ptr_array_new();
 }
 
+static void check_frame(const struct xr_frame *frame, void *data G_GNUC_UNUSED)
+{
+	assert(frame->start_ns <= frame->end_ns);
+}
+
 static void explain(struct xr_trace *trace)
 {
 	bool (*const writers[])(const struct xr_export *, GError **) = {
@@ -21,14 +26,10 @@ static void explain(struct xr_trace *trace)
 				    omissions };
 	struct xr_outline outline = { .fold = true, .max_lines = 200, .detail_ns = 150 };
 	struct xr_slowest slowest = { "#[2-9]*", .count = 2 };
-	struct xr_frames frames;
+	struct xr_frames frames = { 0 };
 
 	xr_frames_read(&frames, trace, NULL);
-	for (unsigned i = 0; i < frames.by_start->len; i++) {
-		const struct xr_frame *frame = frames.by_start->pdata[i];
-
-		assert(frame->start_ns <= frame->end_ns);
-	}
+	xr_frames_visit(&frames, XR_FRAMES_BY_START, check_frame, NULL, NULL);
 	xr_frames_fini(&frames);
 	xr_outline_read(&outline, trace, NULL);
 	assert(outline.lines <= outline.max_lines);

@@ -21,26 +21,64 @@ struct tree {
 	char *around;
 	uint64_t ppm;
 	json_object *root; /* NULL for text */
+	GError *error;	   /* from reading lines back while they are printed */
 };
 
-static void show_outline(const struct tree *tree)
+/* One thread's lines, until its JSON is printed. */
+struct waiting_thread {
+	struct tree *tree;
+	const struct xr_thread *thread;
+};
+
+static void visit_lines(struct tree *tree, const struct xr_thread *thread,
+			void (*take)(const GArray *lines, void *data), void *data)
+{
+	if (!tree->error)
+		xr_outline_visit(&tree->outline, thread, take, data, &tree->error);
+}
+
+static void add_rows(const GArray *lines, void *table)
+{
+	xr_lines_add_rows(lines, TIMED, 0, 0, table);
+}
+
+static void add_elements(const GArray *lines, void *stream)
+{
+	xr_lines_stream_json(lines, TIMED, 0, stream);
+}
+
+static void stream_thread(struct xr_json_stream *stream, void *data)
+{
+	const struct waiting_thread *waiting = data;
+
+	visit_lines(waiting->tree, waiting->thread, add_elements, stream);
+}
+
+static void show_outline(struct tree *tree)
 {
 	const GPtrArray *threads = tree->reading.trace->threads;
 	json_object *array = tree->root ? xr_json_array(tree->root, "threads") : NULL;
 	unsigned shown = 0;
 
 	for (unsigned i = 0; i < threads->len; i++) {
-		const GArray *lines = xr_outline_lines(&tree->outline, threads->pdata[i]);
+		const struct xr_thread *thread = threads->pdata[i];
 
-		if (lines && array) {
+		if (!xr_outline_lines(&tree->outline, thread))
+			continue;
+		if (array) {
 			json_object *object = xr_json_object(array, NULL);
+			const struct waiting_thread waiting = { tree, thread };
 
-			xr_lines_add_thread(threads->pdata[i], object);
-			xr_lines_add_json(lines, TIMED, 0, xr_json_array(object, "tree"));
-		} else if (lines) {
+			xr_lines_add_thread(thread, object);
+			xr_json_fill_later(xr_json_array(object, "tree"), stream_thread,
+					   g_memdup2(&waiting, sizeof(waiting)), g_free);
+		} else {
+			struct xr_table *table = xr_lines_table_new(TIMED);
+
 			fputs(shown++ ? "\n" : "", stdout);
-			xr_lines_print_thread(threads->pdata[i], "");
-			xr_lines_print(lines, TIMED, 0);
+			xr_lines_print_thread(thread, "");
+			visit_lines(tree, thread, add_rows, table);
+			xr_table_finish(table);
 		}
 	}
 	if (array)
@@ -62,7 +100,6 @@ static int show_in_order(struct tree *tree)
 
 	if (status == XR_EXIT_OK)
 		show_outline(tree);
-	xr_outline_fini(&tree->outline);
 	return status;
 }
 
@@ -129,12 +166,15 @@ static int show(struct tree *tree, bool merge, bool json)
 	} else {
 		xr_caveats_print(tree->reading.trace);
 	}
+	if (tree->error)
+		status = xr_reading_check(&tree->reading, false, tree->error);
+	xr_outline_fini(&tree->outline);
 	return status;
 }
 
 int xr_cmd_tree(int argc, char **argv)
 {
-	struct tree tree = { .outline.max_lines = DEFAULT_LINES };
+	struct tree tree = { .outline = { .max_lines = DEFAULT_LINES, .may_spool = true } };
 	gboolean json = FALSE, merge = FALSE, unfolded = FALSE;
 	g_autofree char *lines = NULL, *percent = NULL;
 	const GOptionEntry entries[] = {

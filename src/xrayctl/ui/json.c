@@ -7,6 +7,19 @@
 #include <stdio.h>
 #include <string.h>
 
+enum {
+	FORMAT = JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE,
+	INDENT = 2,
+};
+
+struct xr_json_stream {
+	void (*fill)(struct xr_json_stream *stream, void *data);
+	void *data;
+	void (*free_data)(void *data);
+	int level;
+	json_object *element; /* that is not yet printed */
+};
+
 static json_object *add(json_object *parent, const char *key, json_object *value)
 {
 	if (key)
@@ -63,12 +76,73 @@ void xr_json_numbers(json_object *parent, const char *key, const double *numbers
 				   json_object_free_userdata);
 }
 
+/* Prints JSON text, with each line after its first `level` levels further in. */
+static void print_text(const char *json, int level)
+{
+	g_autofree char *text = xr_quote_json_controls(json);
+	g_autoptr(GString) indented = g_string_sized_new(2 * strlen(text));
+
+	for (const char *at = text; *at; at++) {
+		g_string_append_c(indented, *at);
+		for (int i = 0; *at == '\n' && i < INDENT * level; i++)
+			g_string_append_c(indented, ' ');
+	}
+	fputs(indented->str, stdout);
+}
+
+static void print_element(struct xr_json_stream *stream, const char *after)
+{
+	if (!stream->element)
+		return;
+	print_text("\n", stream->level + 1);
+	print_text(json_object_to_json_string_ext(stream->element, FORMAT), stream->level + 1);
+	fputs(after, stdout);
+	g_clear_pointer(&stream->element, json_object_put);
+}
+
+json_object *xr_json_next(struct xr_json_stream *stream)
+{
+	print_element(stream, ",");
+	return stream->element = json_object_new_object();
+}
+
+/* json-c calls this with the text so far, which must be printed before the elements. */
+static int print_stream(json_object *array, struct printbuf *text, int level,
+			int flags G_GNUC_UNUSED)
+{
+	struct xr_json_stream *stream = json_object_get_userdata(array);
+
+	print_text(text->buf, 0);
+	printbuf_reset(text);
+	stream->level = level;
+	putchar('[');
+	stream->fill(stream, stream->data);
+	print_element(stream, "");
+	print_text("\n]", level);
+	return 0;
+}
+
+static void free_stream(json_object *array G_GNUC_UNUSED, void *pointer)
+{
+	struct xr_json_stream *stream = pointer;
+
+	if (stream->free_data)
+		stream->free_data(stream->data);
+	g_free(stream);
+}
+
+void xr_json_fill_later(json_object *array, void (*fill)(struct xr_json_stream *stream, void *data),
+			void *data, void (*free_data)(void *data))
+{
+	const struct xr_json_stream stream = { fill, data, .free_data = free_data };
+
+	json_object_set_serializer(array, print_stream, g_memdup2(&stream, sizeof(stream)),
+				   free_stream);
+}
+
 void xr_json_finish(json_object *root)
 {
-	g_autofree char *text = xr_quote_json_controls(json_object_to_json_string_ext(
-		root, JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED |
-			      JSON_C_TO_STRING_NOSLASHESCAPE));
-
-	puts(text);
+	print_text(json_object_to_json_string_ext(root, FORMAT), 0);
+	putchar('\n');
 	json_object_put(root);
 }

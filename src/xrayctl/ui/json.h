@@ -19,6 +19,14 @@ json_object *xr_json_array(json_object *parent, const char *key);
 /* Adds an array of whole numbers, which is printed on one line. A NAN is null. */
 void xr_json_numbers(json_object *parent, const char *key, const double *numbers, unsigned count);
 
+/* For an array that is too long to hold in memory. xr_json_finish() calls `fill` when it reaches
+ * the empty `array`, and `fill` gets each element from xr_json_next(), which prints the one before.
+ * `free_data` may be NULL. */
+struct xr_json_stream;
+void xr_json_fill_later(json_object *array, void (*fill)(struct xr_json_stream *stream, void *data),
+			void *data, void (*free_data)(void *data));
+json_object *xr_json_next(struct xr_json_stream *stream);
+
 /* Prints `root` on stdout, and frees it. */
 void xr_json_finish(json_object *root);
 

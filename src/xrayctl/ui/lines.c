@@ -3,7 +3,6 @@
 #include "common/units.h"
 #include "util/text.h"
 #include "wording/remarks.h"
-#include "xrayctl/ui/table.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -76,24 +75,37 @@ static void add_numbers(struct xr_table *table, const struct xr_line *line, unsi
 			xr_table_add(table, line->mark ? "" : cells[i].value.text);
 }
 
-void xr_lines_print(const GArray *array, unsigned columns, uint64_t whole_ns)
+struct xr_table *xr_lines_table_new(unsigned columns)
 {
-	const struct xr_line *lines = (const struct xr_line *)array->data;
 	g_autofree char *headings = g_strconcat(
 		columns & XR_LINES_START ? ">start|" : "",
 		columns & XR_LINES_SHARE ? ">share|" : "", ">total|",
 		columns & XR_LINES_TYPICAL ? ">typical|" : "",
 		columns & XR_LINES_SELF ? ">self|" : "", columns & XR_LINES_CALLS ? ">calls|" : "",
 		columns & XR_LINES_TYPICAL ? "  function" : "function", NULL);
-	struct xr_table *table = xr_table_new(headings);
-	uint32_t top = UINT32_MAX;
 
-	for (unsigned i = 0; i < array->len; i++)
-		top = MIN(top, lines[i].depth);
-	for (unsigned i = 0; i < array->len; i++) {
-		add_numbers(table, &lines[i], columns, whole_ns);
-		add_name(table, &lines[i], columns, lines[i].depth - top);
+	return xr_table_new(headings);
+}
+
+void xr_lines_add_rows(const GArray *lines, unsigned columns, uint64_t whole_ns, uint32_t top_depth,
+		       struct xr_table *table)
+{
+	for (unsigned i = 0; i < lines->len; i++) {
+		const struct xr_line *line = &g_array_index(lines, struct xr_line, i);
+
+		add_numbers(table, line, columns, whole_ns);
+		add_name(table, line, columns, line->depth - top_depth);
 	}
+}
+
+void xr_lines_print(const GArray *lines, unsigned columns, uint64_t whole_ns)
+{
+	struct xr_table *table = xr_lines_table_new(columns);
+	uint32_t top_depth = UINT32_MAX;
+
+	for (unsigned i = 0; i < lines->len; i++)
+		top_depth = MIN(top_depth, g_array_index(lines, struct xr_line, i).depth);
+	xr_lines_add_rows(lines, columns, whole_ns, top_depth, table);
 	xr_table_finish(table);
 }
 
@@ -157,11 +169,12 @@ static void add_calls(const struct xr_line *line, unsigned columns, uint64_t who
 		xr_json_number(object, "loop", line->loop);
 }
 
-void xr_lines_add_json(const GArray *lines, unsigned columns, uint64_t whole_ns, json_object *array)
+void xr_lines_stream_json(const GArray *lines, unsigned columns, uint64_t whole_ns,
+			  struct xr_json_stream *stream)
 {
 	for (unsigned i = 0; i < lines->len; i++) {
 		const struct xr_line *line = &g_array_index(lines, struct xr_line, i);
-		json_object *object = xr_json_object(array, NULL);
+		json_object *object = xr_json_next(stream);
 
 		xr_json_number(object, "depth", line->depth);
 		if (line->mark)
@@ -169,6 +182,33 @@ void xr_lines_add_json(const GArray *lines, unsigned columns, uint64_t whole_ns,
 		else
 			add_calls(line, columns, whole_ns, object);
 	}
+}
+
+struct waiting_lines {
+	GArray *lines;
+	unsigned columns;
+	uint64_t whole_ns;
+};
+
+static void stream_waiting(struct xr_json_stream *stream, void *data)
+{
+	const struct waiting_lines *waiting = data;
+
+	xr_lines_stream_json(waiting->lines, waiting->columns, waiting->whole_ns, stream);
+}
+
+static void free_waiting(void *waiting)
+{
+	g_array_unref(((struct waiting_lines *)waiting)->lines);
+	g_free(waiting);
+}
+
+void xr_lines_add_json(GArray *lines, unsigned columns, uint64_t whole_ns, json_object *array)
+{
+	const struct waiting_lines waiting = { g_array_ref(lines), columns, whole_ns };
+
+	xr_json_fill_later(array, stream_waiting, g_memdup2(&waiting, sizeof(waiting)),
+			   free_waiting);
 }
 
 void xr_lines_add_thread(const struct xr_thread *thread, json_object *object)

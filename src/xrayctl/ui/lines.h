@@ -4,6 +4,7 @@
 
 #include "analysis/outline.h"
 #include "xrayctl/ui/json.h"
+#include "xrayctl/ui/table.h"
 
 /* What is shown besides each line's total time and name. */
 enum xr_lines_column {
@@ -15,8 +16,16 @@ enum xr_lines_column {
 };
 
 void xr_lines_print(const GArray *lines, unsigned columns, uint64_t whole_ns);
-void xr_lines_add_json(const GArray *lines, unsigned columns, uint64_t whole_ns,
-		       json_object *array);
+
+/* Takes a reference to the lines, which are read only when the JSON is printed. */
+void xr_lines_add_json(GArray *lines, unsigned columns, uint64_t whole_ns, json_object *array);
+
+/* The steps of those two, for lines that come in batches. Lines at `top_depth` are not indented. */
+struct xr_table *xr_lines_table_new(unsigned columns);
+void xr_lines_add_rows(const GArray *lines, unsigned columns, uint64_t whole_ns, uint32_t top_depth,
+		       struct xr_table *table);
+void xr_lines_stream_json(const GArray *lines, unsigned columns, uint64_t whole_ns,
+			  struct xr_json_stream *stream);
 
 /* Each adds the JSON members that describe the mark, or the thread, to `object`. */
 void xr_lines_add_mark(const struct xr_mark *mark, json_object *object);

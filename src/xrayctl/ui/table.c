@@ -9,6 +9,7 @@
 enum {
 	GUTTER_COLUMNS = 2,
 	NARROWEST_CUT_COLUMNS = 24,
+	BATCH_ROWS = 10000,
 };
 
 struct cell {
@@ -46,8 +47,13 @@ struct xr_table *xr_table_new(const char *headings)
 	return table;
 }
 
+static void print_rows(struct xr_table *table);
+
 void xr_table_add(struct xr_table *table, const char *text)
 {
+	if (table->cells->len == BATCH_ROWS * table->count)
+		print_rows(table);
+
 	struct column *column = &table->columns[table->cells->len % table->count];
 	struct cell cell = { .text = xr_text_safe(text) };
 
@@ -133,7 +139,7 @@ static void print_cell(const struct cell *cell, const struct column *column, boo
 		printf("%*s", (column->right_aligned ? 0 : padding) + GUTTER_COLUMNS, "");
 }
 
-void xr_table_finish(struct xr_table *table)
+static void print_rows(struct xr_table *table)
 {
 	size_t room = room_for_last_column(table);
 
@@ -146,6 +152,12 @@ void xr_table_finish(struct xr_table *table)
 		print_cell(cell, &table->columns[i % table->count], last);
 		g_free(cell->text);
 	}
+	g_array_set_size(table->cells, 0);
+}
+
+void xr_table_finish(struct xr_table *table)
+{
+	print_rows(table);
 	g_array_unref(table->cells);
 	g_free(table);
 }

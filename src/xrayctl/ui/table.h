@@ -1,5 +1,8 @@
 /* table.h: prints a text table with aligned columns. Control characters in cells are escaped. On a
- * terminal, the last column is cut to fit the width. */
+ * terminal, the last column is cut to fit the width.
+ *
+ * A long table is printed 10,000 rows at a time while it is filled, so a column can grow wider on
+ * the way. Print nothing else until the table is finished. */
 #ifndef XR_XRAYCTL_UI_TABLE_H
 #define XR_XRAYCTL_UI_TABLE_H
 
@@ -26,7 +29,7 @@ void xr_table_add_count(struct xr_table *table, uint64_t count);
 /* Colours the cell added last. */
 void xr_table_style(struct xr_table *table, enum xr_style style);
 
-/* Prints the table on stdout, and frees it. */
+/* Prints the rest of the table on stdout, and frees it. */
 void xr_table_finish(struct xr_table *table);
 
 #endif
