@@ -97,7 +97,7 @@ static uint64_t add_edges(struct xr_view *view, const GPtrArray *edges, bool are
 		const struct xr_function *other = are_callers ? edge->caller : edge->callee;
 		size_t width = strlen(xr_format_count(edge->calls).text);
 
-		xr_view_add_entry(view, edge, other, other ? NULL : "(no traced caller)");
+		xr_view_add_entry(view, edge, other, other ? NULL : "(none)");
 		view->columns[2].width = MAX(view->columns[2].width, (unsigned)width);
 		sum_ns += edge->total_ns;
 	}

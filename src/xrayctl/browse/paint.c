@@ -102,7 +102,7 @@ static void append_branch(GString *text, const struct xr_view *view, const struc
 		g_string_append(text, row->is_folded ? "+ " : "- ");
 	else
 		g_string_append(text, "  ");
-	if (level != row->depth)
+	if (level != row->depth && !row->is_banner)
 		g_string_append_printf(text, "[%u] ", row->depth);
 	if (row->is_starred)
 		g_string_append(text, "* ");
@@ -120,7 +120,8 @@ static void draw_entry(int y, const struct xr_view *view, const struct layout *l
 	if (view->is_tree)
 		append_branch(text, view, layout, row);
 
-	int room = COLS - layout->name_column, name_room = room - (int)text->len;
+	int name_column = row->is_banner ? CURSOR_WIDTH : layout->name_column;
+	int room = COLS - name_column, name_room = room - (int)text->len;
 	g_autofree char *whole = xr_text_safe(row->text ? row->text : row->function->label);
 	g_autofree char *name = fit_name(
 		whole, MAX(name_room - (int)remarks->len, MIN(name_room, LEAST_NAME_WIDTH)),
@@ -134,8 +135,8 @@ static void draw_entry(int y, const struct xr_view *view, const struct layout *l
 	mvhline(y, 0, ' ' | attribute, COLS);
 	xr_terminal_draw(y, 0, attribute, is_selected ? ">" : "");
 	draw_cells(y, attribute, view, layout, cells);
-	xr_terminal_draw(y, layout->name_column,
-			 is_selected ? attribute : xr_terminal_style(row->style), fitted);
+	xr_terminal_draw(y, name_column, is_selected ? attribute : xr_terminal_style(row->style),
+			 fitted);
 }
 
 static void draw_line(int y, const struct xr_view *view, const struct layout *layout, int index)

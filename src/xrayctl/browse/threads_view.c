@@ -1,6 +1,7 @@
 /* threads_view.c: the browser's view of what all threads did during a slow call, or during a part
  * of it. Each thread is a tree in the order of time, with a bar that shows when each call ran. */
 #include "analysis/window.h"
+#include "wording/slice.h"
 #include "xrayctl/browse/terminal.h"
 #include "xrayctl/browse/views.h"
 #include "xrayctl/ui/lines.h"
@@ -82,13 +83,8 @@ static bool take_key(struct xr_browser *browser, struct xr_view *view, int key)
 static void add_slice(struct xr_view *view, const struct xr_window *window,
 		      const struct xr_slice *slice, bool has_callees)
 {
-	g_autofree char *text = NULL;
-
-	if (!slice->calls)
-		text = g_strdup("-- gap: events lost");
-	else if (!slice->function)
-		text = g_strdup_printf("(%s shorter calls)", xr_format_count(slice->calls).text);
-
+	/* A function's name is left to the view, which knows how to shorten it. */
+	g_autofree char *text = slice->function ? NULL : xr_slice_name(slice);
 	struct xr_row *row = xr_view_add_entry(view, slice, slice->function, text);
 
 	row->depth = slice->depth + 1;
@@ -102,7 +98,7 @@ static bool is_lock_holder(const struct xr_slow_call *slow, const struct xr_thre
 	       thread->tid == slow->lock->holder_tid;
 }
 
-/* Such as "4712 writer (lock holder), mostly in fsync". The process is named if it is another. */
+/* Such as "thread 4712 writer (held the lock): mostly in fsync". */
 static char *describe_thread(const struct threads_page *page, const struct xr_window_thread *lane)
 {
 	const struct xr_thread *thread = lane->thread;
@@ -111,7 +107,8 @@ static char *describe_thread(const struct threads_page *page, const struct xr_wi
 
 	if (thread->process != page->slow->thread->process)
 		g_string_printf(text, "%s[%u] ", thread->process->program, thread->process->pid);
-	g_string_append_printf(text, "%u%s%s", thread->tid, *thread->name ? " " : "", thread->name);
+	g_string_append_printf(text, "thread %u%s%s", thread->tid, *thread->name ? " " : "",
+			       thread->name);
 	if (thread == page->slow->thread)
 		g_string_append(text, " (this call)");
 	else if (is_lock_holder(page->slow, thread))
@@ -142,6 +139,7 @@ static void add_thread(struct xr_view *view, const struct xr_window_thread *lane
 			  i + 1 < lane->slices->len && slices[i + 1].depth > slices[i].depth);
 		outermost += !slices[i].depth;
 	}
+	xr_view_row(view, heading)->is_banner = true;
 	xr_view_row(view, heading)->is_folded =
 		outermost && page->window.threads->len > 1 &&
 		(lane->thread == page->slow->thread || outermost > UNFOLDED_CALLS);
@@ -177,10 +175,11 @@ static void add_omissions(struct xr_view *view, const struct xr_trace *trace)
 		xr_view_add_text(view, "Calls left out, being over %d levels deep: %s.",
 				 XR_WINDOW_LEVELS, xr_format_count(too_deep).text);
 	if (all > listed)
-		xr_view_add_text(view,
-				 "Threads with no call here: %s. They had not begun, were in code "
-				 "that is not traced, or have no later event; see 'xrayctl last'.",
-				 xr_format_count(all - listed).text);
+		xr_view_add_text(
+			view,
+			"Threads with no call here: %s. They were in code that is not traced, "
+			"or before their first event, or after their last.",
+			xr_format_count(all - listed).text);
 	if (all == 1)
 		xr_view_add_text(view, "The trace has no other thread.");
 }
@@ -222,7 +221,7 @@ static void show_window(struct xr_browser *browser, const struct xr_slow_call *s
 	xr_view_add_column(view, "after", XR_TIME_WIDTH, 2);
 	xr_view_add_column(view, "total", XR_TIME_WIDTH, 0);
 	xr_view_add_column(view, "when", BAR_WIDTH, 1);
-	xr_view_add_heading(view, "  thread and function");
+	xr_view_add_heading(view, "    function");
 	g_array_sort_with_data(page->window.threads, by_rank, (void *)slow);
 	for (unsigned i = 0; i < page->window.threads->len; i++)
 		add_thread(view, &g_array_index(page->window.threads, struct xr_window_thread, i));

@@ -36,6 +36,7 @@ struct xr_row {
 	uint32_t depth; /* in a tree, entries of a greater depth follow their parent */
 	bool is_folded;
 	bool is_starred;
+	bool is_banner; /* an entry with no figures, whose name starts at the left edge */
 };
 
 /* A line of the screen: an entry, a heading, or a part of a paragraph. */
