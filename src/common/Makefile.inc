@@ -16,6 +16,7 @@ libcommon_la_SOURCES = \
 	src/common/ticks.h \
 	src/common/units.c src/common/units.h \
 	src/common/value_note.h \
+	src/common/value_plan.h \
 	src/common/waits.c src/common/waits.h
 libcommon_la_CPPFLAGS = $(AM_CPPFLAGS) -DXR_BINDIR='"$(bindir)"' -DXR_LIBDIR='"$(libdir)"' \
 	-DXR_LIB_TO_BIN=\"$$(realpath -ms --relative-to='$(libdir)' '$(bindir)')\" \

@@ -17,6 +17,7 @@
 
 #include "common/options.h"
 #include "common/ring.h"
+#include "common/value_plan.h"
 #include "common/waits.h"
 
 #include <stdatomic.h>
@@ -137,6 +138,7 @@ struct xr_selection_copy {
 				preload/event/wait_switch.h */
 	struct xr_patch_selection selection;
 	uint32_t muted[XR_MAX_MUTED];
+	struct xr_plan plans[XR_MAX_PLANS];
 };
 
 /* The library asks the worker which functions of a new module it should patch. */
@@ -148,9 +150,14 @@ struct xr_choice {
 	/* The worker should now report globs that match nothing, and put an xr_wait_set in
 	 * `wanted`. */
 	uint32_t ends_startup;
+	/* If this is not 0, the worker should put that one of the module's plans in `wanted`,
+	 * counting from 1. */
+	uint32_t plan_number;
+	uint32_t plans; /* in the answer: how many the module has */
 	uint8_t wanted[XR_CHOICE_IDS / 8];
 	char message[XR_MESSAGE_BYTES];
 };
+_Static_assert(sizeof(struct xr_plan) <= XR_CHOICE_IDS / 8, "fits in `wanted`");
 
 enum xr_request_flag {
 	XR_REQUEST_ON = 1,

@@ -21,7 +21,7 @@
 
 enum {
 	XR_MAX_VALUES = 32,	   /* in a signature */
-	XR_MAX_STRING_BYTES = 256, /* longer strings are cut; readers accept up to 65535 */
+	XR_MAX_STRING_BYTES = 512, /* longer strings are cut; readers accept up to 65535 */
 	XR_VALUE_HEAD_BYTES = 3,
 };
 

@@ -184,12 +184,27 @@ static void count_was_live(struct xr_patch_change *change, uint32_t index, bool 
 		xr_bit_set(change->switched_off, index);
 }
 
-/* The first half switches exits on and entries off. The second half does the rest. */
+/* `*next` is the first plan whose function the walk has not passed. */
+static void route(struct sled_walk *walk, const struct xr_patch_change *change, bool on,
+		  uint32_t *next)
+{
+	while (*next < change->plan_count && change->plans[*next].head.id < walk->site.id)
+		++*next;
+
+	bool has_plan = *next < change->plan_count && change->plans[*next].head.id == walk->site.id;
+	int offset = xr_sled_route(&walk->site, walk->bytes, on && has_plan);
+
+	if (offset >= 0)
+		mark_changed(walk, (size_t)offset, 1);
+}
+
+/* The first half switches exits on and entries off, and routes. The second half does the rest. */
 static int switch_half(const struct xr_target *target, struct xr_code *code,
 		       struct xr_patch_change *change, bool is_first)
 {
 	struct sled_walk walk = { .target = target, .code = code, .functions = change->scope };
 	uint32_t counted_id = 0;
+	uint32_t next_plan = 0;
 
 	while (next_sled(&walk)) {
 		uint32_t id = walk.map.sled.id;
@@ -210,6 +225,8 @@ static int switch_half(const struct xr_target *target, struct xr_code *code,
 				change->live++;
 		}
 		change->unknown_sleds += is_first && state == XR_SLED_UNKNOWN;
+		if (is_first && change->routes && state >= XR_SLED_PREPARED)
+			route(&walk, change, on, &next_plan);
 		if (switches)
 			mark_changed(&walk, xr_sled_switch(&walk.site, walk.bytes, on), 1);
 	}
@@ -271,16 +288,21 @@ size_t xr_island_bytes(const struct xr_map *map)
 }
 
 void xr_island_fill(struct xr_slot *island, const struct xr_map *map, uint32_t first_id,
-		    void (*const trampolines[XR_SLOT_FIRST_TAIL + 1])(void))
+		    const struct xr_trampolines *trampolines)
 {
 	struct xr_map_walk walk = { 0 };
 
-	for (int kind = 0; kind < XR_SLOT_FIRST_TAIL; kind++)
-		*island++ = (struct xr_slot){ (uintptr_t)trampolines[kind], 0 };
+	for (int kind = 0; kind < XR_SLOT_ROW; kind++) {
+		island[XR_SLOT_PLAIN + kind] =
+			(struct xr_slot){ (uintptr_t)trampolines->plain[kind], 0 };
+		island[XR_SLOT_CAPTURE + kind] = island[XR_SLOT_CAPTURE_COPY + kind] =
+			(struct xr_slot){ (uintptr_t)trampolines->capturing[kind], 0 };
+	}
+	island += XR_SLOT_FIRST_TAIL;
 	while (xr_map_next(map, &walk)) {
 		if (walk.sled.kind == XR_SLED_TAIL)
 			*island++ = (struct xr_slot){
-				(uintptr_t)trampolines[XR_SLOT_FIRST_TAIL],
+				(uintptr_t)trampolines->conditional_tail,
 				xr_fdr_word(first_id + walk.sled.id - 1, XR_FDR_TAIL_EXIT),
 			};
 	}

@@ -4,6 +4,7 @@
 #ifndef XR_PATCHER_PATCH_H
 #define XR_PATCHER_PATCH_H
 
+#include "common/value_plan.h"
 #include "patcher/map.h"
 #include "patcher/sled.h"
 
@@ -52,6 +53,11 @@ struct xr_patch_change {
 	bool on; /* if false, no function is wanted */
 	const uint8_t *wanted;
 	const uint8_t *scope; /* the other functions are known to be as wanted already */
+	/* With `routes`, the wanted functions that have one of these plans capture their values,
+	 * and no others do. Without it, that stays as it is. */
+	bool routes;
+	const struct xr_plan *plans; /* by id */
+	uint32_t plan_count;
 
 	uint8_t *switched_off; /* gets the bits of the functions that go off; may be NULL */
 	/* Counts within the scope. A function is live if any of its sleds is. */
@@ -83,9 +89,20 @@ void xr_patch_sync_own_cores(void);
 int xr_patch_apply(const struct xr_target *target, struct xr_code *code,
 		   struct xr_patch_change *change);
 
-/* `trampolines` has one for each sled kind, and then the one for conditional tail calls. */
+/* Makes the change's plans the active ones of their functions, in the table at that address. Call
+ * it before xr_patch_apply(). Returns -ENOBUFS if the table has no room for some; their functions
+ * then have no plan. */
+int xr_patch_install_plans(uint64_t table, struct xr_code *memory,
+			   const struct xr_patch_change *change);
+
+struct xr_trampolines {
+	void (*plain[XR_SLOT_ROW])(void); /* by sled kind */
+	void (*capturing[XR_SLOT_ROW])(void);
+	void (*conditional_tail)(void);
+};
+
 size_t xr_island_bytes(const struct xr_map *map);
 void xr_island_fill(struct xr_slot *island, const struct xr_map *map, uint32_t first_id,
-		    void (*const trampolines[XR_SLOT_FIRST_TAIL + 1])(void));
+		    const struct xr_trampolines *trampolines);
 
 #endif

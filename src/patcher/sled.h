@@ -18,9 +18,15 @@ enum {
 	XR_ISLAND_REACH = 0x7fff0000, /* that of x86-64's call, and half that of AArch64's adrp */
 };
 
-/* The island's slots: one for each sled kind, then one for each tail sled, in the map's order. */
+/* The island starts with three rows, in each of which a sled's kind is the index. The middle row
+ * has the plain trampolines, and the two around it have those that capture values; x86_64/sled.c
+ * says why. Then comes one slot for each tail sled, in the map's order. */
 enum {
-	XR_SLOT_FIRST_TAIL = XR_SLED_TYPED_EVENT + 1
+	XR_SLOT_ROW = 8,
+	XR_SLOT_CAPTURE = 0,
+	XR_SLOT_PLAIN = XR_SLOT_ROW,
+	XR_SLOT_CAPTURE_COPY = 2 * XR_SLOT_ROW,
+	XR_SLOT_FIRST_TAIL = 3 * XR_SLOT_ROW,
 };
 
 struct xr_slot {
@@ -57,5 +63,10 @@ void xr_sled_prepare(const struct xr_site *site, uint8_t *code);
 
 /* For a prepared or live sled. Returns the offset of the byte that it set. */
 size_t xr_sled_switch(const struct xr_site *site, uint8_t *code, bool on);
+
+/* Makes a prepared or live sled call the trampoline that captures values, or the plain one. It
+ * changes one byte, and returns its offset. Returns -1 if the sled is so already, or cannot
+ * capture. */
+int xr_sled_route(const struct xr_site *site, uint8_t *code, bool captures);
 
 #endif

@@ -94,6 +94,13 @@ static bool read_long(struct xr_block_copy *copy, const uint8_t *bytes, struct x
 		memcpy(&entry, record->payload, payload_bytes);
 		record->word = xr_fdr_word(entry.id, XR_FDR_ENTER_ARG);
 		record->second_argument = entry.second;
+	} else if (kind == XR_LONG_CALL_VALUES) {
+		if (payload_bytes < sizeof(struct xr_fetched_head))
+			return false;
+		memcpy(&record->word, record->payload, sizeof(record->word));
+		record->values_bytes = payload_bytes;
+		return !xr_word_is_long(record->word) &&
+		       xr_fdr_word_kind(record->word) <= XR_FDR_ENTER_ARG;
 	} else {
 		return kind > XR_LONG_ENTRY_ARG && kind < XR_LONG_KINDS &&
 		       payload_bytes <= XR_MAX_PAYLOAD_BYTES;
@@ -111,6 +118,7 @@ bool xr_block_copy_next(struct xr_block_copy *copy, struct xr_record *record)
 		record->word = head[0];
 		record->sp = head[2];
 		record->at = copy->at;
+		record->values_bytes = 0;
 		if (xr_record_bytes(head[0]) > copy->size - copy->at)
 			return stop(copy);
 		copy->at += xr_record_bytes(head[0]);

@@ -39,6 +39,7 @@ struct xr_record {
 	uint64_t second_argument; /* of an entry of a lock function */
 	uint64_t value;
 	const uint8_t *payload;
+	uint32_t values_bytes; /* if not 0, a call has captured values, and they are the payload */
 };
 
 /* Fills `unread` with the blocks that go past `positions`, so that each thread's are in order and

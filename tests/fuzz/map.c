@@ -7,7 +7,7 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	static void (*const trampolines[XR_SLOT_FIRST_TAIL + 1])(void);
+	static const struct xr_trampolines trampolines;
 	static struct fake_text text;
 	struct xr_target target;
 	struct xr_survey survey;
@@ -29,7 +29,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	g_autofree struct xr_slot *island = g_malloc(xr_island_bytes(&target.map));
 	g_autofree uint8_t *off = g_malloc0(target.ids / 8 + 1);
 
-	xr_island_fill(island, &target.map, target.first_id, trampolines);
+	xr_island_fill(island, &target.map, target.first_id, &trampolines);
 	assert(xr_patch_prepare(&target, &text.code, NULL) >= 0);
 	assert(xr_patch_apply(&target, &text.code, &(struct xr_patch_change){ .on = true }) == 0);
 	assert(xr_patch_survey(&target, &text.code, &survey) == 0 && survey.live <= target.ids);

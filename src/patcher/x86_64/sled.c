@@ -10,7 +10,11 @@
  * taken: the function goes on, and may have values in the red zone.
  * An event sled steps over the red zone, and its trampoline returns with `ret $128`. The nop's
  * displacement names the registers that hold the arguments, because the compiler's own moves can
- * overwrite each other's sources. */
+ * overwrite each other's sources.
+ *
+ * To capture values, a sled must call another slot, and only one byte may change under running
+ * threads. So we flip bit 7 of <rel32>. That moves the target 128 bytes, or one row of the island,
+ * up or down, and both of those rows have the capturing trampolines. */
 #include "patcher/sled.h"
 
 #include "common/fdr.h"
@@ -32,7 +36,9 @@ enum {
 	RDX = 2,
 	RSI = 6,
 	RDI = 7,
+	CAPTURE_BIT = 0x80,
 };
+_Static_assert(XR_SLOT_ROW * sizeof(struct xr_slot) == CAPTURE_BIT, "one row up or down");
 
 /* A sled's form: where its call and its switch are, and the switch's two values. */
 struct sled_form {
@@ -71,21 +77,28 @@ static int condition_after(const struct xr_site *site, const uint8_t *code)
 static struct sled_form form_of(const struct xr_site *site, const uint8_t *code)
 {
 	int condition = condition_after(site, code);
+	uint32_t slot = XR_SLOT_PLAIN + site->kind;
 
 	if (is_event(site)) {
 		size_t size = xr_sled_bytes(site->kind);
 
-		return (struct sled_form){ size, size - CALL_BYTES, 1, (uint8_t)(size - 2),
-					   0,	 site->kind };
+		return (struct sled_form){
+			size, size - CALL_BYTES, 1, (uint8_t)(size - 2), 0, slot
+		};
 	}
 	if (site->kind == XR_SLED_EXIT)
-		return (struct sled_form){ CALL_SLED_BYTES, 0, 0, RET, INDIRECT, site->kind };
+		return (struct sled_form){ CALL_SLED_BYTES, 0, 0, RET, INDIRECT, slot };
 	if (condition >= 0)
 		return (struct sled_form){
 			CALL_SLED_BYTES, 5, 0, SHORT_JUMP, (uint8_t)(SHORT_JCC | (condition ^ 1)),
 			site->tail_slot
 		};
-	return (struct sled_form){ CALL_SLED_BYTES, 5, 1, 9, 3, site->kind };
+	return (struct sled_form){ CALL_SLED_BYTES, 5, 1, 9, 3, slot };
+}
+
+static bool can_capture(const struct sled_form *form)
+{
+	return form->slot <= XR_SLOT_PLAIN + XR_SLED_ENTRY_ARG;
 }
 
 static int64_t displacement(const struct xr_site *site, const struct sled_form *form)
@@ -178,7 +191,7 @@ enum xr_sled_state xr_sled_inspect(const struct xr_site *site, const uint8_t *co
 		return XR_SLED_UNKNOWN;
 	memcpy(&found, call + 2, sizeof(found));
 	if ((form.call_at == 0 || call[0] == INDIRECT) && call[1] == CALL_RIP &&
-	    found == expected) {
+	    (found == expected || (can_capture(&form) && (found ^ CAPTURE_BIT) == expected))) {
 		if (position == form.on)
 			return XR_SLED_LIVE;
 		return position == form.off ? XR_SLED_PREPARED : XR_SLED_UNKNOWN;
@@ -229,4 +242,16 @@ size_t xr_sled_switch(const struct xr_site *site, uint8_t *code, bool on)
 
 	code[form.switch_at] = on ? form.on : form.off;
 	return form.switch_at;
+}
+
+int xr_sled_route(const struct xr_site *site, uint8_t *code, bool captures)
+{
+	struct sled_form form = form_of(site, code);
+	size_t at = form.call_at + 2;
+	uint8_t wanted = (uint8_t)(displacement(site, &form) ^ (captures ? CAPTURE_BIT : 0));
+
+	if (!can_capture(&form) || code[at] == wanted)
+		return -1;
+	code[at] = wanted;
+	return (int)at;
 }

@@ -15,10 +15,12 @@ libeventpath_la_SOURCES = \
 	src/preload/event/sys.h \
 	src/preload/event/thread_stack.c src/preload/event/thread_stack.h \
 	src/preload/event/trampolines.h \
+	src/preload/event/values.c src/preload/event/values.h \
 	src/preload/event/wait_switch.c src/preload/event/wait_switch.h \
 	src/preload/event/waits.c src/preload/event/waits.h
 if X86_64
 libeventpath_la_SOURCES += \
+	src/preload/event/x86_64/capture.S \
 	src/preload/event/x86_64/contexts.h \
 	src/preload/event/x86_64/cpu.h \
 	src/preload/event/x86_64/function.inc \

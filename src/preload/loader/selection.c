@@ -21,7 +21,8 @@ enum {
 
 /* Puts one question to the worker. Returns 0, or -ETIMEDOUT. If the worker has not answered the
  * previous question, this does not wait again. */
-static int ask(uint32_t module_offset, uint32_t first_index, bool ends_startup)
+static int ask(uint32_t module_offset, uint32_t first_index, uint32_t plan_number,
+	       bool ends_startup)
 {
 	struct xr_header *header = xr_header();
 
@@ -36,6 +37,7 @@ static int ask(uint32_t module_offset, uint32_t first_index, bool ends_startup)
 		return -ETIMEDOUT;
 	choice->module_offset = module_offset;
 	choice->first_index = first_index;
+	choice->plan_number = plan_number;
 	choice->ends_startup = ends_startup;
 	/* Release the question and acquire the answer. Both pair with answer_program(). */
 	atomic_store(&choice->asked, last + 1);
@@ -56,10 +58,47 @@ static int ask_for_functions(const struct xr_module_entry *module, uint8_t *want
 	size_t size = xr_bitmap_bytes(module->ids);
 
 	for (size_t at = 0; at < size; at += XR_CHOICE_IDS / 8) {
-		if (ask(xr_module_entry_offset(module), (uint32_t)at * 8, false))
+		if (ask(xr_module_entry_offset(module), (uint32_t)at * 8, 0, false))
 			return -ETIMEDOUT;
 		memcpy(wanted + at, xr_process.segment.header->choice.wanted,
 		       MIN(size - at, XR_CHOICE_IDS / 8));
+	}
+	return 0;
+}
+
+static void forget_plans(struct xr_patch_change *change)
+{
+	if (change->plans)
+		xr_sys(munmap, change->plans, XR_MAX_PLANS * sizeof(*change->plans));
+	change->plans = NULL;
+	change->plan_count = 0;
+}
+
+/* Copies the module's plans into private memory, and checks them there: anyone may have written to
+ * the segment. Call it after ask_for_functions(), whose answer says how many there are. */
+static int ask_for_plans(const struct xr_module_entry *module, struct xr_patch_change *change)
+{
+	const struct xr_choice *choice = &xr_process.segment.header->choice;
+	uint32_t count = choice->plans;
+
+	if (count == 0)
+		return 0;
+
+	long room = xr_sys(mmap, 0, XR_MAX_PLANS * sizeof(struct xr_plan), PROT_READ | PROT_WRITE,
+			   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	struct xr_plan *plans = (struct xr_plan *)room;
+
+	if (room < 0)
+		return (int)room;
+	change->plans = plans;
+	for (uint32_t number = 1; number <= MIN(count, XR_MAX_PLANS); number++) {
+		struct xr_plan *plan = &plans[change->plan_count];
+
+		if (ask(xr_module_entry_offset(module), 0, number, false))
+			return -ETIMEDOUT;
+		memcpy(plan, choice->wanted, sizeof(*plan));
+		change->plan_count +=
+			xr_plan_is_valid(plan) && plan->head.id - module->first_id < module->ids;
 	}
 	return 0;
 }
@@ -77,6 +116,9 @@ static int choose_and_lock(struct xr_module_entry *module, uint8_t *wanted,
 		uint32_t policy = selection->policy;
 		int error = policy == XR_POLICY_ASK ? ask_for_functions(module, wanted) : 0;
 
+		forget_plans(change);
+		if (policy == XR_POLICY_ASK && !error && module->ids)
+			error = ask_for_plans(module, change);
 		xr_test_point("load-chosen");
 		xr_module_entry_lock(module);
 
@@ -85,6 +127,7 @@ static int choose_and_lock(struct xr_module_entry *module, uint8_t *wanted,
 		if (is_current || error || tries == MAX_TRIES) {
 			change->on = !error && policy != XR_POLICY_OFF;
 			change->wanted = policy == XR_POLICY_ASK ? wanted : NULL;
+			change->routes = change->plan_count > 0;
 			module->applied = is_current && !error ? number : XR_APPLIED_NONE;
 			return error;
 		}
@@ -126,12 +169,18 @@ void xr_selection_apply(struct xr_module_entry *module, const struct xr_target *
 	}
 
 	bool is_unanswered = choose_and_lock(module, (uint8_t *)wanted, &change);
+	bool lacks_room =
+		xr_patch_install_plans((uintptr_t)xr_selection_copy.plans, &xr_own_data, &change);
 	int error = patch(target, &change, may_be_running);
 
 	module->patched = change.live;
 	module->loads++;
 	xr_module_entry_unlock(module);
 	xr_sys(munmap, wanted, size);
+	forget_plans(&change);
+	if (lacks_room)
+		xr_warn("some values of %s are not captured: `args` names over %d functions",
+			module->path, XR_MAX_PLANS);
 	if (is_unanswered)
 		xr_warn("no collector has chosen the functions of %s: it stays dormant until one "
 			"does",
@@ -152,7 +201,7 @@ void xr_selection_end_startup(void)
 	bool needs_worker = selection->policy == XR_POLICY_ASK || xr_config.has_triggers ||
 			    !xr_wait_set_is_empty(&selection->waits);
 
-	if (!needs_worker || ask(0, 0, true))
+	if (!needs_worker || ask(0, 0, 0, true))
 		return;
 
 	const struct xr_header *header = xr_header();

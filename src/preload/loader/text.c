@@ -3,6 +3,7 @@
 #include "common/segment.h"
 #include "preload/event/sys.h"
 #include "preload/event/trampolines.h"
+#include "preload/event/values.h"
 #include "preload/loader/probe.h"
 
 #include <dlfcn.h>
@@ -53,6 +54,8 @@ static int write_data(struct xr_code *code, uint64_t address, const void *bytes,
 	xr_copy((void *)address, bytes, size);
 	return 0;
 }
+
+struct xr_code xr_own_data = { .read = read_text, .write = write_data };
 
 void xr_text_init(struct xr_text *text, const struct xr_target *target)
 {
@@ -118,21 +121,29 @@ static bool map_near(struct xr_target *target, size_t size)
 
 size_t xr_island_map(struct xr_target *target)
 {
-	static void (*const trampolines[])(void) = {
-		[XR_SLED_ENTRY] = xr_trampoline_entry,
-		[XR_SLED_EXIT] = xr_trampoline_exit,
-		[XR_SLED_TAIL] = xr_trampoline_tail,
-		[XR_SLED_ENTRY_ARG] = xr_trampoline_entry_arg,
-		[XR_SLED_CUSTOM_EVENT] = xr_trampoline_custom_event,
-		[XR_SLED_TYPED_EVENT] = xr_trampoline_typed_event,
-		[XR_SLOT_FIRST_TAIL] = xr_trampoline_conditional_tail,
+	static const struct xr_trampolines trampolines = {
+		.plain = {
+			[XR_SLED_ENTRY] = xr_trampoline_entry,
+			[XR_SLED_EXIT] = xr_trampoline_exit,
+			[XR_SLED_TAIL] = xr_trampoline_tail,
+			[XR_SLED_ENTRY_ARG] = xr_trampoline_entry_arg,
+			[XR_SLED_CUSTOM_EVENT] = xr_trampoline_custom_event,
+			[XR_SLED_TYPED_EVENT] = xr_trampoline_typed_event,
+		},
+		.capturing = {
+			[XR_SLED_ENTRY] = xr_trampoline_capture_entry,
+			[XR_SLED_EXIT] = xr_trampoline_capture_exit,
+			[XR_SLED_TAIL] = xr_trampoline_capture_tail,
+			[XR_SLED_ENTRY_ARG] = xr_trampoline_capture_entry_arg,
+		},
+		.conditional_tail = xr_trampoline_conditional_tail,
 	};
 	size_t size = (xr_island_bytes(&target->map) / xr_page_bytes() + 1) * xr_page_bytes();
 
 	if (!map_near(target, size))
 		return 0;
 	xr_island_fill((struct xr_slot *)target->island, &target->map, target->first_id,
-		       trampolines);
+		       &trampolines);
 	xr_sys(mprotect, target->island, size, PROT_READ);
 	return size;
 }

@@ -11,6 +11,9 @@ struct xr_text {
 	long fd; /* opened by the first write */
 };
 
+/* Reads and writes this process's own data. */
+extern struct xr_code xr_own_data;
+
 void xr_text_init(struct xr_text *text, const struct xr_target *target);
 void xr_text_fini(struct xr_text *text);
 
