@@ -1,5 +1,6 @@
 #include "preload/loader/module_table.h"
 
+#include "common/bitmap.h"
 #include "common/fdr.h"
 #include "common/test_point.h"
 #include "patcher/lock.h"
@@ -14,11 +15,15 @@
 enum {
 	LOCK_POLL_MS = 1,
 	ATTACH_POLL_MS = 200,
+	INODE_BITS = 65521, /* a prime */
 };
 
 static uint32_t room;
 static uint32_t next_sled_id = 1;
 static uint32_t next_hooked_id = XR_FIRST_HOOKED_ID;
+
+/* A bit for the inode of each entry, so that a new file needs no search of the table. */
+static uint8_t inodes_seen[INODE_BITS / 8 + 1];
 
 static bool is_same_file(const struct xr_module_entry *a, const struct xr_module_entry *b)
 {
@@ -64,7 +69,12 @@ int xr_module_entry_add(const struct xr_module_entry *found, struct xr_module_en
 		xr_config.modules = (uint8_t *)table;
 		xr_selection_copy.modules = (uint64_t)table;
 	}
-	for (uint32_t at = 0; at < used; at += (*module)->entry_bytes) {
+
+	uint32_t inode_bit = (uint32_t)(found->inode % INODE_BITS);
+	bool may_be_known = xr_bit(inodes_seen, inode_bit);
+
+	xr_bit_set(inodes_seen, inode_bit);
+	for (uint32_t at = 0; may_be_known && at < used; at += (*module)->entry_bytes) {
 		*module = (struct xr_module_entry *)(xr_config.modules + at);
 		if (!((*module)->loads & 1) && is_same_file(*module, found)) {
 			(*module)->bias = found->bias;

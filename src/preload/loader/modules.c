@@ -109,6 +109,38 @@ static int close_object(void *handle, struct xr_wrapped next)
 	return result;
 }
 
+static void take_in_new_objects(bool is_attaching)
+{
+	xr_objects_own()->inspected = true;
+	xr_loader.is_up_to_date = true;
+	for (size_t i = 0; i < xr_object_count && !xr_loader.is_disabled; i++) {
+		if (xr_objects[i].inspected)
+			continue;
+		xr_linker_calls_watch(&xr_objects[i].image, before_lookup, close_object);
+		xr_object_inspect(&xr_objects[i]);
+		/* For xr_objects_switch_waits(). What was there when the program started is never
+		 * unloaded. */
+		if (!xr_objects[i].module && (xr_loader.past_startup || xr_attached_options()))
+			xr_linker_calls_watch_unload(&xr_objects[i].image, xr_objects_own_image(),
+						     xr_object_finalize);
+		xr_objects[i].inspected = true;
+		/* What we find on attaching has run its _init already. */
+		xr_objects[i].initialised |= is_attaching;
+	}
+	for (size_t i = 0; i < xr_object_count; i++) {
+		if (xr_objects[i].published && xr_config.started)
+			xr_object_start_tracing(&xr_objects[i], xr_objects[i].published);
+		xr_objects[i].published = NULL;
+	}
+	/* Also in objects with no sleds, through which traced calls can be left. */
+	for (size_t i = 0; i < xr_object_count && xr_config.started; i++) {
+		if (!xr_objects[i].jumps_redirected)
+			xr_objects[i].jumps_redirected =
+				xr_jump_imports_redirect(&xr_objects[i].image);
+		xr_loader.is_up_to_date &= xr_objects[i].jumps_redirected;
+	}
+}
+
 /* `used` is an address in an object that the program may have called already, or 0. */
 static void scan(uintptr_t initialising, uintptr_t used)
 {
@@ -140,32 +172,9 @@ static void scan(uintptr_t initialising, uintptr_t used)
 	if (own)
 		own->initialised = true;
 	xr_loader.may_have_run = used && xr_object_at(used) && !xr_object_at(used)->inspected;
-	xr_object_at((uintptr_t)xr_objects)->inspected = true; /* this library */
-	for (size_t i = 0; i < xr_object_count && !xr_loader.is_disabled; i++) {
-		if (xr_objects[i].inspected)
-			continue;
-		xr_linker_calls_watch(&xr_objects[i].image, before_lookup, close_object);
-		xr_object_inspect(&xr_objects[i]);
-		/* For xr_objects_switch_waits(). What was there when the program started is never
-		 * unloaded. */
-		if (!xr_objects[i].module && (xr_loader.past_startup || xr_attached_options()))
-			xr_linker_calls_watch_unload(&xr_objects[i].image, xr_objects_own_image(),
-						     xr_object_finalize);
-		xr_objects[i].inspected = true;
-		/* What we find on attaching has run its _init already. */
-		xr_objects[i].initialised |= is_attaching;
-	}
-	for (size_t i = 0; i < xr_object_count; i++) {
-		if (xr_objects[i].published && xr_config.started)
-			xr_object_start_tracing(&xr_objects[i], xr_objects[i].published);
-		xr_objects[i].published = NULL;
-	}
-	/* Also in objects with no sleds, through which traced calls can be left. */
-	for (size_t i = 0; i < xr_object_count && xr_config.started; i++) {
-		if (!xr_objects[i].jumps_redirected)
-			xr_objects[i].jumps_redirected =
-				xr_jump_imports_redirect(&xr_objects[i].image);
-	}
+	/* Each object's _init comes here, and mostly the first has found them all. */
+	if (!xr_loader.is_up_to_date)
+		take_in_new_objects(is_attaching);
 	if (!xr_loader.past_startup && xr_config.started)
 		xr_selection_end_startup();
 	xr_loader.past_startup = true;

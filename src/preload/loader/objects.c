@@ -71,28 +71,52 @@ void xr_loader_unlock(void)
 	xr_sys_restore_signals(mask);
 }
 
+static bool holds(size_t index, uintptr_t address)
+{
+	return index < xr_object_count &&
+	       address - xr_objects[index].start < xr_objects[index].size;
+}
+
+/* Objects are initialised and finalised in about the order of the list, or its reverse. So the
+ * search goes outwards from the last one found. */
 struct xr_object *xr_object_at(uintptr_t address)
 {
-	for (struct xr_object *object = xr_objects; object < xr_objects + xr_object_count;
-	     object++) {
-		if (address - object->start < object->size)
-			return object;
+	static size_t last;
+
+	if (last >= xr_object_count)
+		last = 0;
+	for (size_t distance = 0; distance < xr_object_count; distance++) {
+		if (holds(last + distance, address))
+			return &xr_objects[last += distance];
+		if (holds(last - distance, address))
+			return &xr_objects[last -= distance];
 	}
 	return NULL;
 }
 
 struct xr_object *xr_object_with_handle(const void *handle)
 {
-	for (size_t i = 0; i < xr_object_count; i++) {
+	/* Backwards, since programs mostly look into what they have just opened. */
+	for (size_t i = xr_object_count; i--;) {
 		if (xr_objects[i].handle == handle)
 			return &xr_objects[i];
 	}
 	return NULL;
 }
 
+/* Not xr_object_at(), which would lose its place. A preloaded library is among the first. */
+struct xr_object *xr_objects_own(void)
+{
+	size_t index = 0;
+
+	while (index < xr_object_count && !holds(index, (uintptr_t)xr_objects))
+		index++;
+	return &xr_objects[index];
+}
+
 const struct xr_image *xr_objects_own_image(void)
 {
-	return &xr_object_at((uintptr_t)xr_objects)->image;
+	return &xr_objects_own()->image;
 }
 
 void xr_object_forget(struct xr_object *object)
@@ -103,6 +127,7 @@ void xr_object_forget(struct xr_object *object)
 		xr_hooks_remove(object->module);
 	if (object->island_bytes)
 		xr_sys(munmap, object->target.island, object->island_bytes);
+	xr_loader.is_up_to_date = false;
 	object->module = NULL;
 	object->island_bytes = 0;
 	object->inspected = object->jumps_redirected = object->unloads_silently = false;
@@ -118,20 +143,51 @@ static uint64_t hash(const char *text)
 	return sum;
 }
 
+/* A walk over the linker's list mostly meets the objects in the order in which we have them, so
+ * each search starts where the one before ended. */
+static struct {
+	size_t known;	/* how many objects we had before it */
+	size_t next;	/* the index of the object that it should meet next */
+	bool none_gone; /* the linker has unloaded nothing since the last walk */
+	const struct link_map *next_handle;
+} cursor;
+
+/* Returns xr_object_count if the object is new. */
+static size_t find_known(uintptr_t bias, uint64_t name_hash)
+{
+	for (size_t step = 0; step < cursor.known; step++) {
+		size_t i = cursor.next + step;
+
+		i -= i < cursor.known ? 0 : cursor.known;
+		if (xr_objects[i].image.bias == bias && xr_objects[i].name_hash == name_hash) {
+			cursor.next = i + 1;
+			return i;
+		}
+	}
+	return xr_object_count;
+}
+
 static void list_image(const struct xr_image *image, const struct link_map *handle,
 		       bool in_other_namespace)
 {
+	const struct xr_object *expected = &xr_objects[cursor.next];
+
+	if (cursor.none_gone && cursor.next < cursor.known && expected->handle == handle &&
+	    expected->image.bias == image->bias && expected->image.name == image->name) {
+		xr_objects[cursor.next++].listed = true;
+		return;
+	}
+
 	uint64_t name_hash = hash(image->name);
 	uintptr_t start;
-	size_t size = xr_image_span(image, &start), i = 0;
+	size_t size = xr_image_span(image, &start), i = find_known(image->bias, name_hash);
 
-	while (i < xr_object_count &&
-	       (xr_objects[i].image.bias != image->bias || xr_objects[i].name_hash != name_hash))
-		i++;
 	if (i == XR_MAX_OBJECTS || (start && start == getauxval(AT_SYSINFO_EHDR)))
 		return;
-	if (i == xr_object_count)
+	if (i == xr_object_count) {
 		xr_objects[xr_object_count++] = (struct xr_object){ .name_hash = name_hash };
+		xr_loader.is_up_to_date = false;
+	}
 	xr_objects[i].image = *image;
 	xr_objects[i].handle = handle;
 	xr_objects[i].start = start;
@@ -145,12 +201,20 @@ static void list_from_other_namespace(const struct xr_image *image, const struct
 	list_image(image, handle, true);
 }
 
-static void list_from_own_namespace(const struct xr_image *image)
+static const struct link_map *find_handle(const struct link_map *handle,
+					  const struct xr_image *image)
 {
-	const struct link_map *handle = _r_debug.r_map;
-
 	while (handle && (handle->l_addr != image->bias || handle->l_name != image->name))
 		handle = handle->l_next;
+	return handle;
+}
+
+static void list_from_own_namespace(const struct xr_image *image)
+{
+	const struct link_map *handle = find_handle(cursor.next_handle, image);
+
+	if (handle)
+		cursor.next_handle = handle->l_next;
 	list_image(image, handle, false);
 }
 
@@ -177,6 +241,10 @@ static int list_object(struct dl_phdr_info *info, size_t size, void *argument)
 		return -EDEADLK;
 	if (!walk->is_forced && loads_seen == info->dlpi_adds && unloads_seen == info->dlpi_subs)
 		return 1;
+	cursor.known = xr_object_count;
+	cursor.next = 0;
+	cursor.none_gone = !walk->is_forced && unloads_seen == info->dlpi_subs;
+	cursor.next_handle = _r_debug.r_map;
 	loads_seen = info->dlpi_adds;
 	unloads_seen = info->dlpi_subs;
 	for (size_t i = 0; i < xr_object_count; i++)
@@ -194,11 +262,13 @@ bool xr_objects_lock_and_relist(bool is_forced)
 
 	if (dl_iterate_phdr(list_object, &walk) < 0)
 		return false;
+	if (walk.is_first)
+		return true;
 	for (size_t i = 0; i < xr_object_count; i++) {
-		if (xr_objects[i].listed)
-			xr_objects[kept++] = xr_objects[i];
-		else
+		if (!xr_objects[i].listed)
 			xr_object_forget(&xr_objects[i]);
+		else if (kept++ != i)
+			xr_objects[kept - 1] = xr_objects[i];
 	}
 	xr_object_count = kept;
 	return true;

@@ -37,7 +37,9 @@ struct xr_object {
 struct xr_loader_state {
 	bool is_disabled; /* tracing could not start, or LLVM's runtime is doing it */
 	bool past_startup;
-	bool may_have_run; /* the objects that this scan finds have been there for some time */
+	bool is_up_to_date; /* every object has been inspected, and has had its imports redirected
+			     */
+	bool may_have_run;  /* the objects that this scan finds have been there for some time */
 };
 
 extern XR_HIDDEN struct xr_object xr_objects[XR_MAX_OBJECTS]; /* the executable is the first */
@@ -64,6 +66,7 @@ struct xr_object *xr_object_at(uintptr_t address);
 struct xr_object *xr_object_with_handle(const void *handle);
 
 /* This library's. */
+struct xr_object *xr_objects_own(void);
 const struct xr_image *xr_objects_own_image(void);
 
 /* Stops tracing an object that has gone, and frees what that took. */
