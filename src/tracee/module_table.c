@@ -20,6 +20,7 @@ static void free_entry(void *pointer)
 
 	xr_binary_close(entry->binary);
 	g_clear_pointer(&entry->functions, g_array_unref);
+	g_bytes_unref(entry->first_seen);
 	g_free(entry->build_id);
 	g_free(entry->path);
 	g_free(entry);
@@ -110,6 +111,7 @@ static struct xr_module_file *new_entry(const struct xr_module_table *modules,
 		g_string_append_printf(build_id, "%02x", module->build_id[i]);
 	*entry = (struct xr_module_file){
 		.shared = shared,
+		.first_seen = g_bytes_new(shared, module->entry_bytes),
 		.offset = modules->read_bytes,
 		.flags = module->flags,
 		.first_id = module->first_id,
@@ -149,6 +151,43 @@ void xr_module_table_refresh(struct xr_module_table *modules)
 		modules->read_bytes += module.entry_bytes;
 		modules->id_limit = MAX(modules->id_limit, module.first_id + module.ids);
 	}
+}
+
+/* The fields from `bias` up to the build id tell how the file is loaded, and not what it is. */
+static bool is_same_module(GBytes *first_seen, const uint8_t *entry, size_t room_bytes)
+{
+	const size_t rest_at = offsetof(struct xr_module_entry, build_id_bytes);
+	size_t size;
+	const uint8_t *known = g_bytes_get_data(first_seen, &size);
+
+	return size <= room_bytes &&
+	       memcmp(known, entry, offsetof(struct xr_module_entry, bias)) == 0 &&
+	       memcmp(known + rest_at, entry + rest_at, size - rest_at) == 0;
+}
+
+bool xr_module_table_rebind(struct xr_module_table *modules)
+{
+	const struct xr_segment *segment = &modules->view->segment;
+	/* Acquire: whole entries. Pairs with xr_module_entry_publish(). */
+	uint32_t end = atomic_load_explicit(&segment->header->module_bytes, memory_order_acquire);
+	guint before = modules->entries->len, kept = 0;
+
+	end = MIN(end, segment->module_room);
+	for (modules->read_bytes = 0; kept < before; kept++) {
+		struct xr_module_file *entry = xr_module_table_at(modules, kept);
+
+		if (!is_same_module(entry->first_seen, segment->modules + entry->offset,
+				    end - entry->offset))
+			break;
+		entry->shared = (void *)(segment->modules + entry->offset);
+		modules->read_bytes += (uint32_t)g_bytes_get_size(entry->first_seen);
+	}
+	if (kept < before) {
+		g_ptr_array_set_size(modules->names, 0);
+		g_ptr_array_set_size(modules->entries, (int)kept);
+	}
+	xr_module_table_refresh(modules);
+	return kept == before;
 }
 
 int xr_compare_ids(const void *a, const void *b)

@@ -15,8 +15,9 @@ struct xr_module_function {
 
 struct xr_module_file {
 	struct xr_module_entry *shared;
-	uint32_t offset; /* in the module table */
-	uint32_t flags;	 /* these are copies of what never changes */
+	GBytes *first_seen; /* a copy of that entry, with its path */
+	uint32_t offset;    /* in the module table */
+	uint32_t flags;	    /* these are copies of what never changes */
 	uint32_t first_id;
 	uint32_t ids;
 	uint64_t text_start;
@@ -47,6 +48,10 @@ void xr_module_table_fini(struct xr_module_table *modules);
 
 /* Adds the new modules, and opens their files at once, since they may be deleted soon. */
 void xr_module_table_refresh(struct xr_module_table *modules);
+
+/* For when the view has been opened on the segment of a related process. Keeps the modules with
+ * which both tables begin, and refreshes. Returns whether it kept them all. */
+bool xr_module_table_rebind(struct xr_module_table *modules);
 
 static inline struct xr_module_file *xr_module_table_at(const struct xr_module_table *modules,
 							guint index)

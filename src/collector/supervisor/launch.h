@@ -9,10 +9,24 @@
 #include "collector/worker/settings.h"
 #include "tracee/directory.h"
 
-/* The caller holds XR_LOCK_COLLECTOR on `segment_fd`, and closes it. `counts` is in shared memory.
- * Returns the worker's pid, or -errno with a message. */
-pid_t xr_launch_worker(const struct xr_settings *settings, const struct xr_segment_name *segment,
-		       int segment_fd, uid_t owner, struct xr_worker_counts *counts,
+/* The caller closes the descriptors. */
+struct xr_launch {
+	const struct xr_settings *settings;
+	int segment_fd; /* of a family, any member's */
+	uid_t owner;
+	/* The segment, on which the caller holds XR_LOCK_COLLECTOR; or NULL for a family's worker.
+	 */
+	const struct xr_segment_name *segment;
+	int names_fd;  /* the pipe from which a family's worker reads its segments' names */
+	uint32_t ppid; /* of a family's member, in its own PID namespace */
+};
+
+/* Returns the worker's pid, or -errno with a message. Sets *counts to a page that the worker
+ * shares, or on failure to NULL. */
+pid_t xr_launch_worker(const struct xr_launch *launch, struct xr_worker_counts **counts,
 		       GError **error);
+
+/* Accepts NULL. */
+void xr_launch_free_counts(struct xr_worker_counts *counts);
 
 #endif

@@ -17,6 +17,7 @@
 
 enum {
 	RETRY_POLL_MS = 10,
+	SCANNED_EACH_MS = 100, /* segments; this takes about a tenth of that time */
 	BUSY_POLL_MS = 100,
 	IDLE_POLL_MS = 1000,
 	LOCK_TRIES = 3,
@@ -168,7 +169,7 @@ static void on_stop_signal(struct xr_supervisor *supervisor, const struct signal
 		supervisor->is_stopping = true;
 		supervisor->active_ns = xr_clock_ns(CLOCK_MONOTONIC);
 		/* Processes that have started since the last scan are flushed too. */
-		xr_worker_table_fill(&supervisor->workers);
+		xr_worker_table_fill(&supervisor->workers, true);
 		xr_worker_table_signal(&supervisor->workers, SIGTERM);
 	}
 }
@@ -182,7 +183,7 @@ static void handle_signals(struct xr_supervisor *supervisor)
 			reap(supervisor);
 		} else if (info.ssi_signo == SIGUSR2) {
 			if (!supervisor->is_stopping)
-				xr_worker_table_fill(&supervisor->workers);
+				xr_worker_table_fill(&supervisor->workers, true);
 			xr_worker_table_signal(&supervisor->workers, SIGUSR2);
 		} else if (info.ssi_signo == SIGUSR1) {
 			if (!supervisor->is_stopping)
@@ -253,9 +254,17 @@ static void wait_for_activity(const struct xr_supervisor *supervisor, int timeou
 	struct pollfd fds[] = { { supervisor->signal_fd, POLLIN, 0 },
 				{ supervisor->inotify_fd, POLLIN, 0 } };
 	char events[4096];
+	bool has_members = supervisor->workers.has_members;
 
-	poll(fds, G_N_ELEMENTS(fds), timeout_ms);
-	while (fds[1].revents && read(supervisor->inotify_fd, events, sizeof(events)) > 0)
+	/* While a program forks all the time, one scan serves many new segments. */
+	if (has_members)
+		poll(fds, 1,
+		     RETRY_POLL_MS +
+			     (int)g_hash_table_size(supervisor->workers.jobs) / SCANNED_EACH_MS);
+	else
+		poll(fds, G_N_ELEMENTS(fds), timeout_ms);
+	while ((fds[1].revents || has_members) &&
+	       read(supervisor->inotify_fd, events, sizeof(events)) > 0)
 		;
 }
 
@@ -291,9 +300,13 @@ void xr_supervisor_run(struct xr_supervisor *supervisor)
 		if (more)
 			explain_wait(supervisor);
 		if (!supervisor->is_stopping)
-			xr_worker_table_fill(workers);
-		if (workers->workers == 0 && !workers->upgrade.successor &&
-		    (supervisor->is_stopping || (!more && !workers->has_waiting)))
+			xr_worker_table_fill(workers, false);
+
+		bool is_ending = workers->workers == 0 && !workers->upgrade.successor &&
+				 (supervisor->is_stopping || (!more && !workers->has_waiting));
+
+		xr_worker_table_feed_families(workers, is_ending);
+		if (is_ending && workers->families->len == 0)
 			break;
 
 		int timeout_ms = do_periodic_work(supervisor, false) || supervisor->inotify_fd < 0

@@ -1,7 +1,7 @@
 /* supervisor.h: the main loop of a collector: xrayd, `xrayctl record` or a private collector.
  * It watches $XRAYD_DIR for segments (the traced processes' shared memory files), forks one worker
- * process for each, and enforces --max-total. It reads no segment itself. Because it forks, it
- * starts no thread. */
+ * process for each, and enforces --max-total. Of a segment it reads only what families.h needs.
+ * Because it forks, it starts no thread. */
 #ifndef XR_COLLECTOR_SUPERVISOR_SUPERVISOR_H
 #define XR_COLLECTOR_SUPERVISOR_SUPERVISOR_H
 

@@ -8,6 +8,7 @@ libworker_a_SOURCES = \
 	src/collector/worker/drain.c src/collector/worker/drain.h \
 	src/collector/worker/encoded_thread.c src/collector/worker/encoded_thread.h \
 	src/collector/worker/encoder.c src/collector/worker/encoder.h \
+	src/collector/worker/family.c src/collector/worker/family.h \
 	src/collector/worker/line_reader.c src/collector/worker/line_reader.h \
 	src/collector/worker/part.c src/collector/worker/part.h \
 	src/collector/worker/pending_notes.c src/collector/worker/pending_notes.h \

@@ -77,13 +77,15 @@ static void start_part(struct xr_batch *batch, const uint64_t *process)
 	const struct xr_log_header header = {
 		.version = batch->is_basic ? XR_BASIC_VERSION : XR_FDR_VERSION,
 		.type = batch->is_basic ? XR_LOG_BASIC : XR_LOG_FDR,
-		.flags = XR_LOG_CONSTANT_TSC | XR_LOG_NONSTOP_TSC,
+		.flags = XR_LOG_CONSTANT_TSC | XR_LOG_NONSTOP_TSC |
+			 (batch->is_shared ? XR_LOG_SHARED : 0),
 		.ticks_per_second = xr_clocks_rate(batch->clocks),
 		.extra = batch->is_basic ? 0 : XR_BLOCK_BYTES,
 		.writer = XR_LOG_WRITER,
 	};
 
-	memcpy(extend(&batch->head, sizeof(header)), &header, sizeof(header));
+	if (!batch->continues_file)
+		memcpy(extend(&batch->head, sizeof(header)), &header, sizeof(header));
 	xr_sparse_clear(&batch->named);
 	g_clear_pointer(&batch->variables_noted, g_hash_table_unref);
 	batch->serial = 0;

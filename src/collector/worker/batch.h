@@ -20,6 +20,8 @@ struct xr_batch {
 	struct xr_module_table *modules;
 	struct xr_clocks *clocks;
 	bool is_basic;
+	bool is_shared;	     /* other processes' parts are in the same file */
+	bool continues_file; /* and some come before this part, which so has no header */
 	struct xr_bytes head;
 	struct xr_bytes body;
 	struct xr_bytes newly_named; /* uint32_t ids, for source_notes.h to take */

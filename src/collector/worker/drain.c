@@ -83,7 +83,7 @@ static void resume(struct xr_drain *drain, const char *open_path)
 	if (commit.is_open)
 		xr_part_repair(&drain->part, open_path, commit.length, &drain->folder,
 			       &drain->view->identity);
-	commit.part += commit.is_open && commit.length;
+	commit.part += commit.is_open && commit.length > commit.start;
 	commit.is_open = false;
 	commit.length = 0;
 	publish(drain, &commit);
@@ -158,18 +158,20 @@ void xr_drain_start_log(struct xr_drain *drain, uint32_t epoch)
 	read_log_request(drain);
 }
 
-void xr_drain_init(struct xr_drain *drain, struct xr_module_table *modules,
-		   struct xr_clocks *clocks, const struct xr_settings *settings,
-		   struct xr_folder folder, struct xr_worker_counts *counts)
+/* Sets up all but what outlasts a process. */
+static void begin_process(struct xr_drain *drain, struct xr_module_table *modules,
+			  struct xr_clocks *clocks)
 {
 	const struct xr_view *view = modules->view;
 	g_autofree char *open_path = xr_view_text(view->header->path);
 
 	*drain = (struct xr_drain){
 		.view = view,
-		.settings = settings,
-		.folder = folder,
-		.counts = counts,
+		.settings = drain->settings,
+		.folder = drain->folder,
+		.counts = drain->counts,
+		.sources = drain->sources,
+		.part = drain->part,
 		.batch = { modules, clocks, .is_basic = view->header->mode == XR_MODE_BASIC },
 		.committed = xr_view_commit(view),
 		.positions = g_new0(uint64_t, view->segment.block_count),
@@ -177,8 +179,6 @@ void xr_drain_init(struct xr_drain *drain, struct xr_module_table *modules,
 	xr_block_order_init(&drain->blocks, view, drain->positions);
 	xr_encoder_init(&drain->encoder, &drain->batch);
 	xr_pending_notes_init(&drain->pending);
-	xr_source_notes_init(&drain->sources, modules);
-	xr_part_init(&drain->part, settings->compress);
 	for (uint32_t index = xr_view_blocks(view); index--;)
 		drain->positions[index] = view->segment.blocks[index].released;
 	if (!(view->identity.flags & XR_SEGMENT_LINKED))
@@ -188,16 +188,57 @@ void xr_drain_init(struct xr_drain *drain, struct xr_module_table *modules,
 	resume(drain, open_path);
 }
 
-void xr_drain_fini(struct xr_drain *drain)
+static void end_process(struct xr_drain *drain)
 {
-	xr_part_fini(&drain->part);
 	xr_scheduler_fini(&drain->scheduler);
-	xr_source_notes_fini(&drain->sources);
 	xr_pending_notes_fini(&drain->pending);
 	xr_encoder_fini(&drain->encoder);
 	xr_batch_fini(&drain->batch);
 	xr_block_order_fini(&drain->blocks);
 	g_free(drain->positions);
+}
+
+void xr_drain_init(struct xr_drain *drain, struct xr_module_table *modules,
+		   struct xr_clocks *clocks, const struct xr_settings *settings,
+		   struct xr_folder folder, struct xr_worker_counts *counts)
+{
+	*drain = (struct xr_drain){ .settings = settings, .folder = folder, .counts = counts };
+	xr_source_notes_init(&drain->sources, modules);
+	xr_part_init(&drain->part, settings->compress);
+	begin_process(drain, modules, clocks);
+}
+
+void xr_drain_fini(struct xr_drain *drain)
+{
+	xr_part_fini(&drain->part);
+	xr_source_notes_fini(&drain->sources);
+	end_process(drain);
+}
+
+void xr_drain_next_process(struct xr_drain *drain, bool has_same_modules)
+{
+	struct xr_module_table *modules = drain->batch.modules;
+	struct xr_clocks *clocks = drain->batch.clocks;
+
+	end_process(drain);
+	xr_source_notes_forget_process(&drain->sources);
+	if (!has_same_modules) {
+		xr_source_notes_fini(&drain->sources);
+		xr_source_notes_init(&drain->sources, modules);
+	}
+	begin_process(drain, modules, clocks);
+}
+
+static uint64_t rotate_bytes(const struct xr_drain *drain)
+{
+	uint64_t share_bytes =
+		atomic_load_explicit(&drain->counts->part_bytes, memory_order_relaxed);
+
+	/* A program's own log is one file. Callers add a margin, which must not wrap. */
+	if (drain->committed.log_epoch)
+		return INT64_MAX;
+	return CLAMP(share_bytes ? share_bytes : UINT64_MAX, XR_LEAST_PART_BYTES,
+		     drain->settings->rotate_bytes);
 }
 
 static void start_part(struct xr_drain *drain)
@@ -226,6 +267,9 @@ static void start_part(struct xr_drain *drain)
 		[XR_PROCESS_EVENT_PS] = drain->batch.clocks->event_ps,
 	};
 
+	drain->batch.is_shared = drain->part.is_shared;
+	drain->batch.continues_file =
+		xr_part_continues_file(&drain->part, rotate_bytes(drain) - PART_MARGIN_BYTES);
 	xr_batch_start(&drain->batch, process);
 	xr_encoder_start_part(&drain->encoder);
 }
@@ -256,6 +300,8 @@ static int create_part(struct xr_drain *drain, GError **error)
 			  : strrchr(drain->part.path, '/') + 1,
 		  sizeof(header->path));
 	commit.is_open = true;
+	commit.start = commit.length = drain->batch.continues_file ? drain->part.length : 0;
+	drain->next.start = drain->next.length = commit.start;
 	commit.releases = 0;
 	publish(drain, &commit);
 	return xr_part_create(&drain->part, &drain->folder, error);
@@ -350,18 +396,6 @@ static int close_part(struct xr_drain *drain, enum xr_part_state state, GError *
 {
 	start_batch(drain);
 	return write_batch(drain, state, XR_BACKLOG_SMALL, error);
-}
-
-static uint64_t rotate_bytes(const struct xr_drain *drain)
-{
-	uint64_t share_bytes =
-		atomic_load_explicit(&drain->counts->part_bytes, memory_order_relaxed);
-
-	/* A program's own log is one file. Callers add a margin, which must not wrap. */
-	if (drain->committed.log_epoch)
-		return INT64_MAX;
-	return CLAMP(share_bytes ? share_bytes : UINT64_MAX, XR_LEAST_PART_BYTES,
-		     drain->settings->rotate_bytes);
 }
 
 static bool batch_is_full(const struct xr_drain *drain)
@@ -507,7 +541,8 @@ int xr_drain_run(struct xr_drain *drain, enum xr_drain_level level, GError **err
 			xr_encoder_forget_dead_threads(&drain->encoder);
 		if (is_last && level >= XR_DRAIN_FLUSH)
 			xr_encoder_release(&drain->encoder);
-		if (is_last && level >= XR_DRAIN_CLOSE && is_worth_writing(drain))
+		if (is_last && level >= XR_DRAIN_CLOSE && !drain->part.is_shared &&
+		    is_worth_writing(drain))
 			wait_for_sources(drain, level);
 		if (is_worth_writing(drain))
 			result = write_batch(drain, is_last ? end_states[level] : XR_PART_OPEN,

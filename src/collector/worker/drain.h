@@ -54,6 +54,10 @@ void xr_drain_init(struct xr_drain *drain, struct xr_module_table *modules,
 		   struct xr_folder folder, struct xr_worker_counts *counts);
 void xr_drain_fini(struct xr_drain *drain);
 
+/* Starts afresh, after the view has been opened on another segment. It keeps only the shared file,
+ * and with `has_same_modules` the source lines. The header's mode must be set. */
+void xr_drain_next_process(struct xr_drain *drain, bool has_same_modules);
+
 /* Sends all later events to the log that the program has opened, as a trace of its own. */
 void xr_drain_start_log(struct xr_drain *drain, uint32_t epoch);
 

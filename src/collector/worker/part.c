@@ -11,40 +11,54 @@
 
 void xr_part_init(struct xr_part *part, bool compress)
 {
-	*part = (struct xr_part){ .fd = -1, .zstd = compress ? ZSTD_createCCtx() : NULL };
+	*part = (struct xr_part){ .fd = -1,
+				  .idle_fd = -1,
+				  .zstd = compress ? ZSTD_createCCtx() : NULL };
 }
 
 void xr_part_fini(struct xr_part *part)
 {
 	xr_part_close(part);
+	xr_part_continues_file(part, 0);
 	ZSTD_freeCCtx(part->zstd);
 	g_free(part->packed.data);
 	g_free(part->log_path);
 	g_free(part->path);
 }
 
-/* Microseconds, because a process that execs starts a second trace under the same pid. */
-static char *stem(const struct xr_identity *identity)
+static char *program_in_name(const struct xr_identity *identity, bool is_shared)
 {
-	g_autofree char *program = g_strdup(identity->program[0] ? identity->program : "unknown");
-	time_t seconds = (time_t)(identity->start_ns / XR_NS_PER_S);
-	char start[32] = "";
-	struct tm utc;
+	char *program = g_strconcat(identity->program[0] ? identity->program : "unknown",
+				    is_shared ? "-children." : ".", NULL);
 
 	for (char *c = program; *c; c++) {
 		if (*c == '/' || g_ascii_iscntrl(*c) || (c == program && strchr(".-", *c)))
 			*c = '_';
 	}
+	return program;
+}
+
+/* Microseconds, because a process that execs starts a second trace under the same pid. */
+static char *stem(const struct xr_identity *identity, bool is_shared)
+{
+	g_autofree char *program = program_in_name(identity, is_shared);
+	time_t seconds = (time_t)(identity->start_ns / XR_NS_PER_S);
+	char start[32] = "";
+	struct tm utc;
+
 	if (gmtime_r(&seconds, &utc))
 		strftime(start, sizeof(start), "%Y%m%dT%H%M%S", &utc);
-	return g_strdup_printf("%s.%u.%s_%06" PRIu64 "Z.", program, identity->pid, start,
+	return g_strdup_printf("%s%u.%s_%06" PRIu64 "Z.", program, identity->pid, start,
 			       identity->start_ns % XR_NS_PER_S / XR_NS_PER_US);
 }
 
 void xr_part_name(struct xr_part *part, const struct xr_folder *folder,
 		  const struct xr_identity *identity, uint32_t number)
 {
-	g_autofree char *start = stem(identity);
+	if (part->idle_fd >= 0)
+		return;
+
+	g_autofree char *start = stem(identity, part->is_shared);
 
 	g_free(part->path);
 	if (!part->log_path)
@@ -77,6 +91,11 @@ static const char *relative(const struct xr_folder *folder, const char *path)
 
 int xr_part_create(struct xr_part *part, const struct xr_folder *folder, GError **error)
 {
+	if (part->idle_fd >= 0) {
+		part->fd = part->idle_fd;
+		part->idle_fd = -1;
+		return 0;
+	}
 	if (!part->log_path && folder->fd < 0 && g_mkdir_with_parents(folder->path, 0755))
 		return xr_fail_errno(error, "cannot make the folder %s", folder->path);
 	part->fd = openat(folder->fd, part->log_path ? part->path : relative(folder, part->path),
@@ -182,16 +201,32 @@ void xr_part_stamp_loss(const struct xr_part *part, uint64_t lost)
 			  &offset);
 }
 
-bool xr_part_was_deleted(const struct xr_part *part)
+static bool is_deleted(int fd)
 {
 	struct stat status;
 
-	return fstat(part->fd, &status) == 0 && status.st_nlink == 0;
+	return fstat(fd, &status) == 0 && status.st_nlink == 0;
+}
+
+bool xr_part_was_deleted(const struct xr_part *part)
+{
+	return is_deleted(part->fd);
+}
+
+bool xr_part_continues_file(struct xr_part *part, uint64_t most_bytes)
+{
+	if (part->idle_fd >= 0 && (part->length >= most_bytes || is_deleted(part->idle_fd))) {
+		close(part->idle_fd);
+		part->idle_fd = -1;
+	}
+	return part->idle_fd >= 0;
 }
 
 void xr_part_close(struct xr_part *part)
 {
-	if (part->fd >= 0)
+	if (part->fd >= 0 && part->is_shared)
+		part->idle_fd = part->fd;
+	else if (part->fd >= 0)
 		close(part->fd);
 	part->fd = -1;
 }
@@ -217,9 +252,12 @@ void xr_part_repair(const struct xr_part *part, const char *path, uint64_t lengt
 {
 	g_autofree char *name = g_path_get_basename(path);
 	g_autofree char *start =
-		part->log_path ? g_path_get_basename(part->log_path) : stem(identity);
+		part->log_path ? g_path_get_basename(part->log_path) : stem(identity, false);
+	g_autofree char *shared_start = program_in_name(identity, true);
+	bool is_own = g_str_has_prefix(name, start) ||
+		      (identity->family && g_str_has_prefix(name, shared_start));
 
 	/* An earlier collector may have had another folder. */
-	if (g_str_has_prefix(name, start) && !repair_at(AT_FDCWD, path, length) && folder->fd >= 0)
+	if (is_own && !repair_at(AT_FDCWD, path, length) && folder->fd >= 0)
 		repair_at(folder->fd, name, length);
 }

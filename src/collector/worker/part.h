@@ -15,8 +15,12 @@ struct xr_folder {
 struct xr_part {
 	int fd; /* -1 when closed */
 	char *path;
-	char *log_path; /* the name of a log that the program opened itself, or NULL */
-	uint64_t length;
+	char *log_path;	 /* the name of a log that the program opened itself, or NULL */
+	uint64_t length; /* of the file */
+	/* The parts of many processes follow one another in each file, which has one header.
+	 * Between two parts the file stays open, as `idle_fd`. */
+	bool is_shared;
+	int idle_fd;
 	ZSTD_CCtx *zstd; /* NULL for plain files */
 	struct xr_bytes packed;
 };
@@ -31,7 +35,8 @@ enum xr_backlog {
 void xr_part_init(struct xr_part *part, bool compress);
 void xr_part_fini(struct xr_part *part);
 
-/* Sets part->path to <folder>/<program>.<pid>.<UTC start>.<number>.xray[.zst]. */
+/* Sets part->path to <folder>/<program>.<pid>.<UTC start>.<number>.xray[.zst]. A shared file is
+ * named after its first part, with "-children" after the program. */
 void xr_part_name(struct xr_part *part, const struct xr_folder *folder,
 		  const struct xr_identity *identity, uint32_t number);
 
@@ -49,6 +54,10 @@ void xr_part_stamp_loss(const struct xr_part *part, uint64_t lost);
 
 bool xr_part_was_deleted(const struct xr_part *part);
 void xr_part_close(struct xr_part *part);
+
+/* Call it before a new part. Returns whether that goes in the file of the one before, which it does
+ * if the file is shared, still there, and shorter than `most_bytes`. */
+bool xr_part_continues_file(struct xr_part *part, uint64_t most_bytes);
 
 /* Cuts a part that was left open back to `length`, and deletes it if that is 0. It does nothing
  * unless `path`, which comes from the segment, is named as a part of this very process. */

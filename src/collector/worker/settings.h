@@ -37,6 +37,15 @@ struct xr_settings {
 	const struct xr_recording *recording; /* or NULL */
 };
 
+/* The recording that a segment with this name and collector belongs to, or NULL. */
+static inline const struct xr_recording *xr_recording_of(const struct xr_settings *settings,
+							 const char *segment, uint64_t collector)
+{
+	return collector == settings->collector || xr_recording_holds(settings->recording, segment)
+		       ? settings->recording
+		       : NULL;
+}
+
 /* A worker's counts, on a page that it shares with the supervisor. */
 struct xr_worker_counts {
 	_Atomic uint64_t events;

@@ -48,6 +48,11 @@ void xr_source_notes_fini(struct xr_source_notes *notes)
 	g_hash_table_unref(notes->binaries);
 }
 
+void xr_source_notes_forget_process(struct xr_source_notes *notes)
+{
+	g_hash_table_remove_all(notes->waiting);
+}
+
 static struct binary_lines *lines_of(const struct xr_source_notes *notes, struct xr_binary *binary)
 {
 	struct binary_lines *lines = g_hash_table_lookup(notes->binaries, binary);
@@ -69,12 +74,13 @@ static struct xr_line_question question_about(const struct xr_source_notes *note
 	return (struct xr_line_question){ file->binary, xr_module_file_address(file, id) };
 }
 
-/* A server that forks for each request would otherwise have the same tables decoded for each. */
+/* A server that forks for each request would otherwise have the same tables decoded for each.
+ * Its later children are a family, whose worker keeps the answers. */
 static bool is_young_fork(const struct xr_source_notes *notes)
 {
 	const struct xr_identity *identity = &notes->modules->view->identity;
 
-	return identity->flags & XR_SEGMENT_FORKED &&
+	return identity->flags & XR_SEGMENT_FORKED && !identity->family &&
 	       xr_clock_ns(CLOCK_REALTIME) - identity->start_ns < XR_NS_PER_S;
 }
 

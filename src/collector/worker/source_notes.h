@@ -21,6 +21,9 @@ struct xr_source_notes {
 void xr_source_notes_init(struct xr_source_notes *notes, struct xr_module_table *modules);
 void xr_source_notes_fini(struct xr_source_notes *notes);
 
+/* Forgets which functions are waiting for their notes, and keeps the answers. */
+void xr_source_notes_forget_process(struct xr_source_notes *notes);
+
 /* Takes in the child's answers, and starts another child if one is due. Returns whether there may
  * be notes to write. */
 bool xr_source_notes_poll(struct xr_source_notes *notes);

@@ -324,24 +324,35 @@ static void begin_or_resume_trace(const struct worker *worker)
 	}
 }
 
-enum xr_worker_exit xr_worker_run(const struct xr_worker_args *args)
+/* Returns false, with the worker's exit status in *outcome, if the segment cannot be read. */
+static bool open_segment(const struct xr_worker_args *args, enum xr_worker_exit *outcome)
 {
-	static struct worker worker;
 	g_autoptr(GError) error = NULL;
 	int result = xr_view_open(&view, args->segment_fd, &error);
 
 	if (result) {
 		xr_log("%s: %s", args->segment_path, error->message);
 		atomic_fetch_add_explicit(&args->counts->errors, 1, memory_order_relaxed);
-		return result == -EBADMSG  ? discard(args)
-		       : result == -EPROTO ? XR_WORKER_REFUSED
-					   : XR_WORKER_STUCK;
+		*outcome = result == -EBADMSG  ? discard(args)
+			   : result == -EPROTO ? XR_WORKER_REFUSED
+					       : XR_WORKER_STUCK;
+		return false;
 	}
-	worker.args = args;
 	view.pid = args->pid;
-	xr_clocks_init(&worker.clocks, view.identity.flags);
 	if (args->recording)
 		join_recording(args->recording);
+	return true;
+}
+
+enum xr_worker_exit xr_worker_run(const struct xr_worker_args *args)
+{
+	static struct worker worker;
+	enum xr_worker_exit outcome;
+
+	if (!open_segment(args, &outcome))
+		return outcome;
+	worker.args = args;
+	xr_clocks_init(&worker.clocks, view.identity.flags);
 	xr_module_table_init(&worker.modules, &view, true);
 	register_in_segment(args->settings);
 	xr_drain_init(&worker.drain, &worker.modules, &worker.clocks, args->settings, args->folder,
@@ -352,12 +363,51 @@ enum xr_worker_exit xr_worker_run(const struct xr_worker_args *args)
 	begin_or_resume_trace(&worker);
 	xr_control_init(&worker.control, &worker.drain, args->memory_fd);
 	start_listening();
-
-	enum xr_worker_exit outcome = serve(&worker);
+	outcome = serve(&worker);
 
 	/* Keep the view open, since the other thread may still wake us through it. */
 	xr_control_fini(&worker.control);
 	xr_drain_fini(&worker.drain);
 	xr_module_table_fini(&worker.modules);
+	return outcome;
+}
+
+/* A jump of the counter that came before this process should not be in its trace. */
+static void restart_clocks_after_jump(struct xr_clocks *clocks)
+{
+	xr_clocks_check(clocks);
+	if (clocks->jump_count)
+		xr_clocks_init(clocks, clocks->segment_flags);
+}
+
+enum xr_worker_exit xr_worker_finish_next(const struct xr_worker_args *args)
+{
+	static struct worker worker;
+	enum xr_worker_exit outcome;
+
+	if (!open_segment(args, &outcome))
+		return outcome;
+	/* The buffer grows no more, so the worker needs no state for its unused blocks. */
+	view.segment.block_count = xr_view_blocks(&view);
+	register_in_segment(args->settings);
+	if (!worker.modules.view) {
+		xr_clocks_init(&worker.clocks, view.identity.flags);
+		xr_module_table_init(&worker.modules, &view, true);
+		xr_drain_init(&worker.drain, &worker.modules, &worker.clocks, args->settings,
+			      args->folder, args->counts);
+		worker.drain.part.is_shared = !worker.drain.batch.is_basic;
+	} else {
+		restart_clocks_after_jump(&worker.clocks);
+		xr_drain_next_process(&worker.drain, xr_module_table_rebind(&worker.modules));
+	}
+	worker.args = args;
+	worker.said_damage = false;
+	begin_or_resume_trace(&worker);
+	xr_control_init(&worker.control, &worker.drain, -1);
+	atomic_store(&owner_has_ended, true);
+	outcome = serve(&worker);
+	xr_control_fini(&worker.control);
+	xr_view_close(&view);
+	worker.args = NULL;
 	return outcome;
 }

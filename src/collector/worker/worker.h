@@ -29,4 +29,8 @@ enum xr_worker_exit {
 /* Call it with SIGUSR2 and SIGTERM blocked. */
 enum xr_worker_exit xr_worker_run(const struct xr_worker_args *args);
 
+/* For a family's worker: drains a segment whose process has ended. It keeps the shared trace file
+ * and the modules' symbols open for the next call, which must have the same settings and folder. */
+enum xr_worker_exit xr_worker_finish_next(const struct xr_worker_args *args);
+
 #endif

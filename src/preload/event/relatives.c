@@ -5,10 +5,15 @@
 #include <stdatomic.h>
 #include <sys/mman.h>
 
+enum {
+	FEW_CHILDREN = 32
+};
+
 struct losses {
 	_Atomic uint64_t events;
 	_Atomic uint32_t pid;
 	_Atomic int error;
+	_Atomic uint64_t children;
 };
 
 static struct losses *_Atomic shared;
@@ -23,6 +28,15 @@ void xr_relatives_init(void)
 
 	if (page >= 0)
 		shared = (struct losses *)page;
+}
+
+bool xr_relatives_count_child(void)
+{
+	struct losses *losses = shared;
+
+	/* Relaxed: the count orders nothing. */
+	return losses && atomic_fetch_add_explicit(&losses->children, 1, memory_order_relaxed) >=
+				 FEW_CHILDREN;
 }
 
 void xr_relatives_count_loss(uint32_t pid, int error)

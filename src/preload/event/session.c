@@ -14,7 +14,8 @@
 #include <sys/resource.h>
 
 enum {
-	RETRY_MS = 200
+	RETRY_MS = 200,
+	MOST_BLOCKS_WITH_NO_WORKER = 128,
 };
 
 /* Static, because the stack may be tiny. Only the attaching thread uses them. */
@@ -23,6 +24,9 @@ static char temporary_path[sizeof(final_path) + sizeof(XR_TEMPORARY_SUFFIX)];
 
 /* The lock file or run file of the collector that was running at startup, or "". */
 static char collector_path[sizeof(final_path)];
+
+/* The key of the first segment of this process or its ancestors. */
+static uint64_t family;
 
 static uint64_t new_generation(void)
 {
@@ -129,6 +133,24 @@ static bool may_create(uint64_t size)
 	return xr_sys(getrlimit, RLIMIT_FSIZE, &limit) || size <= limit.rlim_cur;
 }
 
+/* Once a program has forked many children, each further one does without a worker until it wakes
+ * one: see collector/supervisor/families.h. Not so if it records waits, for which a worker must
+ * watch it while it runs, or if it opens logs of its own. */
+static void join_family(const struct xr_segment *segment)
+{
+	uint32_t most_blocks = segment->base_blocks / 4 < MOST_BLOCKS_WITH_NO_WORKER
+				       ? segment->base_blocks / 4
+				       : MOST_BLOCKS_WITH_NO_WORKER;
+
+	if (xr_config.linked || !xr_wait_set_is_empty(&xr_selection_copy.selection.waits) ||
+	    !xr_relatives_count_child())
+		return;
+	segment->header->identity.family = family;
+	/* Relaxed: nobody else sees the file until it is renamed. */
+	atomic_store_explicit(&segment->header->wake_at_sequence, most_blocks + 2,
+			      memory_order_relaxed);
+}
+
 static int init_header(struct xr_segment *segment, uint64_t key)
 {
 	struct xr_header *header = segment->header;
@@ -165,6 +187,10 @@ static int init_header(struct xr_segment *segment, uint64_t key)
 		xr_patch_lock_try(&header->patch_lock, XR_PATCH_LOCK_PROGRAM);
 	atomic_store_explicit(&header->log_epoch, xr_config.log_epoch, memory_order_relaxed);
 	atomic_store_explicit(&header->wake_at_sequence, UINT64_MAX, memory_order_relaxed);
+	if (!family)
+		family = key;
+	if (header->identity.flags & XR_SEGMENT_FORKED)
+		join_family(segment);
 	return 0;
 }
 

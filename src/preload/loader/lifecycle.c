@@ -39,6 +39,9 @@ static void explain_loss(struct xr_header *header, uint64_t lost)
 static void hand_over(struct xr_header *header)
 {
 	atomic_store(&header->exiting, 1);
+	/* Its family's worker comes once it has ended. Readers wait for that. */
+	if (header->identity.family && !atomic_load(&header->worker_pid))
+		return;
 	if (!xr_collector_flush(header)) {
 		xr_say("the collector does not respond; the next one will finish the trace from %s",
 		       xr_config.dir);

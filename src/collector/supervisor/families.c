@@ -1,0 +1,89 @@
+#include "collector/supervisor/families.h"
+
+#include "common/segment.h"
+#include "common/units.h"
+#include "tracee/clock.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+enum {
+	IDLE_S = 60
+};
+
+struct xr_family_member xr_family_read_member(int segment_fd)
+{
+	const ssize_t head_bytes = offsetof(struct xr_identity, program);
+	struct xr_identity identity;
+	uint32_t wakeups;
+
+	if (pread(segment_fd, &identity, (size_t)head_bytes, 0) != head_bytes ||
+	    identity.version != XR_SEGMENT_VERSION || !identity.family ||
+	    pread(segment_fd, &wakeups, sizeof(wakeups), offsetof(struct xr_header, wakeup)) !=
+		    sizeof(wakeups))
+		return (struct xr_family_member){ 0 };
+	return (struct xr_family_member){ identity.family, identity.ppid, wakeups != 0 };
+}
+
+struct xr_family *xr_family_get(GPtrArray *families, const struct xr_settings *settings,
+				const struct xr_family_member *member, int segment_fd, uid_t owner)
+{
+	struct xr_family *family;
+	int ends[2];
+
+	for (guint i = 0; i < families->len; i++) {
+		family = families->pdata[i];
+		if (family->number == member->family && family->owner == owner &&
+		    family->pipe_fd >= 0)
+			return family;
+	}
+	if (pipe2(ends, O_CLOEXEC))
+		return NULL;
+	fcntl(ends[1], F_SETFL, O_NONBLOCK);
+	family = g_new(struct xr_family, 1);
+	*family = (struct xr_family){ member->family, owner, .pipe_fd = ends[1],
+				      .unsent = g_string_new(NULL) };
+
+	const struct xr_launch launch = { settings, segment_fd, owner, .names_fd = ends[0],
+					  .ppid = member->ppid };
+
+	family->worker = xr_launch_worker(&launch, &family->counts, NULL);
+	close(ends[0]);
+	if (family->worker < 0) {
+		xr_family_free(family);
+		return NULL;
+	}
+	g_ptr_array_add(families, family);
+	return family;
+}
+
+void xr_family_add(struct xr_family *family, const char *name)
+{
+	g_string_append_printf(family->unsent, "%s\n", name);
+	family->active_ns = xr_clock_ns(CLOCK_MONOTONIC);
+}
+
+bool xr_family_send(struct xr_family *family, bool is_last)
+{
+	GString *unsent = family->unsent;
+	ssize_t sent = unsent->len ? write(family->pipe_fd, unsent->str, unsent->len) : 0;
+
+	g_string_erase(unsent, 0, MAX(sent, 0));
+	if (!unsent->len && family->pipe_fd >= 0 &&
+	    (is_last || xr_clock_ns(CLOCK_MONOTONIC) - family->active_ns > IDLE_S * XR_NS_PER_S)) {
+		close(family->pipe_fd);
+		family->pipe_fd = -1;
+	}
+	return unsent->len;
+}
+
+void xr_family_free(void *pointer)
+{
+	struct xr_family *family = pointer;
+
+	if (family->pipe_fd >= 0)
+		close(family->pipe_fd);
+	xr_launch_free_counts(family->counts);
+	g_string_free(family->unsent, TRUE);
+	g_free(family);
+}

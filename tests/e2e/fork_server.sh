@@ -1,0 +1,115 @@
+#!/usr/bin/env bash
+# A server that forks for each request: its short-lived children share a worker and a file.
+. "$(dirname "$0")/../lib.sh"
+
+REQUESTS=300
+FEW=33 # the server, and the first children, which have a file each
+
+shared_files() {
+	find "$OUT" -name '*-children.*' | sort
+}
+
+# expect_requests COUNT STEPS: each is a process of its own, with all of its events.
+expect_requests() {
+	expect_calls handle "$1" step $(($1 * $2))
+	expect_eq "$(info '[.processes[].pid] | unique | length')" $(($1 + 1))
+	expect_eq "$(info '.warnings | join("; ")')" ''
+}
+
+the_children_share_a_file() {
+	build fork_server.c
+	use_collector "$1"
+	XRAYD_OPTIONS=$2 "${tracer[@]}" ./fork_server $REQUESTS 10 "${3:-exit}"
+	expect_requests $REQUESTS 10
+	collected
+	expect_eq "$(shared_files | wc -l)" 1
+	# On a busy machine a child can last for a second.
+	expect "$(trace_files | wc -l) < FEW + 10"
+}
+check the_children_share_a_file private mode=stream
+check the_children_share_a_file record 'only=handle only=step only=serve'
+check the_children_share_a_file xrayd mode=flight kill
+
+a_shared_file_reads_like_any_other() {
+	local file children child
+
+	need llvm-xray
+	build fork_server.c
+	xrayctl record -- ./fork_server $REQUESTS 10
+	file=$(shared_files)
+	children=$(TRACE=$file calls handle)
+	expect "$children > REQUESTS - FEW - 10"
+	llvm-xray convert --symbolize --instr_map=fork_server --output-format=yaml "$file" >theirs.yaml
+	expect_eq "$(grep -c 'function: step,.*kind: function-enter' theirs.yaml)" $((children * 10))
+	expect_eq "$(grep 'function: step,' theirs.yaml | grep -o 'process: [0-9]*' | sort -u | wc -l)" "$children"
+	llvm-xray account --instr_map=fork_server --format=csv --keep-going "$file" >theirs.csv 2>/dev/null
+	expect_match theirs.csv "^[0-9]+,$((children * 10)),.*step"
+
+	child=$(TRACE=$file info '.processes[7].pid')
+	expect_eq "$(xrayctl report --json --process "$child" "$file" | query '[.functions[].calls] | max')" 10
+	expect_eq "$(xrayctl report --json - <"$file" | query .events)" "$(TRACE=$file info .events)"
+	expect_eq "$(xrayctl export --format csv -o - "$file" | grep -c ',step,')" $((children * 10))
+}
+check a_shared_file_reads_like_any_other
+
+shared_files_rotate_and_compress() {
+	build fork_server.c
+	xrayctl record --rotate-size 64K "$@" -- ./fork_server $REQUESTS 1000
+	expect_requests $REQUESTS 1000
+	expect "$(shared_files | wc -l) > 1 && $(shared_files | wc -l) < REQUESTS / 2"
+}
+check shared_files_rotate_and_compress
+check shared_files_rotate_and_compress --compress
+
+damage_costs_only_the_children_that_it_hits() {
+	local file children
+
+	build fork_server.c
+	xrayctl record -- ./fork_server $REQUESTS 10
+	file=$(shared_files)
+	children=$(TRACE=$file calls handle)
+	dd if=/dev/zero of="$file" bs=1 seek=20000 count=1500 conv=notrunc status=none
+	truncate -s -100 "$file"
+	expect "$(TRACE=$file calls handle) >= children - 4"
+	expect_match <(TRACE=$file info '.warnings[]') 'cut or damaged'
+}
+check damage_costs_only_the_children_that_it_hits
+
+# The children are there before the collector, so that it is at work whenever it is killed.
+killed_collectors_lose_and_repeat_nothing() {
+	local round
+
+	build fork_server.c
+	XRAYD_OPTIONS=collector=none traced ./fork_server 1500 200
+	for round in 1 2 3 4 5 6; do
+		start_xrayd
+		until no_segments || (($(shared_files | wc -l) >= round)); do sleep 0.002; done
+		signal_collectors KILL 2>/dev/null || true
+		wait "$xrayd_pid" || true
+		wait_for prints '' collector_pids
+	done
+	start_xrayd
+	collected
+	expect_requests 1500 200
+}
+check killed_collectors_lose_and_repeat_nothing
+
+a_full_disk_keeps_the_children_for_later() {
+	build fork_server.c
+	mkdir "$OUT"
+	mount -t tmpfs -o size=700K none "$OUT"
+	xrayctl record -- ./fork_server 60 1000 2>stderr || true
+	expect_match stderr 'No space left'
+	mount --options-mode ignore -o remount,size=16M "$OUT"
+	start_xrayd
+	collected
+	expect_calls handle 60 step 60000
+}
+MOUNTS=1 check a_full_disk_keeps_the_children_for_later
+
+a_busy_child_gets_a_worker_in_time() {
+	build fork_server.c
+	XRAYD_OPTIONS=buffer=256K xrayctl record -- ./fork_server 40 50000
+	expect_requests 40 50000
+}
+check a_busy_child_gets_a_worker_in_time
