@@ -8,6 +8,7 @@ libanalysis_a_SOURCES = \
 	src/analysis/call_list.c src/analysis/call_list.h \
 	src/analysis/call_query.c src/analysis/call_query.h \
 	src/analysis/call_graph.c src/analysis/call_graph.h \
+	src/analysis/branch.h \
 	src/analysis/compare.c src/analysis/compare.h \
 	src/analysis/contention.c src/analysis/contention.h \
 	src/analysis/difference.c src/analysis/difference.h \

@@ -7,9 +7,16 @@
 #ifndef XR_ANALYSIS_FOLDING_H
 #define XR_ANALYSIS_FOLDING_H
 
-#include "analysis/merge.h"
+#include "analysis/branch.h"
 
 /* Folds the smallest stacks if the tree is full. Branches with open calls stay where they are. */
 void xr_folding_make_room(struct xr_trie *trie, const struct xr_trace *trace);
+
+/* The same, for use at every call. */
+static inline void xr_folding_check(struct xr_trie *trie, const struct xr_thread *thread)
+{
+	if (G_UNLIKELY(trie->nodes->len > xr_merge_root(trie)->full_nodes))
+		xr_folding_make_room(trie, thread->process->trace);
+}
 
 #endif

@@ -16,8 +16,7 @@ void xr_merge_enter(void *data, struct xr_thread *thread, struct xr_call *call)
 
 	branch->open_calls++;
 	call->user = (uintptr_t)branch;
-	if (G_UNLIKELY(trie->nodes->len > xr_merge_root(trie)->full_nodes))
-		xr_folding_make_room(trie, thread->process->trace);
+	xr_folding_check(trie, thread);
 }
 
 void xr_merge_exit(void *data G_GNUC_UNUSED, struct xr_thread *thread G_GNUC_UNUSED,
@@ -34,16 +33,6 @@ void xr_merge_exit(void *data G_GNUC_UNUSED, struct xr_thread *thread G_GNUC_UNU
 			call->flags & (XR_CALL_UNFINISHED | XR_CALL_CLIPPED | XR_CALL_UNCERTAIN);
 	else
 		branch->flags |= call->flags & XR_CALL_PARTIAL & ~XR_CALL_SUSPENDED;
-}
-
-void xr_merge_add_branch(const struct xr_trie *trie, struct xr_branch *into,
-			 const struct xr_branch *from)
-{
-	into->calls += from->calls;
-	into->self_ns += from->self_ns;
-	into->flags |= from->flags;
-	if (xr_merge_root(trie)->add_rest)
-		xr_merge_root(trie)->add_rest(into, from);
 }
 
 void xr_merge_add(struct xr_trie *into, const struct xr_trie *from, const struct xr_trace *trace)

@@ -12,12 +12,12 @@ enum {
 /* A whole word or a piece. Two with the same hash count as one, which only adds candidates. */
 struct word {
 	unsigned uses;
-	struct entry *entries; /* the patterns that are filed under it */
+	struct filed_pattern *entries; /* the patterns that are filed under it */
 };
 
-struct entry {
+struct filed_pattern {
 	struct xr_pattern *pattern;
-	struct entry *next;
+	struct filed_pattern *next;
 	unsigned first_word; /* its words, in the index's `required` */
 	unsigned end_word;
 };
@@ -25,8 +25,8 @@ struct entry {
 struct xr_pattern_index {
 	GHashTable *words; /* struct word, by hash */
 	GPtrArray *required;
-	struct entry *entries;
-	struct entry *wordless;
+	struct filed_pattern *entries;
+	struct filed_pattern *wordless;
 	bool needs_full_names;
 	/* By their first two bytes, a bit for each length of pieces. NULL if there are none. */
 	uint16_t *piece_lengths;
@@ -112,7 +112,7 @@ static void require_words(struct xr_pattern_index *index, const struct xr_patter
 	}
 }
 
-static void file_entry(struct xr_pattern_index *index, struct entry *entry)
+static void file_entry(struct xr_pattern_index *index, struct filed_pattern *entry)
 {
 	struct word *rarest = NULL;
 
@@ -123,7 +123,7 @@ static void file_entry(struct xr_pattern_index *index, struct entry *entry)
 			rarest = word;
 	}
 
-	struct entry **list = rarest ? &rarest->entries : &index->wordless;
+	struct filed_pattern **list = rarest ? &rarest->entries : &index->wordless;
 
 	entry->next = *list;
 	*list = entry;
@@ -135,9 +135,9 @@ struct xr_pattern_index *xr_pattern_index_new(const GPtrArray *patterns)
 
 	index->words = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	index->required = g_ptr_array_new();
-	index->entries = g_new0(struct entry, patterns->len);
+	index->entries = g_new0(struct filed_pattern, patterns->len);
 	for (unsigned i = 0; i < patterns->len; i++) {
-		struct entry *entry = &index->entries[i];
+		struct filed_pattern *entry = &index->entries[i];
 
 		entry->pattern = patterns->pdata[i];
 		entry->first_word = index->required->len;
@@ -216,7 +216,7 @@ static void find_in_names(const struct xr_pattern_index *index, struct xr_functi
 		find_in_text(index, xr_names_full(names), true, found);
 }
 
-static bool has_all_words(const struct xr_pattern_index *index, const struct entry *entry,
+static bool has_all_words(const struct xr_pattern_index *index, const struct filed_pattern *entry,
 			  const GPtrArray *found)
 {
 	for (unsigned i = entry->end_word; i-- > entry->first_word;)
@@ -236,9 +236,9 @@ bool xr_pattern_index_find(const struct xr_pattern_index *index, struct xr_funct
 	for (unsigned i = 0; function->aliases && i < function->aliases->len; i++)
 		find_in_names(index, function->aliases->pdata[i], found);
 	for (unsigned i = 0; i <= found->len; i++)
-		for (const struct entry *entry = i < found->len
-							 ? ((struct word *)found->pdata[i])->entries
-							 : index->wordless;
+		for (const struct filed_pattern *entry =
+			     i < found->len ? ((struct word *)found->pdata[i])->entries
+					    : index->wordless;
 		     entry; entry = entry->next)
 			if (has_all_words(index, entry, found) &&
 			    visit(entry->pattern, function, data))

@@ -54,6 +54,29 @@ every_output_says_that_stacks_were_folded() {
 }
 check every_output_says_that_stacks_were_folded
 
+llvms_flame_graph_is_folded_too() {
+	local flame=(xrayctl stack --all-stacks --stack-format=flame --aggregation-type=count)
+
+	record_stacks 20000
+	expect_status 0 "${flame[@]}" --max-stacks 500 "$OUT"
+	expect_match stderr 'added up as \(folded stacks\)'
+	expect_eq "$(awk '{ sum += $NF } END { print sum, NR <= 500 }' stdout)" '20002 1'
+}
+check llvms_flame_graph_is_folded_too
+
+# The converter forgets stacks, and keeps its table of them in a temporary file.
+a_long_table_of_stack_frames_is_whole() {
+	record_stacks 300000
+	xrayctl convert -f trace_event --symbolize "$OUT" >events
+	expect_eq "$(awk -F '"' '
+		$4 == "name" && $2 ~ /^[0-9]+$/ { name[$2] = $6; depth[$2] = $10 == "" ? 1 : depth[$10] + 1 }
+		$8 == "B" { called[$24] = $4; level[$24] = ++open }
+		$8 == "E" { open-- }
+		END { for (id in called) { count++; wrong += called[id] != name[id] || level[id] != depth[id] }
+			print (count > 250000), wrong }' events)" '1 0'
+}
+check a_long_table_of_stack_frames_is_whole
+
 around_finds_calls_in_small_stacks() {
 	local filter='[.callers[0], .tree[0]] | map(.calls, .total_ns) | @tsv'
 

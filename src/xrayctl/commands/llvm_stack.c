@@ -17,6 +17,8 @@ static int print_stacks(struct xr_llvm *llvm, struct xr_stack_report *report)
 		return xr_cli_fail("No instrumented calls were accounted in the input file.");
 	if (!llvm->reading.trace->options.in_ticks)
 		xr_cli_say("note: times are in nanoseconds, not ticks");
+	if (llvm->reading.trace->folded.max_stacks && !report->flame)
+		xr_cli_say("note: only the stacks that took the most time are counted and ranked");
 	xr_stack_report_write(report, llvm->out);
 	return XR_EXIT_OK;
 }
@@ -48,6 +50,7 @@ int xr_cmd_stack(int argc G_GNUC_UNUSED, char **argv)
 		xr_cli_options("[LOG...]", "Show the heaviest stacks, in ticks.", entries);
 	int status;
 
+	xr_reading_add_stack_limit(&llvm.reading, context);
 	xr_reading_add_selectors(&llvm.reading, context);
 	if (!xr_llvm_parse(&llvm, context, entries, argv) ||
 	    !xr_cli_choice("--stack-format", format, formats, &report.flame) ||

@@ -190,12 +190,18 @@ static void list_tail_calls(GPtrArray *lines, const struct xr_trace *trace)
 
 static void list_folding(GPtrArray *lines, const struct xr_trace *trace)
 {
+	uint64_t most = trace->folded.error_ns;
+	bool in_ticks = trace->options.in_ticks;
+
 	if (trace->folded.max_stacks)
 		add(lines,
 		    "too many distinct stacks for --max-stacks %" G_GUINT64_FORMAT
 		    ", so the smallest are added up as (folded stacks). The total is right, but up "
-		    "to %s of any one stack may be there. Raise the limit, or narrow the selection",
-		    trace->folded.max_stacks, xr_format_ns(trace->folded.error_ns).text);
+		    "to %s%s of any one stack may be there. Raise the limit, or narrow the "
+		    "selection",
+		    trace->folded.max_stacks,
+		    (in_ticks ? xr_format_count(most) : xr_format_ns(most)).text,
+		    in_ticks ? " ticks" : "");
 }
 
 GPtrArray *xr_caveats_list(const struct xr_trace *trace)
