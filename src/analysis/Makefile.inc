@@ -16,6 +16,7 @@ libanalysis_a_SOURCES = \
 	src/analysis/followers.c src/analysis/followers.h \
 	src/analysis/frames.c src/analysis/frames.h \
 	src/analysis/last.c src/analysis/last.h \
+	src/analysis/line.c src/analysis/line.h \
 	src/analysis/line_spool.c src/analysis/line_spool.h \
 	src/analysis/lock_cause.c src/analysis/lock_cause.h \
 	src/analysis/locks.c src/analysis/locks.h \

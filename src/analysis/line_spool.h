@@ -3,7 +3,7 @@
 #ifndef XR_ANALYSIS_LINE_SPOOL_H
 #define XR_ANALYSIS_LINE_SPOOL_H
 
-#include "analysis/outline.h"
+#include "analysis/line.h"
 
 /* Where a batch is in the file. */
 struct xr_line_batch {
