@@ -76,6 +76,11 @@ seconds() {
 	calc "$EPOCHREALTIME - $started"
 }
 
+# Of xrayd and the workers that it has reaped.
+collector_cpu_seconds() {
+	awk -v hz="$(getconf CLK_TCK)" '{ print ($14 + $15 + $16 + $17) / hz }' "/proc/$xrayd_pid/stat"
+}
+
 # workloads sqlite|redis...: puts the programs of bench/workloads on the PATH.
 workloads() {
 	bash "$BENCH_DIR/workloads" "$CACHE" "$@"

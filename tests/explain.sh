@@ -28,6 +28,18 @@ record_odd_service() {
 	REMARK=$ODD_REMARK traced ./service
 }
 
+ORDER_VALUES=(--args 'serve(id, size, order->item, order->next->item)' --args fetch)
+
+build_orders() {
+	build orders.c -g -I"$SOURCE_DIR/include"
+}
+
+# record_orders [ARGUMENT]
+record_orders() {
+	build_orders
+	xrayctl record "${ORDER_VALUES[@]}" -- ./orders "$@"
+}
+
 # write_trace FILE WORDS: makes a YAML trace with exact times. "f(" enters f, ")" leaves the
 # innermost call, and a number lets that many nanoseconds pass. The names go to names.yaml, which
 # the function xrayctl passes on.

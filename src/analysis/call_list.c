@@ -164,6 +164,19 @@ bool xr_call_list_add(void *data, const struct xr_found_call *call)
 	return !list->error && !(list->spool && xr_spool_sort_has_failed(list->spool));
 }
 
+bool xr_call_list_finish(struct xr_call_list *list, GError **error)
+{
+	if (list->error) {
+		g_propagate_error(error, g_steal_pointer(&list->error));
+		return false;
+	}
+	if (list->rows)
+		sort_rows(list);
+	if (list->spool)
+		spill_rows(list);
+	return !list->spool || xr_spool_sort_flush(list->spool, error);
+}
+
 static bool visit_row(void *data, uint64_t key G_GNUC_UNUSED, const uint8_t *packed,
 		      size_t size_bytes G_GNUC_UNUSED)
 {
@@ -181,18 +194,9 @@ bool xr_call_list_visit(struct xr_call_list *list, xr_found_call_sink *take, voi
 {
 	struct list_visit visit = { take, data, list->limit ? list->limit : UINT64_MAX };
 
-	if (list->error) {
-		g_propagate_error(error, g_steal_pointer(&list->error));
-		return false;
-	}
-	if (!list->rows)
-		return true;
-	sort_rows(list);
-	if (list->spool) {
-		spill_rows(list);
+	if (list->spool)
 		return xr_spool_sort_merge(list->spool, visit_row, &visit, error);
-	}
-	for (unsigned i = 0; i < list->rows->len; i++) {
+	for (unsigned i = 0; list->rows && i < list->rows->len; i++) {
 		const struct call_row *row = list->rows->pdata[i];
 
 		if (!visit_row(&visit, row->key, row->packed, row->size_bytes))

@@ -24,8 +24,11 @@ struct xr_call_list {
 	GError *error;
 };
 
-/* An xr_found_call_sink for a struct xr_call_list. It stops on an error, which the next reports. */
+/* An xr_found_call_sink for a struct xr_call_list. It stops if the file cannot be written. */
 bool xr_call_list_add(void *data, const struct xr_found_call *call);
+
+/* Call it after the last call is added. Fails if the file could not be written. */
+bool xr_call_list_finish(struct xr_call_list *list, GError **error);
 
 /* Passes the calls to `take`, in order. Call it once. */
 bool xr_call_list_visit(struct xr_call_list *list, xr_found_call_sink *take, void *data,

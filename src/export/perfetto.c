@@ -9,6 +9,7 @@
 #include "export/protobuf.h"
 #include "export/thread_states.h"
 #include "export/timeline.h"
+#include "trace/events.h"
 #include "trace/sources.h"
 
 #include <inttypes.h>
@@ -536,8 +537,10 @@ bool xr_export_perfetto(const struct xr_export *export, GError **error)
 				 sequences,
 				 .described = described };
 
-	if (!xr_sources_read(export->trace, error))
+	/* The note with a function's source line can come after its first calls. */
+	if (!xr_events_read(export->trace, NULL, NULL, error))
 		return false;
+	xr_sources_find(export->trace);
 	xr_arrows_init(&self.arrows);
 
 	bool good = xr_timeline_read(&self.timeline, export, error);

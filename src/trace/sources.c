@@ -3,7 +3,6 @@
 #include "symbols/binary_finder.h"
 #include "symbols/definition.h"
 #include "symbols/symbols.h"
-#include "trace/events.h"
 
 /* Different builds can share a function. It keeps the line of the first. */
 static void set_source(struct xr_function *function, const char *path, uint32_t line)
@@ -58,14 +57,6 @@ void xr_sources_find(struct xr_trace *trace)
 		if (!function->source_path && function->names->address)
 			find_source(&trace->options, function);
 	}
-}
-
-bool xr_sources_read(struct xr_trace *trace, GError **error)
-{
-	if (!xr_events_read(trace, NULL, NULL, error))
-		return false;
-	xr_sources_find(trace);
-	return true;
 }
 
 char *xr_function_source(const struct xr_function *function)

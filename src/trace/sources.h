@@ -8,10 +8,6 @@
 /* After a pass: looks up in the program's files the functions that the trace gives no line for. */
 void xr_sources_find(struct xr_trace *trace);
 
-/* For a command that needs the lines during its first pass. A function's note can come after its
- * first calls, so this reads the notes in a pass of its own, and then calls xr_sources_find(). */
-bool xr_sources_read(struct xr_trace *trace, GError **error);
-
 /* "path:line" for g_free(), or NULL if that is not known. A path below the current folder is given
  * relative to it. It is not yet escaped for a terminal. */
 char *xr_function_source(const struct xr_function *function);

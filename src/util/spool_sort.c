@@ -99,6 +99,19 @@ bool xr_spool_sort_has_failed(const struct xr_spool_sort *sort)
 	return sort->error != NULL;
 }
 
+static bool report_error(const struct xr_spool_sort *sort, GError **error)
+{
+	if (sort->error)
+		g_propagate_error(error, g_error_copy(sort->error));
+	return !sort->error;
+}
+
+bool xr_spool_sort_flush(struct xr_spool_sort *sort, GError **error)
+{
+	flush(sort);
+	return report_error(sort, error);
+}
+
 static bool precedes(const struct sorted_range *a, const struct sorted_range *b)
 {
 	return a->key != b->key ? a->key < b->key : a->start < b->start;
@@ -183,11 +196,8 @@ static void merge(struct xr_spool_sort *sort, xr_record_sink *take, void *data)
 bool xr_spool_sort_merge(struct xr_spool_sort *sort, xr_record_sink *take, void *data,
 			 GError **error)
 {
-	flush(sort);
-	if (!sort->error)
-		merge(sort, take, data);
-	if (!sort->error)
-		return true;
-	g_propagate_error(error, g_steal_pointer(&sort->error));
-	return false;
+	if (!xr_spool_sort_flush(sort, error))
+		return false;
+	merge(sort, take, data);
+	return report_error(sort, error);
 }

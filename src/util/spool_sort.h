@@ -21,8 +21,11 @@ void xr_spool_sort_free(struct xr_spool_sort *sort);
 /* Adds a record, and returns where the caller must write its bytes. */
 void *xr_spool_sort_add(struct xr_spool_sort *sort, uint64_t key, size_t size_bytes);
 
-/* Whether the file could not be written. xr_spool_sort_merge() then says why. */
+/* Whether the file could not be written. Each of the next two then says why. */
 bool xr_spool_sort_has_failed(const struct xr_spool_sort *sort);
+
+/* Writes the records that are still in memory. */
+bool xr_spool_sort_flush(struct xr_spool_sort *sort, GError **error);
 
 /* Passes the records to `take`, the smallest key first. Call it once. */
 bool xr_spool_sort_merge(struct xr_spool_sort *sort, xr_record_sink *take, void *data,

@@ -85,7 +85,8 @@ static int show_calls(struct calls_command *command)
 	g_autoptr(GError) error = NULL;
 	int status = find(command, xr_call_list_add, &list);
 
-	if (status == XR_EXIT_OK && !xr_found_print_calls(&command->output, &list, &error))
+	if (status == XR_EXIT_OK && !(xr_call_list_finish(&list, &error) &&
+				      xr_found_print_calls(&command->output, &list, &error)))
 		status = xr_cli_fail("%s", error->message);
 	xr_call_list_fini(&list);
 	return status;

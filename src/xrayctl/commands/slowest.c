@@ -1,6 +1,7 @@
 /* slowest.c: xrayctl slowest: a function's slowest calls, and what made them slow. */
 #include "analysis/slowest.h"
 
+#include "analysis/value_text.h"
 #include "util/text.h"
 #include "wording/slow_call.h"
 #include "xrayctl/commands/commands.h"
@@ -8,6 +9,7 @@
 #include "xrayctl/ui/caveats.h"
 #include "xrayctl/ui/lines.h"
 #include "xrayctl/ui/locks.h"
+#include "xrayctl/ui/place.h"
 #include "xrayctl/ui/reasons.h"
 
 #include <stdio.h>
@@ -23,8 +25,10 @@ static void print_population(struct xr_population *population)
 {
 	g_autofree char *name = xr_text_safe(population->function->label);
 	g_autofree char *figures = xr_population_describe(population);
+	g_autofree char *source = xr_function_source(population->function);
+	g_autofree char *place = xr_text_safe(source ? source : "");
 
-	printf("%s: %s\n", name, figures);
+	printf("%s: %s%s%s\n", name, figures, source ? ", at " : "", place);
 }
 
 static struct xr_emphasis in_style(enum xr_style style)
@@ -44,7 +48,8 @@ static void print_explanation(const struct xr_slow_call *slow, unsigned place)
 		printf("    %s\n", (char *)sentences->pdata[i]);
 }
 
-static void print_text(const struct xr_slowest *slowest, const struct xr_trace *trace)
+static void print_text(const struct xr_slowest *slowest, const struct xr_trace *trace,
+		       bool shows_source)
 {
 	struct xr_population *populations = (struct xr_population *)slowest->populations->data;
 
@@ -58,7 +63,8 @@ static void print_text(const struct xr_slowest *slowest, const struct xr_trace *
 		print_explanation(slow, i + 1);
 		putchar('\n');
 		if (slow->lines->len)
-			xr_lines_print(slow->lines, COLUMNS, 0);
+			xr_lines_print(slow->lines, COLUMNS | (shows_source ? XR_LINES_SOURCE : 0),
+				       0);
 		else
 			printf("Its entry is not in the trace. For what is left of it, try:\n"
 			       "xrayctl tree --merge --thread %u --from %s --to %s\n",
@@ -68,27 +74,44 @@ static void print_text(const struct xr_slowest *slowest, const struct xr_trace *
 	xr_caveats_print(trace);
 }
 
+static void add_callee(const struct xr_line *line, json_object *object)
+{
+	xr_json_string(object, "name", line->function->name);
+	xr_json_number(object, "calls", line->calls);
+	xr_json_number(object, "start_ns", line->start_ns);
+	xr_json_number(object, "duration_ns", line->total_ns);
+	xr_values_add_json(line->values, object);
+}
+
 static void add_call(const struct xr_slow_call *slow, json_object *object)
 {
 	xr_json_string(object, "name", slow->call.function->name);
+	xr_place_add_json(slow->call.function, object);
 	xr_lines_add_thread(slow->thread, object);
 	xr_json_number(object, "start_ns", slow->call.start_ns);
 	xr_json_number(object, "duration_ns", slow->call.total_ns);
 	xr_json_string(object, "state", xr_call_state(slow->call.flags));
 	if (slow->call.flags & XR_CALL_ARGUMENT)
 		xr_json_number(object, "argument", slow->call.argument);
+	xr_values_add_json(slow->call.values, object);
 	xr_reason_add_json(slow, object);
 	if (slow->lock)
 		xr_lock_cause_add_json(slow->lock, xr_json_object(object, "lock"));
 	xr_json_string(object, "tail_caller", slow->tail_caller ? slow->tail_caller->name : NULL);
 	xr_json_number(object, "after_tail_ns", slow->after_tail_ns);
-	xr_lines_add_json(slow->lines, COLUMNS, 0, xr_json_array(object, "tree"));
+	xr_lines_add_json(slow->lines, COLUMNS | XR_LINES_SOURCE, 0, xr_json_array(object, "tree"));
 
 	json_object *marks = xr_json_array(object, "marks");
 
 	for (unsigned i = 0; i < slow->marks->len; i++)
 		xr_lines_add_mark(slow->marks->pdata[i], xr_json_object(marks, NULL));
 	xr_json_number(object, "omitted_marks", slow->omitted_marks);
+
+	json_object *callees = xr_json_array(object, "callees");
+
+	for (unsigned i = 0; i < slow->callees->len; i++)
+		add_callee(&g_array_index(slow->callees, struct xr_line, i),
+			   xr_json_object(callees, NULL));
 }
 
 static void print_json(const struct xr_slowest *slowest, const struct xr_trace *trace)
@@ -107,6 +130,7 @@ static void print_json(const struct xr_slowest *slowest, const struct xr_trace *
 		json_object *object = xr_json_object(functions, NULL);
 
 		xr_json_string(object, "name", population->function->name);
+		xr_place_add_json(population->function, object);
 		xr_json_number(object, "calls", population->calls);
 		xr_json_number(object, "p50_ns",
 			       xr_histogram_percentile(&population->durations, 50));
@@ -151,6 +175,7 @@ static int find(struct xr_slowest *slowest, struct xr_reading *reading)
 		xr_caveats_say(reading->trace);
 		return xr_cli_fail("no call of '%s' is among those selected", slowest->glob);
 	}
+	xr_sources_find(reading->trace);
 	return XR_EXIT_OK;
 }
 
@@ -168,12 +193,13 @@ int xr_cmd_slowest(int argc, char **argv)
 {
 	struct xr_reading reading = { 0 };
 	struct xr_slowest slowest = { .count = DEFAULT_CALLS, .min_ppm = DEFAULT_PPM };
-	gboolean json = FALSE;
+	gboolean json = FALSE, source = FALSE;
 	g_autofree char *top = NULL, *percent = NULL;
 	const GOptionEntry entries[] = {
 		{ "top", 'n', 0, G_OPTION_ARG_FILENAME, &top, "Show this many calls (3)", "N" },
 		{ "min-percent", 0, 0, G_OPTION_ARG_FILENAME, &percent,
 		  "Leave out callees below this share of the call (1)", "PERCENT" },
+		XR_PLACE_OPTION(&source),
 		{ "json", 0, 0, G_OPTION_ARG_NONE, &json, "Print JSON", NULL },
 		{ 0 },
 	};
@@ -193,8 +219,10 @@ int xr_cmd_slowest(int argc, char **argv)
 		status = xr_reading_open(&reading, argv + 2);
 	if (status == XR_EXIT_OK)
 		status = find(&slowest, &reading);
-	if (status == XR_EXIT_OK)
-		(json ? print_json : print_text)(&slowest, reading.trace);
+	if (status == XR_EXIT_OK && json)
+		print_json(&slowest, reading.trace);
+	else if (status == XR_EXIT_OK)
+		print_text(&slowest, reading.trace, source);
 	xr_slowest_fini(&slowest);
 	return xr_reading_finish(&reading, status);
 }

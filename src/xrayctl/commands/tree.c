@@ -5,6 +5,7 @@
 #include "xrayctl/commands/reading.h"
 #include "xrayctl/ui/caveats.h"
 #include "xrayctl/ui/lines.h"
+#include "xrayctl/ui/place.h"
 
 #include <stdio.h>
 
@@ -20,6 +21,7 @@ struct tree {
 	struct xr_outline outline;
 	char *around;
 	uint64_t ppm;
+	gboolean shows_source;
 	json_object *root; /* NULL for text */
 	GError *error;	   /* from reading lines back while they are printed */
 };
@@ -30,28 +32,49 @@ struct waiting_thread {
 	const struct xr_thread *thread;
 };
 
-static void visit_lines(struct tree *tree, const struct xr_thread *thread,
-			void (*take)(const GArray *lines, void *data), void *data)
+/* Where a thread's lines go: to the table, or else to the stream. */
+struct line_printer {
+	unsigned columns;
+	struct xr_table *table;
+	struct xr_json_stream *stream;
+};
+
+static unsigned with_source(const struct tree *tree, unsigned columns)
 {
+	return columns | (tree->shows_source ? XR_LINES_SOURCE : 0);
+}
+
+static int check_pass(struct tree *tree, bool good, GError *error)
+{
+	if (good && tree->shows_source)
+		xr_sources_find(tree->reading.trace);
+	return xr_reading_check(&tree->reading, good, error);
+}
+
+static void print_batch(const GArray *lines, void *data)
+{
+	const struct line_printer *printer = data;
+
+	if (printer->table)
+		xr_lines_add_rows(lines, printer->columns, 0, 0, printer->table);
+	else
+		xr_lines_stream_json(lines, printer->columns, 0, printer->stream);
+}
+
+static void print_lines(struct tree *tree, const struct xr_thread *thread, struct xr_table *table,
+			struct xr_json_stream *stream)
+{
+	struct line_printer printer = { with_source(tree, TIMED), table, stream };
+
 	if (!tree->error)
-		xr_outline_visit(&tree->outline, thread, take, data, &tree->error);
-}
-
-static void add_rows(const GArray *lines, void *table)
-{
-	xr_lines_add_rows(lines, TIMED, 0, 0, table);
-}
-
-static void add_elements(const GArray *lines, void *stream)
-{
-	xr_lines_stream_json(lines, TIMED, 0, stream);
+		xr_outline_visit(&tree->outline, thread, print_batch, &printer, &tree->error);
 }
 
 static void stream_thread(struct xr_json_stream *stream, void *data)
 {
 	const struct waiting_thread *waiting = data;
 
-	visit_lines(waiting->tree, waiting->thread, add_elements, stream);
+	print_lines(waiting->tree, waiting->thread, NULL, stream);
 }
 
 static void show_outline(struct tree *tree)
@@ -73,11 +96,11 @@ static void show_outline(struct tree *tree)
 			xr_json_fill_later(xr_json_array(object, "tree"), stream_thread,
 					   g_memdup2(&waiting, sizeof(waiting)), g_free);
 		} else {
-			struct xr_table *table = xr_lines_table_new(TIMED);
+			struct xr_table *table = xr_lines_table_new(with_source(tree, TIMED));
 
 			fputs(shown++ ? "\n" : "", stdout);
 			xr_lines_print_thread(thread, "");
-			visit_lines(tree, thread, add_rows, table);
+			print_lines(tree, thread, table, NULL);
 			xr_table_finish(table);
 		}
 	}
@@ -96,7 +119,7 @@ static int show_in_order(struct tree *tree)
 {
 	GError *error = NULL;
 	bool good = xr_outline_read(&tree->outline, tree->reading.trace, &error);
-	int status = xr_reading_check(&tree->reading, good, error);
+	int status = check_pass(tree, good, error);
 
 	if (status == XR_EXIT_OK)
 		show_outline(tree);
@@ -111,10 +134,11 @@ static void show_branches(const struct tree *tree, const struct xr_trie *trie, u
 
 	xr_lines_prune(lines, xr_lines_cutoff_ns(whole_ns, tree->ppm));
 	if (tree->root) {
-		xr_lines_add_json(lines, columns, whole_ns, xr_json_array(tree->root, key));
+		xr_lines_add_json(lines, with_source(tree, columns), whole_ns,
+				  xr_json_array(tree->root, key));
 	} else {
 		fputs(heading, stdout);
-		xr_lines_print(lines, columns, whole_ns);
+		xr_lines_print(lines, with_source(tree, columns), whole_ns);
 	}
 }
 
@@ -123,7 +147,7 @@ static int show_around(struct tree *tree)
 	GError *error = NULL;
 	struct xr_trie *callers = xr_merge_new(), *callees = xr_merge_new();
 	bool good = xr_around_read(tree->reading.trace, tree->around, callers, callees, &error);
-	int status = xr_reading_check(&tree->reading, good, error);
+	int status = check_pass(tree, good, error);
 
 	if (status == XR_EXIT_OK)
 		status = xr_reading_need_function(&tree->reading, tree->around);
@@ -142,7 +166,7 @@ static int show_merged(struct tree *tree)
 	GError *error = NULL;
 	struct xr_trie *trie = xr_merge_new();
 	bool good = xr_merge_read(trie, tree->reading.trace, &error);
-	int status = xr_reading_check(&tree->reading, good, error);
+	int status = check_pass(tree, good, error);
 
 	if (status == XR_EXIT_OK)
 		show_branches(tree, trie, MERGED, "tree", "");
@@ -188,6 +212,7 @@ int xr_cmd_tree(int argc, char **argv)
 		  "Merge, and show this function's callers and callees", "GLOB" },
 		{ "min-percent", 0, 0, G_OPTION_ARG_FILENAME, &percent,
 		  "When merging, leave out what is below this share (0)", "PERCENT" },
+		XR_PLACE_OPTION(&tree.shows_source),
 		{ "json", 0, 0, G_OPTION_ARG_NONE, &json, "Print JSON", NULL },
 		{ 0 },
 	};

@@ -18,7 +18,13 @@ struct call_printer {
 	struct xr_table *table;
 	bool shows_pid;
 	bool shows_function;
-	uint64_t printed;
+};
+
+/* The calls, until the JSON is printed. */
+struct waiting_calls {
+	struct xr_call_list *list;
+	GError **error;
+	bool good;
 };
 
 /* Returns struct xr_queried_function, for those that were called. */
@@ -136,7 +142,6 @@ static bool add_row(void *data, const struct xr_found_call *call)
 		g_string_append_printf(values, "  %s", text);
 	}
 	xr_table_add(table, values->len ? values->str + strspn(values->str, " ") : "-");
-	printer->printed++;
 	return !ferror(stdout);
 }
 
@@ -157,41 +162,34 @@ static void add_call(const struct xr_found_call *call, json_object *object)
 	json_object_object_add(object, "annotations", xr_annotations_json(call->annotations));
 }
 
-static bool print_json_call(void *data, const struct xr_found_call *call)
+static bool stream_call(void *stream, const struct xr_found_call *call)
 {
-	struct call_printer *printer = data;
-	json_object *object = json_object_new_object();
-
-	add_call(call, object);
-
-	g_autofree char *text = xr_json_line(object);
-
-	json_object_put(object);
-	printf("%s\n    %s", printer->printed++ ? "," : "", text);
+	add_call(call, xr_json_next(stream));
 	return !ferror(stdout);
 }
 
-/* There can be millions of calls, so each is printed at once, on a line of its own. */
-static bool print_json_calls(struct call_printer *printer, struct xr_call_list *list,
+static void stream_calls(struct xr_json_stream *stream, void *data)
+{
+	struct waiting_calls *waiting = data;
+
+	waiting->good = xr_call_list_visit(waiting->list, stream_call, stream, waiting->error);
+}
+
+static uint64_t past_limit(const struct xr_found_output *output, const struct xr_call_list *list)
+{
+	return list->limit ? output->query->found - MIN(output->query->found, list->limit) : 0;
+}
+
+static bool print_json_calls(const struct xr_found_output *output, struct xr_call_list *list,
 			     GError **error)
 {
-	fputs("{\n  \"calls\": [", stdout);
-	if (!xr_call_list_visit(list, print_json_call, printer, error))
-		return false;
-	fputs("\n  ]", stdout);
+	struct waiting_calls waiting = { .list = list, .error = error };
+	json_object *root = json_object_new_object();
 
-	json_object *rest = json_object_new_object();
-
-	add_summary(printer->output, printer->output->query->found - printer->printed, rest);
-	json_object_object_foreach(rest, key, value)
-	{
-		g_autofree char *text = xr_json_line(value);
-
-		printf(",\n  \"%s\": %s", key, text);
-	}
-	puts("\n}");
-	json_object_put(rest);
-	return true;
+	xr_json_fill_later(xr_json_array(root, "calls"), stream_calls, &waiting, NULL);
+	add_summary(output, past_limit(output, list), root);
+	xr_json_finish(root);
+	return waiting.good;
 }
 
 bool xr_found_print_calls(const struct xr_found_output *output, struct xr_call_list *list,
@@ -202,7 +200,7 @@ bool xr_found_print_calls(const struct xr_found_output *output, struct xr_call_l
 					.shows_function = called->len > 1 };
 
 	if (output->json)
-		return print_json_calls(&printer, list, error);
+		return print_json_calls(output, list, error);
 
 	g_autofree char *headings =
 		g_strconcat(">start|>duration|", printer.shows_pid ? ">pid|" : "", ">thread|",
@@ -217,7 +215,7 @@ bool xr_found_print_calls(const struct xr_found_output *output, struct xr_call_l
 	xr_table_finish(printer.table);
 	if (!good)
 		return false;
-	print_summary(output, output->query->found - printer.printed);
+	print_summary(output, past_limit(output, list));
 	xr_caveats_print(output->trace);
 	return true;
 }

@@ -1,8 +1,10 @@
 #include "xrayctl/ui/lines.h"
 
+#include "analysis/value_text.h"
 #include "common/units.h"
 #include "util/text.h"
 #include "wording/remarks.h"
+#include "xrayctl/ui/place.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -73,6 +75,8 @@ static void add_numbers(struct xr_table *table, const struct xr_line *line, unsi
 	for (size_t i = 0; i < G_N_ELEMENTS(cells); i++)
 		if (cells[i].shown)
 			xr_table_add(table, line->mark ? "" : cells[i].value.text);
+	if (columns & XR_LINES_SOURCE)
+		xr_place_add_cell(line->function, table);
 }
 
 struct xr_table *xr_lines_table_new(unsigned columns)
@@ -82,6 +86,7 @@ struct xr_table *xr_lines_table_new(unsigned columns)
 		columns & XR_LINES_SHARE ? ">share|" : "", ">total|",
 		columns & XR_LINES_TYPICAL ? ">typical|" : "",
 		columns & XR_LINES_SELF ? ">self|" : "", columns & XR_LINES_CALLS ? ">calls|" : "",
+		columns & XR_LINES_SOURCE ? "source|" : "",
 		columns & XR_LINES_TYPICAL ? "  function" : "function", NULL);
 
 	return xr_table_new(headings);
@@ -165,6 +170,9 @@ static void add_calls(const struct xr_line *line, unsigned columns, uint64_t who
 	}
 	if (line->flags & XR_CALL_ARGUMENT)
 		xr_json_number(object, "argument", line->argument);
+	xr_values_add_json(line->values, object);
+	if (columns & XR_LINES_SOURCE && line->function)
+		xr_place_add_json(line->function, object);
 	if (line->loop)
 		xr_json_number(object, "loop", line->loop);
 }

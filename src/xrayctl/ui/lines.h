@@ -13,6 +13,7 @@ enum xr_lines_column {
 	XR_LINES_SELF = 1 << 2,
 	XR_LINES_SHARE = 1 << 3, /* of whole_ns */
 	XR_LINES_TYPICAL = 1 << 4,
+	XR_LINES_SOURCE = 1 << 5, /* call xr_sources_find() first */
 };
 
 void xr_lines_print(const GArray *lines, unsigned columns, uint64_t whole_ns);
