@@ -1,6 +1,8 @@
 /* What is made of a log's calls: trees, slow calls, frames and every export. */
+#include "analysis/call_groups.h"
 #include "analysis/frames.h"
 #include "analysis/slowest.h"
+#include "analysis/value_text.h"
 #include "export/export.h"
 #include "memory_file.h"
 #include "trace/series.h"
@@ -13,6 +15,30 @@ static GPtrArray *no_caveats(const struct xr_trace *trace G_GNUC_UNUSED)
 static void check_frame(const struct xr_frame *frame, void *data G_GNUC_UNUSED)
 {
 	assert(frame->start_ns <= frame->end_ns);
+}
+
+static bool describe_and_group(void *groups, const struct xr_found_call *call)
+{
+	g_autofree char *text = xr_values_describe(call->line.values);
+
+	assert(g_utf8_validate(text, -1, NULL) && !strchr(text, '\033'));
+	return xr_call_groups_add(groups, call);
+}
+
+static void list_calls(struct xr_trace *trace)
+{
+	struct xr_call_query query = { .glob = "*" };
+	struct xr_call_list list = { .order = XR_LONGEST_FIRST, .limit = 20 };
+	struct xr_call_groups groups;
+
+	xr_call_groups_init(&groups, "user");
+	xr_call_query_add_condition(&query, "result=*");
+	if (xr_call_query_run(&query, trace, xr_call_list_add, &list, NULL) &&
+	    xr_call_list_finish(&list, NULL))
+		xr_call_list_visit(&list, describe_and_group, &groups, NULL);
+	xr_call_groups_fini(&groups);
+	xr_call_list_fini(&list);
+	xr_call_query_fini(&query);
 }
 
 static void explain(struct xr_trace *trace)
@@ -50,6 +76,7 @@ static void explain(struct xr_trace *trace)
 			       slow->call.total_ns);
 	}
 	xr_slowest_fini(&slowest);
+	list_calls(trace);
 	for (size_t i = 0; i < G_N_ELEMENTS(writers); i++)
 		writers[i](&export, NULL);
 	xr_output_close(export.out, true, NULL);
