@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 #include <termios.h>
 #include <unistd.h>
+#include <wctype.h>
 
 enum {
 	ESCAPE_DELAY_MS = 50, /* how long Esc waits for the rest of a key's sequence */
@@ -178,7 +179,7 @@ int xr_terminal_draw(int line, int column, attr_t attribute, const char *safe)
 
 		if (column + width > COLS)
 			break;
-		if (is_utf8 || !character[1])
+		if (!character[1] || (is_utf8 && iswprint(g_utf8_get_char(character))))
 			addstr(character);
 		else
 			addnstr("??", width);
