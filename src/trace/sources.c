@@ -54,6 +54,9 @@ void xr_sources_find(struct xr_trace *trace)
 	for (unsigned i = 0; i < trace->functions->len; i++) {
 		struct xr_function *function = trace->functions->pdata[i];
 
+		if (trace->options.cancel &&
+		    atomic_load_explicit(trace->options.cancel, memory_order_relaxed))
+			return;
 		if (!function->source_path && function->names->address)
 			find_source(&trace->options, function);
 	}

@@ -5,7 +5,8 @@
 
 #include "trace/trace.h"
 
-/* After a pass: looks up in the program's files the functions that the trace gives no line for. */
+/* After a pass: looks up in the program's files the functions that the trace gives no line for.
+ * It stops early if the trace's `cancel` flag is set. */
 void xr_sources_find(struct xr_trace *trace);
 
 /* "path:line" for g_free(), or NULL if that is not known. A path below the current folder is given

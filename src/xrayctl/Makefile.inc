@@ -5,7 +5,9 @@ xrayctl_SOURCES = src/xrayctl/main.c
 xrayctl_SOURCES += \
 	src/xrayctl/browse/browser.c src/xrayctl/browse/browser.h \
 	src/xrayctl/browse/function_view.c \
+	src/xrayctl/browse/keys.c src/xrayctl/browse/keys.h \
 	src/xrayctl/browse/paint.c src/xrayctl/browse/paint.h \
+	src/xrayctl/browse/pane.c src/xrayctl/browse/pane.h \
 	src/xrayctl/browse/slowest_view.c \
 	src/xrayctl/browse/table_view.c \
 	src/xrayctl/browse/task.c src/xrayctl/browse/task.h \
@@ -13,7 +15,6 @@ xrayctl_SOURCES += \
 	src/xrayctl/browse/text_views.c \
 	src/xrayctl/browse/threads_view.c \
 	src/xrayctl/browse/tree_view.c \
-	src/xrayctl/browse/view.c src/xrayctl/browse/view.h \
 	src/xrayctl/browse/views.h
 xrayctl_SOURCES += \
 	src/xrayctl/commands/attaching.c src/xrayctl/commands/attaching.h \

@@ -1,5 +1,5 @@
-/* browser.h: `xrayctl browse`. The browser holds what is known of a trace, and a stack of views, of
- * which the last is on the screen. A key goes to that view, or else does the same in all views.
+/* browser.h: the state of `xrayctl browse`: what is known of a trace, and a stack of views, of
+ * which the last is on the screen. keys.h has the main loop, and views.h lists the views.
  *
  * To start quickly it reads only the flat profile. A view that needs more makes its own pass. */
 #ifndef XR_XRAYCTL_BROWSE_BROWSER_H
@@ -7,8 +7,8 @@
 
 #include "analysis/call_graph.h"
 #include "analysis/profile.h"
+#include "xrayctl/browse/pane.h"
 #include "xrayctl/browse/task.h"
-#include "xrayctl/browse/view.h"
 
 struct xr_browser {
 	struct xr_trace *trace;
@@ -28,25 +28,23 @@ struct xr_browser {
 	GArray *merged_lines; /* struct xr_line */
 	bool has_sources;
 
-	/* Private to browser.c. */
+	/* Private to browser.c and keys.c. */
 	GPtrArray *views;
 	char *message;
 	char *search;
 };
 
-/* Each needs an open terminal. The first makes the first pass, and returns as xr_task_run() does.
- * The second returns when the user quits. */
+/* Makes the first pass, and returns as xr_task_run() does. The terminal must be open. */
 bool xr_browser_load(struct xr_browser *browser, GError **error);
-void xr_browser_run(struct xr_browser *browser);
 void xr_browser_fini(struct xr_browser *browser);
 
 /* The rest is for the views. */
 
 /* The view on the screen. */
-struct xr_view *xr_browser_view(const struct xr_browser *browser);
+struct xr_pane *xr_browser_view(const struct xr_browser *browser);
 
 /* Takes the view, and shows it on top of the current one. */
-void xr_browser_push(struct xr_browser *browser, struct xr_view *view);
+void xr_browser_push(struct xr_browser *browser, struct xr_pane *view);
 
 /* Shows a message in the status line until the next key. */
 void xr_browser_say(struct xr_browser *browser, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -25,7 +25,7 @@ static bool need_graph(struct xr_browser *browser)
 	return browser->graph;
 }
 
-static void format_row(const struct xr_view *view, const struct xr_row *row,
+static void format_row(const struct xr_pane *view, const struct xr_row *row,
 		       struct xr_formatted *cells, GString *remarks)
 {
 	const struct function_page *page = view->data;
@@ -40,36 +40,36 @@ static void format_row(const struct xr_view *view, const struct xr_row *row,
 }
 
 /* On the function itself, Enter goes on to its slowest calls. */
-static bool take_key(struct xr_browser *browser, struct xr_view *view, int key)
+static bool take_key(struct xr_browser *browser, struct xr_pane *view, int key)
 {
 	const struct function_page *page = view->data;
 
-	if (key != KEY_ENTER || xr_view_selected(view)->function != page->whole.callee)
+	if (key != KEY_ENTER || xr_pane_selected(view)->function != page->whole.callee)
 		return false;
 	xr_show_slowest(browser, page->whole.callee);
 	return true;
 }
 
-static void add_figures(struct xr_view *view, struct xr_stats *stats, bool has_schedule)
+static void add_figures(struct xr_pane *view, struct xr_stats *stats, bool has_schedule)
 {
 	struct xr_histogram *durations = &stats->durations;
 	const uint64_t *ns = stats->split.ns;
 
 	if (durations->count)
-		xr_view_add_text(view, "min %s, p50 %s, p90 %s, p99 %s, max %s",
+		xr_pane_add_text(view, "min %s, p50 %s, p90 %s, p99 %s, max %s",
 				 xr_format_ns(durations->min).text,
 				 xr_format_ns(xr_histogram_percentile(durations, 50)).text,
 				 xr_format_ns(xr_histogram_percentile(durations, 90)).text,
 				 xr_format_ns(xr_histogram_percentile(durations, 99)).text,
 				 xr_format_ns(durations->max).text);
 	if (has_schedule)
-		xr_view_add_text(view, "cpu %s, blocked %s, preempted %s",
+		xr_pane_add_text(view, "cpu %s, blocked %s, preempted %s",
 				 xr_format_ns(ns[XR_TIME_COMPUTING]).text,
 				 xr_format_ns(ns[XR_TIME_BLOCKED]).text,
 				 xr_format_ns(ns[XR_TIME_PREEMPTED]).text);
 }
 
-static void add_description(struct xr_view *view, const struct xr_browser *browser,
+static void add_description(struct xr_pane *view, const struct xr_browser *browser,
 			    struct xr_stats *stats)
 {
 	const struct xr_function *function = stats->function;
@@ -77,27 +77,27 @@ static void add_description(struct xr_view *view, const struct xr_browser *brows
 	const char *remarks = browser->remarks->pdata[function->index];
 	g_autofree char *source = xr_function_source(function);
 
-	xr_view_add_text(view, "%s%s%s", source ? source : "No source line is known",
+	xr_pane_add_text(view, "%s%s%s", source ? source : "No source line is known",
 			 *module ? ", in " : "", module);
 	add_figures(view, stats, browser->has_schedule);
 	if (*remarks)
-		xr_view_add_text(view, "%s", remarks + strspn(remarks, " "))->style =
+		xr_pane_add_text(view, "%s", remarks + strspn(remarks, " "))->style =
 			XR_STYLE_YELLOW;
 }
 
 /* Returns the sum of their times. */
-static uint64_t add_edges(struct xr_view *view, const GPtrArray *edges, bool are_callers)
+static uint64_t add_edges(struct xr_pane *view, const GPtrArray *edges, bool are_callers)
 {
 	uint64_t sum_ns = 0;
 
-	xr_view_add_blank(view);
-	xr_view_add_heading(view, are_callers ? "callers" : "callees");
+	xr_pane_add_blank(view);
+	xr_pane_add_heading(view, are_callers ? "callers" : "callees");
 	for (unsigned i = 0; i < edges->len; i++) {
 		const struct xr_call_edge *edge = edges->pdata[i];
 		const struct xr_function *other = are_callers ? edge->caller : edge->callee;
 		size_t width = strlen(xr_format_count(edge->calls).text);
 
-		xr_view_add_entry(view, edge, other, other ? NULL : "(none)");
+		xr_pane_add_entry(view, edge, other, other ? NULL : "(none)");
 		view->columns[2].width = MAX(view->columns[2].width, (unsigned)width);
 		sum_ns += edge->total_ns;
 	}
@@ -111,7 +111,7 @@ void xr_show_function(struct xr_browser *browser, const struct xr_function *func
 
 	struct xr_stats *stats = xr_browser_stats(browser, function);
 	g_autofree char *title = g_strconcat("Callers and callees of ", function->short_name, NULL);
-	struct xr_view *view = xr_view_new(
+	struct xr_pane *view = xr_pane_new(
 		title, "Enter open  s slowest  t tree  v source  = whole name  ? help  q back");
 	struct function_page *page = g_new(struct function_page, 1);
 	g_autoptr(GPtrArray) callers = xr_call_graph_callers(browser->graph, function);
@@ -123,21 +123,21 @@ void xr_show_function(struct xr_browser *browser, const struct xr_function *func
 	view->free_data = g_free;
 	view->format = format_row;
 	view->take_key = take_key;
-	xr_view_add_column(view, "share", strlen("100.0%"), 2);
-	xr_view_add_column(view, "total", XR_TIME_WIDTH, 0);
-	xr_view_add_column(view, "calls", strlen(xr_format_count(stats->calls).text), 1);
+	xr_pane_add_column(view, "share", strlen("100.0%"), 2);
+	xr_pane_add_column(view, "total", XR_TIME_WIDTH, 0);
+	xr_pane_add_column(view, "calls", strlen(xr_format_count(stats->calls).text), 1);
 	add_description(view, browser, stats);
-	xr_view_add_blank(view);
-	xr_view_add_heading(view, "function");
-	xr_view_add_entry(view, &page->whole, function, NULL)->style = XR_STYLE_BOLD;
+	xr_pane_add_blank(view);
+	xr_pane_add_heading(view, "function");
+	xr_pane_add_entry(view, &page->whole, function, NULL)->style = XR_STYLE_BOLD;
 
 	uint64_t callers_ns = add_edges(view, callers, true);
 
 	add_edges(view, callees, false);
-	xr_view_add_entry(view, &page->self, NULL, "(self)");
+	xr_pane_add_entry(view, &page->self, NULL, "(self)");
 	if (callers_ns > stats->total_ns) {
-		xr_view_add_blank(view);
-		xr_view_add_text(view, "It is recursive, so the times of these rows overlap.");
+		xr_pane_add_blank(view);
+		xr_pane_add_text(view, "It is recursive, so the times of these rows overlap.");
 	}
 	xr_browser_push(browser, view);
 }

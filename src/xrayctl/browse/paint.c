@@ -15,69 +15,69 @@ enum {
 
 /* Where things go on this screen. */
 struct layout {
-	bool is_shown[XR_VIEW_COLUMNS];
+	bool is_shown[XR_PANE_COLUMNS];
 	int name_column;
 	uint32_t first_level; /* the depth that has no indentation */
 	uint32_t last_level;  /* the depth that has the most */
 	int level_width;
 };
 
-static void choose_columns(const struct xr_view *view, struct layout *layout)
+static void choose_columns(const struct xr_pane *pane, struct layout *layout)
 {
 	layout->name_column = CURSOR_WIDTH;
-	for (int i = 0; view->columns[i].heading; i++) {
+	for (int i = 0; pane->columns[i].heading; i++) {
 		layout->is_shown[i] = true;
-		layout->name_column += (int)view->columns[i].width + GUTTER;
+		layout->name_column += (int)pane->columns[i].width + GUTTER;
 	}
-	while (COLS - layout->name_column < (view->is_tree ? TREE_NAME_WIDTH : NAME_WIDTH)) {
+	while (COLS - layout->name_column < (pane->is_tree ? TREE_NAME_WIDTH : NAME_WIDTH)) {
 		unsigned highest = 0;
 		int dropped = 0;
 
-		for (int i = 0; view->columns[i].heading; i++)
-			if (layout->is_shown[i] && view->columns[i].drop_order > highest) {
-				highest = view->columns[i].drop_order;
+		for (int i = 0; pane->columns[i].heading; i++)
+			if (layout->is_shown[i] && pane->columns[i].drop_order > highest) {
+				highest = pane->columns[i].drop_order;
 				dropped = i;
 			}
 		if (!highest)
 			return;
 		layout->is_shown[dropped] = false;
-		layout->name_column -= (int)view->columns[dropped].width + GUTTER;
+		layout->name_column -= (int)pane->columns[dropped].width + GUTTER;
 	}
 }
 
-static const struct xr_row *row_on_line(const struct xr_view *view, int line)
+static const struct xr_row *row_on_line(const struct xr_pane *pane, int line)
 {
-	return xr_view_row(view, xr_view_line(view, line)->row);
+	return xr_pane_row(pane, xr_pane_line(pane, line)->row);
 }
 
-static int end_of_screen(const struct xr_view *view)
+static int end_of_screen(const struct xr_pane *pane)
 {
-	return MIN(view->top + view->height, (int)view->lines->len);
+	return MIN(pane->top + pane->height, (int)pane->lines->len);
 }
 
 /* A deep tree is indented less, and then slides to the left, so that its names stay in sight. */
-static void choose_indentation(const struct xr_view *view, struct layout *layout)
+static void choose_indentation(const struct xr_pane *pane, struct layout *layout)
 {
-	const struct xr_row *selected = xr_view_selected(view);
+	const struct xr_row *selected = xr_pane_selected(pane);
 	uint32_t room = (uint32_t)MAX(COLS - layout->name_column - LEAST_NAME_WIDTH, 2);
 	uint32_t deepest = 0;
 
-	for (int line = view->top; view->is_tree && line < end_of_screen(view); line++)
-		deepest = MAX(deepest, row_on_line(view, line)->depth);
+	for (int line = pane->top; pane->is_tree && line < end_of_screen(pane); line++)
+		deepest = MAX(deepest, row_on_line(pane, line)->depth);
 	layout->level_width = 2 * deepest <= room ? 2 : 1;
 	layout->first_level = deepest > room && selected ? MIN(deepest - room, selected->depth) : 0;
 	layout->last_level = layout->first_level + room;
 }
 
-static void draw_cells(int y, attr_t attribute, const struct xr_view *view,
+static void draw_cells(int y, attr_t attribute, const struct xr_pane *pane,
 		       const struct layout *layout, const struct xr_formatted *cells)
 {
 	g_autoptr(GString) text = g_string_new(NULL);
 
-	for (int i = 0; view->columns[i].heading; i++)
+	for (int i = 0; pane->columns[i].heading; i++)
 		if (layout->is_shown[i])
-			g_string_append_printf(text, "%*s%*s", (int)view->columns[i].width,
-					       cells ? cells[i].text : view->columns[i].heading,
+			g_string_append_printf(text, "%*s%*s", (int)pane->columns[i].width,
+					       cells ? cells[i].text : pane->columns[i].heading,
 					       GUTTER, "");
 	xr_terminal_draw(y, CURSOR_WIDTH, attribute, text->str);
 }
@@ -91,14 +91,14 @@ static char *fit_name(const char *safe, int columns, bool is_label)
 	return fitted;
 }
 
-static void append_branch(GString *text, const struct xr_view *view, const struct layout *layout,
+static void append_branch(GString *text, const struct xr_pane *pane, const struct layout *layout,
 			  const struct xr_row *row)
 {
 	uint32_t level = CLAMP(row->depth, layout->first_level, layout->last_level);
 
 	g_string_append_printf(text, "%*s",
 			       (int)(level - layout->first_level) * layout->level_width, "");
-	if (xr_view_has_children(view, row))
+	if (xr_pane_has_children(pane, row))
 		g_string_append(text, row->is_folded ? "+ " : "- ");
 	else
 		g_string_append(text, "  ");
@@ -108,17 +108,17 @@ static void append_branch(GString *text, const struct xr_view *view, const struc
 		g_string_append(text, "* ");
 }
 
-static void draw_entry(int y, const struct xr_view *view, const struct layout *layout,
+static void draw_entry(int y, const struct xr_pane *pane, const struct layout *layout,
 		       const struct xr_row *row)
 {
-	struct xr_formatted cells[XR_VIEW_COLUMNS] = { 0 };
+	struct xr_formatted cells[XR_PANE_COLUMNS] = { 0 };
 	g_autoptr(GString) text = g_string_new(NULL), remarks = g_string_new(NULL);
-	bool is_selected = row == xr_view_selected(view);
+	bool is_selected = row == xr_pane_selected(pane);
 	attr_t attribute = is_selected ? A_REVERSE : A_NORMAL;
 
-	view->format(view, row, cells, remarks);
-	if (view->is_tree)
-		append_branch(text, view, layout, row);
+	pane->format(pane, row, cells, remarks);
+	if (pane->is_tree)
+		append_branch(text, pane, layout, row);
 
 	int name_column = row->is_banner ? CURSOR_WIDTH : layout->name_column;
 	int room = COLS - name_column, name_room = room - (int)text->len;
@@ -134,20 +134,20 @@ static void draw_entry(int y, const struct xr_view *view, const struct layout *l
 
 	mvhline(y, 0, ' ' | attribute, COLS);
 	xr_terminal_draw(y, 0, attribute, is_selected ? ">" : "");
-	draw_cells(y, attribute, view, layout, cells);
+	draw_cells(y, attribute, pane, layout, cells);
 	xr_terminal_draw(y, name_column, is_selected ? attribute : xr_terminal_style(row->style),
 			 fitted);
 }
 
-static void draw_line(int y, const struct xr_view *view, const struct layout *layout, int index)
+static void draw_line(int y, const struct xr_pane *pane, const struct layout *layout, int index)
 {
-	const struct xr_view_line *line = xr_view_line(view, index);
-	const struct xr_row *row = row_on_line(view, index);
+	const struct xr_pane_line *line = xr_pane_line(pane, index);
+	const struct xr_row *row = row_on_line(pane, index);
 
 	if (row->kind == XR_ROW_ENTRY) {
-		draw_entry(y, view, layout, row);
+		draw_entry(y, pane, layout, row);
 	} else if (row->kind == XR_ROW_HEADING) {
-		draw_cells(y, A_BOLD, view, layout, NULL);
+		draw_cells(y, A_BOLD, pane, layout, NULL);
 		xr_terminal_draw(y, layout->name_column, A_BOLD, row->text);
 	} else {
 		g_autofree char *part = g_strndup(row->text + line->text_at, line->text_bytes);
@@ -157,23 +157,23 @@ static void draw_line(int y, const struct xr_view *view, const struct layout *la
 }
 
 /* A heading that has been scrolled off takes the place of the first line. */
-static int first_line(const struct xr_view *view)
+static int first_line(const struct xr_pane *pane)
 {
-	for (int line = view->top; line >= 0 && view->top != view->cursor; line--)
-		if (row_on_line(view, line)->kind == XR_ROW_HEADING)
+	for (int line = pane->top; line >= 0 && pane->top != pane->cursor; line--)
+		if (row_on_line(pane, line)->kind == XR_ROW_HEADING)
 			return line;
-	return view->top;
+	return pane->top;
 }
 
-static void draw_title(const struct xr_view *view, const char *corner)
+static void draw_title(const struct xr_pane *pane, const char *corner)
 {
-	int count = (int)view->lines->len;
+	int count = (int)pane->lines->len;
 	g_autofree char *right =
-		count > view->height
-			? g_strdup_printf("  %s  %d%% ", corner, end_of_screen(view) * 100 / count)
+		count > pane->height
+			? g_strdup_printf("  %s  %d%% ", corner, end_of_screen(pane) * 100 / count)
 			: g_strdup_printf("  %s ", corner);
 	int room = COLS - (int)strlen(right);
-	g_autofree char *title = fit_name(view->title, room - 1, false);
+	g_autofree char *title = fit_name(pane->title, room - 1, false);
 
 	mvhline(0, 0, ' ' | A_REVERSE, COLS);
 	xr_terminal_draw(0, 1, A_REVERSE | A_BOLD, title);
@@ -193,25 +193,25 @@ static void draw_function(const struct xr_function *function)
 	xr_terminal_draw(LINES - 2, column, A_BOLD, name);
 }
 
-void xr_paint_fit(struct xr_view *view)
+void xr_paint_fit(struct xr_pane *pane)
 {
-	xr_view_resize(view, COLS, LINES - FRAME_LINES);
+	xr_pane_resize(pane, COLS, LINES - FRAME_LINES);
 }
 
-void xr_paint_view(struct xr_view *view, const char *corner)
+void xr_paint_view(struct xr_pane *pane, const char *corner)
 {
 	struct layout layout = { 0 };
 
-	xr_paint_fit(view);
-	choose_columns(view, &layout);
-	choose_indentation(view, &layout);
+	xr_paint_fit(pane);
+	choose_columns(pane, &layout);
+	choose_indentation(pane, &layout);
 	erase();
-	draw_title(view, corner);
-	for (int line = view->top; line < end_of_screen(view); line++)
-		draw_line(1 + line - view->top, view, &layout,
-			  line == view->top ? first_line(view) : line);
+	draw_title(pane, corner);
+	for (int line = pane->top; line < end_of_screen(pane); line++)
+		draw_line(1 + line - pane->top, pane, &layout,
+			  line == pane->top ? first_line(pane) : line);
 
-	const struct xr_row *selected = xr_view_selected(view);
+	const struct xr_row *selected = xr_pane_selected(pane);
 
 	if (selected && selected->function && LINES > FRAME_LINES)
 		draw_function(selected->function);

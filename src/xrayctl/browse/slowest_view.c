@@ -15,7 +15,7 @@ static unsigned place_of(const struct xr_slowest *slowest, const struct xr_slow_
 	return (unsigned)(slow - (const struct xr_slow_call *)slowest->calls->data) + 1;
 }
 
-static bool take_call_key(struct xr_browser *browser, struct xr_view *view, int key)
+static bool take_call_key(struct xr_browser *browser, struct xr_pane *view, int key)
 {
 	if (key == 'o')
 		xr_show_threads(browser, view->data);
@@ -26,7 +26,7 @@ static void show_call(struct xr_browser *browser, const struct xr_slow_call *slo
 {
 	g_autofree char *title =
 		g_strdup_printf("Slow call #%u of %s", place, slow->call.function->short_name);
-	struct xr_view *view = xr_view_new(
+	struct xr_pane *view = xr_pane_new(
 		title,
 		"o other threads  Enter callers  s slowest  + fold  v source  ? help  q back");
 	g_autofree char *heading = xr_slow_call_heading(slow, XR_NO_EMPHASIS);
@@ -35,22 +35,22 @@ static void show_call(struct xr_browser *browser, const struct xr_slow_call *slo
 
 	view->data = (void *)slow;
 	view->take_key = take_call_key;
-	xr_view_add_text(view, "%s", heading)->style = XR_STYLE_BOLD;
-	xr_view_add_text(view, "at %s in %s", xr_lines_moment(slow->call.start_ns).text, thread);
+	xr_pane_add_text(view, "%s", heading)->style = XR_STYLE_BOLD;
+	xr_pane_add_text(view, "at %s in %s", xr_lines_moment(slow->call.start_ns).text, thread);
 	for (unsigned i = 0; i < sentences->len; i++)
-		xr_view_add_text(view, "%s", (char *)sentences->pdata[i]);
-	xr_view_add_blank(view);
+		xr_pane_add_text(view, "%s", (char *)sentences->pdata[i]);
+	xr_pane_add_blank(view);
 	if (slow->lines->len)
-		xr_view_add_tree(view, slow->lines, 0);
+		xr_pane_add_tree(view, slow->lines, 0);
 	else
-		xr_view_add_text(view,
+		xr_pane_add_text(view,
 				 "Its entry is not in the trace. Press o for what is left of it.");
 	xr_browser_push(browser, view);
 }
 
-static bool take_list_key(struct xr_browser *browser, struct xr_view *view, int key)
+static bool take_list_key(struct xr_browser *browser, struct xr_pane *view, int key)
 {
-	const struct xr_slow_call *slow = xr_view_selected(view)->item;
+	const struct xr_slow_call *slow = xr_pane_selected(view)->item;
 
 	if (key == KEY_ENTER)
 		show_call(browser, slow, place_of(view->data, slow));
@@ -59,7 +59,7 @@ static bool take_list_key(struct xr_browser *browser, struct xr_view *view, int 
 	return key == KEY_ENTER || key == 'o' || key == 's';
 }
 
-static void format_call(const struct xr_view *view, const struct xr_row *row,
+static void format_call(const struct xr_pane *view, const struct xr_row *row,
 			struct xr_formatted *cells, GString *remarks G_GNUC_UNUSED)
 {
 	const struct xr_slow_call *slow = row->item;
@@ -69,26 +69,26 @@ static void format_call(const struct xr_view *view, const struct xr_row *row,
 	g_snprintf(cells[2].text, sizeof(cells[2].text), "%u", slow->thread->tid);
 }
 
-static void add_calls(struct xr_view *view, const struct xr_slowest *slowest)
+static void add_calls(struct xr_pane *view, const struct xr_slowest *slowest)
 {
 	uint64_t latest_ns = 0;
 
-	xr_view_add_heading(view, "duration");
+	xr_pane_add_heading(view, "duration");
 	for (unsigned i = 0; i < slowest->calls->len; i++) {
 		const struct xr_slow_call *slow =
 			&g_array_index(slowest->calls, struct xr_slow_call, i);
 		g_autofree char *heading = xr_slow_call_heading(slow, XR_NO_EMPHASIS);
 		g_autoptr(GPtrArray) sentences = xr_slow_call_sentences(slow, XR_NO_EMPHASIS);
 
-		xr_view_add_entry(view, slow, slow->call.function, heading)->style = XR_STYLE_BOLD;
+		xr_pane_add_entry(view, slow, slow->call.function, heading)->style = XR_STYLE_BOLD;
 		if (sentences->len)
-			xr_view_add_text(view, "%s", (char *)sentences->pdata[0])->depth =
+			xr_pane_add_text(view, "%s", (char *)sentences->pdata[0])->depth =
 				CAUSE_INDENT;
 		latest_ns = MAX(latest_ns, slow->call.start_ns);
 	}
-	xr_view_add_column(view, "#", 2, 0);
-	xr_view_add_column(view, "start", strlen(xr_lines_moment(latest_ns).text), 1);
-	xr_view_add_column(view, "thread", strlen("4194304"), 2);
+	xr_pane_add_column(view, "#", 2, 0);
+	xr_pane_add_column(view, "start", strlen(xr_lines_moment(latest_ns).text), 1);
+	xr_pane_add_column(view, "thread", strlen("4194304"), 2);
 }
 
 static bool read_slowest(void *slowest, struct xr_trace *trace, GError **error)
@@ -104,6 +104,9 @@ static void free_slowest(void *slowest)
 
 void xr_show_slowest(struct xr_browser *browser, const struct xr_function *function)
 {
+	if (!xr_browser_find_sources(browser))
+		return;
+
 	struct xr_slowest *slowest = g_new(struct xr_slowest, 1);
 
 	*slowest = (struct xr_slowest){ .function = function,
@@ -123,14 +126,14 @@ void xr_show_slowest(struct xr_browser *browser, const struct xr_function *funct
 	g_autofree char *title = g_strconcat("Slowest calls of ", function->short_name, NULL);
 	g_autofree char *population = xr_population_describe(
 		g_array_index(slowest->calls, struct xr_slow_call, 0).population);
-	struct xr_view *view = xr_view_new(
+	struct xr_pane *view = xr_pane_new(
 		title, "Enter open  o other threads  = whole row  v source  ? help  q back");
 
 	view->data = slowest;
 	view->free_data = free_slowest;
 	view->format = format_call;
 	view->take_key = take_list_key;
-	xr_view_add_text(view, "%s", population);
+	xr_pane_add_text(view, "%s", population);
 	add_calls(view, slowest);
 	xr_browser_push(browser, view);
 }

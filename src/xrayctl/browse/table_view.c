@@ -58,7 +58,7 @@ static struct xr_formatted format_figure(const struct table *table, const struct
 	return calls;
 }
 
-static void format_row(const struct xr_view *view, const struct xr_row *row,
+static void format_row(const struct xr_pane *view, const struct xr_row *row,
 		       struct xr_formatted *cells, GString *remarks)
 {
 	const struct table *table = view->data;
@@ -68,26 +68,26 @@ static void format_row(const struct xr_view *view, const struct xr_row *row,
 	g_string_append(remarks, table->browser->remarks->pdata[row->function->index]);
 }
 
-static void add_rows(struct xr_view *view)
+static void add_rows(struct xr_pane *view)
 {
 	const struct table *table = view->data;
 	unsigned count = table->sorted->len, shown = 0;
 
-	xr_view_clear(view);
-	xr_view_add_text(view, "%s", (char *)table->browser->summary->pdata[0]);
-	xr_view_add_heading(view, "function");
+	xr_pane_clear(view);
+	xr_pane_add_text(view, "%s", (char *)table->browser->summary->pdata[0]);
+	xr_pane_add_heading(view, "function");
 	for (unsigned i = 0; i < count; i++) {
 		const struct xr_stats *stats =
 			table->sorted->pdata[table->is_reversed ? count - 1 - i : i];
 
-		if (!xr_view_matches(stats->function, table->pattern))
+		if (!xr_pane_matches(stats->function, table->pattern))
 			continue;
-		xr_view_add_entry(view, stats, stats->function, NULL)->style =
+		xr_pane_add_entry(view, stats, stats->function, NULL)->style =
 			stats->function->muted ? XR_STYLE_YELLOW : XR_STYLE_PLAIN;
 		shown++;
 	}
 	if (!shown)
-		xr_view_add_text(view, count ? "No function matches. Esc shows them all."
+		xr_pane_add_text(view, count ? "No function matches. Esc shows them all."
 					     : "No call is selected.");
 
 	g_autoptr(GString) title = g_string_new("Functions by ");
@@ -102,7 +102,7 @@ static void add_rows(struct xr_view *view)
 	view->title = xr_text_safe(title->str);
 }
 
-static void set_pattern(struct xr_view *view, const char *pattern)
+static void set_pattern(struct xr_pane *view, const char *pattern)
 {
 	struct table *table = view->data;
 
@@ -111,7 +111,7 @@ static void set_pattern(struct xr_view *view, const char *pattern)
 	add_rows(view);
 }
 
-static void sort(struct xr_view *view)
+static void sort(struct xr_pane *view)
 {
 	struct table *table = view->data;
 
@@ -124,7 +124,7 @@ static void sort(struct xr_view *view)
 	add_rows(view);
 }
 
-static void sort_by_neighbour(struct xr_view *view, int direction)
+static void sort_by_neighbour(struct xr_pane *view, int direction)
 {
 	struct table *table = view->data;
 
@@ -135,7 +135,7 @@ static void sort_by_neighbour(struct xr_view *view, int direction)
 	sort(view);
 }
 
-static bool take_key(struct xr_browser *browser G_GNUC_UNUSED, struct xr_view *view, int key)
+static bool take_key(struct xr_browser *browser G_GNUC_UNUSED, struct xr_pane *view, int key)
 {
 	struct table *table = view->data;
 
@@ -152,7 +152,7 @@ static bool take_key(struct xr_browser *browser G_GNUC_UNUSED, struct xr_view *v
 	return true;
 }
 
-static void add_column(struct xr_view *view, const struct figure *figure)
+static void add_column(struct xr_pane *view, const struct figure *figure)
 {
 	struct table *table = view->data;
 	const GPtrArray *functions = table->browser->functions;
@@ -167,12 +167,12 @@ static void add_column(struct xr_view *view, const struct figure *figure)
 	if (figure->metric == XR_METRIC_TOTAL)
 		table->sort = table->count;
 	table->columns[table->count++] = figure;
-	xr_view_add_column(view, figure->heading, width, figure->drop_order);
+	xr_pane_add_column(view, figure->heading, width, figure->drop_order);
 }
 
 void xr_show_table(struct xr_browser *browser)
 {
-	struct xr_view *view = xr_view_new(
+	struct xr_pane *view = xr_pane_new(
 		"",
 		"Enter callers  s slowest  t tree  v source  / filter  < > sort  ? help  q quit");
 	struct table *table = g_new(struct table, 1);

@@ -33,64 +33,64 @@ static const struct {
 };
 
 /* Returns NULL if that view is on the screen already, so that its key does not pile them up. */
-static struct xr_view *new_text_view(const struct xr_browser *browser, const char *title)
+static struct xr_pane *new_text_view(const struct xr_browser *browser, const char *title)
 {
 	return strcmp(xr_browser_view(browser)->title, title) == 0 ? NULL
-								   : xr_view_new(title, HINTS);
+								   : xr_pane_new(title, HINTS);
 }
 
 void xr_show_help(struct xr_browser *browser)
 {
-	struct xr_view *view = new_text_view(browser, "Keys");
+	struct xr_pane *view = new_text_view(browser, "Keys");
 
 	if (!view)
 		return;
 	for (size_t i = 0; i < G_N_ELEMENTS(help); i++)
 		if (help[i].keys)
-			xr_view_add_text(view, " %-12s%s", help[i].keys, help[i].action);
+			xr_pane_add_text(view, " %-12s%s", help[i].keys, help[i].action);
 		else
-			xr_view_add_text(view, "%s", help[i].action)->style = XR_STYLE_BOLD;
+			xr_pane_add_text(view, "%s", help[i].action)->style = XR_STYLE_BOLD;
 	xr_browser_push(browser, view);
 }
 
 void xr_show_notes(struct xr_browser *browser)
 {
-	struct xr_view *view = new_text_view(browser, "Notes on the trace");
+	struct xr_pane *view = new_text_view(browser, "Notes on the trace");
 
 	if (!view)
 		return;
 	if (*browser->filter)
-		xr_view_add_text(view, "Only this part of the trace is shown: %s", browser->filter);
+		xr_pane_add_text(view, "Only this part of the trace is shown: %s", browser->filter);
 	for (unsigned i = 0; i < browser->summary->len; i++)
-		xr_view_add_text(view, "%s", (char *)browser->summary->pdata[i]);
+		xr_pane_add_text(view, "%s", (char *)browser->summary->pdata[i]);
 	for (unsigned i = 0; i < browser->notes->len; i++) {
-		xr_view_add_blank(view);
-		xr_view_add_text(view, "%s", (char *)browser->notes->pdata[i]);
+		xr_pane_add_blank(view);
+		xr_pane_add_text(view, "%s", (char *)browser->notes->pdata[i]);
 	}
 	xr_browser_push(browser, view);
 }
 
-static void add_field(struct xr_view *view, const char *name, const char *value)
+static void add_field(struct xr_pane *view, const char *name, const char *value)
 {
 	if (value && *value)
-		xr_view_add_text(view, "%s: %s", name, value);
+		xr_pane_add_text(view, "%s: %s", name, value);
 }
 
-void xr_show_row(struct xr_browser *browser, const struct xr_view *from)
+void xr_show_row(struct xr_browser *browser, const struct xr_pane *from)
 {
-	const struct xr_row *row = xr_view_selected(from);
+	const struct xr_row *row = xr_pane_selected(from);
 
 	if (!row)
 		return;
 
-	struct xr_view *view = xr_view_new("The whole row", HINTS);
-	struct xr_formatted cells[XR_VIEW_COLUMNS] = { 0 };
+	struct xr_pane *view = xr_pane_new("The whole row", HINTS);
+	struct xr_formatted cells[XR_PANE_COLUMNS] = { 0 };
 	g_autoptr(GString) remarks = g_string_new(NULL);
 	g_autofree char *source = row->function ? xr_function_source(row->function) : NULL;
 
 	from->format(from, row, cells, remarks);
-	xr_view_add_text(view, "%s%s", row->text ? row->text : row->function->label, remarks->str);
-	xr_view_add_blank(view);
+	xr_pane_add_text(view, "%s%s", row->text ? row->text : row->function->label, remarks->str);
+	xr_pane_add_blank(view);
 	for (int i = 0; from->columns[i].heading; i++)
 		add_field(view, from->columns[i].heading, cells[i].text);
 	add_field(view, "source", source);

@@ -38,7 +38,7 @@ static void draw_bar(char *bar, const struct xr_window *window, const struct xr_
 		bar[i] = (char)(slice->calls ? sign : '?');
 }
 
-static void format_row(const struct xr_view *view, const struct xr_row *row,
+static void format_row(const struct xr_pane *view, const struct xr_row *row,
 		       struct xr_formatted *cells, GString *remarks)
 {
 	const struct xr_window *window = &((const struct threads_page *)view->data)->window;
@@ -60,10 +60,10 @@ static void format_row(const struct xr_view *view, const struct xr_row *row,
 		g_string_append_printf(remarks, "  [%s%s]", slice->calls > 1 ? "some " : "", state);
 }
 
-static bool take_key(struct xr_browser *browser, struct xr_view *view, int key)
+static bool take_key(struct xr_browser *browser, struct xr_pane *view, int key)
 {
 	const struct threads_page *page = view->data;
-	const struct xr_row *row = xr_view_selected(view);
+	const struct xr_row *row = xr_pane_selected(view);
 
 	if (!row || (key != KEY_ENTER && key != 'o'))
 		return false;
@@ -71,7 +71,7 @@ static bool take_key(struct xr_browser *browser, struct xr_view *view, int key)
 	const struct xr_slice *slice = row->item;
 
 	if (!row->depth)
-		xr_view_fold(view, !row->is_folded);
+		xr_pane_fold(view, !row->is_folded);
 	else if (slice->end_ns - slice->start_ns == length_ns(&page->window))
 		xr_browser_say(browser, "This row fills the view already; c shows its function");
 	else
@@ -80,12 +80,12 @@ static bool take_key(struct xr_browser *browser, struct xr_view *view, int key)
 	return true;
 }
 
-static void add_slice(struct xr_view *view, const struct xr_window *window,
+static void add_slice(struct xr_pane *view, const struct xr_window *window,
 		      const struct xr_slice *slice, bool has_callees)
 {
 	/* A function's name is left to the view, which knows how to shorten it. */
 	g_autofree char *text = slice->function ? NULL : xr_slice_name(slice);
-	struct xr_row *row = xr_view_add_entry(view, slice, slice->function, text);
+	struct xr_row *row = xr_pane_add_entry(view, slice, slice->function, text);
 
 	row->depth = slice->depth + 1;
 	row->style = slice->calls ? XR_STYLE_PLAIN : XR_STYLE_YELLOW;
@@ -126,21 +126,21 @@ static char *describe_thread(const struct threads_page *page, const struct xr_wi
 	return g_string_free(text, FALSE);
 }
 
-static void add_thread(struct xr_view *view, const struct xr_window_thread *lane)
+static void add_thread(struct xr_pane *view, const struct xr_window_thread *lane)
 {
 	const struct threads_page *page = view->data;
 	const struct xr_slice *slices = (const struct xr_slice *)lane->slices->data;
 	g_autofree char *text = describe_thread(page, lane);
 	unsigned heading = view->rows->len, outermost = 0;
 
-	xr_view_add_entry(view, lane, NULL, text)->style = XR_STYLE_BOLD;
+	xr_pane_add_entry(view, lane, NULL, text)->style = XR_STYLE_BOLD;
 	for (unsigned i = 0; i < lane->slices->len; i++) {
 		add_slice(view, &page->window, &slices[i],
 			  i + 1 < lane->slices->len && slices[i + 1].depth > slices[i].depth);
 		outermost += !slices[i].depth;
 	}
-	xr_view_row(view, heading)->is_banner = true;
-	xr_view_row(view, heading)->is_folded =
+	xr_pane_row(view, heading)->is_banner = true;
+	xr_pane_row(view, heading)->is_folded =
 		outermost && page->window.threads->len > 1 &&
 		(lane->thread == page->slow->thread || outermost > UNFOLDED_CALLS);
 }
@@ -157,7 +157,7 @@ static int by_rank(const void *left, const void *right, void *slow)
 	       rank_of(slow, ((const struct xr_window_thread *)right)->thread);
 }
 
-static void add_omissions(struct xr_view *view, const struct xr_trace *trace)
+static void add_omissions(struct xr_pane *view, const struct xr_trace *trace)
 {
 	const struct xr_window *window = &((const struct threads_page *)view->data)->window;
 	unsigned listed = window->threads->len + window->omitted_threads, all = 0;
@@ -167,21 +167,21 @@ static void add_omissions(struct xr_view *view, const struct xr_trace *trace)
 		all += ((const struct xr_thread *)trace->threads->pdata[i])->process->selected;
 	for (unsigned i = 0; i < window->threads->len; i++)
 		too_deep += g_array_index(window->threads, struct xr_window_thread, i).too_deep;
-	xr_view_add_blank(view);
+	xr_pane_add_blank(view);
 	if (window->omitted_threads)
-		xr_view_add_text(view, "Threads left out, having made the fewest calls: %s.",
+		xr_pane_add_text(view, "Threads left out, having made the fewest calls: %s.",
 				 xr_format_count(window->omitted_threads).text);
 	if (too_deep)
-		xr_view_add_text(view, "Calls left out, being over %d levels deep: %s.",
+		xr_pane_add_text(view, "Calls left out, being over %d levels deep: %s.",
 				 XR_WINDOW_LEVELS, xr_format_count(too_deep).text);
 	if (all > listed)
-		xr_view_add_text(
+		xr_pane_add_text(
 			view,
 			"Threads with no call here: %s. They were in code that is not traced, "
 			"or before their first event, or after their last.",
 			xr_format_count(all - listed).text);
 	if (all == 1)
-		xr_view_add_text(view, "The trace has no other thread.");
+		xr_pane_add_text(view, "The trace has no other thread.");
 }
 
 static bool read_window(void *window, struct xr_trace *trace, GError **error)
@@ -210,7 +210,7 @@ static void show_window(struct xr_browser *browser, const struct xr_slow_call *s
 	g_autofree char *title =
 		g_strdup_printf("All threads for %s from %s", xr_format_ns(to_ns - from_ns).text,
 				xr_lines_moment(from_ns).text);
-	struct xr_view *view = xr_view_new(
+	struct xr_pane *view = xr_pane_new(
 		title, "Enter zoom  + fold  c callers  s slowest  v source  ? help  q back");
 
 	view->data = page;
@@ -218,10 +218,10 @@ static void show_window(struct xr_browser *browser, const struct xr_slow_call *s
 	view->format = format_row;
 	view->take_key = take_key;
 	view->is_tree = true;
-	xr_view_add_column(view, "after", XR_TIME_WIDTH, 2);
-	xr_view_add_column(view, "total", XR_TIME_WIDTH, 0);
-	xr_view_add_column(view, "when", BAR_WIDTH, 1);
-	xr_view_add_heading(view, "    function");
+	xr_pane_add_column(view, "after", XR_TIME_WIDTH, 2);
+	xr_pane_add_column(view, "total", XR_TIME_WIDTH, 0);
+	xr_pane_add_column(view, "when", BAR_WIDTH, 1);
+	xr_pane_add_heading(view, "    function");
 	g_array_sort_with_data(page->window.threads, by_rank, (void *)slow);
 	for (unsigned i = 0; i < page->window.threads->len; i++)
 		add_thread(view, &g_array_index(page->window.threads, struct xr_window_thread, i));

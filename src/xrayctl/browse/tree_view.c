@@ -15,7 +15,7 @@ static void format_figures(const struct xr_line *line, struct xr_formatted *cell
 		xr_line_add_remarks(remarks, line, true);
 }
 
-static void format_with_share(const struct xr_view *view, const struct xr_row *row,
+static void format_with_share(const struct xr_pane *view, const struct xr_row *row,
 			      struct xr_formatted *cells, GString *remarks)
 {
 	const struct xr_line *line = row->item;
@@ -25,7 +25,7 @@ static void format_with_share(const struct xr_view *view, const struct xr_row *r
 	format_figures(line, cells, remarks);
 }
 
-static void format_with_typical(const struct xr_view *view G_GNUC_UNUSED, const struct xr_row *row,
+static void format_with_typical(const struct xr_pane *view G_GNUC_UNUSED, const struct xr_row *row,
 				struct xr_formatted *cells, GString *remarks)
 {
 	const struct xr_line *line = row->item;
@@ -35,26 +35,26 @@ static void format_with_typical(const struct xr_view *view G_GNUC_UNUSED, const 
 	format_figures(line, cells, remarks);
 }
 
-static struct xr_row *add_line(struct xr_view *view, const struct xr_line *line)
+static struct xr_row *add_line(struct xr_pane *view, const struct xr_line *line)
 {
 	if (line->function == &xr_folded || line->function == &xr_suspended)
-		return xr_view_add_entry(view, line, NULL, line->function->label);
+		return xr_pane_add_entry(view, line, NULL, line->function->label);
 	if (line->function)
-		return xr_view_add_entry(view, line, line->function, NULL);
+		return xr_pane_add_entry(view, line, line->function, NULL);
 
 	g_autofree char *text =
 		g_strdup_printf("(%s shorter calls)", xr_format_count(line->calls).text);
 
-	return xr_view_add_entry(view, line, NULL, text);
+	return xr_pane_add_entry(view, line, NULL, text);
 }
 
-void xr_view_add_tree(struct xr_view *view, const GArray *array, uint64_t whole_ns)
+void xr_pane_add_tree(struct xr_pane *view, const GArray *array, uint64_t whole_ns)
 {
 	const struct xr_line *lines = (const struct xr_line *)array->data;
 	uint64_t most_calls = 0;
 
 	view->is_tree = true;
-	xr_view_add_heading(view, "  function");
+	xr_pane_add_heading(view, "  function");
 	for (unsigned i = 0; i < array->len; i++) {
 		struct xr_row *row = add_line(view, &lines[i]);
 
@@ -69,15 +69,15 @@ void xr_view_add_tree(struct xr_view *view, const GArray *array, uint64_t whole_
 		view->format = format_with_share;
 		view->data = g_memdup2(&whole_ns, sizeof(whole_ns));
 		view->free_data = g_free;
-		xr_view_add_column(view, "share", strlen("100.0%"), 2);
-		xr_view_add_column(view, "total", XR_TIME_WIDTH, 0);
+		xr_pane_add_column(view, "share", strlen("100.0%"), 2);
+		xr_pane_add_column(view, "total", XR_TIME_WIDTH, 0);
 	} else {
 		view->format = format_with_typical;
-		xr_view_add_column(view, "total", XR_TIME_WIDTH, 0);
-		xr_view_add_column(view, "typical", XR_TIME_WIDTH, 0);
+		xr_pane_add_column(view, "total", XR_TIME_WIDTH, 0);
+		xr_pane_add_column(view, "typical", XR_TIME_WIDTH, 0);
 	}
-	xr_view_add_column(view, "self", XR_TIME_WIDTH, 3);
-	xr_view_add_column(view, "calls", strlen(xr_format_count(most_calls).text), 1);
+	xr_pane_add_column(view, "self", XR_TIME_WIDTH, 3);
+	xr_pane_add_column(view, "calls", strlen(xr_format_count(most_calls).text), 1);
 }
 
 static bool read_tree(void *data, struct xr_trace *trace, GError **error)
@@ -94,14 +94,14 @@ static bool read_tree(void *data, struct xr_trace *trace, GError **error)
 	return good;
 }
 
-static const struct xr_row *find_heaviest(const struct xr_view *view,
+static const struct xr_row *find_heaviest(const struct xr_pane *view,
 					  const struct xr_function *function)
 {
 	const struct xr_row *heaviest = NULL;
 	uint64_t most_ns = 0;
 
 	for (unsigned i = 0; function && i < view->rows->len; i++) {
-		const struct xr_row *row = xr_view_row(view, i);
+		const struct xr_row *row = xr_pane_row(view, i);
 		const struct xr_line *line = row->item;
 
 		if (row->function == function && (!heaviest || line->total_ns > most_ns)) {
@@ -118,7 +118,7 @@ void xr_show_tree(struct xr_browser *browser, const struct xr_function *function
 	    !xr_browser_do(browser, (struct xr_task){ "Merging stacks", read_tree, browser }))
 		return;
 
-	struct xr_view *view = xr_view_new(
+	struct xr_pane *view = xr_pane_new(
 		"Merged call tree",
 		"+ fold  E C all  / search  Enter callers  s slowest  v source  ? help  q back");
 	uint64_t whole_ns = 0;
@@ -129,11 +129,11 @@ void xr_show_tree(struct xr_browser *browser, const struct xr_function *function
 
 		whole_ns += line->depth ? 0 : line->total_ns;
 	}
-	xr_view_add_tree(view, browser->merged_lines, MAX(whole_ns, 1));
+	xr_pane_add_tree(view, browser->merged_lines, MAX(whole_ns, 1));
 	xr_browser_push(browser, view);
 
 	const struct xr_row *row = find_heaviest(view, function);
 
 	if (row)
-		xr_view_select(view, row);
+		xr_pane_select(view, row);
 }

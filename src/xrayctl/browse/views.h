@@ -17,7 +17,7 @@ void xr_show_tree(struct xr_browser *browser, const struct xr_function *function
 
 /* tree_view.c: adds the columns and the rows of a tree of struct xr_line, which it borrows. With a
  * `whole_ns` it shows each line's share of that, and with 0, its time in a typical call. */
-void xr_view_add_tree(struct xr_view *view, const GArray *lines, uint64_t whole_ns);
+void xr_pane_add_tree(struct xr_pane *view, const GArray *lines, uint64_t whole_ns);
 
 /* slowest_view.c: the function's slowest calls, each of which can be opened. */
 void xr_show_slowest(struct xr_browser *browser, const struct xr_function *function);
@@ -28,6 +28,6 @@ void xr_show_threads(struct xr_browser *browser, const struct xr_slow_call *slow
 /* text_views.c: the keys; the notes on the trace; the selected row with nothing cut. */
 void xr_show_help(struct xr_browser *browser);
 void xr_show_notes(struct xr_browser *browser);
-void xr_show_row(struct xr_browser *browser, const struct xr_view *from);
+void xr_show_row(struct xr_browser *browser, const struct xr_pane *from);
 
 #endif

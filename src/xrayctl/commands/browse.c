@@ -1,5 +1,5 @@
 /* browse.c: xrayctl browse: explores a trace in the terminal. */
-#include "xrayctl/browse/browser.h"
+#include "xrayctl/browse/keys.h"
 #include "xrayctl/browse/terminal.h"
 #include "xrayctl/commands/commands.h"
 #include "xrayctl/commands/reading.h"
@@ -20,7 +20,7 @@ static int browse(struct xr_browser *browser, struct xr_reading *reading)
 		good || error ? xr_reading_check(reading, good, error) : xr_cli_fail("interrupted");
 
 	if (status == XR_EXIT_OK)
-		xr_browser_run(browser);
+		xr_keys_run(browser);
 	xr_terminal_close();
 	return status;
 }
