@@ -4,6 +4,7 @@
 #include "common/units.h"
 #include "tracee/clock.h"
 #include "tracee/namespace.h"
+#include "tracee/process_tree.h"
 #include "tracee/procfs.h"
 #include "tracee/refusal.h"
 #include "tracee/unlinked.h"
@@ -52,6 +53,26 @@ void xr_client_close(struct xr_client *client)
 	close(client->view.fd);
 }
 
+static bool has_library(const GArray *mappings)
+{
+	for (guint i = 0; i < mappings->len; i++) {
+		if (strstr(g_array_index(mappings, struct xr_mapping, i).path, XR_LIBRARY))
+			return true;
+	}
+	return false;
+}
+
+/* A new process may be a wrapper that has yet to exec the program with the library. */
+static bool may_be_starting(uint32_t pid)
+{
+	if (xr_process_is_new(pid))
+		return true;
+
+	g_autoptr(GArray) mappings = xr_procfs_mappings(pid);
+
+	return mappings && has_library(mappings);
+}
+
 static int explain_absence(uint32_t pid, GError **error)
 {
 	if (kill((pid_t)pid, 0) && errno == ESRCH)
@@ -81,14 +102,12 @@ static int explain_absence(uint32_t pid, GError **error)
 			error, EACCES,
 			"cannot open %s, the segment of process %u; run xrayctl through sudo",
 			segment, pid);
-	for (guint i = 0; i < mappings->len; i++) {
-		if (strstr(g_array_index(mappings, struct xr_mapping, i).path, XR_LIBRARY))
-			return xr_fail(error, ENOENT,
-				       "process %u has the library but no segment. Build it with "
-				       "-fxray-instrument; or, if it is the child of an attached "
-				       "process, run xrayctl on %u",
-				       pid, pid);
-	}
+	if (has_library(mappings))
+		return xr_fail(error, ENOENT,
+			       "process %u has the library but no segment. Build it with "
+			       "-fxray-instrument; or, if it is the child of an attached "
+			       "process, run xrayctl on %u",
+			       pid, pid);
 	return xr_fail(error, ENOENT,
 		       "process %u does not have the library; xrayctl on %u loads it", pid, pid);
 }
@@ -162,7 +181,8 @@ int xr_client_find(struct xr_client *client, int dir_fd, uint32_t pid, GError **
 	int result;
 
 	while ((result = open_live(client, dir_fd, pid, error)) == -ENOENT) {
-		if (kill((pid_t)pid, 0) || xr_clock_ns(CLOCK_MONOTONIC) > deadline_ns)
+		if (kill((pid_t)pid, 0) || xr_clock_ns(CLOCK_MONOTONIC) > deadline_ns ||
+		    !may_be_starting(pid))
 			return explain_absence(pid, error);
 		g_usleep(STARTUP_POLL_US);
 	}

@@ -118,3 +118,10 @@ enum xr_traceability xr_child_traceability(const struct xr_child *child, bool pa
 		return XR_LACKS_SLEDS;
 	return maps_file(mappings, "*/" XR_LIBRARY "*") ? XR_LACKS_SEGMENT : XR_LACKS_LIBRARY;
 }
+
+bool xr_process_is_new(uint32_t pid)
+{
+	struct xr_child child;
+
+	return !read_child(pid, &child) || child.is_new;
+}

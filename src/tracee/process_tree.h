@@ -29,4 +29,7 @@ GHashTable *xr_process_tree_read(void);
 enum xr_traceability xr_child_traceability(const struct xr_child *child, bool parent_has_sleds,
 					   int dir_fd);
 
+/* Whether the process was forked less than a second ago, or that cannot be told. */
+bool xr_process_is_new(uint32_t pid);
+
 #endif

@@ -515,3 +515,16 @@ a_library_that_the_process_may_not_read_is_reported() {
 	finish
 }
 check a_library_that_the_process_may_not_read_is_reported
+
+# Only a new process can be a wrapper that is about to exec the program with the library.
+an_old_process_is_searched_for_a_segment_only_once() {
+	need strace
+	build_target
+	start_target read
+	sleep 1
+	expect_status 1 strace -o calls -e trace=clock_nanosleep xrayctl flush "$pid"
+	expect_match stderr 'does not have the library'
+	expect_no_match calls nanosleep
+	finish
+}
+check an_old_process_is_searched_for_a_segment_only_once
