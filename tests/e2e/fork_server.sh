@@ -30,6 +30,17 @@ check the_children_share_a_file private mode=stream
 check the_children_share_a_file record 'only=handle only=step only=serve'
 check the_children_share_a_file xrayd mode=flight kill
 
+# When the first process of a PID namespace exits, the kernel kills its private collector.
+the_server_waits_for_its_last_children() {
+	unshare -Urpf --mount-proc true || skip "this user may not make a namespace"
+	build fork_server.c
+	unshare -Urpf --mount-proc traced ./fork_server 100 10
+	expect_calls handle 100
+	start_xrayd # for the server's own segment
+	collected
+}
+check the_server_waits_for_its_last_children
+
 a_shared_file_reads_like_any_other() {
 	local file children child
 

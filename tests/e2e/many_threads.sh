@@ -79,5 +79,6 @@ few_threads_keep_to_the_default_size() {
 	finish
 	collected
 	expect_eq "$(info '.warnings | length')" 0
+	expect_match <(xrayctl report "$OUT") 'flight mode keeps only the newest.*raise buffer='
 }
 check few_threads_keep_to_the_default_size

@@ -3,6 +3,7 @@
 #include "collector/worker/control.h"
 #include "common/loss.h"
 #include "common/rendezvous.h"
+#include "tracee/collector_wait.h"
 #include "tracee/procfs.h"
 #include "util/errors.h"
 #include "util/text.h"
@@ -16,6 +17,7 @@ enum {
 	BUSY_MS = 100,
 	IDLE_MS = 1000,
 	RETRY_MS = 200,
+	CHILDREN_MS = 2000, /* less than the program waits for its last flush */
 };
 
 struct worker {
@@ -240,6 +242,17 @@ static void warn_of_missing_rseq(struct worker *worker)
 			  "an emulator may refuse it");
 }
 
+/* A program with a private collector waits at its exit until its trace is written. Its family's
+ * members did not, so it waits for theirs too: if it is PID 1, the collector ends with it. */
+static void wait_for_children(const struct worker *worker)
+{
+	uint64_t collector = worker->args->settings->collector;
+
+	if (collector && view.header->exiting && !view.header->failing &&
+	    !(view.identity.flags & XR_SEGMENT_FORKED))
+		xr_wait_for_run(collector, CHILDREN_MS);
+}
+
 static enum xr_worker_exit serve(struct worker *worker)
 {
 	struct xr_header *header = view.header;
@@ -267,8 +280,11 @@ static enum xr_worker_exit serve(struct worker *worker)
 
 		if (!xr_view_is_intact(&view))
 			return give_up_damaged(worker);
-		if (flushes != header->flushes_done)
+		if (flushes != header->flushes_done) {
+			if (!has_ended)
+				wait_for_children(worker);
 			xr_futex_post(&header->flushes_done, flushes);
+		}
 		if (has_ended && !result)
 			return finish(worker);
 		/* Only the supervisor can make a user's folder again. */

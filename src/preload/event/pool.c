@@ -359,8 +359,11 @@ void xr_pool_open(struct xr_thread_state *thread)
 	label->number++;
 	xr_copy(&block->label, label, sizeof(*label));
 	store_relaxed(&block->cursor, label->base * XR_CURSOR_EVENT);
-	store_relaxed(&latest[label->thread % LATEST_SLOTS],
-		      (uint64_t)label->thread << 32 | label->number);
+	/* A thread with one block has none to lose. This spares a short-lived child a page fault.
+	 */
+	if (label->number > 1)
+		store_relaxed(&latest[label->thread % LATEST_SLOTS],
+			      (uint64_t)label->thread << 32 | label->number);
 	/* Release: the label and the cursor. Pairs with xr_blocks_scan(). */
 	atomic_store_explicit(&block->state, xr_state(sequence, XR_BLOCK_OPEN),
 			      memory_order_release);

@@ -18,12 +18,15 @@ enum {
 	MOST_BLOCKS_WITH_NO_WORKER = 128,
 };
 
-/* Static, because the stack may be tiny. Only the attaching thread uses them. */
-static char final_path[PATH_MAX + XR_NAME_BYTES];
-static char temporary_path[sizeof(final_path) + sizeof(XR_TEMPORARY_SUFFIX)];
+/* A forked child pays a page fault for each page that it touches, which is much of what tracing it
+ * costs. So this file keeps its data close together, and does not store what is already there. */
+
+/* Static, because the stack may be tiny. Only the attaching thread uses them. The temporary path
+ * follows the final one. */
+static char final_path[2 * (PATH_MAX + XR_NAME_BYTES) + sizeof(XR_TEMPORARY_SUFFIX)];
 
 /* The lock file or run file of the collector that was running at startup, or "". */
-static char collector_path[sizeof(final_path)];
+static char collector_path[PATH_MAX + XR_NAME_BYTES];
 
 /* The key of the first segment of this process or its ancestors. */
 static uint64_t family;
@@ -74,14 +77,16 @@ static char *put_number(char *out, uint64_t number, unsigned base, int least_dig
 	return out + digits;
 }
 
-static void name_segment(uint64_t key)
+/* Sets final_path, and returns the temporary path. */
+static const char *name_segment(uint64_t key)
 {
 	char *out = put_text(put_text(final_path, xr_config.dir), "/xrayd.");
 
 	out = put_text(put_number(out, xr_process.pid, 10, 1), ".");
 	out = put_text(put_number(out, xr_config.collector, 16, 16), ".");
-	put_text(put_number(out, key, 16, 16), XR_SEGMENT_SUFFIX);
-	put_text(put_text(temporary_path, final_path), XR_TEMPORARY_SUFFIX);
+	out = put_text(put_number(out, key, 16, 16), XR_SEGMENT_SUFFIX) + 1;
+	put_text(put_text(out, final_path), XR_TEMPORARY_SUFFIX);
+	return out;
 }
 
 void xr_session_set_collector_file(const char *name)
@@ -166,7 +171,8 @@ static int init_header(struct xr_segment *segment, uint64_t key)
 		error = xr_session_reserve(segment->muted, muted_bytes);
 	if (error)
 		return error;
-	xr_selection_copy.magic = XR_SEGMENT_MAGIC;
+	if (xr_selection_copy.magic != XR_SEGMENT_MAGIC)
+		xr_selection_copy.magic = XR_SEGMENT_MAGIC;
 	xr_copy(&header->identity, &xr_config.identity, sizeof(header->identity));
 	xr_copy(&header->selection[selection->number % 2], selection, sizeof(*selection));
 	xr_copy(segment->muted, xr_selection_copy.muted, muted_bytes);
@@ -194,7 +200,7 @@ static int init_header(struct xr_segment *segment, uint64_t key)
 	return 0;
 }
 
-static int map_and_publish(long fd, uint64_t key)
+static int map_and_publish(long fd, uint64_t key, const char *temporary_path)
 {
 	struct xr_segment *segment = &xr_process.segment;
 	uint64_t buffer_bytes = xr_config.identity.buffer_bytes;
@@ -241,14 +247,14 @@ static int create(void)
 	if (error < 0)
 		return (int)error;
 	admit_collector();
-	name_segment(key);
 
+	const char *temporary_path = name_segment(key);
 	long fd = xr_sys(openat, AT_FDCWD, temporary_path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC,
 			 0600);
 
 	if (fd < 0)
 		return (int)fd;
-	error = map_and_publish(fd, key);
+	error = map_and_publish(fd, key, temporary_path);
 	if (error)
 		xr_sys_unlink(temporary_path);
 	xr_sys(close, fd);

@@ -96,6 +96,7 @@ struct xr_process_state {
 	_Alignas(128) _Atomic uint64_t dropped; /* events lost while there was no segment */
 	_Atomic uint32_t threads;		/* that have ever emitted an event */
 	_Atomic uint32_t closes_under_way;	/* calls of dlclose() */
+	_Atomic uint32_t forks;
 	_Atomic uint32_t blocks_used;
 	_Atomic uint32_t blocks_open;
 	_Atomic uint32_t

@@ -9,6 +9,10 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+enum {
+	CHECKED_FORKS = 32, /* then one in this many is checked */
+};
+
 static struct stat first_dir;
 static _Atomic bool has_warned;
 
@@ -43,7 +47,12 @@ void xr_fork_check(void)
 	if (!xr_header() || !xr_config.records)
 		return;
 	xr_session_report_losses();
-	if (has_warned)
+
+	/* Relaxed: it only spaces the checks. Children that go unchecked still count their losses.
+	 */
+	uint32_t forks = atomic_fetch_add_explicit(&xr_process.forks, 1, memory_order_relaxed);
+
+	if (has_warned || (forks > CHECKED_FORKS && forks % CHECKED_FORKS))
 		return;
 
 	int saved_errno = errno;

@@ -65,7 +65,9 @@ static __attribute__((destructor)) void on_unload(void)
 
 	struct xr_header *header = xr_header();
 
-	xr_modules_check();
+	/* A family's many members would only repeat what their parent finds. */
+	if (!header || !header->identity.family)
+		xr_modules_check();
 	if (header)
 		xr_session_report_losses();
 	if (header && xr_config.collector_pid)

@@ -204,6 +204,22 @@ static void list_folding(GPtrArray *lines, const struct xr_trace *trace)
 		    in_ticks ? " ticks" : "");
 }
 
+/* A warning in the trace gives each other cause of loss. */
+static void list_flight_loss(GPtrArray *lines, const struct xr_trace *trace)
+{
+	for (unsigned i = 0; i < trace->processes->len; i++) {
+		const struct xr_process *process = trace->processes->pdata[i];
+
+		if (process->selected && process->counts.lost_events &&
+		    process->numbers[XR_PROCESS_MODE]) {
+			add(lines,
+			    "flight mode keeps only the newest events; raise buffer= or set a "
+			    "budget= to keep a longer history");
+			return;
+		}
+	}
+}
+
 GPtrArray *xr_caveats_list(const struct xr_trace *trace)
 {
 	GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
@@ -215,6 +231,7 @@ GPtrArray *xr_caveats_list(const struct xr_trace *trace)
 		    xr_format_percent((double)counts->lost_events,
 				      (double)counts->lost_events + (double)counts->events)
 			    .text);
+	list_flight_loss(lines, trace);
 	add_count(lines, xr_schedule_lost(trace), "scheduler record",
 		  "or more lost: overwritten or dropped, so some time off the CPU is unknown");
 	add_count(lines, counts->filtered_events, "event",
