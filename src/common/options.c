@@ -18,6 +18,8 @@ enum key {
 	BUDGET,
 	TRIGGER,
 	WAITS,
+	ARGS,
+	FOLLOW_POINTERS,
 	CPU,
 	CLOCK,
 	RSEQ,
@@ -45,6 +47,9 @@ const struct xr_option_key xr_option_keys[KEYS + 1] = {
 	[TRIGGER] = { "trigger", "FUNCTION@TIME",
 		      "write a snapshot after a slower call; repeatable" },
 	[WAITS] = { "waits", "on|off", "record blocking library calls and contended locks (off)" },
+	[ARGS] = { "args", "FUNCTION[(VALUE,...)]", "record its arguments and result; repeatable" },
+	[FOLLOW_POINTERS] = { "follow_pointers", "auto|always|never",
+			      "for args; auto is not under a seccomp filter (auto)" },
 	[CPU] = { "cpu", "sampled|exact", "read the CPU once a block, or at each event (sampled)" },
 	[CLOCK] = { "clock", "auto|tsc|monotonic",
 		    "auto takes the TSC where it is invariant (auto)" },
@@ -159,6 +164,8 @@ static bool set_choice(struct xr_options *options, enum key key, int choice)
 		options->start_off = choice;
 	else if (key == WAITS)
 		options->waits = !choice;
+	else if (key == FOLLOW_POINTERS)
+		options->pointer_policy = (enum xr_pointer_policy)choice;
 	else if (key == CPU)
 		options->exact_cpu = choice;
 	else if (key == RSEQ)
@@ -209,6 +216,9 @@ static bool set(struct xr_options *options, enum key key, const char *value)
 	case ONLY:
 	case SKIP:
 		options->selects = true;
+		return true;
+	case ARGS:
+		options->captures = true;
 		return true;
 	case OUT:
 		if (strlen(value) >= sizeof(options->out))

@@ -16,6 +16,8 @@
 #ifndef XR_COMMON_OPTIONS_H
 #define XR_COMMON_OPTIONS_H
 
+#include "common/value_plan.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -48,6 +50,7 @@ struct xr_options {
 	enum xr_mode mode;
 	enum xr_when_full when_full;
 	enum xr_clock_source clock;
+	enum xr_pointer_policy pointer_policy;
 	bool start_off;
 	bool waits;
 	bool exact_cpu;
@@ -59,6 +62,7 @@ struct xr_options {
 	 */
 	bool selects;  /* the text has an `only` or a `skip` */
 	bool triggers; /* the text has a `trigger` */
+	bool captures; /* the text has an `args` */
 	uint64_t buffer_bytes;
 	uint64_t min_duration_ns;
 	uint64_t max_depth;

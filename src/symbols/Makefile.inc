@@ -19,9 +19,17 @@ libsymbols_a_SOURCES = \
 	src/symbols/pattern_set.c src/symbols/pattern_set.h \
 	src/symbols/plt.h \
 	src/symbols/symbol_table.c src/symbols/symbol_table.h \
-	src/symbols/symbols.c src/symbols/symbols.h
+	src/symbols/symbols.c src/symbols/symbols.h \
+	src/symbols/values/abi.h \
+	src/symbols/values/capture.c src/symbols/values/capture.h \
+	src/symbols/values/location.c src/symbols/values/location.h \
+	src/symbols/values/operand.c src/symbols/values/operand.h \
+	src/symbols/values/parameters.c src/symbols/values/parameters.h \
+	src/symbols/values/request.c src/symbols/values/request.h \
+	src/symbols/values/shape.c src/symbols/values/shape.h \
+	src/symbols/values/types.c src/symbols/values/types.h
 if X86_64
-libsymbols_a_SOURCES += src/symbols/x86_64/plt.c
+libsymbols_a_SOURCES += src/symbols/x86_64/abi.c src/symbols/x86_64/plt.c
 else
 libsymbols_a_SOURCES += src/symbols/aarch64/plt.c
 endif

@@ -1,6 +1,7 @@
 noinst_LIBRARIES += libtracee.a
 libtracee_a_CFLAGS = $(TOOL_CFLAGS)
 libtracee_a_SOURCES = \
+	src/tracee/args.c src/tracee/args.h \
 	src/tracee/block_order.c src/tracee/block_order.h \
 	src/tracee/blocks.c src/tracee/blocks.h \
 	src/tracee/call_stacks.c src/tracee/call_stacks.h \
@@ -23,6 +24,7 @@ libtracee_a_SOURCES = \
 	src/tracee/remote.c src/tracee/remote.h \
 	src/tracee/stacks.c src/tracee/stacks.h \
 	src/tracee/switch_result.c src/tracee/switch_result.h \
+	src/tracee/program_files.c src/tracee/program_files.h \
 	src/tracee/refusal.c src/tracee/refusal.h \
 	src/tracee/thread_counters.c src/tracee/thread_counters.h \
 	src/tracee/unlinked.c src/tracee/unlinked.h \

@@ -31,6 +31,8 @@ struct xr_call_event {
 	uint64_t tsc;
 	uint64_t argument;
 	uint64_t second_argument;
+	const uint8_t *values; /* as in struct xr_record; valid only if values_bytes is not 0 */
+	uint32_t values_bytes;
 };
 
 /* The open calls of a stack that no thread is running on. */

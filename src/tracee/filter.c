@@ -81,10 +81,13 @@ int xr_filter_init(struct xr_filter *filter, const char *words, const struct xr_
 	*filter = (struct xr_filter){ .latest = g_new0(struct xr_filter_choice, 1) };
 	xr_options_init(&options);
 	xr_options_parse(&options, identity->options, NULL);
-	options.selects = false;
+	options.selects = options.captures = false;
 	xr_options_parse(&options, words, NULL);
 	filter->budget_ppm = options.budget_ppm;
 	filter->waits = options.waits;
+	filter->has_own_args = options.captures;
+	filter->args =
+		xr_args_new(options.captures ? words : identity->options, options.pointer_policy);
 
 	bool good = add_globs(filter, only, skip, options.selects ? words : identity->options,
 			      identity->cwd, error);
@@ -106,6 +109,7 @@ void xr_filter_fini(struct xr_filter *filter)
 {
 	g_clear_pointer(&filter->only, xr_pattern_set_free);
 	g_clear_pointer(&filter->skip, xr_pattern_set_free);
+	g_clear_pointer(&filter->args, xr_args_unref);
 	if (filter->latest)
 		g_free(filter->latest->chosen);
 	g_clear_pointer(&filter->latest, g_free);
@@ -250,6 +254,35 @@ static void check_set(const char *key, const GPtrArray *patterns,
 		report_miss(key, missed->pdata[i], are_many && i ? NULL : modules, report);
 }
 
+static bool chooses_match(const struct xr_filter *filter, const struct xr_pattern *pattern,
+			  const GPtrArray *functions)
+{
+	for (guint i = 0; i < functions->len; i++)
+		if (xr_pattern_matches(pattern, functions->pdata[i]) &&
+		    (!filter->has_only ||
+		     xr_pattern_set_matches(filter->only, functions->pdata[i])) &&
+		    !xr_pattern_set_matches(filter->skip, functions->pdata[i]))
+			return true;
+	return false;
+}
+
+static void check_args(const struct xr_filter *filter, const struct xr_module_table *modules,
+		       GString *report)
+{
+	for (guint i = 0; i < filter->args->entries->len; i++) {
+		struct xr_pattern *pattern =
+			g_array_index(filter->args->entries, struct xr_args_entry, i).pattern;
+
+		xr_glob_check("args", pattern, modules, false, report);
+		if (!misses(pattern, false) &&
+		    !chooses_match(filter, pattern, xr_module_table_names(modules)))
+			g_string_append_printf(report,
+					       "%sargs '%s' captures nothing, because `only` or "
+					       "`skip` leaves that function out",
+					       report->len ? "; " : "", pattern->text);
+	}
+}
+
 void xr_filter_check(const struct xr_filter *filter, const struct xr_module_table *modules,
 		     GString *report)
 {
@@ -259,4 +292,5 @@ void xr_filter_check(const struct xr_filter *filter, const struct xr_module_tabl
 	resolve(filter, modules);
 	check_set("only", filter->only->patterns, modules, filter->waits, report);
 	check_set("skip", filter->skip->patterns, modules, filter->waits, report);
+	check_args(filter, modules, report);
 }

@@ -4,6 +4,7 @@
 #define XR_TRACEE_FILTER_H
 
 #include "symbols/pattern_set.h"
+#include "tracee/args.h"
 #include "tracee/module_table.h"
 
 struct xr_filter {
@@ -12,14 +13,17 @@ struct xr_filter {
 	struct xr_pattern_set *skip;
 	uint64_t budget_ppm;
 	bool waits;
+	struct xr_args *args;
+	bool has_own_args; /* they are from the selection's words */
 
 	/* Private. */
 	struct xr_wait_set chosen_waits;
 	struct xr_filter_choice *latest;
 };
 
-/* Parses a selection's words. Where those name no function, or no budget or waits, the process's
- * startup options apply. It fails if an @file cannot be used, and the filter then chooses nothing.
+/* Parses a selection's words. Where those name no function, or no budget, waits or args, the
+ * process's startup options apply. It fails if an @file cannot be used, and the filter then chooses
+ * nothing.
  */
 int xr_filter_init(struct xr_filter *filter, const char *words, const struct xr_identity *identity,
 		   GError **error);

@@ -38,6 +38,31 @@ void xr_module_table_init(struct xr_module_table *modules, const struct xr_view 
 	xr_module_table_refresh(modules);
 }
 
+void xr_module_table_init_from_files(struct xr_module_table *modules, const GPtrArray *paths)
+{
+	*modules = (struct xr_module_table){ .entries = g_ptr_array_new_with_free_func(free_entry),
+					     .id_limit = 1,
+					     .names = g_ptr_array_new() };
+	for (guint i = 0; i < paths->len; i++) {
+		struct xr_module_file entry = { .first_id = modules->id_limit };
+		int fd = g_file_test(paths->pdata[i], G_FILE_TEST_IS_REGULAR)
+				 ? open(paths->pdata[i], O_RDONLY | O_CLOEXEC)
+				 : -1;
+
+		if (fd < 0 || xr_binary_open(fd, &entry.binary))
+			continue;
+		while (xr_binary_function_address(entry.binary, entry.ids + 1))
+			entry.ids++;
+		if (entry.ids == 0) {
+			xr_binary_close(entry.binary);
+			continue;
+		}
+		entry.path = g_strdup(paths->pdata[i]);
+		modules->id_limit += entry.ids;
+		g_ptr_array_add(modules->entries, g_memdup2(&entry, sizeof(entry)));
+	}
+}
+
 void xr_module_table_fini(struct xr_module_table *modules)
 {
 	g_clear_pointer(&modules->names, g_ptr_array_unref);

@@ -44,6 +44,11 @@ struct xr_module_table {
  * that, because the file may be overwritten later. */
 void xr_module_table_init(struct xr_module_table *modules, const struct xr_view *view,
 			  bool reads_at_once);
+
+/* The table of a program that has no segment yet: those of these files that have sleds. Only its
+ * entries' functions may be used. */
+void xr_module_table_init_from_files(struct xr_module_table *modules, const GPtrArray *paths);
+
 void xr_module_table_fini(struct xr_module_table *modules);
 
 /* Adds the new modules, and opens their files at once, since they may be deleted soon. */

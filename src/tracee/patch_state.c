@@ -83,8 +83,12 @@ int xr_patch_state_select(struct xr_patch_state *state, bool on, const char *wor
 	uint32_t number = state->selection.number + 1;
 	struct xr_filter filter;
 
-	if (xr_filter_init(&filter, words, &state->modules->view->identity, on ? error : NULL) &&
-	    on) {
+	int result =
+		xr_filter_init(&filter, words, &state->modules->view->identity, on ? error : NULL);
+
+	if (!result && on && filter.has_own_args)
+		result = xr_args_check(filter.args, state->modules, error);
+	if (result && on) {
 		xr_filter_fini(&filter);
 		return -EINVAL;
 	}
@@ -99,9 +103,10 @@ int xr_patch_state_select(struct xr_patch_state *state, bool on, const char *wor
 	state->selection = (struct xr_patch_selection){
 		.number = number,
 		.words_number = number,
-		.policy = !on				   ? XR_POLICY_OFF
-			  : xr_filter_needs_names(&filter) ? XR_POLICY_ASK
-							   : XR_POLICY_ALL,
+		.policy = !on ? XR_POLICY_OFF
+			  : xr_filter_needs_names(&filter) || filter.args->entries->len
+				  ? XR_POLICY_ASK
+				  : XR_POLICY_ALL,
 		.until_ns = for_ns ? xr_clock_ns(CLOCK_MONOTONIC) + MIN(for_ns, INT64_MAX) : 0,
 	};
 	g_strlcpy(state->selection.words, words, sizeof(state->selection.words));
@@ -173,6 +178,25 @@ uint8_t *xr_patch_state_wanted(const struct xr_patch_state *state, struct xr_mod
 	for (size_t i = 0; i < size; i++)
 		wanted[i] &= (uint8_t)~muted[i];
 	return wanted;
+}
+
+GArray *xr_patch_state_plans(const struct xr_patch_state *state, struct xr_module_file *file)
+{
+	GArray *chosen = g_array_new(FALSE, FALSE, sizeof(struct xr_plan));
+
+	if (state->selection.policy == XR_POLICY_OFF || state->filter.args->entries->len == 0)
+		return chosen;
+
+	const GArray *plans = xr_args_plans(state->filter.args, state->modules, file);
+	g_autofree uint8_t *wanted = xr_patch_state_wanted(state, file);
+
+	for (guint i = 0; i < plans->len; i++) {
+		const struct xr_plan *plan = &g_array_index(plans, struct xr_plan, i);
+
+		if (xr_bit(wanted, plan->head.id - file->first_id))
+			g_array_append_vals(chosen, plan, 1);
+	}
+	return chosen;
 }
 
 struct xr_wait_set xr_patch_state_wanted_waits(const struct xr_patch_state *state)

@@ -53,6 +53,9 @@ void xr_patch_state_muted(const struct xr_patch_state *state, const struct xr_mo
 /* The functions of a module that should be live, as a bitmap for g_free(). */
 uint8_t *xr_patch_state_wanted(const struct xr_patch_state *state, struct xr_module_file *file);
 
+/* The struct xr_plan of those that should capture values, by id, as a new array. */
+GArray *xr_patch_state_plans(const struct xr_patch_state *state, struct xr_module_file *file);
+
 /* Whether tracing is on, with waits=on. */
 static inline bool xr_patch_state_waits(const struct xr_patch_state *state)
 {

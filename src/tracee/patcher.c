@@ -28,6 +28,7 @@ struct patch_task {
 	struct xr_module_file *file;
 	struct xr_target target;
 	struct xr_patch_change change;
+	GArray *value_plans; /* which `change` points into */
 	uint32_t applied_before;
 	bool is_prepared;
 	bool is_done;
@@ -88,6 +89,21 @@ static int publish(const struct xr_view *view, const struct xr_patch_selection *
 		       view->pid);
 }
 
+static int install_value_plans(const struct patch_task *task, struct xr_remote *remote,
+			       GError **error)
+{
+	uint64_t table =
+		remote->view->identity.selection_copy + offsetof(struct xr_selection_copy, plans);
+	int result = xr_patch_install_plans(table, &remote->code, &task->change);
+
+	if (result == -ENOBUFS)
+		return xr_fail(error, ENOBUFS,
+			       "cannot patch %s: `args` has named %d different functions or lists "
+			       "of values since the process started, which is the limit",
+			       task->file->path, XR_MAX_PLANS);
+	return result ? fail_to_patch(task, result, error) : 0;
+}
+
 /* The slow part, which does not change what the program does. */
 static void prepare(struct patch_plan *plan, struct xr_remote *remote)
 {
@@ -104,6 +120,8 @@ static void prepare(struct patch_plan *plan, struct xr_remote *remote)
 		if (task->file->shared->applied != task->applied_before)
 			change->scope = NULL;
 		task->applied_before = task->file->shared->applied;
+		if (!result && !change->scope)
+			result = install_value_plans(task, remote, &error);
 		if (!result && change->on && !change->scope)
 			prepared = xr_patch_prepare(&task->target, &remote->code, change->wanted);
 		if (prepared < 0)
@@ -259,6 +277,10 @@ static void plan_task(struct patch_task *task, const struct xr_patch_state *stat
 	task->change = (struct xr_patch_change){ .on = next->policy != XR_POLICY_OFF,
 						 .wanted = memcpy(bitmaps, wanted, size),
 						 .switched_off = bitmaps + size };
+	task->value_plans = xr_patch_state_plans(state, file);
+	task->change.routes = true;
+	task->change.plans = (struct xr_plan *)task->value_plans->data;
+	task->change.plan_count = task->value_plans->len;
 	/* The program is over its budget while we mute, so visit only the newly muted functions. */
 	if (next->words_number != next->number && task->applied_before == next->number - 1) {
 		xr_patch_state_muted(state, file, last->muted, bitmaps + 2 * size);
@@ -339,6 +361,8 @@ static int run_once(const struct xr_patch_state *state, unsigned flags, const GP
 		result->stacks = xr_stacks_by_thread(plan->stacks, &result->stacks_fault);
 		xr_stacks_free(plan->stacks);
 	}
+	for (guint i = 0; plan && i < plan->count; i++)
+		g_array_unref(plan->tasks[i].value_plans);
 	if (plan)
 		munmap(plan, plan->size_bytes);
 	return status;

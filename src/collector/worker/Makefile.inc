@@ -8,6 +8,7 @@ libworker_a_SOURCES = \
 	src/collector/worker/drain.c src/collector/worker/drain.h \
 	src/collector/worker/encoded_thread.c src/collector/worker/encoded_thread.h \
 	src/collector/worker/encoder.c src/collector/worker/encoder.h \
+	src/collector/worker/encoder_state.h \
 	src/collector/worker/family.c src/collector/worker/family.h \
 	src/collector/worker/line_reader.c src/collector/worker/line_reader.h \
 	src/collector/worker/part.c src/collector/worker/part.h \
@@ -16,4 +17,5 @@ libworker_a_SOURCES = \
 	src/collector/worker/settings.c src/collector/worker/settings.h \
 	src/collector/worker/source_notes.c src/collector/worker/source_notes.h \
 	src/collector/worker/triggers.c src/collector/worker/triggers.h \
+	src/collector/worker/value_writer.c src/collector/worker/value_writer.h \
 	src/collector/worker/worker.c src/collector/worker/worker.h

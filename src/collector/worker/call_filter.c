@@ -1,5 +1,21 @@
 #include "collector/worker/call_filter.h"
 
+/* The entry's values are in the copy of a block, which will not last. The copy that replaces them
+ * is freed when another entry with values is held at that depth. */
+static void hold(struct encoded_thread *thread, uint32_t depth, const struct xr_call_event *call)
+{
+	thread->stack.entries[depth] = *call;
+	if (!call->values_bytes)
+		return;
+	if (!thread->held_values)
+		thread->held_values = g_ptr_array_new_with_free_func(g_free);
+	if (thread->held_values->len <= depth)
+		g_ptr_array_set_size(thread->held_values, (int)depth + 1);
+	g_free(thread->held_values->pdata[depth]);
+	thread->stack.entries[depth].values = thread->held_values->pdata[depth] =
+		g_memdup2(call->values, call->values_bytes);
+}
+
 void xr_call_filter_enter(struct xr_encoder *encoder, struct encoded_thread *thread,
 			  const struct xr_call_event *call, uint32_t sp)
 {
@@ -7,7 +23,7 @@ void xr_call_filter_enter(struct xr_encoder *encoder, struct encoded_thread *thr
 		xr_thread_write_call(encoder, thread, call);
 		thread->written++;
 	} else if (thread->stack.depth < encoder->max_depth) {
-		thread->stack.entries[thread->stack.depth + 1] = *call;
+		hold(thread, thread->stack.depth + 1, call);
 		encoder->held++;
 	} else {
 		encoder->totals.filtered++;

@@ -65,12 +65,30 @@ static void poll_monitor(struct xr_control *control)
 		"have been missed; a larger buffer helps");
 }
 
+/* Call it before any drain that follows a new selection. */
+static void learn_args(struct xr_control *control)
+{
+	xr_value_writer_learn(&control->drain->encoder.values, control->patch_state.filter.args);
+}
+
+/* Puts what is wrong with `args` in the trace, and in `report` unless that is NULL. */
+static void warn_of_args(struct xr_control *control, GString *report)
+{
+	for (char *fault; (fault = xr_args_take_fault(control->patch_state.filter.args));
+	     g_free(fault)) {
+		xr_pending_notes_warn_lasting(&control->drain->pending, fault);
+		if (report)
+			g_string_append_printf(report, "%s%s", report->len ? "; " : "", fault);
+	}
+}
+
 /* Queues the notes of a switch, and frees `result`. */
 static void note_switch(struct xr_control *control, struct xr_switch_result *result, bool is_muting)
 {
 	struct xr_drain *drain = control->drain;
 	g_autoptr(GArray) none = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 
+	learn_args(control);
 	if (control->words_number != control->patch_state.selection.words_number) {
 		control->words_number = control->patch_state.selection.words_number;
 		control->budget = (struct xr_budget){ 0 };
@@ -132,6 +150,7 @@ static int run_patcher(struct xr_control *control, unsigned flags, bool is_mutin
 	if (remarks && result.stacks_fault)
 		g_string_append_printf(remarks, "%s%s", remarks->len ? "; " : "",
 				       result.stacks_fault);
+	warn_of_args(control, remarks);
 	xr_switch_result_remark(&result, warning);
 	if (warning->len)
 		xr_pending_notes_warn(&control->drain->pending, warning->str);
@@ -192,6 +211,7 @@ void xr_control_init(struct xr_control *control, struct xr_drain *drain, int mem
 			 drain->batch.clocks);
 	if (control->triggers.rules->len)
 		drain->monitor = &control->monitor;
+	learn_args(control);
 	note_inherited_state(control);
 }
 
@@ -227,8 +247,10 @@ static void choose_for_program(struct xr_control *control, struct xr_choice *cho
 {
 	const struct xr_module_table *modules = control->patch_state.modules;
 	size_t first_byte = choice->first_index / 8;
+	uint32_t plan_number = choice->plan_number;
 
 	memset(choice->wanted, 0, sizeof(choice->wanted));
+	choice->plans = 0;
 	for (guint i = 0; i < modules->entries->len; i++) {
 		struct xr_module_file *entry = xr_module_table_at(modules, i);
 		size_t size = xr_bitmap_bytes(entry->ids);
@@ -237,9 +259,16 @@ static void choose_for_program(struct xr_control *control, struct xr_choice *cho
 			continue;
 
 		g_autofree uint8_t *wanted = xr_patch_state_wanted(&control->patch_state, entry);
+		g_autoptr(GArray) plans = xr_patch_state_plans(&control->patch_state, entry);
 
-		memcpy(choice->wanted, wanted + first_byte,
-		       MIN(size - first_byte, sizeof(choice->wanted)));
+		choice->plans = plans->len;
+		if (plan_number == 0)
+			memcpy(choice->wanted, wanted + first_byte,
+			       MIN(size - first_byte, sizeof(choice->wanted)));
+		else if (plan_number <= plans->len)
+			memcpy(choice->wanted,
+			       &g_array_index(plans, struct xr_plan, plan_number - 1),
+			       sizeof(struct xr_plan));
 	}
 }
 
@@ -268,6 +297,7 @@ static void answer_program(struct xr_control *control)
 		xr_filter_check(&control->patch_state.filter, control->patch_state.modules, report);
 		xr_triggers_check(&control->triggers, report);
 	}
+	warn_of_args(control, report);
 	g_strlcpy(choice->message, report->str, sizeof(choice->message));
 	xr_futex_post(&choice->answered, asked);
 }
@@ -383,6 +413,7 @@ static bool follow_others(struct xr_control *control, bool is_alive)
 	bool is_locked = is_alive && xr_patch_lock_holder(header->patch_lock);
 
 	xr_patch_state_refresh(&control->patch_state);
+	learn_args(control);
 	if (control->patch_state.selection.number > 1)
 		check_filter(control);
 	if (is_locked)

@@ -56,14 +56,26 @@ void xr_thread_enter_block(struct xr_encoder *encoder, struct encoded_thread *th
 		xr_batch_cpu(encoder->batch, cpu, tsc);
 }
 
+static void write_values(struct xr_encoder *encoder, const struct xr_call_event *call)
+{
+	xr_value_writer_put(&encoder->values, encoder->batch, call->values, call->values_bytes,
+			    call->tsc);
+}
+
 void xr_thread_write_call(struct xr_encoder *encoder, struct encoded_thread *thread,
 			  const struct xr_call_event *call)
 {
+	enum xr_fdr_function_kind kind = xr_fdr_word_kind(call->word);
+	bool exits = kind == XR_FDR_EXIT || kind == XR_FDR_TAIL_EXIT;
+
 	xr_thread_enter_block(encoder, thread, call->cpu, call->tsc);
 	xr_batch_name(encoder->batch, xr_fdr_word_id(call->word));
+	if (call->values_bytes && exits)
+		write_values(encoder, call);
 	xr_batch_call(encoder->batch, call->word, call->tsc, call->argument);
-	if (xr_fdr_word_kind(call->word) == XR_FDR_ENTER_ARG &&
-	    xr_is_wait_id(xr_fdr_word_id(call->word)))
+	if (call->values_bytes && !exits)
+		write_values(encoder, call);
+	if (kind == XR_FDR_ENTER_ARG && xr_is_wait_id(xr_fdr_word_id(call->word)))
 		xr_batch_lock(encoder->batch, xr_fdr_word_id(call->word), call->argument,
 			      call->second_argument);
 	encoder->totals.events++;

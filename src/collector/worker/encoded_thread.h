@@ -4,11 +4,12 @@
 #ifndef XR_COLLECTOR_WORKER_ENCODED_THREAD_H
 #define XR_COLLECTOR_WORKER_ENCODED_THREAD_H
 
-#include "collector/worker/encoder.h"
+#include "collector/worker/encoder_state.h"
 
 struct encoded_thread {
 	struct xr_call_stack stack; /* first, for the visitor. It has entries only when filtering */
 	uint32_t written;	    /* the open calls up to here are in the trace */
+	GPtrArray *held_values; /* by depth: copies of the values of held entries; may be NULL */
 
 	uint32_t number;
 	uint32_t tid;

@@ -10,13 +10,19 @@ enum {
 	SPARE_THREADS = 256,
 };
 
+static void free_thread(void *thread)
+{
+	g_clear_pointer(&((struct encoded_thread *)thread)->held_values, g_ptr_array_unref);
+	g_free(thread);
+}
+
 void xr_encoder_init(struct xr_encoder *encoder, struct xr_batch *batch)
 {
 	const struct xr_options *options = &batch->modules->view->options;
 
-	*encoder =
-		(struct xr_encoder){ .batch = batch,
-				     .threads = g_hash_table_new_full(NULL, NULL, NULL, g_free) };
+	*encoder = (struct xr_encoder){
+		.batch = batch, .threads = g_hash_table_new_full(NULL, NULL, NULL, free_thread)
+	};
 	xr_call_stacks_init(&encoder->stacks, &xr_call_filter_visitor, encoder);
 	xr_encoder_filter(encoder, options->min_duration_ns, options->max_depth);
 }
@@ -31,6 +37,7 @@ void xr_encoder_fini(struct xr_encoder *encoder)
 {
 	xr_encoder_reset(encoder);
 	xr_call_stacks_fini(&encoder->stacks);
+	xr_value_writer_fini(&encoder->values);
 	g_clear_pointer(&encoder->threads, g_hash_table_unref);
 	g_clear_pointer(&encoder->unwound, g_hash_table_unref);
 }
@@ -51,13 +58,19 @@ void xr_encoder_reset(struct xr_encoder *encoder)
 void xr_encoder_start_part(struct xr_encoder *encoder)
 {
 	encoder->part++;
+	xr_value_writer_start_part(&encoder->values);
 }
 
 static void add_record(struct xr_encoder *encoder, struct encoded_thread *thread,
 		       const struct xr_block_copy *copy, const struct xr_record *record)
 {
-	const struct xr_call_event call = { record->word, copy->cpu, copy->tsc, record->value,
-					    record->second_argument };
+	const struct xr_call_event call = { record->word,
+					    copy->cpu,
+					    copy->tsc,
+					    record->value,
+					    record->second_argument,
+					    record->payload,
+					    record->values_bytes };
 	enum xr_fdr_function_kind kind = xr_fdr_word_kind(record->word);
 
 	if (!xr_word_is_long(record->word)) {

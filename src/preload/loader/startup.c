@@ -209,7 +209,7 @@ void xr_startup_begin(bool is_needed)
 	xr_config.identity.selection_copy = (uintptr_t)&xr_selection_copy;
 	xr_selection_copy.selection.number = xr_selection_copy.selection.words_number = 1;
 	xr_selection_copy.selection.policy = options.start_off || xr_config.linked ? XR_POLICY_OFF
-					     : options.selects			   ? XR_POLICY_ASK
+					     : options.selects || options.captures ? XR_POLICY_ASK
 										   : XR_POLICY_ALL;
 	xr_selection_copy.generation = (uintptr_t)&xr_process.generation;
 	if (options.waits && xr_selection_copy.selection.policy != XR_POLICY_OFF)

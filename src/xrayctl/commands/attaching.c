@@ -1,10 +1,12 @@
 #include "xrayctl/commands/attaching.h"
 
 #include "common/install.h"
+#include "tracee/args.h"
 #include "tracee/attach/attach.h"
 #include "tracee/executable.h"
 #include "tracee/namespace.h"
 #include "tracee/procfs.h"
+#include "tracee/program_files.h"
 #include "util/errors.h"
 #include "util/text.h"
 #include "xrayctl/ui/cli.h"
@@ -19,6 +21,7 @@
 #include <unistd.h>
 
 static const char *record_words;
+static const char *checked_words = "";
 static int run_fd = -1;
 static int run_dir_fd = -1; /* the folder of that file */
 static uint64_t run_collector;
@@ -26,7 +29,25 @@ static uint64_t started_collector; /* the private collector that we have started
 
 void xr_attaching_for_record(const char *words)
 {
-	record_words = words;
+	record_words = checked_words = words;
+}
+
+void xr_attaching_check_args(const char *words)
+{
+	checked_words = words;
+}
+
+static int check_args(uint32_t pid, GError **error)
+{
+	struct xr_options options = { 0 };
+
+	xr_options_parse(&options, checked_words, NULL);
+	if (!options.captures)
+		return 0;
+
+	g_autoptr(GPtrArray) paths = xr_program_files_of_process(pid);
+
+	return xr_args_check_files(checked_words, paths, error);
 }
 
 static bool is_same_folder(int dir_fd, int other_fd, const char *other_path)
@@ -219,6 +240,10 @@ int xr_attaching_find(struct xr_client *client, int dir_fd, uint32_t pid, GError
 {
 	int result = -ENOENT;
 
+	/* Before it is attached to, or taken from its collector. For `on`, the worker checks too.
+	 */
+	if ((record_words || !maps_a_segment(pid)) && check_args(pid, error))
+		return -EINVAL;
 	if (maps_a_segment(pid) || !will_not_start_alone(pid))
 		result = xr_client_find(client, dir_fd, pid, error);
 	if (result == -ENOENT && !maps_a_segment(pid)) {

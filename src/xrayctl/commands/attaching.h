@@ -9,6 +9,9 @@
 /* Says that this command is `record -p` with these options, and will be the collector itself. */
 void xr_attaching_for_record(const char *words);
 
+/* Says that `on` has these options. A process is left alone if their `args` do not fit it. */
+void xr_attaching_check_args(const char *words);
+
 /* As xr_client_find(), but it attaches if need be, and says so. Outside `record -p`, an attached
  * process goes to an xrayd if one runs, or else to a private collector that writes to ./xray.data.
  */

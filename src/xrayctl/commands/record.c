@@ -2,7 +2,9 @@
  * With -p it traces a running process instead: see record_process.h. */
 #include "collector/supervisor/supervisor.h"
 #include "common/install.h"
+#include "tracee/args.h"
 #include "tracee/executable.h"
+#include "tracee/program_files.h"
 #include "util/switches.h"
 #include "util/text.h"
 #include "xrayctl/commands/commands.h"
@@ -188,6 +190,25 @@ static int record(struct xr_settings *settings, const char *words, char **comman
 	return status;
 }
 
+/* The library can only warn, since it never stops a program. `program` is NULL with -p. */
+static int check_args(const char *words, const char *program)
+{
+	g_autoptr(GError) error = NULL;
+	struct xr_options options = { 0 };
+
+	xr_options_parse(&options, words, NULL);
+	if (options.captures && options.mode == XR_MODE_BASIC)
+		return xr_cli_usage(
+			"a basic log cannot hold values; use --args with another --mode");
+	if (!options.captures || !program)
+		return XR_EXIT_OK;
+
+	g_autoptr(GPtrArray) paths = xr_program_files_of_command(program);
+
+	return xr_args_check_files(words, paths, &error) ? xr_cli_fail("%s", error->message)
+							 : XR_EXIT_OK;
+}
+
 static int check_targets(struct xr_record_targets *targets, const char *duration, bool has_command)
 {
 	if (!targets->pids && !has_command)
@@ -238,6 +259,8 @@ int xr_cmd_record(int argc, char **argv)
 
 	int status = append_flags(words, &out);
 
+	if (status == XR_EXIT_OK)
+		status = check_args(words->str, targets.pids ? NULL : argv[1]);
 	if (status != XR_EXIT_OK)
 		return status;
 	settings.out = out;

@@ -59,6 +59,8 @@ int xr_cmd_on(int argc, char **argv)
 {
 	g_auto(GStrv) only = NULL;
 	g_auto(GStrv) skip = NULL;
+	g_auto(GStrv) args = NULL;
+	g_autofree char *follow_pointers = NULL;
 	g_autofree char *duration = NULL;
 	g_autofree char *budget = NULL;
 	g_autofree char *waits = NULL;
@@ -78,6 +80,11 @@ int xr_cmd_on(int argc, char **argv)
 		  "Unpatch the hottest functions to hold this cost", "PERCENT%" },
 		{ "waits", 0, 0, G_OPTION_ARG_FILENAME, &waits,
 		  "Record blocking library calls and contended locks", XR_OPTIONAL_SWITCH },
+		{ "args", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &args,
+		  "Record this function's arguments and result; repeatable",
+		  "FUNCTION[(VALUE,...)]" },
+		{ "follow-pointers", 0, 0, G_OPTION_ARG_FILENAME, &follow_pointers,
+		  "For --args; auto is not under a seccomp filter", "auto|always|never" },
 		{ "stacks", 0, 0, G_OPTION_ARG_NONE, &stacks,
 		  "Show the calls that are already open; this stops the threads briefly", NULL },
 		{ 0 },
@@ -99,6 +106,10 @@ int xr_cmd_on(int argc, char **argv)
 
 	if (status == XR_EXIT_OK)
 		status = add_globs(words, "skip", skip);
+	if (status == XR_EXIT_OK)
+		status = add_globs(words, "args", args);
+	if (status == XR_EXIT_OK && follow_pointers)
+		status = xr_live_add_option(words, "follow_pointers", follow_pointers);
 	if (status == XR_EXIT_OK && budget)
 		status = xr_live_add_option(words, "budget", budget);
 	if (status == XR_EXIT_OK && waits)
@@ -107,6 +118,7 @@ int xr_cmd_on(int argc, char **argv)
 		return status;
 	command.request.flags = XR_REQUEST_ON | (stacks ? XR_REQUEST_STACKS : 0);
 	command.request.words = words->str;
+	xr_attaching_check_args(words->str);
 	status = xr_targets_run(&action, argc, argv);
 	xr_attaching_finish();
 	return xr_timed_switches_finish(&command.timed) ? XR_EXIT_FAILED : status;
