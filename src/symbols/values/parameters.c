@@ -329,6 +329,21 @@ static struct xr_place locate(Dwarf_Die *function, const struct xr_entry_range *
 	return result;
 }
 
+/* NULL if it has none of its own. Clang gives one name to all the parameters of a pack. */
+static const char *own_name(GArray *parameters, guint index)
+{
+	const char *name = dwarf_diename(
+		&g_array_index(parameters, struct declared_parameter, index).declaration);
+
+	for (guint i = 0; name && i < parameters->len; i++)
+		if (i != index &&
+		    !g_strcmp0(name, dwarf_diename(&g_array_index(parameters,
+								  struct declared_parameter, i)
+							    .declaration)))
+			return NULL;
+	return name;
+}
+
 bool xr_prototype_find(struct xr_prototype_finder *finder, uint64_t address, uint64_t sled_end,
 		       struct xr_prototype *prototype)
 {
@@ -364,7 +379,7 @@ bool xr_prototype_find(struct xr_prototype_finder *finder, uint64_t address, uin
 	for (guint i = 0; i < declared->len; i++) {
 		struct declared_parameter *from =
 			&g_array_index(declared, struct declared_parameter, i);
-		struct xr_parameter parameter = { .name = dwarf_diename(&from->declaration) };
+		struct xr_parameter parameter = { .name = own_name(declared, i) };
 
 		if (convention == FOLLOWED || (convention == PERHAPS_FOLLOWED && all_are_kept))
 			parameter.place = from->by_convention;

@@ -71,7 +71,8 @@ bool xr_capture_request_parse(const char *text, struct xr_capture_request *reque
 				      "XRAYD_OPTIONS, put quotes around a value that has spaces");
 	if (!open || !g_str_has_suffix(function, ")") || g_str_has_suffix(function, "operator()"))
 		return *function || XR_FAIL(error, "it names no function");
-	function[strlen(function) - 1] = *open = '\0';
+	function[strlen(function) - 1] = '\0';
+	*open = '\0';
 
 	g_auto(GStrv) values = g_strsplit(g_strstrip(open + 1), ",", 0);
 
