@@ -5,6 +5,7 @@
 #include "util/errors.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 static const struct xr_module *module_of(const struct xr_process *process, uint32_t id)
 {
@@ -29,9 +30,7 @@ static bool is_map_of(const struct xr_symbols *symbols, const struct xr_module *
 
 static bool have_same_base_name(const char *a, const char *b)
 {
-	g_autofree char *first = g_path_get_basename(a), *second = g_path_get_basename(b);
-
-	return strcmp(first, second) == 0;
+	return strcmp(basename(a), basename(b)) == 0;
 }
 
 bool xr_naming_add_module(struct xr_process *process, const struct xr_note *note, GError **error)

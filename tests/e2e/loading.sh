@@ -160,3 +160,20 @@ a_wrapper_of_dlopen_may_make_up_its_handles() {
 	expect_status 7 traced ./wrapped
 }
 check a_wrapper_of_dlopen_may_make_up_its_handles
+
+more_libraries_than_the_soft_limit_on_files_all_have_names() {
+	local i libraries=()
+
+	(($(ulimit -Hn) >= 512)) || skip "the hard limit on open files is too low"
+	build threads.c -c -o threads.o
+	build_plugin plugin
+	for i in {1..80}; do
+		cp libplugin.so "libcopy$i.so"
+		libraries+=("-lcopy$i")
+	done
+	"$CLANG" -pthread threads.o -o threads -L. -Wl,--no-as-needed,-rpath,"$PWD" "${libraries[@]}"
+	(ulimit -Sn 64 && xrayctl record -- ./threads 1 10)
+	expect_eq "$(info '.processes[0].modules | length')" 81
+	expect_eq "$(info '.warnings | join("; ")')" ''
+}
+check more_libraries_than_the_soft_limit_on_files_all_have_names

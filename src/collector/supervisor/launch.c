@@ -10,6 +10,7 @@
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -43,6 +44,17 @@ static void close_all_but(int first, int second)
 	close_range(STDERR_FILENO + 1, low - 1, 0);
 	close_range(low + 1, high - 1, 0);
 	close_range(high + 1, ~0U, 0);
+}
+
+/* A worker keeps each module's file open, and the usual soft limit is 1,024. */
+static void allow_more_files(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit))
+		return;
+	limit.rlim_cur = limit.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 /* Returns the id, in our PID namespace, of the traced process that is `inner_pid` in its own; or 0.
@@ -80,6 +92,7 @@ static enum xr_worker_exit become_worker(const struct xr_launch *launch,
 	if (!segment)
 		dup2(launch->names_fd, STDIN_FILENO);
 	close_all_but(args->segment_fd, args->folder.fd);
+	allow_more_files();
 	/* The terminal's signals are for the program, whose last events we have yet to write. */
 	signal(SIGINT, SIG_IGN);
 	signal(SIGQUIT, SIG_IGN);
