@@ -5,6 +5,7 @@ GCC=${GCC:-gcc}
 
 # Makes `pkg-config xrayd-gcc` name the installed xrayd-as, or else the one in the build directory.
 use_gcc_sleds() {
+	need_x86_64
 	need "$GCC" pkg-config
 	if [[ -v XR_LIBDIR && ! -v XR_SANITIZED ]]; then
 		export PKG_CONFIG_PATH=$XR_LIBDIR/pkgconfig
@@ -17,10 +18,10 @@ use_gcc_sleds() {
 
 # build_gcc SOURCE [FLAG...]: as build, with GCC.
 build_gcc() {
-	local source=$1 name=${1##*/} compiler=$GCC
+	local source name=${1##*/} compiler=$GCC
 
 	use_gcc_sleds
-	[[ -e $source ]] || source=$SOURCE_DIR/tests/programs/$source
+	find_source "$1"
 	[[ $source != *.cpp ]] || compiler=${GCC%gcc*}g++${GCC##*gcc}
 	need "$compiler"
 	"$compiler" -O2 -pthread -D_GNU_SOURCE -Wno-attributes "$(pkg-config --cflags xrayd-gcc | xargs)" \

@@ -28,6 +28,9 @@ shopt -s inherit_errexit nullglob
 SOURCE_DIR=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 BUILD_DIR=${XR_BUILD_DIR:-$PWD}
 DATA=$SOURCE_DIR/tests/data
+CPU=$(uname -m)
+LANDING_PADS=-fcf-protection=full
+[[ $CPU != aarch64 ]] || LANDING_PADS=-mbranch-protection=standard
 CLANG=${CLANG:-clang}
 CLANGS=(clang-14 clang-16 clang-19 clang-22)
 export PRELOAD=${XR_LIBDIR:-$BUILD_DIR/.libs}/libxraypreload.so
@@ -208,6 +211,10 @@ need_unsanitized() {
 	[[ ! -v XR_SANITIZED ]] || skip "a sanitizer uses memory and system calls of its own"
 }
 
+need_x86_64() {
+	[[ $CPU == x86_64 ]] || skip "is for x86-64"
+}
+
 # --- Expectations
 
 # expect_eq ACTUAL EXPECTED
@@ -284,12 +291,25 @@ compile() {
 	"$SOURCE_DIR/tests/bin/compile-once" "$BUILD_DIR/tests/compiled" "$@"
 }
 
-# [CLANG=clang-19] build SOURCE [FLAG...]: makes ./NAME from NAME.c or NAME.cpp, with sleds in every
-# function. SOURCE is looked for here, then in tests/programs. The flags may include -o.
-build() {
-	local source=$1 name=${1##*/} compiler=$CLANG
+# find_source NAME: sets $source to the file here, in tests/programs, or in this processor's folder there.
+find_source() {
+	local others=("$SOURCE_DIR"/tests/programs/*/"$1")
 
-	[[ -e $source ]] || source=$SOURCE_DIR/tests/programs/$source
+	for source in "$1" "$SOURCE_DIR/tests/programs"/{"$1","$CPU/$1"}; do
+		[[ ! -e $source ]] || return 0
+	done
+	for source in "${others[@]}"; do
+		skip "is for another processor"
+	done
+	fail "there is no $1"
+}
+
+# [CLANG=clang-19] build SOURCE [FLAG...]: makes ./NAME from NAME.c or NAME.cpp, with sleds in every
+# function. find_source looks for SOURCE. The flags may include -o.
+build() {
+	local source name=${1##*/} compiler=$CLANG
+
+	find_source "$1"
 	[[ $source != *.cpp ]] || compiler=${CLANG/clang/clang++}
 	need "$compiler"
 	compile "$compiler" -O2 -pthread -D_GNU_SOURCE -fxray-instrument -fxray-instruction-threshold=1 \

@@ -24,6 +24,7 @@ is_unharmed_and_counted() {
 }
 mapfile -t sources < <(grep -o '^[a-z_]*\.cp*' "$DATA/cases.tsv")
 for source in "${sources[@]}"; do
+	[[ -e $SOURCE_DIR/tests/programs/$source || -e $SOURCE_DIR/tests/programs/$CPU/$source ]] || continue
 	for clang in "${CLANGS[@]}"; do
 		check is_unharmed_and_counted "$source" "$clang"
 	done

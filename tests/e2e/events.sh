@@ -105,7 +105,7 @@ check a_basic_log_grows_as_blocks_fill
 
 # Skylake's slow case: see KEEP_TOGETHER in trampolines.S.
 no_jump_of_the_fast_path_touches_a_32_byte_boundary() {
-	[[ $(uname -m) == x86_64 ]] || skip "is for x86-64"
+	need_x86_64
 	need objdump
 	objdump -d --insn-width=16 "--disassemble=xr_trampoline_$1" "$PRELOAD" >listing
 	grep -q rdtsc listing || skip "the library has no symbols"

@@ -9,11 +9,11 @@ imports_are_redirected_with() {
 	[[ $* != *mold* ]] || need mold
 	need "$CLANG"
 	"$CLANG" -D_GNU_SOURCE -I"$SOURCE_DIR/src" -o redirects "$@" "$SOURCE_DIR/tests/programs/redirects.c" \
-		"$loader"/{imports.c,image.c,x86_64/thunks.S} "$SOURCE_DIR/src/patcher/x86_64/sled.c"
+		"$loader"/{imports.c,image.c,"$CPU/thunks.S"} "$SOURCE_DIR/src/patcher/$CPU/sled.c"
 	./redirects
 }
 check imports_are_redirected_with -Wl,-z,lazy
-check imports_are_redirected_with -Wl,-z,lazy,-z,noseparate-code -fno-pie -no-pie -fcf-protection=full
+check imports_are_redirected_with -Wl,-z,lazy,-z,noseparate-code -fno-pie -no-pie "$LANDING_PADS"
 check imports_are_redirected_with -Wl,-z,now,-z,relro -fuse-ld=lld
 check imports_are_redirected_with -Wl,-z,relro -fno-plt
 check imports_are_redirected_with -Wl,-z,lazy -fuse-ld=mold

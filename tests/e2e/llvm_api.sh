@@ -251,9 +251,10 @@ a_handler_leaves_the_program_unharmed() {
 	build_linked "$1" "$SOURCE_DIR/tests/programs/rude_handler.c" "${EVENT_FLAGS[@]}"
 	"./${1%.c}" >stdout || (($? == 77))
 }
-for source in registers.c fp_values.c avx_args.c errno_kept.c event_in_leaf.c typed_event.c; do
+for source in registers.c fp_values.c errno_kept.c event_in_leaf.c typed_event.c; do
 	check a_handler_leaves_the_program_unharmed $source
 done
+[[ $CPU != x86_64 ]] || check a_handler_leaves_the_program_unharmed avx_args.c
 
 patching_and_opening_a_log_are_no_cancellation_points() {
 	build_linked awkward_client.c
@@ -351,6 +352,7 @@ a_long_basic_log_is_one_file() {
 check a_long_basic_log_is_one_file
 
 a_signal_never_takes_an_event_from_its_handler() {
+	need_x86_64
 	build_linked awkward_client.c "${EVENT_FLAGS[@]}"
 	./awkward_client step
 }

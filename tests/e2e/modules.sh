@@ -11,7 +11,7 @@ an_executable_built_with() {
 }
 check an_executable_built_with -fno-pie -no-pie
 check an_executable_built_with -O0
-check an_executable_built_with -Os -fcf-protection=full
+check an_executable_built_with -Os "$LANDING_PADS"
 check an_executable_built_with -fuse-ld=lld -flto -Wl,--gc-sections
 check an_executable_built_with -Wl,-z,now,-z,noseparate-code
 
@@ -75,7 +75,7 @@ check a_stripped_executable_is_counted
 
 an_executable_started_through_the_loader_is_traced() {
 	build threads.c
-	traced /lib64/ld-linux-x86-64.so.2 ./threads 2 50
+	traced "$(readelf -l threads | grep -oP 'interpreter: \K[^]]+')" ./threads 2 50
 	expect_calls work 100
 }
 check an_executable_started_through_the_loader_is_traced

@@ -287,6 +287,7 @@ UNTRACED static void on_event(void *data, size_t size)
 	calls++;
 }
 
+#ifdef __x86_64__
 UNTRACED static void on_step(int number, siginfo_t *info, void *context)
 {
 	(void)number;
@@ -321,6 +322,9 @@ UNTRACED static void interrupt_events(void)
 		close_log();
 	}
 }
+#else /* where a program cannot step through its own code */
+#define interrupt_events abort
+#endif
 
 static volatile sig_atomic_t child = -1;
 
@@ -348,7 +352,11 @@ UNTRACED static void refuse_call(int number, siginfo_t *info, void *context)
 {
 	(void)number;
 	(void)info;
+#ifdef __x86_64__
 	((ucontext_t *)context)->uc_mcontext.gregs[REG_RAX] = -EPERM;
+#else
+	((ucontext_t *)context)->uc_mcontext.regs[0] = -EPERM;
+#endif
 	calls++;
 }
 

@@ -21,9 +21,15 @@
 int old_cond_timedwait(pthread_cond_t *, pthread_mutex_t *, const struct timespec *);
 int old_cond_init(pthread_cond_t *, const pthread_condattr_t *);
 int old_cond_destroy(pthread_cond_t *);
+#ifdef __x86_64__
 __asm__(".symver old_cond_timedwait, pthread_cond_timedwait@GLIBC_2.2.5");
 __asm__(".symver old_cond_init, pthread_cond_init@GLIBC_2.2.5");
 __asm__(".symver old_cond_destroy, pthread_cond_destroy@GLIBC_2.2.5");
+#else /* which has only today's */
+#define old_cond_timedwait pthread_cond_timedwait
+#define old_cond_init pthread_cond_init
+#define old_cond_destroy pthread_cond_destroy
+#endif
 
 static const struct timespec long_ago;
 
@@ -150,7 +156,10 @@ TRACED static void old_versions_stay_old(void)
 	REQUIRE(old_cond_init(&condition, NULL) == 0 && pthread_mutex_lock(&mutex) == 0);
 	REQUIRE(old_cond_timedwait(&condition, &mutex, &long_ago) == ETIMEDOUT);
 	memcpy(&allocated, &condition, sizeof(allocated));
-	REQUIRE((uintptr_t)allocated > 4096 && old_cond_destroy(&condition) == 0);
+#ifdef __x86_64__
+	REQUIRE((uintptr_t)allocated > 4096);
+#endif
+	REQUIRE(old_cond_destroy(&condition) == 0);
 }
 
 static pthread_mutex_t cancelled_mutex = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;

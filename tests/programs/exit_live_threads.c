@@ -32,7 +32,7 @@ static void *spinner(void *arg)
 	for (;;) {
 		spin();
 		for (int i = 0; i < 100; i++)
-			__builtin_ia32_pause();
+			__asm__ volatile("");
 	}
 }
 

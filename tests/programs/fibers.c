@@ -14,7 +14,6 @@
 enum {
 	STACK_BYTES = 32 << 10,
 	MOST_THREADS = 4,
-	SAVED_REGISTERS = 6,
 };
 
 struct transfer {
@@ -27,12 +26,33 @@ __attribute__((weak)) struct transfer jump_fcontext(void *to, void *data);
 __attribute__((weak)) void *make_fcontext(void *top, size_t size, void (*start)(struct transfer));
 
 void switch_stacks(void **from, void *to);
+#ifdef __x86_64__
+enum {
+	SAVED_REGISTERS = 6,
+	RETURN_SLOT = 2
+};
+
 __asm__(".text\n"
 	"switch_stacks:\n"
 	"	push %rbx; push %rbp; push %r12; push %r13; push %r14; push %r15\n"
 	"	mov %rsp, (%rdi); mov %rsi, %rsp\n"
 	"	pop %r15; pop %r14; pop %r13; pop %r12; pop %rbp; pop %rbx\n"
 	"	ret\n");
+#else
+enum {
+	SAVED_REGISTERS = 11,
+	RETURN_SLOT = 1
+};
+
+/* This program keeps no value in a vector register across a switch. */
+__asm__(".text\n"
+	"switch_stacks:\n"
+	"	sub sp, sp, 96\n"
+	"	.irp n,19,20,21,22,23,24,25,26,27,28,29,30; str x\\n, [sp, 8 * (\\n - 19)]; .endr\n"
+	"	mov x2, sp; str x2, [x0]; mov sp, x1\n"
+	"	.irp n,19,20,21,22,23,24,25,26,27,28,29,30; ldr x\\n, [sp, 8 * (\\n - 19)]; .endr\n"
+	"	add sp, sp, 96; ret\n");
+#endif
 
 struct context {
 	ucontext_t ucontext;
@@ -103,8 +123,8 @@ UNTRACED static void create(struct context *fiber, char *stack)
 		fiber->ucontext.uc_stack = (stack_t){ .ss_sp = stack, .ss_size = STACK_BYTES };
 		makecontext(&fiber->ucontext, start, 0);
 	} else if (kind == 'a') {
-		top[-2] = (void *)start;
-		fiber->saved = top - 2 - SAVED_REGISTERS;
+		top[-RETURN_SLOT] = (void *)start;
+		fiber->saved = top - RETURN_SLOT - SAVED_REGISTERS;
 	} else {
 		fiber->saved = make_fcontext(top, STACK_BYTES, start_boost);
 	}

@@ -16,6 +16,13 @@
 /* Keeps a call, or the work before it, from being optimised away or turned into a jump. */
 #define KEEP() __asm__ volatile("" ::: "memory")
 
+/* What a spinning thread does between two looks. */
+#ifdef __x86_64__
+#define SPIN() __builtin_ia32_pause()
+#else
+#define SPIN() __asm__ volatile("yield")
+#endif
+
 /* Goes before a `return` whose call must be a jump. GCC has no such attribute before version 15,
  * but makes the jump anyway when it optimises. */
 #ifdef __clang__

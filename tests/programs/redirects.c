@@ -8,16 +8,27 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+void count_call(void);
+
+#ifdef __x86_64__
 /* Unlike the current version, the first one refuses to allocate its result. */
 char *first_realpath(const char *path, char *resolved);
 __asm__(".symver first_realpath, realpath@GLIBC_2.2.5");
 
-void count_call(void);
 __asm__(".text\n"
 	"count_call:\n"
 	"	mov 16(%r10), %rax\n"
 	"	incl (%rax)\n"
 	"	jmp *(%r10)\n");
+#else
+/* It has only one version here. */
+#define first_realpath(path, resolved) realpath(getenv("NO_SUCH_VARIABLE"), resolved)
+
+__asm__(".text\n"
+	"count_call:\n"
+	"	ldr x10, [x9, 16]; ldr w11, [x10]; add w11, w11, 1; str w11, [x10]\n"
+	"	ldr x17, [x9]; br x17\n");
+#endif
 
 static volatile int getppid_calls;
 static volatile int realpath_calls;

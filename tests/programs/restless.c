@@ -28,7 +28,7 @@ UNTRACED static void *compute(void *unused)
 	for (long i = 0; !stopping; i++) {
 		REQUIRE(triple_if_odd(i) == (i & 1 ? 3 * i : i));
 		for (int j = 0; j < 20; j++)
-			__builtin_ia32_pause();
+			SPIN();
 	}
 	return unused;
 }

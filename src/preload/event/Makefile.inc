@@ -2,7 +2,7 @@
 noinst_LTLIBRARIES += libeventpath.la
 libeventpath_la_CFLAGS = $(AM_CFLAGS) -mgeneral-regs-only -ffreestanding -fasynchronous-unwind-tables
 libeventpath_la_SOURCES = \
-	src/preload/event/cpu.h \
+	src/preload/event/contexts.h src/preload/event/cpu.h \
 	src/preload/event/dispatch.c src/preload/event/dispatch.h \
 	src/preload/event/emit.c src/preload/event/emit.h \
 	src/preload/event/growth.c src/preload/event/growth.h \
@@ -29,7 +29,7 @@ else
 libeventpath_la_SOURCES += \
 	src/preload/event/aarch64/contexts.h \
 	src/preload/event/aarch64/cpu.h \
-	src/preload/event/aarch64/event_sled.c src/preload/event/aarch64/event_sled.h \
+	src/preload/event/aarch64/event_sled.c src/preload/event/aarch64/event_frame.h \
 	src/preload/event/aarch64/function.inc \
 	src/preload/event/aarch64/preserve.S \
 	src/preload/event/aarch64/trampolines.S

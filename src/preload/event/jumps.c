@@ -1,5 +1,6 @@
 #include "preload/event/jumps.h"
 
+#include "preload/event/contexts.h"
 #include "preload/event/emit.h"
 #include "preload/event/state.h"
 #include "preload/event/sys.h"

@@ -1,6 +1,6 @@
 #include "preload/event/thread_stack.h"
 
-#include "preload/event/cpu.h"
+#include "preload/event/contexts.h"
 #include "preload/event/state.h"
 
 #include <pthread.h>

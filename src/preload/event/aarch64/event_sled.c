@@ -1,7 +1,7 @@
-#include "preload/event/aarch64/event_sled.h"
-
+/* The C part of the event trampolines: see event_frame.h. */
 #include "common/ticks.h"
 #include "patcher/aarch64/forms.h"
+#include "preload/event/aarch64/event_frame.h"
 #include "preload/event/state.h"
 #include "preload/event/trampolines.h"
 

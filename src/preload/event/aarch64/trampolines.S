@@ -7,7 +7,7 @@
 #include "common/ring.h"
 #include "patcher/aarch64/forms.h"
 #include "preload/event/aarch64/cpu.h"
-#include "preload/event/aarch64/event_sled.h"
+#include "preload/event/aarch64/event_frame.h"
 #include "preload/event/aarch64/function.inc"
 #include "preload/event/state.h"
 

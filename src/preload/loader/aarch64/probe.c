@@ -1,5 +1,6 @@
 #include "preload/loader/probe.h"
 
+#include "preload/event/contexts.h"
 #include "preload/event/cpu.h"
 #include "preload/event/state.h"
 

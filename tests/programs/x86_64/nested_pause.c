@@ -1,6 +1,6 @@
 /* Steps through xrayd_pause() as far as its first system call. After each instruction a signal
  * handler pauses around its one call. */
-#include "program.h"
+#include "../program.h"
 
 #include <string.h>
 #include <xrayd.h>

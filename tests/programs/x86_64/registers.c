@@ -1,7 +1,7 @@
 /* Calls empty functions with a pattern in every general, vector and mask register, and finds it all
  * there afterwards. The calls start on a new thread and cross many blocks, so they take each path.
  */
-#include "program.h"
+#include "../program.h"
 
 #include <pthread.h>
 #include <stdint.h>

@@ -1,7 +1,7 @@
-/* event_sled.h: finds the arguments of a custom or typed event among the registers, and records it.
- * Only the event trampolines call these functions, and they include this header too. */
-#ifndef XR_PRELOAD_EVENT_AARCH64_EVENT_SLED_H
-#define XR_PRELOAD_EVENT_AARCH64_EVENT_SLED_H
+/* event_frame.h: finds the arguments of a custom or typed event among the registers, and records
+ * it. Only the event trampolines call these functions, and they include this header too. */
+#ifndef XR_PRELOAD_EVENT_AARCH64_EVENT_FRAME_H
+#define XR_PRELOAD_EVENT_AARCH64_EVENT_FRAME_H
 
 #define XR_EVENT_SLED_REGISTERS 16
 #define XR_EVENT_SLED_FLAGS 248

@@ -1,0 +1,69 @@
+#!/usr/bin/env bash
+# The cases that are particular to the emulated AArch64 machine: see run, beside this file.
+# shellcheck source=tests/lib.sh
+. "$(dirname "$0")/../../lib.sh"
+
+the_readmes_first_commands_work() {
+	clang -O2 -pthread -fxray-instrument -fxray-instruction-threshold=1 "$SOURCE_DIR/examples/primes.c" -o app
+	LD_PRELOAD=libxraypreload.so ./app
+	xrayctl report >printed
+	expect_match printed '300,000 .*is_prime'
+	rm -r xray.data
+	xrayctl record -- ./app
+	expect_calls is_prime 300000
+	note "$(uname -rm), pages of $(awk '/KernelPageSize/ { print $2; exit }' /proc/self/smaps)K"
+}
+check the_readmes_first_commands_work
+
+the_readmes_production_lines_work() {
+	local daemon
+
+	build_scripted_tracee
+	xrayd --out "$OUT" --daemon --pid-file xrayd.pid
+	XRAYD_OPTIONS=start=off start env LD_PRELOAD=libxraypreload.so ./scripted_tracee
+	ask nap 1
+	xrayctl on "$pid" --for 10s --budget 5%
+	ask nap 1
+	ask nap 700
+	ask nap 1
+	wait_for prints off status_of "$pid" .state
+	ask nap 1
+	finish
+	wait_for no_segments
+	daemon=$(<xrayd.pid)
+	kill "$daemon"
+	wait_for ended "$daemon"
+	xrayctl slowest nap "$OUT" >printed
+	expect_match printed '^nap: 3 calls'
+	expect_match printed '^#1 +[789][0-9][0-9] ms'
+}
+check the_readmes_production_lines_work
+
+# The tools that read it run on the host.
+a_trace_reads_on_the_other_processor() {
+	need native-xrayctl llvm-xray-19
+	build threads.c
+	traced ./threads 3 1000
+	expect_calls work 3000
+	diff <(xrayctl report --json "$OUT" | query .functions) <(native-xrayctl report --json "$OUT" | query .functions)
+	llvm-xray-19 account -m threads -f csv "$OUT"/*.xray >theirs
+	expect_match theirs '^[0-9]+,3000,.*"work"$'
+	native-xrayctl account -m threads -f csv "$OUT"/*.xray | diff <(cut -d , -f 1,2 theirs) <(cut -d , -f 1,2)
+}
+check a_trace_reads_on_the_other_processor
+
+# From the trampoline's start to its first return. The sled adds its own instructions.
+the_fast_path_is_short_and_has_no_call_and_no_atomic_update() {
+	local count
+
+	objdump -d --no-show-raw-insn "--disassemble=xr_trampoline_$1" "$PRELOAD" |
+		awk -F '\t' '$2 && !ended { print $2; ended = $2 == "ret" }' >instructions
+	expect_match instructions '^stlr$'
+	expect_no_match instructions '^(bl|br|svc|ld[a]?x|st[l]?x|cas|swp|(ld|st)(add|set|clr|eor|[su]m))'
+	count=$(($(wc -l <instructions) + $2))
+	note "$count instructions, of which $2 are the sled's"
+	expect "$count <= 45"
+}
+check the_fast_path_is_short_and_has_no_call_and_no_atomic_update entry 5
+check the_fast_path_is_short_and_has_no_call_and_no_atomic_update exit 5
+check the_fast_path_is_short_and_has_no_call_and_no_atomic_update tail 7
