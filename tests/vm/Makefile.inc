@@ -7,3 +7,12 @@ EXTRA_DIST += $(VM_TESTS) tests/users.sh tests/vm/boot tests/vm/guest.sh
 .PHONY: check-vm
 check-vm:
 	$(MAKE) check TESTS='$(VM_TESTS)' TEST_SUITE_LOG=vm.log
+
+# In a build of scripts/cross-aarch64. The first is one traced program, and the second all the rest.
+EXTRA_DIST += tests/vm/aarch64
+.PHONY: check-aarch64-quick check-aarch64
+check-aarch64-quick: all tests/supervise
+	$(srcdir)/tests/vm/aarch64/run vm/aarch64/port.sh:'first commands'
+
+check-aarch64: all tests/supervise
+	$(srcdir)/tests/vm/aarch64/all

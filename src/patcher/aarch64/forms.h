@@ -7,6 +7,10 @@
 #define XR_PLAIN_WORD_AT (-28)
 #define XR_PUSHING_WORD_AT (-24)
 
+/* The bit of that word that is set while the function's values are captured. It is free, because
+ * no sled makes a long record. */
+#define XR_CAPTURE_BIT 0
+
 /* The number of the register with an event's type, in 32-bit words from the return address. */
 #define XR_TYPE_REGISTER_WORD (-7)
 

@@ -17,6 +17,9 @@
  * any call, so they are dead at an entry, at a return and at most tail calls. The pushing form is
  * for the other exits, such as a tail call whose target is in x16.
  *
+ * No instruction but a branch may change under running threads. So a sled calls the same slot
+ * whether or not it captures values, and a bit of the record's word says which.
+ *
  * An event sled names the registers that hold its arguments, because the compiler's own moves can
  * overwrite each other's sources. */
 #include "patcher/sled.h"
@@ -114,12 +117,13 @@ static uint32_t call_start(const struct xr_site *site, const struct sled_words *
 	return word_count(site->kind) - CALL_WORDS - (is_event(site) || is_pushing(words));
 }
 
-/* Writes the call through a slot of the island. Returns false if that is out of reach. */
+/* Writes the call through a slot of the island's plain row. Returns false if that is out of reach.
+ */
 static bool put_call(const struct xr_site *site, struct sled_words *words, uint32_t slot)
 {
 	uint32_t at = call_start(site, words);
 	uint32_t scratch = is_event(site) ? X30 : X16;
-	uint64_t target = site->island + slot * sizeof(struct xr_slot);
+	uint64_t target = site->island + (XR_SLOT_PLAIN + slot) * sizeof(struct xr_slot);
 	uint32_t offset = target % (1 << ADRP_PAGE_SHIFT);
 	int64_t pages = (int64_t)(target >> ADRP_PAGE_SHIFT) -
 			(int64_t)((site->address + at * sizeof(uint32_t)) >> ADRP_PAGE_SHIFT);
@@ -274,4 +278,14 @@ size_t xr_sled_switch(const struct xr_site *site, uint8_t *code, bool on)
 
 	code[0] = (uint8_t)(on ? live_start(site, &words) : word_count(site->kind));
 	return 0;
+}
+
+int xr_sled_route(const struct xr_site *site, uint8_t *code, bool captures)
+{
+	const int word_at = sizeof(uint32_t);
+
+	if (is_event(site) || (code[word_at] >> XR_CAPTURE_BIT & 1) == captures)
+		return -1;
+	code[word_at] ^= 1 << XR_CAPTURE_BIT;
+	return word_at;
 }

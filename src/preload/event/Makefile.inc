@@ -27,6 +27,7 @@ libeventpath_la_SOURCES += \
 	src/preload/event/x86_64/trampolines.S
 else
 libeventpath_la_SOURCES += \
+	src/preload/event/aarch64/capture.S \
 	src/preload/event/aarch64/contexts.h \
 	src/preload/event/aarch64/cpu.h \
 	src/preload/event/aarch64/event_sled.c src/preload/event/aarch64/event_frame.h \

@@ -17,7 +17,7 @@
 /* A call trampoline's frame: the traced function's x30, the address to return to, x0 and x1. */
 #define FRAME 32
 
-	.hidden xr_config, xr_process, xr_thread, xr_on_call, xr_call_preserving
+	.hidden xr_config, xr_process, xr_thread, xr_on_call, xr_call_preserving, xr_capture
 	.hidden xr_event_sled_append, xr_event_sled_dispatch
 
 /* The struct rseq_cs of the sequence from .L\name\()_start to .L\name\()_end. */
@@ -71,14 +71,19 @@
 	lsr \register, \register, XR_SP_SHIFT
 .endm
 
-/* Calls xr_on_call(word, first argument, sp), and returns. */
+/* Calls xr_on_call(word, first argument, sp) or xr_capture, and returns. */
 .macro SLOW_PATH word_at, pushed
 	ldp x0, x1, [sp, 8]
 	ldur w0, [x0, \word_at]
+	tbnz w0, XR_CAPTURE_BIT, 1f
 	LOAD_SP x17, \pushed
 	adr x16, xr_on_call
 	bl xr_call_preserving
-	RETURN
+	b 2f
+1:	add x1, sp, 16
+	add x17, sp, FRAME + \pushed
+	bl xr_capture
+2:	RETURN
 .endm
 
 .macro CALL_TRAMPOLINE kind, word_at, pushed, shows_function
@@ -106,6 +111,7 @@ BEGIN xr_trampoline_\kind
 	tbz w17, 31, .L\kind\()_abort /* so even a damaged cursor stays in the block */
 	add x1, x1, x16
 	ldur w30, [x30, \word_at]
+	tbnz w30, XR_CAPTURE_BIT, .L\kind\()_abort
 	mrs x16, cntvct_el0
 	ldur x17, [x1, XR_LAST_TIME]
 	stur x16, [x1, XR_RECORD_BYTES + XR_LAST_TIME]
@@ -142,10 +148,12 @@ CALL_TRAMPOLINE entry, XR_PLAIN_WORD_AT, 0, 1
 CALL_TRAMPOLINE exit, XR_PLAIN_WORD_AT, 0, 0
 CALL_TRAMPOLINE tail, XR_PUSHING_WORD_AT, 16, 0
 
-/* No tail call is conditional here, so no sled calls this one. */
-	.globl xr_trampoline_conditional_tail
-	.hidden xr_trampoline_conditional_tail
-	.set xr_trampoline_conditional_tail, xr_trampoline_tail
+/* The island has slots for these, but no sled calls them here. */
+	.irp name, conditional_tail, capture_entry, capture_exit, capture_tail, capture_entry_arg
+BEGIN xr_trampoline_\name, align=2
+	udf 0
+FINISH xr_trampoline_\name
+	.endr
 
 BEGIN xr_trampoline_entry_arg
 	ENTER 0, 1
