@@ -31,5 +31,5 @@ libsymbols_a_SOURCES = \
 if X86_64
 libsymbols_a_SOURCES += src/symbols/x86_64/abi.c src/symbols/x86_64/plt.c
 else
-libsymbols_a_SOURCES += src/symbols/aarch64/plt.c
+libsymbols_a_SOURCES += src/symbols/aarch64/abi.c src/symbols/aarch64/plt.c
 endif
