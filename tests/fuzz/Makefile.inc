@@ -34,6 +34,12 @@ fuzz-%: fuzz/%.fuzzer
 		-artifact_prefix=fuzz/$*. $(addprefix -dict=,$(wildcard $(fuzz_source)/$*.dict)) \
 		fuzz/$*.corpus $(wildcard $(fuzz_source)/$*.seeds)
 
+fuzz-elf: fuzz/elf.corpus/small.elf
+fuzz/elf.corpus/small.elf: tests/fuzz/elf_seed.cpp
+	@$(MKDIR_P) $(@D)
+	$(AM_V_CCLD)$(FUZZ_CC) -O1 -g -fxray-instrument -fxray-instruction-threshold=1 -fPIC -shared \
+		-nostdlib -Wl,-z,noseparate-code,-z,norelro -o $@ $<
+
 .PHONY: fuzz
 fuzz: $(addprefix fuzz-,$(FUZZ_TARGETS))
 

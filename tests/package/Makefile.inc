@@ -6,4 +6,4 @@ check-package:
 EXTRA_DIST += tests/package/run tests/package/inside \
 	debian/changelog debian/clean debian/control debian/rules debian/source/format \
 	debian/xrayd.dirs debian/xrayd.docs debian/xrayd.install debian/xrayd.postinst \
-	debian/xrayd.prerm debian/xrayd-dev.examples debian/xrayd-dev.install
+	debian/xrayd.prerm debian/xrayd.triggers debian/xrayd-dev.examples debian/xrayd-dev.install
