@@ -33,8 +33,8 @@ compare() {
 
 # record_both KIND CALLS [ARGUMENT]
 record_both() {
-	xrayctl record --when-full wait -o "$1-small" -- ./many_stacks "$2" "${@:3}"
-	xrayctl record --when-full wait -o "$1-large" -- ./many_stacks $(($2 * 10)) "${@:3}"
+	xrayctl record --when-full wait -o "$1-small" -- ./many_stacks "$2" "${@:3}" 2>stderr
+	xrayctl record --when-full wait -o "$1-large" -- ./many_stacks $(($2 * 10)) "${@:3}" 2>stderr
 }
 
 # A frame has four calls and two marks. In the other traces, nearly every call has a new stack.

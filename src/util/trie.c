@@ -1,5 +1,15 @@
 #include "util/trie.h"
 
+/* Most nodes have few children, and walking those is faster than hashing. The children of a node
+ * with more than this are all in the hash table. */
+enum {
+	FEW_CHILDREN = 4,
+};
+
+enum {
+	SLAB_NODES = 256,
+};
+
 static guint hash_node(const void *pointer)
 {
 	const struct xr_node *node = pointer;
@@ -24,9 +34,10 @@ struct xr_trie *xr_trie_new_with_root(size_t node_bytes, size_t root_bytes)
 	struct xr_trie *trie = g_new0(struct xr_trie, 1);
 
 	trie->root = g_malloc0(root_bytes);
-	trie->nodes = g_ptr_array_new_with_free_func(g_free);
+	trie->nodes = g_ptr_array_new();
+	trie->slabs = g_ptr_array_new_with_free_func(g_free);
 	trie->node_bytes = node_bytes;
-	trie->all = g_hash_table_new(hash_node, same_node);
+	trie->hashed = g_hash_table_new(hash_node, same_node);
 	g_ptr_array_add(trie->nodes, trie->root);
 	return trie;
 }
@@ -35,24 +46,62 @@ void xr_trie_free(struct xr_trie *trie)
 {
 	if (!trie)
 		return;
-	g_hash_table_unref(trie->all);
+	g_hash_table_unref(trie->hashed);
 	g_ptr_array_unref(trie->nodes);
+	g_ptr_array_unref(trie->slabs);
+	g_free(trie->root);
 	g_free(trie);
+}
+
+/* A free place is one with no parent. They are used in the order of their addresses, so that a walk
+ * through `nodes` stays quick however often nodes have been freed. */
+static struct xr_node *allocate(struct xr_trie *trie)
+{
+	for (;;) {
+		size_t slab = trie->next_place / SLAB_NODES, place = trie->next_place % SLAB_NODES;
+
+		if (slab == trie->slabs->len)
+			g_ptr_array_add(trie->slabs, g_malloc0_n(SLAB_NODES, trie->node_bytes));
+
+		struct xr_node *node =
+			(void *)((char *)trie->slabs->pdata[slab] + place * trie->node_bytes);
+
+		trie->next_place++;
+		if (!node->parent)
+			return node;
+	}
+}
+
+static void link_to_parent(struct xr_trie *trie, struct xr_node *node)
+{
+	unsigned count = 0;
+
+	node->previous = node->parent->last_child;
+	node->parent->last_child = node;
+	for (const struct xr_node *at = node; at && count < FEW_CHILDREN + 2; at = at->previous)
+		count++;
+	if (count == FEW_CHILDREN + 1)
+		for (; node; node = node->previous)
+			g_hash_table_add(trie->hashed, node);
+	else if (count > FEW_CHILDREN)
+		g_hash_table_add(trie->hashed, node);
 }
 
 struct xr_node *xr_trie_find_or_add(struct xr_trie *trie, struct xr_node *parent, const void *key)
 {
-	struct xr_node wanted = { parent,	    key, NULL, parent->last_child, trie->nodes->len,
-				  parent->depth + 1 };
-	struct xr_node *node = g_hash_table_lookup(trie->all, &wanted);
+	const struct xr_node wanted = { parent, key, .index = trie->nodes->len,
+					.depth = parent->depth + 1 };
+	struct xr_node *node = parent->last_child;
 
-	if (node)
+	for (unsigned i = 0; node && i < FEW_CHILDREN; i++, node = node->previous)
+		if (node->key == key)
+			return node;
+	if (node && (node = g_hash_table_lookup(trie->hashed, &wanted)))
 		return node;
-	node = g_malloc0(trie->node_bytes);
+	node = allocate(trie);
 	*node = wanted;
-	parent->last_child = node;
+	link_to_parent(trie, node);
 	g_ptr_array_add(trie->nodes, node);
-	g_hash_table_add(trie->all, node);
 	return node;
 }
 
@@ -61,21 +110,20 @@ void xr_trie_retain(struct xr_trie *trie, const bool *kept)
 	unsigned count = 1;
 
 	memset(trie->recent, 0, sizeof(trie->recent));
-	g_hash_table_remove_all(trie->all);
+	g_hash_table_remove_all(trie->hashed);
+	trie->next_place = 0;
 	trie->root->last_child = NULL;
 	for (unsigned i = 1; i < trie->nodes->len; i++) {
-		struct xr_node *node = g_steal_pointer(&trie->nodes->pdata[i]);
+		struct xr_node *node = trie->nodes->pdata[i];
 
 		if (!kept[i]) {
-			g_free(node);
+			memset(node, 0, trie->node_bytes);
 			continue;
 		}
 		node->index = count;
 		node->last_child = NULL;
-		node->previous = node->parent->last_child;
-		node->parent->last_child = node;
+		link_to_parent(trie, node);
 		trie->nodes->pdata[count++] = node;
-		g_hash_table_add(trie->all, node);
 	}
 	g_ptr_array_set_size(trie->nodes, (int)count);
 }

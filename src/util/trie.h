@@ -26,7 +26,9 @@ struct xr_trie {
 	GPtrArray *nodes; /* the root, then the others as they were made: parents first */
 
 	size_t node_bytes;
-	GHashTable *all;
+	GPtrArray *slabs; /* the memory of all nodes but the root */
+	size_t next_place;
+	GHashTable *hashed;
 	struct xr_node *recent[1 << XR_TRIE_CACHE_BITS];
 };
 
