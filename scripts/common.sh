@@ -53,6 +53,16 @@ install_packages() {
 	apt_get install -y --no-install-recommends "${available[@]}" >/dev/null
 }
 
+# install_npm_packages DIRECTORY: those of package.json, unless that directory has them.
+install_npm_packages() {
+	! cmp -s package.json "$1/node_modules/.complete" || return 0
+	say "installing the packages of package.json"
+	mkdir -p "$1"
+	cp package.json "$1"
+	npm install --silent --ignore-scripts --no-package-lock --include=dev --prefix "$1" &&
+		cp package.json "$1/node_modules/.complete"
+}
+
 # configure DIRECTORY [ARGUMENT...]: unless that has been done.
 configure() {
 	local source_dir=$PWD

@@ -1,14 +1,16 @@
 // speedscope.js RELEASE_FOLDER FILE: imports the file into speedscope, has it save what it read, and
 // prints each function's self time in that, as JSON.
 'use strict';
-const path = require('path');
+const path = require('node:path');
 const { withPage } = require('./browser');
 
 const [release, file] = process.argv.slice(2);
 
 function save() {
   URL.createObjectURL = (blob) => {
-    blob.text().then((text) => { window.saved = text; });
+    blob.text().then((text) => {
+      window.saved = text;
+    });
     return 'javascript:';
   };
   window.dispatchEvent(new KeyboardEvent('keydown', { key: 's', ctrlKey: true }));
@@ -31,8 +33,11 @@ function selfTimes({ shared, profiles }) {
   return times;
 }
 
-withPage(async (page) => {
-  await page.open(`${page.origin}/index.html#profileURL=${page.origin}/input/${file}`);
-  const times = selfTimes(JSON.parse(await page.until(save)));
-  console.log(JSON.stringify([...times].map(([name, value]) => [name, Math.round(value)])));
-}, (name) => (name.startsWith('/input/') ? file : path.join(release, name)));
+withPage(
+  async (page) => {
+    await page.open(`${page.origin}/index.html#profileURL=${page.origin}/input/${file}`);
+    const times = selfTimes(JSON.parse(await page.until(save)));
+    console.log(JSON.stringify([...times].map(([name, value]) => [name, Math.round(value)])));
+  },
+  (name) => (name.startsWith('/input/') ? file : path.join(release, name)),
+);

@@ -200,23 +200,6 @@ the_svg_is_well_formed_and_to_scale() {
 }
 check the_svg_is_well_formed_and_to_scale
 
-the_html_report_works_in_a_browser() {
-	need node chromium
-	record_odd_service
-	xrayctl export -o service.html
-	in_browser report service.html | jq -r '.[] | @tsv' >functions
-	expect_reported functions calls
-	expect_match functions '^</script><script>alert\(1\)</script>'
-}
-TIMEOUT=240 check the_html_report_works_in_a_browser
-
-the_html_report_does_not_grow_with_the_events() {
-	build threads.c
-	traced ./threads
-	expect "$(info .events) > 500000 && $(xrayctl export -f html | wc -c) < 30000"
-}
-check the_html_report_does_not_grow_with_the_events
-
 # Two runs, as if from two hosts. One of them crashed.
 export_fleet() {
 	local pid

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Readers whose memory does not grow with the trace: folded stacks, and output in batches.
 . "$(dirname "$0")/../lib.sh"
+. "$(dirname "$0")/../page.sh"
 
 record_stacks() {
 	build many_stacks.c -I"$SOURCE_DIR/include"
@@ -43,7 +44,8 @@ every_output_says_that_stacks_were_folded() {
 		expect_match stderr "$note"
 	done
 	zcat <out.pprof | tr -d '\0' >out.text
-	for format in text svg html; do
+	page_data out.html >out.json
+	for format in text svg json; do
 		expect_match out.$format "$note"
 	done
 	expect_match out.folded '^main;.*;\(folded stacks\) [0-9]+$'

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Which functions are told apart, what they are called, and how a user chooses them: xrayd-names(7).
 . "$(dirname "$0")/../lib.sh"
+. "$(dirname "$0")/../page.sh"
 
 # record [FLAG...] -- COMMAND...: into an empty $OUT, with the messages in the file stderr.
 record() {
@@ -49,7 +50,7 @@ static_functions_are_told_apart_by_file() {
 	expect_match <(xrayctl tree all) 'flush \[disk.c\]  x 3'
 	expect_match <(xrayctl slowest 'flush [cache.c]' all) 'flush \[cache.c\]'
 	expect_match <(xrayctl export -f folded all) '^main;flush \[disk.c\] '
-	expect_match <(xrayctl export -f html all) 'flush \[disk.c\]'
+	expect_match <(xrayctl export -f html all | page_data -) 'flush \[disk.c\]'
 	expect_match <(xrayctl export -f csv all) 'flush \[disk.c\]'
 }
 check static_functions_are_told_apart_by_file

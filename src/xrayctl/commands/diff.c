@@ -1,4 +1,5 @@
 /* diff.c: xrayctl diff: how each function changed between two sets of runs. */
+#include "export/html/diff.h"
 #include "analysis/baseline.h"
 #include "xrayctl/commands/commands.h"
 #include "xrayctl/commands/gate.h"
@@ -25,6 +26,12 @@ struct diff {
 	GPtrArray *notes[XR_SIDES]; /* strings */
 	json_object *root;	    /* NULL for text */
 	json_object *objects[XR_SIDES];
+
+	/* Only with --html. */
+	const char *page_path;
+	struct xr_output *page;
+	GArray *stacks[XR_SIDES];
+	GPtrArray *page_notes; /* strings */
 };
 
 static void clear_rule(void *rule)
@@ -42,6 +49,21 @@ static bool add_rule(struct diff *diff, const char *text)
 	return true;
 }
 
+/* A warning goes to stderr, and into the page. */
+G_GNUC_PRINTF(2, 3)
+static void warn(const struct diff *diff, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+
+	char *text = g_strdup_vprintf(format, arguments);
+
+	va_end(arguments);
+	xr_cli_say("warning: %s", text);
+	g_ptr_array_add(diff->page_notes, text);
+}
+
 static int read_baseline(struct diff *diff, enum xr_side side, const char *path)
 {
 	const struct xr_reading *flags = &diff->reading;
@@ -52,17 +74,28 @@ static int read_baseline(struct diff *diff, enum xr_side side, const char *path)
 		return xr_cli_fail("%s", error->message);
 	if (flags->processes || flags->threads || flags->functions || flags->under ||
 	    flags->skipped || flags->from || flags->to || flags->min_duration || flags->depth)
-		xr_cli_say("warning: selectors do not apply to %s; it must have been written with "
-			   "the same ones",
-			   path);
+		warn(diff,
+		     "selectors do not apply to %s; it must have been written with "
+		     "the same ones",
+		     path);
 	if (runs->lacks_functions)
-		xr_cli_say("warning: %s lists only some functions, so the others are not compared",
-			   path);
+		warn(diff, "%s lists only some functions, so the others are not compared", path);
 	diff->notes[side] = g_ptr_array_new_with_free_func(g_free);
 	if (runs->lacks_events)
 		g_ptr_array_add(diff->notes[side],
 				g_strdup("its trace lacked some events, so counts are low"));
 	return XR_EXIT_OK;
+}
+
+static int read_stacks(struct diff *diff, enum xr_side side)
+{
+	struct xr_trace *trace = diff->reading.trace;
+	GError *error = NULL;
+
+	diff->stacks[side] = xr_diff_page_read_stacks(trace, &error);
+	for (unsigned i = 0; i < trace->warnings->len; i++)
+		g_ptr_array_add(diff->page_notes, g_strdup(trace->warnings->pdata[i]));
+	return xr_reading_check(&diff->reading, diff->stacks[side] != NULL, error);
 }
 
 static int read_trace(struct diff *diff, enum xr_side side, char *input)
@@ -81,10 +114,25 @@ static int read_trace(struct diff *diff, enum xr_side side, char *input)
 		return status;
 	if (diff->comparison.sides[side].count == 0)
 		return xr_cli_fail("no call in %s is selected", input);
+	if (diff->page_path && (status = read_stacks(diff, side)) != XR_EXIT_OK)
+		return status;
 	diff->notes[side] = xr_caveats_list(trace);
 	if (diff->root)
 		xr_caveats_add_json(trace, diff->objects[side]);
 	return XR_EXIT_OK;
+}
+
+/* Each side's files are known only while it is being read, so the output is opened for each. */
+static int open_page(struct diff *diff, const char *input)
+{
+	g_autofree char *page_file = realpath(diff->page_path, NULL),
+			*input_file = realpath(input, NULL);
+
+	if (page_file && g_strcmp0(page_file, input_file) == 0)
+		return xr_cli_fail("%s is an input: write to another file", diff->page_path);
+	if (diff->page)
+		xr_output_close(g_steal_pointer(&diff->page), false, NULL);
+	return xr_reading_open_output(&diff->reading, diff->page_path, &diff->page);
 }
 
 static bool compares_cpu_time(const struct diff *diff)
@@ -108,7 +156,7 @@ static int read_side(struct diff *diff, enum xr_side side, char *input)
 		return xr_cli_fail("%s lacks the time on the CPU of over 1%% of its time: record "
 				   "with --waits, where perf events are allowed",
 				   input);
-	return status;
+	return status == XR_EXIT_OK && diff->page_path ? open_page(diff, input) : status;
 }
 
 static void warn_of_unmatched(const struct diff *diff, enum xr_side side)
@@ -128,10 +176,10 @@ static void warn_of_unmatched(const struct diff *diff, enum xr_side side)
 					       i < LISTED_NAMES ? function->short_name : "...");
 	}
 	if (only->len)
-		xr_cli_say(
-			"warning: the sides trace different functions: %u only %s (%s). Where a "
-			"function is inlined or not traced, its time is in its caller's self time",
-			only->len, xr_side_names[side], names->str);
+		warn(diff,
+		     "the sides trace different functions: %u only %s (%s). Where a "
+		     "function is inlined or not traced, its time is in its caller's self time",
+		     only->len, xr_side_names[side], names->str);
 }
 
 static void describe_side(const struct diff *diff, enum xr_side side, const char *input)
@@ -148,11 +196,32 @@ static void describe_side(const struct diff *diff, enum xr_side side, const char
 
 		printf("note: %s: %s\n", xr_side_names[side], safe);
 	}
+	for (unsigned i = 0; i < diff->notes[side]->len; i++)
+		g_ptr_array_add(diff->page_notes,
+				g_strdup_printf("%s: %s", xr_side_names[side],
+						(char *)diff->notes[side]->pdata[i]));
 	warn_of_unmatched(diff, side);
 	if (xr_comparison_seems_summed(comparison, side))
-		xr_cli_say("warning: %s seems to add up several runs, but is read as one: write it "
-			   "again with this version's 'xrayctl report --json'",
-			   input);
+		warn(diff,
+		     "%s seems to add up several runs, but is read as one: write it "
+		     "again with this version's 'xrayctl report --json'",
+		     input);
+}
+
+/* The page is kept whatever the rules of --fail-if say, since it shows why. */
+static int write_page(struct diff *diff, const struct xr_rule *rule, const GArray *changes,
+		      char **inputs)
+{
+	const struct xr_diff_page page = { &diff->comparison,
+					   rule,
+					   changes,
+					   diff->page_notes,
+					   &diff->reading.options.selection,
+					   inputs,
+					   { diff->stacks[XR_BEFORE], diff->stacks[XR_AFTER] } };
+
+	xr_diff_page_write(&page, diff->page);
+	return xr_reading_close_output(g_steal_pointer(&diff->page), XR_EXIT_OK);
 }
 
 static int show(struct diff *diff, char **inputs)
@@ -178,6 +247,8 @@ static int show(struct diff *diff, char **inputs)
 
 	if (diff->root)
 		xr_json_finish(g_steal_pointer(&diff->root));
+	if (diff->page && write_page(diff, &rule, changes, inputs) != XR_EXIT_OK)
+		return XR_EXIT_FAILED;
 	return status;
 }
 
@@ -218,8 +289,11 @@ static int compare(struct diff *diff, char **inputs, const char *later_map)
 	}
 	if (status == XR_EXIT_OK)
 		status = show(diff, inputs);
-	for (int side = 0; side < XR_SIDES; side++)
+	for (int side = 0; side < XR_SIDES; side++) {
 		g_clear_pointer(&diff->notes[side], g_ptr_array_unref);
+		g_clear_pointer(&diff->stacks[side], g_array_unref);
+	}
+	status = xr_reading_close_output(diff->page, status);
 	json_object_put(diff->root);
 	xr_comparison_fini(&diff->comparison);
 	return status;
@@ -228,9 +302,10 @@ static int compare(struct diff *diff, char **inputs, const char *later_map)
 int xr_cmd_diff(int argc, char **argv)
 {
 	g_autoptr(GArray) rules = g_array_new(FALSE, FALSE, sizeof(struct xr_rule));
-	struct diff diff = { .top = DEFAULT_TOP, .rules = rules };
+	g_autoptr(GPtrArray) page_notes = g_ptr_array_new_with_free_func(g_free);
+	struct diff diff = { .top = DEFAULT_TOP, .rules = rules, .page_notes = page_notes };
 	gboolean json = FALSE;
-	g_autofree char *metric = NULL, *top = NULL, *later_map = NULL;
+	g_autofree char *metric = NULL, *top = NULL, *later_map = NULL, *page_path = NULL;
 	g_auto(GStrv) typed_rules = NULL;
 	const GOptionEntry entries[] = {
 		{ "metric", 0, 0, G_OPTION_ARG_FILENAME, &metric,
@@ -242,6 +317,8 @@ int xr_cmd_diff(int argc, char **argv)
 		{ "strict", 0, 0, G_OPTION_ARG_NONE, &diff.strict,
 		  "With --fail-if: exit with 3 if the runs cannot tell", NULL },
 		{ "json", 0, 0, G_OPTION_ARG_NONE, &json, "Print JSON", NULL },
+		{ "html", 0, 0, G_OPTION_ARG_FILENAME, &page_path,
+		  "Also write a page with a differential flame graph", "FILE" },
 		{ "instr-map-after", 0, 0, G_OPTION_ARG_FILENAME, &later_map,
 		  "As --instr-map, for the second trace alone", "FILE" },
 		{ 0 },
@@ -253,6 +330,7 @@ int xr_cmd_diff(int argc, char **argv)
 		entries);
 
 	g_array_set_clear_func(rules, clear_rule);
+	xr_reading_add_stack_limit(&diff.reading, context);
 	xr_reading_add_options(&diff.reading, context);
 
 	bool good = xr_cli_parse(context, &argc, &argv) && xr_cli_count("--top", top, &diff.top) &&
@@ -262,10 +340,13 @@ int xr_cmd_diff(int argc, char **argv)
 		good = add_rule(&diff, *text);
 	if (good && diff.strict && !typed_rules)
 		good = !xr_cli_usage("--strict needs a rule, such as --fail-if 10%%");
+	if (good && g_strcmp0(page_path, "-") == 0)
+		good = !xr_cli_usage("--html needs a file, since the table goes to stdout");
 	if (good && argc != 1 + XR_SIDES)
 		good = !xr_cli_usage("name two traces; for several runs, two folders");
 	if (!good)
 		return xr_reading_finish(&diff.reading, XR_EXIT_USAGE);
+	diff.page_path = page_path;
 	diff.root = json ? json_object_new_object() : NULL;
 	return xr_reading_finish(&diff.reading, compare(&diff, argv + 1, later_map));
 }

@@ -1,0 +1,265 @@
+/* report.c: `export -f html`: a page that leads from the functions of a trace to their slowest
+ * calls. Each part has a limit, so that the page stays small enough to attach to a ticket. */
+#include "analysis/call_graph.h"
+#include "export/export.h"
+#include "export/html/slow_calls.h"
+#include "trace/sources.h"
+#include "util/text.h"
+#include "wording/filter.h"
+#include "wording/remarks.h"
+
+#include <math.h>
+
+enum {
+	BARS_PER_DOUBLING = 2,
+	MOST_EDGES = 80000, /* in all the lists of callers and callees */
+	FEWEST_EDGES = 3,   /* that one list is cut to */
+};
+
+struct report_page {
+	struct xr_trace *trace;
+	struct xr_document *document;
+	struct xr_trie *trie;
+	struct xr_profile profile;
+	struct xr_call_graph *graph;
+	struct xr_slow_calls *slow_calls;
+	GPtrArray *rows; /* struct xr_stats; a function's place here is that of its name */
+	bool has_schedule;
+};
+
+static void take_entry(void *data, struct xr_thread *thread, struct xr_call *call)
+{
+	xr_merge_enter(((struct report_page *)data)->trie, thread, call);
+}
+
+static void take_exit(void *data, struct xr_thread *thread, struct xr_call *call)
+{
+	struct report_page *report = data;
+
+	xr_merge_exit(report->trie, thread, call);
+	xr_profile_add_exit(&report->profile, thread, call);
+	xr_call_graph_add_exit(report->graph, thread, call);
+	xr_slow_calls_add_exit(report->slow_calls, thread, call);
+}
+
+static void take_stray_exit(void *data, struct xr_thread *thread, const struct xr_call *call)
+{
+	xr_profile_add_stray_exit(&((struct report_page *)data)->profile, thread, call);
+}
+
+static const struct xr_function *function_at(const struct report_page *report, unsigned place)
+{
+	return ((const struct xr_stats *)report->rows->pdata[place])->function;
+}
+
+static unsigned bar_of(uint64_t duration_ns)
+{
+	return (unsigned)(BARS_PER_DOUBLING * log2((double)MAX(duration_ns, 1)));
+}
+
+static void write_histogram(struct xr_document *document, struct xr_histogram *durations)
+{
+	uint64_t bars[64 * BARS_PER_DOUBLING + 1] = { 0 }, value, count;
+	unsigned first = bar_of(durations->min), last = bar_of(durations->max);
+
+	for (size_t position = 0; xr_histogram_next(durations, &position, &value, &count);)
+		bars[CLAMP(bar_of(value), first, last)] += count;
+	xr_document_number(document, "firstBar", first);
+	xr_document_open(document, "bars", '[');
+	for (unsigned i = first; durations->count && i <= last; i++)
+		xr_document_number(document, NULL, bars[i]);
+	xr_document_close(document, ']');
+}
+
+static void write_function(const struct report_page *report, struct xr_stats *stats)
+{
+	static const char *const keys[] = {
+		[XR_METRIC_SELF] = "self",
+		[XR_METRIC_TOTAL] = "total",
+		[XR_METRIC_CPU] = "cpu",
+		[XR_METRIC_CALLS] = "calls",
+		[XR_METRIC_P50] = "p50",
+		[XR_METRIC_P99] = "p99",
+		[XR_METRIC_MAX] = "max",
+		[XR_METRIC_BLOCKED] = "blocked",
+		[XR_METRIC_PREEMPTED] = "preempted",
+	};
+	struct xr_document *document = report->document;
+	g_autoptr(GString) remarks = g_string_new(NULL);
+	g_autofree char *source = xr_function_source(stats->function);
+
+	xr_stats_add_remarks(remarks, stats, report->has_schedule);
+	xr_document_open(document, NULL, '{');
+	for (enum xr_metric metric = 0; metric < G_N_ELEMENTS(keys); metric++)
+		if (report->has_schedule || (metric != XR_METRIC_CPU && metric < XR_METRIC_BLOCKED))
+			xr_document_number(document, keys[metric], xr_stats_value(stats, metric));
+	xr_document_text(document, "remarks", remarks->str);
+	xr_document_text(document, "source", source);
+	xr_document_text(document, "module", stats->function->names->module);
+	write_histogram(document, &stats->durations);
+	xr_document_close(document, '}');
+}
+
+/* Returns how long a list of callers or callees may be, for all of them to fit. */
+static unsigned choose_list_length(const struct report_page *report)
+{
+	g_autoptr(GArray) lengths = g_array_new(FALSE, FALSE, sizeof(unsigned));
+	unsigned limit = MOST_EDGES;
+
+	for (unsigned i = 0; i < report->rows->len; i++) {
+		g_autoptr(GPtrArray) callers =
+			xr_call_graph_callers(report->graph, function_at(report, i));
+		g_autoptr(GPtrArray) callees =
+			xr_call_graph_callees(report->graph, function_at(report, i));
+
+		g_array_append_val(lengths, callers->len);
+		g_array_append_val(lengths, callees->len);
+	}
+	for (; limit > FEWEST_EDGES; limit = limit * 3 / 4) {
+		uint64_t edges = 0;
+
+		for (unsigned i = 0; i < lengths->len; i++)
+			edges += MIN(g_array_index(lengths, unsigned, i), limit);
+		if (edges <= MOST_EDGES)
+			break;
+	}
+	return limit;
+}
+
+/* The length of the whole list, and then three numbers for each edge that fits. */
+static void write_edges(const struct report_page *report, const struct xr_function *function,
+			bool are_callers, unsigned limit)
+{
+	struct xr_document *document = report->document;
+	g_autoptr(GPtrArray) edges = (are_callers ? xr_call_graph_callers
+						  : xr_call_graph_callees)(report->graph, function);
+
+	xr_document_open(document, are_callers ? "callers" : "callees", '[');
+	xr_document_number(document, NULL, edges->len);
+	for (unsigned i = 0; i < MIN(edges->len, limit); i++) {
+		const struct xr_call_edge *edge = edges->pdata[i];
+		const struct xr_function *other = are_callers ? edge->caller : edge->callee;
+
+		xr_document_number(document, NULL,
+				   other ? xr_document_function(document, other)
+					 : xr_document_phrase(document, "(no traced caller)"));
+		xr_document_number(document, NULL, edge->calls);
+		xr_document_number(document, NULL, edge->total_ns);
+	}
+	xr_document_close(document, ']');
+}
+
+static void write_details(const struct report_page *report)
+{
+	unsigned limit = choose_list_length(report);
+
+	xr_document_open(report->document, "details", '[');
+	for (unsigned i = 0; i < report->rows->len; i++) {
+		xr_document_open(report->document, NULL, '{');
+		write_edges(report, function_at(report, i), true, limit);
+		write_edges(report, function_at(report, i), false, limit);
+		xr_slow_calls_write(report->slow_calls, function_at(report, i), report->document);
+		xr_document_close(report->document, '}');
+	}
+	xr_document_close(report->document, ']');
+	xr_slow_calls_write_windows(report->slow_calls, report->document);
+}
+
+static void write_stacks(const struct report_page *report)
+{
+	struct xr_document *document = report->document;
+	const struct xr_node *root = report->trie->root;
+	const GPtrArray *nodes = report->trie->nodes;
+	g_autoptr(GArray) totals = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+
+	for (unsigned i = 1; i < nodes->len; i++)
+		g_array_append_val(totals, ((struct xr_branch *)nodes->pdata[i])->total_ns);
+
+	uint64_t least_ns = xr_document_least_weight(totals);
+
+	xr_document_number(document, "leastStack", least_ns);
+	xr_document_number(document, "stacksTotal", ((const struct xr_branch *)root)->total_ns);
+	xr_document_open(document, "stacks", '[');
+	for (const struct xr_branch *branch = xr_trie_next(root, root); branch;
+	     branch = xr_trie_next(root, &branch->node)) {
+		if (branch->total_ns < least_ns)
+			continue;
+		xr_document_number(document, NULL, branch->node.depth);
+		xr_document_number(document, NULL,
+				   xr_document_function(document, xr_branch_function(branch)));
+		xr_document_number(document, NULL, branch->calls);
+		xr_document_number(document, NULL, branch->total_ns);
+	}
+	xr_document_close(document, ']');
+}
+
+static void write_heading(const struct report_page *report, const struct xr_export *export)
+{
+	const struct xr_trace *trace = report->trace;
+	const struct xr_selection *selection = &trace->options.selection;
+	struct xr_document *document = report->document;
+	g_autoptr(GPtrArray) summary = xr_profile_summary(report->rows, trace);
+	g_autoptr(GPtrArray) notes = export->list_caveats(trace);
+	g_autofree char *title = xr_export_title(trace), *filter = xr_selection_flags(selection);
+
+	for (unsigned i = 0; i < trace->warnings->len; i++)
+		g_ptr_array_add(notes, g_strdup(trace->warnings->pdata[i]));
+	xr_document_text(document, "title", title);
+	xr_document_text(document, "started",
+			 trace->origin_ns ? xr_format_utc(trace->origin_ns).text : NULL);
+	xr_document_text(document, "filter", filter);
+	xr_document_texts(document, "summary", summary);
+	xr_document_texts(document, "notes", notes);
+	xr_document_number(document, "hasSchedule", report->has_schedule);
+	xr_document_number(document, "hidesCalls",
+			   xr_selection_has(selection->functions) ||
+				   xr_selection_has(selection->skipped) ||
+				   selection->min_duration_ns || selection->max_depth);
+	xr_document_number(document, "barsPerDoubling", BARS_PER_DOUBLING);
+}
+
+/* Writes what the first pass found. The later ones replace what the trace says of itself. */
+static void write_profile(struct report_page *report, const struct xr_export *export)
+{
+	xr_merge_finish(report->trie);
+	xr_merge_note_folding(report->trie, report->trace);
+	xr_sources_find(report->trace);
+	report->has_schedule = xr_schedule_is_recorded(report->trace);
+	report->rows = xr_profile_rows(&report->profile);
+	xr_stats_sort_by_name(report->rows);
+	write_heading(report, export);
+	xr_document_open(report->document, "functions", '[');
+	for (unsigned i = 0; i < report->rows->len; i++) {
+		xr_document_function(report->document, function_at(report, i));
+		write_function(report, report->rows->pdata[i]);
+	}
+	xr_document_close(report->document, ']');
+	write_stacks(report);
+}
+
+bool xr_export_html(const struct xr_export *export, GError **error)
+{
+	static const struct xr_call_visitor visitor = { take_entry, take_exit,
+							.stray_exit = take_stray_exit };
+	struct report_page report = { export->trace, xr_document_new("report"), xr_merge_new(),
+				      .graph = xr_call_graph_new(),
+				      .slow_calls = xr_slow_calls_new() };
+	bool good = xr_calls_read(report.trace, &visitor, &report, error);
+
+	if (good)
+		write_profile(&report, export);
+	xr_trie_free(report.trie);
+
+	const struct xr_counts counts = report.trace->counts;
+
+	good = good && xr_slow_calls_explain(report.slow_calls, report.rows, report.trace, error);
+	report.trace->counts = counts;
+	if (good)
+		write_details(&report);
+	xr_document_finish(report.document, good ? export->out : NULL);
+	g_clear_pointer(&report.rows, g_ptr_array_unref);
+	xr_slow_calls_free(report.slow_calls);
+	xr_call_graph_free(report.graph);
+	xr_profile_fini(&report.profile);
+	return good;
+}
