@@ -1,4 +1,5 @@
 # shellcheck shell=bash
+# shellcheck disable=SC2016 # the variables in single quotes are jq's
 # Drives `xrayctl browse` in a pseudo-terminal of tmux, and compares its screens with the JSON of the
 # commands. Source it after the harness. The latest screen is in screen.log.
 

@@ -29,7 +29,7 @@ long_names_leave_the_figures_in_sight() {
 	start_browser 80 24 "$OUT"
 	press /inventory::index Enter
 	see '^> +100( +[0-9.]+ [mun]?s){4}  .*::insert\(\.\.\.\)$'
-	press =
+	press '='
 	see '^ The whole row'
 	expect_eq "$(sed -n '2,/^$/p' screen.log | tr -d ' \n')" \
 		"$(report '.functions[].label | select(contains("inventory::Index") and contains(">::insert("))' | tr -d ' ')"
@@ -74,6 +74,19 @@ the_holder_of_a_lock_is_found_at_80_by_24() {
 }
 check the_holder_of_a_lock_is_found_at_80_by_24
 
+a_slow_call_shows_its_values() {
+	build service.c -g -I"$SOURCE_DIR/include"
+	xrayctl record --args handle --args reload -- ./service
+	start_browser 80 24 "$OUT"
+	press /handle Enter s
+	see '^> 1 ' '^ +values: request=150, missed=1$' '^ +cause: reload took'
+	press G '/missed=1' Enter Enter
+	see '^ Slow call #1 of handle' '^values: request=150, missed=1$' 'reload took .*: request=150$' \
+		'^source: reload is at '
+	quit_browser
+}
+check a_slow_call_shows_its_values
+
 the_table_is_sorted_and_filtered() {
 	local column
 
@@ -116,6 +129,9 @@ the_tree_is_folded_and_searched() {
 	see "^Nothing here matches 'absent'"
 	press '?'
 	see '^ Keys' 'Unfold or fold every row'
+	terminal resize-window -x 80 -y 10
+	press /moving Enter
+	see '^Moving$'
 	quit_browser
 }
 check the_tree_is_folded_and_searched

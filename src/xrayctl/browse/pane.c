@@ -281,21 +281,49 @@ static bool row_matches(const struct xr_row *row, const char *pattern, GHashTabl
 	       xr_pane_matches(row->function, pattern);
 }
 
+/* The entry that a paragraph follows, or NULL. */
+static const struct xr_row *entry_above(const struct xr_pane *pane, unsigned index)
+{
+	while (index && xr_pane_row(pane, index)->kind == XR_ROW_TEXT)
+		index--;
+	return xr_pane_row(pane, index)->kind == XR_ROW_ENTRY ? xr_pane_row(pane, index) : NULL;
+}
+
+static void scroll_to_row(struct xr_pane *pane, unsigned index)
+{
+	int line = 0;
+
+	while (line + 1 < (int)pane->lines->len && xr_pane_line(pane, line)->row < index)
+		line++;
+	set_top(pane, line);
+}
+
 bool xr_pane_search(struct xr_pane *pane, const char *pattern, int direction)
 {
 	g_autoptr(GHashTable) misses = g_hash_table_new(NULL, NULL);
 	const struct xr_row *selected = xr_pane_selected(pane);
-	unsigned count = pane->rows->len, index = selected ? index_of(pane, selected) : 0;
+	unsigned count = pane->rows->len;
+	unsigned index = selected ? index_of(pane, selected) : xr_pane_line(pane, pane->top)->row;
+	bool is_found = false;
 
 	for (unsigned i = 0; i < count; i++) {
 		index = (index + (direction > 0 ? 1 : count - 1)) % count;
+		if (!row_matches(xr_pane_row(pane, index), pattern, misses))
+			continue;
 
-		const struct xr_row *row = xr_pane_row(pane, index);
+		const struct xr_row *entry = entry_above(pane, index);
 
-		if (row->kind == XR_ROW_ENTRY && row_matches(row, pattern, misses)) {
-			xr_pane_select(pane, row);
-			return true;
+		/* A paragraph in a tree is about no entry. If there are entries too, one of those
+		 * makes a better answer, so the search goes on. */
+		is_found = true;
+		if (!entry || (pane->is_tree && entry != xr_pane_row(pane, index))) {
+			scroll_to_row(pane, index);
+			if (!selected)
+				break;
+		} else if (entry != selected) {
+			xr_pane_select(pane, entry);
+			break;
 		}
 	}
-	return false;
+	return is_found;
 }

@@ -123,7 +123,8 @@ void xr_pane_fold_all(struct xr_pane *pane, bool is_folded);
 /* Whether the pattern is a part of the name, or a glob that matches it, in any letter case. */
 bool xr_pane_matches(const struct xr_function *function, const char *pattern);
 
-/* Selects the next entry in that direction that matches, folded or not, and wraps around. */
+/* Selects the next entry in that direction that matches, folded or not, and wraps around. The
+ * paragraphs below an entry count as a part of it. Other paragraphs are scrolled to. */
 bool xr_pane_search(struct xr_pane *pane, const char *pattern, int direction);
 
 #endif

@@ -81,8 +81,9 @@ static void add_calls(struct xr_pane *view, const struct xr_slowest *slowest)
 		g_autoptr(GPtrArray) sentences = xr_slow_call_sentences(slow, XR_NO_EMPHASIS);
 
 		xr_pane_add_entry(view, slow, slow->call.function, heading)->style = XR_STYLE_BOLD;
-		if (sentences->len)
-			xr_pane_add_text(view, "%s", (char *)sentences->pdata[0])->depth =
+		/* The values, if it has any, come before the cause. */
+		for (unsigned j = 0; j < MIN(sentences->len, slow->call.values ? 2U : 1U); j++)
+			xr_pane_add_text(view, "%s", (char *)sentences->pdata[j])->depth =
 				CAUSE_INDENT;
 		latest_ns = MAX(latest_ns, slow->call.start_ns);
 	}
