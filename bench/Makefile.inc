@@ -28,3 +28,4 @@ EXTRA_DIST += bench/custom_events.c
 EXTRA_DIST += bench/diff-trials bench/regression.c
 EXTRA_DIST += bench/against-perf bench/unwinding.lua
 EXTRA_DIST += bench/locks.c
+EXTRA_DIST += bench/timing.h bench/values.c

@@ -2,13 +2,12 @@
  * Between batches it runs the same loop around two others: the floor, which is two bare rdtsc, and
  * the limit for any tracer with sleds, which is two calls of a routine that only reads the counter.
  * Prints the thread's CPU time for an event in the median batch of each, in nanoseconds. */
+#include "timing.h"
+
 #include <pthread.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
-
-#define UNTRACED __attribute__((xray_never_instrument))
 
 enum {
 	CALLS = 100000,
@@ -42,14 +41,6 @@ UNTRACED __attribute__((noinline, aligned(64))) static void bare_call_leaf(void)
 	__asm__ volatile(""); /* so that the second is no tail call */
 }
 
-UNTRACED static double cpu_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-	return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
-}
-
 UNTRACED __attribute__((always_inline)) static inline double time_batch(void (*function)(void))
 {
 	double started_ns = cpu_ns();
@@ -71,18 +62,6 @@ UNTRACED static void *run(void *thread)
 		}
 	}
 	return NULL;
-}
-
-UNTRACED static int compare(const void *a, const void *b)
-{
-	return (*(const double *)a > *(const double *)b) -
-	       (*(const double *)a < *(const double *)b);
-}
-
-UNTRACED static double median(double *samples, long count)
-{
-	qsort(samples, count, sizeof(*samples), compare);
-	return samples[count / 2];
 }
 
 UNTRACED int main(int argc, char **argv)

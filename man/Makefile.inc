@@ -5,3 +5,4 @@ dist_man_MANS += man/xrayctl-tree.1 man/xrayctl-calls.1 man/xrayctl-diff.1 man/x
 dist_man_MANS += man/xrayctl-browse.1
 dist_man_MANS += man/xrayd-gcc.7 man/xrayd-names.7
 dist_man_MANS += man/xrayd-waits.7 man/xrayd-scheduler.7
+dist_man_MANS += man/xrayd-values.7

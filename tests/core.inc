@@ -26,3 +26,5 @@ UNIT_SOURCES += tests/unit/call_stacks.c
 E2E_TESTS += tests/e2e/waits.sh tests/e2e/locks.sh tests/e2e/scheduler.sh
 E2E_TESTS += tests/e2e/many_threads.sh
 E2E_TESTS += tests/e2e/fork_server.sh
+E2E_TESTS += tests/e2e/values.sh
+STRESS_TESTS += tests/e2e/values.sh
