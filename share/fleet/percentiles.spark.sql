@@ -7,7 +7,7 @@
 CREATE TEMPORARY VIEW calls (
   host STRING, process STRING, pid BIGINT, thread STRING, tid BIGINT, function STRING,
   start_ns BIGINT, duration_ns BIGINT, self_ns BIGINT, depth INT, recursive INT, entered INT,
-  returned INT, args STRING, result STRING, annotations STRING
+  returned INT, args STRING, result STRING, annotations STRING, unavailable STRING, cut STRING
 ) USING csv OPTIONS (path '${exports}', header true, escape '"', mode 'FAILFAST');
 
 SELECT function, hosts, calls, total_ns, self_ns,

@@ -30,17 +30,24 @@ struct xr_annotations *xr_annotations_join(struct xr_annotations *earlier,
 	return earlier;
 }
 
-json_object *xr_annotations_json(const struct xr_annotations *annotations)
+void xr_annotations_add_json(const struct xr_annotations *annotations, json_object *object)
 {
 	json_object *texts = json_object_new_array();
+	bool is_cut = false;
 
 	for (unsigned i = 0; annotations && i < annotations->marks->len; i++) {
 		const struct xr_mark *mark = annotations->marks->pdata[i];
 		g_autofree char *text = g_utf8_make_valid(mark->bytes, (ssize_t)mark->size_bytes);
 
 		json_object_array_add(texts, json_object_new_string(text));
+		is_cut |= mark->count > mark->size_bytes;
 	}
-	return texts;
+	json_object_object_add(object, "annotations", texts);
+	if (is_cut && !json_object_object_get(object, "cut"))
+		json_object_object_add(object, "cut", json_object_new_array());
+	if (is_cut)
+		json_object_array_add(json_object_object_get(object, "cut"),
+				      json_object_new_string("annotation"));
 }
 
 GHashTable *xr_open_annotations_new(void)

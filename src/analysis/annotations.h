@@ -24,8 +24,8 @@ void xr_annotations_free(void *annotations);
 struct xr_annotations *xr_annotations_join(struct xr_annotations *earlier,
 					   struct xr_annotations *later);
 
-/* A new array of their texts. */
-json_object *xr_annotations_json(const struct xr_annotations *annotations);
+/* Adds their texts as "annotations". If one was cut, adds "annotation" to the list "cut". */
+void xr_annotations_add_json(const struct xr_annotations *annotations, json_object *object);
 
 /* A set that owns the annotations of the open calls, in case the pass ends before they do. */
 GHashTable *xr_open_annotations_new(void);

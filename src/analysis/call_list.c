@@ -170,8 +170,9 @@ bool xr_call_list_finish(struct xr_call_list *list, GError **error)
 		g_propagate_error(error, g_steal_pointer(&list->error));
 		return false;
 	}
-	if (list->rows)
-		sort_rows(list);
+	if (!list->rows)
+		return true;
+	sort_rows(list);
 	if (list->spool)
 		spill_rows(list);
 	return !list->spool || xr_spool_sort_flush(list->spool, error);

@@ -82,7 +82,8 @@ void xr_value_append(GString *out, const struct xr_value *value)
 /* The name of a member of a struct result, or NULL if the value is no such member. */
 static const char *result_member(const struct xr_value_type *type)
 {
-	return type->side == XR_RESULT && g_str_has_prefix(type->name, RESULT_PREFIX)
+	return type->side == XR_RESULT &&
+			       strncmp(type->name, RESULT_PREFIX, strlen(RESULT_PREFIX)) == 0
 		       ? type->name + strlen(RESULT_PREFIX)
 		       : NULL;
 }
@@ -169,7 +170,7 @@ void xr_values_add_json(const struct xr_values *values, json_object *object)
 
 		if (value->type->side == XR_ARGUMENTS)
 			json_object_object_add(args, key, xr_value_json(value));
-		else if (strcmp(value->type->name, "result") == 0)
+		else if (!member)
 			json_object_object_add(object, "result", xr_value_json(value));
 		else if (json_object_is_type(member_of(object, "result", json_object_new_object),
 					     json_type_object))

@@ -7,10 +7,10 @@
 
 #define HEADER                                                                                     \
 	"host,process,pid,thread,tid,function,start_ns,duration_ns,self_ns,depth,recursive,"       \
-	"entered,returned,args,result,annotations\n"
+	"entered,returned,args,result,annotations,unavailable,cut\n"
 
 enum {
-	NUMBERS_BYTES = 128,
+	NUMBERS_BYTES = 160,
 };
 
 struct csv {
@@ -48,17 +48,18 @@ static void write_json_field(struct csv *csv, json_object *json)
 
 static void write_values(struct csv *csv, const struct xr_call *call)
 {
+	static const char *const columns[] = { "args", "result", "annotations", "unavailable",
+					       "cut" };
 	struct xr_annotations *annotations = xr_open_annotations_take(csv->annotations, call);
 	json_object *fields = json_object_new_object();
 
 	xr_values_add_json(xr_call_values(call), fields);
 	if (annotations) {
-		json_object_object_add(fields, "annotations", xr_annotations_json(annotations));
+		xr_annotations_add_json(annotations, fields);
 		csv->omitted_annotations += annotations->omitted;
 	}
-	write_json_field(csv, json_object_object_get(fields, "args"));
-	write_json_field(csv, json_object_object_get(fields, "result"));
-	write_json_field(csv, json_object_object_get(fields, "annotations"));
+	for (size_t i = 0; i < G_N_ELEMENTS(columns); i++)
+		write_json_field(csv, json_object_object_get(fields, columns[i]));
 	xr_output_text(csv->out, "\n");
 	json_object_put(fields);
 	xr_annotations_free(annotations);
@@ -103,7 +104,7 @@ static void write_row(void *data, struct xr_thread *thread, struct xr_call *call
 	if (G_UNLIKELY(call->user || call->flags & XR_CALL_VALUES))
 		write_values(csv, call);
 	else
-		csv->out->at = XR_PUT_LITERAL(at, ",,,\n");
+		csv->out->at = XR_PUT_LITERAL(at, ",,,,,\n");
 }
 
 bool xr_export_csv(const struct xr_export *export, GError **error)

@@ -148,9 +148,9 @@ each_table_shows_lines_on_request() {
 	done
 	expect_no_match <(xrayctl report; xrayctl tree) 'app\.c'
 	expect_match <(cd / && xrayctl report --source "$OUT") " $PWD/src/app.c:8 "
-	xrayctl slowest request -n 1 >slowest
-	expect_match slowest '^request: 10 calls.*, at src/app.c:9$'
-	expect_match slowest 'source: hidden is at src/app.c:8$'
+	xrayctl slowest request -n 1 >shown
+	expect_match shown '^request: 10 calls.*, at src/app.c:9$'
+	expect_match shown 'source: hidden is at src/app.c:8$'
 	expect_eq "$(answer '[.functions[0].line, .slowest[0].line, .slowest[0].tree[1].line]' slowest request)" '[9,9,8]'
 }
 check each_table_shows_lines_on_request

@@ -31,8 +31,11 @@ TRACED int fetch(const char *item, int delay_us)
 		xrayd_annotate("%s", item);
 		usleep(delay_us);
 	}
+
+	int length = (int)strlen(item);
+
 	KEEP();
-	return (int)strlen(item);
+	return length;
 }
 
 TRACED long serve(int id, enum size size, const struct order *order)

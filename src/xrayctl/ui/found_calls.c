@@ -159,7 +159,7 @@ static void add_call(const struct xr_found_call *call, json_object *object)
 	xr_json_object(object, "args");
 	xr_json_string(object, "result", NULL);
 	xr_values_add_json(line->values, object);
-	json_object_object_add(object, "annotations", xr_annotations_json(call->annotations));
+	xr_annotations_add_json(call->annotations, object);
 }
 
 static bool stream_call(void *stream, const struct xr_found_call *call)
