@@ -221,7 +221,7 @@ void xr_paint_status(enum xr_style style, const char *text)
 {
 	g_autofree char *safe = xr_text_safe(text);
 
-	xr_text_fit(safe, (size_t)MAX(COLS, 4));
+	xr_text_fit(safe, (size_t)MAX(COLS - 1, 4));
 	move(LINES - 1, 0);
 	clrtoeol();
 	xr_terminal_draw(LINES - 1, 0, xr_terminal_style(style), safe);

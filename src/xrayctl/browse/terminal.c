@@ -165,6 +165,8 @@ attr_t xr_terminal_style(enum xr_style style)
 int xr_terminal_draw(int line, int column, attr_t attribute, const char *safe)
 {
 	bool is_utf8 = g_get_charset(NULL);
+	/* Writing the bottom right corner makes some terminals scroll. */
+	int end = line == LINES - 1 ? COLS - 1 : COLS;
 
 	if (move(line, column) == ERR)
 		return column;
@@ -177,7 +179,7 @@ int xr_terminal_draw(int line, int column, attr_t attribute, const char *safe)
 
 		int width = (int)xr_text_columns(character);
 
-		if (column + width > COLS)
+		if (column + width > end)
 			break;
 		if (!character[1] || (is_utf8 && iswprint(g_utf8_get_char(character))))
 			addstr(character);
