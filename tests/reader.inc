@@ -8,3 +8,6 @@ STRESS_TESTS += tests/e2e/damaged_files.sh
 
 UNIT_SOURCES += tests/unit/patterns.c
 E2E_TESTS += tests/e2e/names.sh tests/e2e/long_lists.sh
+
+UNIT_SOURCES += tests/unit/index.c tests/unit/answers.c tests/unit/answers.h \
+	tests/unit/random_trace.c tests/unit/random_trace.h

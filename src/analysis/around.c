@@ -46,8 +46,9 @@ static void copy_stacks(const struct around *self, const struct xr_trie *all)
 {
 	g_autofree struct xr_node **copies = g_new0(struct xr_node *, all->nodes->len);
 
-	for (unsigned i = 1; i < all->nodes->len; i++) {
-		const struct xr_branch *branch = all->nodes->pdata[i];
+	for (const struct xr_branch *branch = xr_trie_next(all->root, all->root); branch;
+	     branch = xr_trie_next(all->root, &branch->node)) {
+		const unsigned i = branch->node.index;
 		struct xr_node *parent = copies[branch->node.parent->index];
 		struct xr_branch *caller = &xr_merge_root(self->callers)->branch;
 

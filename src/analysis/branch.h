@@ -35,6 +35,7 @@ struct xr_merge_root {
 
 	/* Private to merge.c and folding.c. */
 	unsigned full_nodes;
+	bool has_folded;
 	uint64_t error_ns; /* the most that a stack lacks because of folding */
 };
 

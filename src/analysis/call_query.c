@@ -243,6 +243,11 @@ static void take_marker(void *data, struct xr_thread *thread G_GNUC_UNUSED,
 		xr_open_annotations_add(pass->open, call, marker);
 }
 
+static bool wants(void *data, const struct xr_function *function)
+{
+	return queried(((struct query_pass *)data)->query, function);
+}
+
 static void clear_function(void *slot)
 {
 	g_clear_pointer(&((struct xr_queried_function *)slot)->types, g_ptr_array_unref);
@@ -264,9 +269,9 @@ bool xr_call_query_run(struct xr_call_query *query, struct xr_trace *trace,
 				   .suspended = suspended,
 				   .values = values,
 				   .text = text };
-	const struct xr_call_visitor visitor = { .exit = take_exit,
-						 .marker = take_marker,
-						 .stop = &pass.stop };
+	const struct xr_call_visitor visitor = {
+		.exit = take_exit, .marker = take_marker, .stop = &pass.stop, .wants = wants
+	};
 
 	query->functions = xr_slots_new(sizeof(struct xr_queried_function), clear_function);
 	return xr_calls_read(trace, &visitor, &pass, error);

@@ -99,6 +99,7 @@ static void fold(struct xr_trie *trie, unsigned count)
 	for (unsigned i = 0; i < trie->nodes->len; i++)
 		((struct xr_branch *)trie->nodes->pdata[i])->total_ns = 0;
 	root->error_ns += cutoff_ns;
+	root->has_folded = true;
 }
 
 void xr_folding_make_room(struct xr_trie *trie, const struct xr_trace *trace)

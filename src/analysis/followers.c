@@ -133,11 +133,22 @@ static void take_silence(void *data, struct xr_thread *thread, const struct xr_f
 			duration_ns);
 }
 
+static bool wants(void *data, const struct xr_function *function)
+{
+	return *XR_SLOT(((struct pass *)data)->by_function, const struct xr_follower *,
+			function->index);
+}
+
 bool xr_followers_read(const struct xr_followers *followers, struct xr_trace *trace, GError **error)
 {
-	static const struct xr_call_visitor visitor = { take_entry, take_exit, take_stray_exit,
-							.marker = take_marker,
-							.after_tail = take_silence };
+	const struct xr_call_visitor visitor = { take_entry,
+						 take_exit,
+						 take_stray_exit,
+						 .marker = take_marker,
+						 .after_tail = take_silence,
+						 .wants = followers->visitor->wants ? wants : NULL,
+						 .wanted_periods =
+							 followers->visitor->wanted_periods };
 	g_autoptr(GArray) by_function = xr_slots_new(sizeof(void *), NULL);
 	g_autoptr(GArray) by_thread = xr_slots_new(sizeof(void *), clear_insiders);
 	struct pass pass = { followers, by_function, by_thread };

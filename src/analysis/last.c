@@ -4,6 +4,7 @@
 
 enum {
 	STILL_OPEN = XR_CALL_OPEN | XR_CALL_CLIPPED,
+	GROWTH = 16, /* of the number of chunks, each time that they hold too few lines */
 };
 
 struct last_pass {
@@ -16,7 +17,9 @@ static struct xr_ending *ending_of(const struct last_pass *pass, const struct xr
 	struct xr_ending *ending = XR_SLOT(pass->endings, struct xr_ending, thread->index);
 
 	if (G_UNLIKELY(!ending->thread))
-		*ending = (struct xr_ending){ thread, xr_lines_new(), .recent = xr_lines_new() };
+		*ending = (struct xr_ending){ thread, xr_lines_new(), xr_lines_new(),
+					      .skipped_ns = ending->skipped_ns,
+					      .inexact_lines = ending->inexact_lines };
 	return ending;
 }
 
@@ -39,13 +42,33 @@ static uint64_t add_line(const struct last_pass *pass, struct xr_ending *ending,
 	return ending->dropped + ending->recent->len - 1;
 }
 
+/* The next line too may be wrong, as it may repeat one that is missing. */
+static void doubt_lines(struct xr_ending *ending)
+{
+	ending->inexact_lines = ending->dropped + (ending->recent ? ending->recent->len : 0) + 1;
+}
+
+static void take_skip(void *data, struct xr_thread *thread, uint64_t time_ns)
+{
+	struct xr_ending *ending =
+		XR_SLOT(((struct last_pass *)data)->endings, struct xr_ending, thread->index);
+
+	ending->skipped_ns = time_ns;
+	doubt_lines(ending);
+}
+
 /* Fibers that were left waiting are no part of what the thread did last. */
 static void take_entry(void *data, struct xr_thread *thread, struct xr_call *call)
 {
 	if (call->flags & XR_CALL_ABANDONED)
 		return;
-	call->user = add_line(data, ending_of(data, thread),
-			      (struct xr_line){ .start_ns = call->start_ns });
+
+	struct xr_ending *ending = ending_of(data, thread);
+
+	call->user = add_line(data, ending, (struct xr_line){ .start_ns = call->start_ns });
+	/* Under a selection, a call's `enter` can come after callees that were left out. */
+	if (ending->inexact_lines && call->start_ns <= ending->skipped_ns)
+		doubt_lines(ending);
 }
 
 /* Consecutive levels of a recursion share one line. */
@@ -133,20 +156,40 @@ static uint64_t silence_ns(const struct xr_ending *ending)
 	return end_ns > ending->last_ns ? end_ns - ending->last_ns : 0;
 }
 
+static bool has_exact_lines(const struct last_pass *pass)
+{
+	for (unsigned i = 0; i < pass->endings->len; i++) {
+		struct xr_ending *ending = &g_array_index(pass->endings, struct xr_ending, i);
+
+		if (ending->recent)
+			keep_newest(ending, pass->max_lines);
+		if (ending->dropped < ending->inexact_lines)
+			return false;
+	}
+	return true;
+}
+
 GArray *xr_endings_read(struct xr_trace *trace, uint64_t max_lines, GError **error)
 {
-	static const struct xr_call_visitor visitor = { take_entry, take_exit, take_stray_exit,
-							.marker = take_marker };
+	struct xr_call_visitor visitor = { take_entry,	     take_exit,
+					   take_stray_exit,  .marker = take_marker,
+					   .last_chunks = 1, .skipped = take_skip };
 	g_autoptr(GArray) endings = xr_slots_new(sizeof(struct xr_ending), clear_ending);
+	struct last_pass pass = { endings, max_lines };
 	unsigned used = 0;
 
-	if (!xr_calls_read(trace, &visitor, &(struct last_pass){ endings, max_lines }, error))
-		return NULL;
+	do {
+		g_array_set_size(endings, 0);
+		if (!xr_calls_read(trace, &visitor, &pass, error))
+			return NULL;
+		visitor.last_chunks *= GROWTH;
+	} while (!has_exact_lines(&pass));
+	/* These sums would be of whichever chunks were read, and say nothing of the final calls. */
+	for (unsigned i = 0; i < trace->functions->len; i++)
+		((struct xr_function *)trace->functions->pdata[i])->after_tail_ns = 0;
 	g_array_sort(endings, latest_first);
 	for (struct xr_ending *all = (void *)endings->data; used < endings->len && all[used].thread;
-	     used++) {
-		keep_newest(&all[used], max_lines);
+	     used++)
 		all[used].silent_ns = silence_ns(&all[used]);
-	}
 	return g_array_set_size(g_steal_pointer(&endings), used);
 }

@@ -13,9 +13,13 @@ struct xr_ending {
 	uint64_t dropped;   /* how many earlier lines were removed from the front of `recent` */
 	uint64_t last_ns;   /* the time of the thread's last event */
 	uint64_t silent_ns; /* from then until the end of its process's trace */
+
+	/* Private. */
+	uint64_t skipped_ns;	/* the pass has left out calls up to this time */
+	uint64_t inexact_lines; /* so many of the first lines may be wrong for that reason */
 };
 
-/* Makes one pass over the trace, keeping `max_lines` recent lines for each thread. Returns an array
+/* Reads the end of the trace, keeping `max_lines` recent lines for each thread. Returns an array
  * of struct xr_ending with the thread that was active last first, or NULL on an error. */
 GArray *xr_endings_read(struct xr_trace *trace, uint64_t max_lines, GError **error);
 

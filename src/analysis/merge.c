@@ -51,6 +51,51 @@ void xr_merge_add(struct xr_trie *into, const struct xr_trie *from, const struct
 	xr_folding_make_room(into, trace);
 }
 
+static void *fork_tree(void *data, unsigned helpers)
+{
+	struct xr_trie *trie = xr_merge_new_sized(((struct xr_trie *)data)->node_bytes);
+
+	xr_merge_root(trie)->sharers = helpers;
+	return trie;
+}
+
+static void carry_call(void *data G_GNUC_UNUSED, struct xr_thread *thread G_GNUC_UNUSED,
+		       struct xr_call *call)
+{
+	struct xr_branch *branch = (struct xr_branch *)call->user;
+
+	branch->open_calls--;
+	branch->self_ns += call->self_ns + call->hidden_ns;
+}
+
+static bool is_whole(const void *trie)
+{
+	return !xr_merge_root(trie)->has_folded;
+}
+
+static void join_tree(void *data, void *forked, const struct xr_trace *trace)
+{
+	if (is_whole(data) && is_whole(forked))
+		xr_merge_add(data, forked, trace);
+	xr_trie_free(forked);
+}
+
+static void reset_tree(void *data)
+{
+	struct xr_trie *trie = data;
+	struct xr_merge_root *root = xr_merge_root(trie);
+	g_autofree bool *kept = g_new0(bool, trie->nodes->len);
+
+	kept[0] = true;
+	xr_trie_retain(trie, kept);
+	root->full_nodes = 0;
+	root->has_folded = false;
+	root->error_ns = 0;
+}
+
+const struct xr_call_sharing xr_merge_sharing = { fork_tree, carry_call, join_tree, is_whole,
+						  reset_tree };
+
 void xr_merge_note_folding(const struct xr_trie *trie, struct xr_trace *trace)
 {
 	for (unsigned i = 1; i < trie->nodes->len; i++)
@@ -68,7 +113,11 @@ static int lightest_first(const void *left, const void *right)
 
 	if (a->total_ns != b->total_ns)
 		return a->total_ns < b->total_ns ? -1 : 1;
-	return strcmp(xr_branch_function(b)->name, xr_branch_function(a)->name);
+
+	const struct xr_function *first = xr_branch_function(a), *second = xr_branch_function(b);
+	int order = strcmp(second->name, first->name);
+
+	return order ? order : (first->index < second->index) - (first->index > second->index);
 }
 
 void xr_merge_finish(struct xr_trie *trie)
@@ -94,7 +143,8 @@ void xr_merge_finish(struct xr_trie *trie)
 
 bool xr_merge_read(struct xr_trie *trie, struct xr_trace *trace, GError **error)
 {
-	static const struct xr_call_visitor visitor = { xr_merge_enter, .exit = xr_merge_exit };
+	static const struct xr_call_visitor visitor = { xr_merge_enter, .exit = xr_merge_exit,
+							.sharing = &xr_merge_sharing };
 
 	if (!xr_calls_read(trace, &visitor, trie, error))
 		return false;

@@ -18,6 +18,10 @@ enum {
 void xr_merge_enter(void *data, struct xr_thread *thread, struct xr_call *call);
 void xr_merge_exit(void *data, struct xr_thread *thread, struct xr_call *call);
 
+/* For the visitor's `sharing`. Which stacks are folded depends on the order of the calls, so a tree
+ * that needs folding is built by one thread. */
+extern const struct xr_call_sharing xr_merge_sharing;
+
 /* Adds the calls of one tree to another, which is not finished yet and stays within its limit. */
 void xr_merge_add(struct xr_trie *into, const struct xr_trie *from, const struct xr_trace *trace);
 

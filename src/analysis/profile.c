@@ -11,12 +11,106 @@ void xr_profile_grow(struct xr_profile *profile, uint32_t index)
 {
 	uint32_t count = index + index / 2 + 1;
 
-	if (profile->count == 0)
-		profile->budget = XR_HISTOGRAM_BUDGET;
 	profile->stats = g_renew(struct xr_stats, profile->stats, count);
 	memset(profile->stats + profile->count, 0,
 	       (count - profile->count) * sizeof(*profile->stats));
 	profile->count = count;
+}
+
+static uint64_t limit_at(unsigned index)
+{
+	return XR_HISTOGRAM_BUDGET >> (XR_PROFILE_LIMITS - 1 - index);
+}
+
+static uint64_t exact_limit(const struct xr_profile *profile)
+{
+	return XR_HISTOGRAM_BUDGET >> profile->halvings;
+}
+
+/* A histogram that exceeds one limit needs room for as many values again, up to the next. */
+static void choose_limit(struct xr_profile *profile)
+{
+	uint64_t values = 0;
+	unsigned index = 0;
+
+	while (index + 1 < XR_PROFILE_LIMITS &&
+	       (values += profile->exceeding[index] * limit_at(index)) <= XR_HISTOGRAM_BUDGET)
+		index++;
+	profile->halvings = XR_PROFILE_LIMITS - 1 - index;
+}
+
+static void apply_limit(struct xr_profile *profile)
+{
+	for (uint32_t i = 0; i < profile->count; i++)
+		if (profile->stats[i].durations.count > exact_limit(profile))
+			xr_histogram_use_buckets(&profile->stats[i].durations);
+}
+
+void xr_profile_store_duration(struct xr_profile *profile, struct xr_stats *stats,
+			       uint64_t duration_ns)
+{
+	struct xr_histogram *durations = &stats->durations;
+	const unsigned halvings = profile->halvings;
+
+	for (unsigned i = 0; xr_histogram_is_exact(durations) && i < XR_PROFILE_LIMITS; i++)
+		if (durations->count == limit_at(i)) {
+			profile->exceeding[i]++;
+			choose_limit(profile);
+		}
+	if (profile->halvings != halvings)
+		apply_limit(profile);
+	if (durations->count >= exact_limit(profile))
+		xr_histogram_use_buckets(durations);
+	xr_histogram_add(durations, duration_ns, &(size_t){ SIZE_MAX });
+}
+
+/* Chooses the limit for the two profiles together. */
+static void join_limits(struct xr_profile *profile, const struct xr_profile *other)
+{
+	memset(profile->exceeding, 0, sizeof(profile->exceeding));
+	for (uint32_t i = 0; i < profile->count; i++) {
+		uint64_t count = profile->stats[i].durations.count +
+				 (i < other->count ? other->stats[i].durations.count : 0);
+
+		for (unsigned k = 0; k < XR_PROFILE_LIMITS && count > limit_at(k); k++)
+			profile->exceeding[k]++;
+	}
+	choose_limit(profile);
+}
+
+void xr_profile_join(void *data, void *forked, const struct xr_trace *trace G_GNUC_UNUSED)
+{
+	struct xr_profile *profile = data, *other = forked;
+
+	if (other->count > profile->count)
+		xr_profile_grow(profile, other->count - 1);
+	join_limits(profile, other);
+	for (const struct xr_stats *from = other->stats; from < other->stats + other->count;
+	     from++) {
+		if (!from->function)
+			continue;
+
+		struct xr_stats *stats = xr_profile_stats(profile, from->function);
+
+		stats->calls += from->calls;
+		stats->total_ns += from->total_ns;
+		stats->self_ns += from->self_ns;
+		stats->unfinished_calls += from->unfinished_calls;
+		stats->calls_without_entry += from->calls_without_entry;
+		xr_time_split_add(&stats->split, &from->split);
+		if (stats->durations.count + from->durations.count > exact_limit(profile))
+			xr_histogram_use_buckets(&stats->durations);
+		xr_histogram_merge(&stats->durations, &from->durations);
+	}
+	apply_limit(profile);
+	xr_profile_fini(other);
+	g_free(other);
+}
+
+void xr_profile_reset(void *data)
+{
+	xr_profile_fini(data);
+	*(struct xr_profile *)data = (struct xr_profile){ 0 };
 }
 
 static __attribute__((noinline)) void
@@ -43,15 +137,14 @@ void xr_profile_add_exit(void *data, struct xr_thread *thread, struct xr_call *c
 			call->flags & XR_CALL_RECURSIVE ? 0 : duration_ns;
 	if (G_LIKELY(!(call->flags & XR_CALL_PARTIAL))) {
 		stats->calls++;
-		xr_histogram_add(&stats->durations, duration_ns, &profile->budget);
+		xr_profile_add_duration(profile, stats, duration_ns);
 		return;
 	}
 	if ((call->flags & (XR_CALL_RESUMED | XR_CALL_RECURSIVE | XR_CALL_ABANDONED)) ==
 	    XR_CALL_RESUMED)
 		stats->total_ns += call->suspended_ns;
 	if (call->flags & XR_CALL_COMPLETED)
-		xr_histogram_add(&stats->durations, call->end_ns - call->entered_ns,
-				 &profile->budget);
+		xr_profile_add_duration(profile, stats, call->end_ns - call->entered_ns);
 	stats->calls += !(call->flags & XR_CALL_REOPENED);
 	stats->calls_without_entry +=
 		(call->flags & (XR_CALL_REOPENED | XR_CALL_RESUMED)) == XR_CALL_REOPENED;
@@ -64,10 +157,23 @@ void xr_profile_add_stray_exit(void *data, struct xr_thread *thread G_GNUC_UNUSE
 	xr_profile_stats(data, call->function)->calls_without_entry++;
 }
 
+static void *fork_profile(void *data G_GNUC_UNUSED, unsigned helpers G_GNUC_UNUSED)
+{
+	return g_new0(struct xr_profile, 1);
+}
+
+static void carry_call(void *data, struct xr_thread *thread G_GNUC_UNUSED, struct xr_call *call)
+{
+	xr_profile_stats(data, call->function)->self_ns += call->self_ns;
+}
+
 bool xr_profile_read(struct xr_profile *profile, struct xr_trace *trace, GError **error)
 {
+	static const struct xr_call_sharing sharing = { fork_profile, carry_call, xr_profile_join,
+							.reset = xr_profile_reset };
 	static const struct xr_call_visitor visitor = { .exit = xr_profile_add_exit,
-							.stray_exit = xr_profile_add_stray_exit };
+							.stray_exit = xr_profile_add_stray_exit,
+							.sharing = &sharing };
 
 	return xr_calls_read(trace, &visitor, profile, error);
 }

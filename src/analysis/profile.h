@@ -1,5 +1,9 @@
 /* profile.h: a flat profile, which is each function's call count, total time, self time and
- * distribution of call durations. Start a struct xr_profile from all zeroes. */
+ * distribution of call durations. Start a struct xr_profile from all zeroes.
+ *
+ * A function's percentiles are exact unless it has more timed calls than a limit. That is the
+ * largest power of two with which the exact ones fit XR_HISTOGRAM_BUDGET, so it does not depend on
+ * the order of the calls. */
 #ifndef XR_ANALYSIS_PROFILE_H
 #define XR_ANALYSIS_PROFILE_H
 
@@ -32,10 +36,18 @@ struct xr_stats {
 	uint64_t calls_without_entry; /* reopened calls, and stray exits */
 };
 
+enum {
+	XR_PROFILE_LIMITS = 13, /* from 256 up to XR_HISTOGRAM_BUDGET */
+};
+
 struct xr_profile {
 	struct xr_stats *stats; /* by the function's index; `function` is NULL in unused ones */
 	uint32_t count;
-	size_t budget; /* how many more exact values the histograms may keep between them */
+
+	/* Private. */
+	uint32_t exceeding[XR_PROFILE_LIMITS]; /* how many functions have more timed calls than each
+						*/
+	unsigned halvings;		       /* of the limit so far */
 };
 
 /* Fills the profile in one pass over the trace. */
@@ -44,6 +56,10 @@ bool xr_profile_read(struct xr_profile *profile, struct xr_trace *trace, GError 
 /* To fill it during a pass of your own, call these from the visitor; `data` is the profile. */
 void xr_profile_add_exit(void *data, struct xr_thread *thread, struct xr_call *call);
 void xr_profile_add_stray_exit(void *data, struct xr_thread *thread, const struct xr_call *call);
+
+/* For a visitor whose data starts with a struct xr_profile. */
+void xr_profile_join(void *data, void *forked, const struct xr_trace *trace);
+void xr_profile_reset(void *data);
 
 /* The slow path of xr_profile_stats(). */
 void xr_profile_grow(struct xr_profile *profile, uint32_t index);
@@ -56,6 +72,17 @@ static inline struct xr_stats *xr_profile_stats(struct xr_profile *profile,
 		xr_profile_grow(profile, function->index);
 	profile->stats[function->index].function = function;
 	return &profile->stats[function->index];
+}
+
+/* The slow path of xr_profile_add_duration(). */
+void xr_profile_store_duration(struct xr_profile *profile, struct xr_stats *stats,
+			       uint64_t duration_ns);
+
+static inline void xr_profile_add_duration(struct xr_profile *profile, struct xr_stats *stats,
+					   uint64_t duration_ns)
+{
+	if (G_UNLIKELY(!xr_histogram_try_add(&stats->durations, duration_ns)))
+		xr_profile_store_duration(profile, stats, duration_ns);
 }
 
 /* Returns a new array that points to the struct xr_stats of each function that was called. */

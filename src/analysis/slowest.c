@@ -5,6 +5,7 @@
 
 enum {
 	SAMPLE_CALLS = 1024,
+	ORDINAL_THREAD_SHIFT = 40,
 	MOST_SHARERS = 250, /* with more, trees would be folded to too few stacks to be of use */
 	LARGE_SEARCHES = 4, /* of many searches, few are for functions with large trees */
 };
@@ -22,12 +23,13 @@ const struct xr_function xr_suspended = { .name = suspended_name,
 
 struct sampled {
 	uint64_t ordinal;
+	uint64_t start_ns;
 	uint64_t duration_ns;
 };
 
 /* The matching call that is open on a thread. */
 struct matched_call {
-	/* Counts matching calls from 1, alike in both passes. 0 if none is open. */
+	/* Tells the call from other matching calls, alike in both passes. 0 if none is open. */
 	uint64_t ordinal;
 	uint32_t depth;
 	struct xr_trie *trie;
@@ -36,8 +38,9 @@ struct matched_call {
 
 struct search {
 	struct xr_slowest *slowest;
-	GArray *open; /* struct matched_call, by thread */
-	uint64_t ordinal;
+	GArray *open;	    /* struct matched_call, by thread */
+	GArray *counts;	    /* uint64_t, by thread: its matching calls so far */
+	GArray *periods;    /* struct xr_period: of the chosen calls, of all searches */
 	unsigned functions; /* that have a matching call */
 	uint64_t floor_ns;  /* a shorter call cannot be among the slowest */
 	unsigned sharers;   /* how many searches divide the limit on stacks */
@@ -73,10 +76,22 @@ static bool is_wanted(const struct search *search, const struct xr_function *fun
 	return population->glob_matches;
 }
 
+static bool wants(void *search, const struct xr_function *function)
+{
+	return is_wanted(search, function);
+}
+
+/* Each thread counts by itself, as the passes need not interleave the threads' entries alike. */
+static uint64_t next_ordinal(struct search *search, const struct xr_thread *thread)
+{
+	return ((uint64_t)thread->index << ORDINAL_THREAD_SHIFT) +
+	       ++*XR_SLOT(search->counts, uint64_t, thread->index);
+}
+
 /* Returns true, and fills in `open`, if the call matches and no matching call is open around it.
  * For a later slice of such a call, it fills in `open` as it was, and returns false. */
-static bool open_if_matching(struct search *search, struct matched_call *open,
-			     const struct xr_call *call)
+static bool open_if_matching(struct search *search, const struct xr_thread *thread,
+			     struct matched_call *open, const struct xr_call *call)
 {
 	if (open->ordinal || !is_wanted(search, call->function))
 		return false;
@@ -86,7 +101,7 @@ static bool open_if_matching(struct search *search, struct matched_call *open,
 	if (call->flags & XR_CALL_RESUMED)
 		g_hash_table_steal_extended(search->suspended, (void *)call->serial, NULL,
 					    (void **)&saved);
-	*open = saved ? *saved : (struct matched_call){ .ordinal = ++search->ordinal };
+	*open = saved ? *saved : (struct matched_call){ .ordinal = next_ordinal(search, thread) };
 	open->depth = call->depth;
 	return !saved;
 }
@@ -158,7 +173,8 @@ static void rank(struct search *search, const struct xr_thread *thread, const st
 	population->function = call->function;
 	population->calls += !(call->flags & XR_CALL_REOPENED);
 	if (xr_call_is_timed(call))
-		add_to_sample(search, population, (struct sampled){ ordinal, duration_ns });
+		add_to_sample(search, population,
+			      (struct sampled){ ordinal, line.start_ns, duration_ns });
 	if (duration_ns < search->floor_ns || call->flags & XR_CALL_SUSPENDED) {
 		xr_line_clear(&line);
 		return;
@@ -173,7 +189,7 @@ static void rank(struct search *search, const struct xr_thread *thread, const st
 
 static void rank_entry(void *data, struct xr_thread *thread, struct xr_call *call)
 {
-	open_if_matching(data, open_on(data, thread), call);
+	open_if_matching(data, thread, open_on(data, thread), call);
 }
 
 static void rank_exit(void *data, struct xr_thread *thread, struct xr_call *call)
@@ -197,7 +213,7 @@ static void merge_entry(void *data, struct xr_thread *thread, struct xr_call *ca
 	struct search *search = data;
 	struct matched_call *open = open_on(search, thread);
 
-	if (open_if_matching(search, open, call) &&
+	if (open_if_matching(search, thread, open, call) &&
 	    g_hash_table_lookup_extended(search->chosen, (void *)open->ordinal, NULL,
 					 (void **)&open->slow))
 		open->trie = open->slow ? open->slow->trie
@@ -263,8 +279,12 @@ static void merge_exit(void *data, struct xr_thread *thread, struct xr_call *cal
 	if (open->slow && open->depth != call->depth &&
 	    (call->flags & (XR_CALL_VALUES | XR_CALL_SUSPENDED)) == XR_CALL_VALUES)
 		keep_values(open->slow, call);
-	if (open->ordinal && open->depth == call->depth)
-		close_match(data, open, call);
+	if (!open->ordinal || open->depth != call->depth)
+		return;
+	/* The first pass did not see all the callees. */
+	if (open->slow)
+		open->slow->call.self_ns = call->self_ns + call->hidden_ns;
+	close_match(data, open, call);
 }
 
 static void keep_longest_silence(void *data, struct xr_thread *thread,
@@ -308,6 +328,12 @@ static struct xr_trie *new_tree(const struct search *search, unsigned trees)
 	return xr_split_tree_new(2 * MIN(trees * search->sharers, MOST_SHARERS));
 }
 
+static void want_period(struct search *search, uint64_t start_ns, uint64_t duration_ns)
+{
+	g_array_append_vals(search->periods,
+			    &(struct xr_period){ start_ns, start_ns + duration_ns }, 1);
+}
+
 /* The slowest call of all is never typical, even where there are only two. */
 static void choose_typical(struct search *search, struct xr_population *population)
 {
@@ -318,7 +344,8 @@ static void choose_typical(struct search *search, struct xr_population *populati
 		return;
 	g_array_sort(sample, quickest_first);
 	for (unsigned i = sample->len / 4; i < sample->len - (sample->len + 3) / 4; i++) {
-		void *key = (void *)g_array_index(sample, struct sampled, i).ordinal;
+		const struct sampled *call = &g_array_index(sample, struct sampled, i);
+		void *key = (void *)call->ordinal;
 		struct xr_slow_call *slow = g_hash_table_lookup(search->chosen, key);
 
 		if (slow)
@@ -326,6 +353,7 @@ static void choose_typical(struct search *search, struct xr_population *populati
 		else
 			g_hash_table_insert(search->chosen, key, NULL);
 		population->typical_calls++;
+		want_period(search, call->start_ns, call->duration_ns);
 	}
 }
 
@@ -341,6 +369,7 @@ static void choose(struct search *search)
 		slow->callees = xr_lines_new();
 		slow->marks = g_ptr_array_new_with_free_func(g_free);
 		g_hash_table_insert(search->chosen, (void *)slow->ordinal, slow);
+		want_period(search, slow->call.start_ns, slow->call.total_ns);
 	}
 	for (unsigned i = 0; i < calls->len; i++) {
 		struct xr_population *population = population_of(
@@ -531,11 +560,14 @@ static void clear_population(void *slot)
 	xr_trie_free(population->typical);
 }
 
-static void search_init(struct search *search, struct xr_slowest *slowest, unsigned searches)
+static void search_init(struct search *search, struct xr_slowest *slowest, unsigned searches,
+			GArray *periods)
 {
 	*search = (struct search){
 		slowest,
 		xr_slots_new(sizeof(struct matched_call), NULL),
+		xr_slots_new(sizeof(uint64_t), NULL),
+		periods,
 		.sharers = MIN(searches, LARGE_SEARCHES),
 		.budget = XR_HISTOGRAM_BUDGET,
 		.random = g_rand_new_with_seed(1),
@@ -549,6 +581,7 @@ static void search_init(struct search *search, struct xr_slowest *slowest, unsig
 static void search_fini(struct search *search)
 {
 	g_array_unref(search->open);
+	g_array_unref(search->counts);
 	g_rand_free(search->random);
 	g_hash_table_unref(search->chosen);
 	g_hash_table_unref(search->suspended);
@@ -577,21 +610,26 @@ bool xr_slowest_read_each(struct xr_slowest *each, unsigned count, struct xr_tra
 			  GError **error)
 {
 	static const struct xr_call_visitor ranking = { rank_entry, rank_exit, rank_stray_exit,
-							.marker = keep_marker };
-	static const struct xr_call_visitor merging = { merge_entry, merge_exit, skip_stray_exit,
-							.marker = keep_marker,
-							.after_tail = keep_longest_silence };
+							.marker = keep_marker, .wants = wants };
+	g_autoptr(GArray) periods = xr_slots_new(sizeof(struct xr_period), NULL);
+	const struct xr_call_visitor merging = { merge_entry,
+						 merge_exit,
+						 skip_stray_exit,
+						 .marker = keep_marker,
+						 .after_tail = keep_longest_silence,
+						 .wants = wants,
+						 .wanted_periods = periods };
 	g_autofree struct search *searches = g_new(struct search, count);
 	bool found = false;
 
 	for (unsigned i = 0; i < count; i++)
-		search_init(&searches[i], &each[i], count);
+		search_init(&searches[i], &each[i], count, periods);
 
 	bool good = read_pass(searches, count, &ranking, trace, error);
 
 	for (unsigned i = 0; good && i < count; i++) {
 		choose(&searches[i]);
-		searches[i].ordinal = 0;
+		g_array_set_size(searches[i].counts, 0);
 		g_hash_table_remove_all(searches[i].suspended);
 		found |= each[i].calls->len > 0;
 	}

@@ -40,10 +40,51 @@ static void take_exit(void *data, struct xr_thread *thread, struct xr_call *call
 		self->unknown_ns += split.ns[XR_TIME_UNKNOWN];
 }
 
+static void *fork_weighing(void *data, unsigned helpers)
+{
+	const struct weighing *self = data;
+	const struct weighing forked = { xr_merge_sharing.fork(self->trie, helpers), self->weight,
+					 0 };
+
+	return g_memdup2(&forked, sizeof(forked));
+}
+
+/* Weights need no correction, as they do not come from a call's self time. */
+static void carry_call(void *data, struct xr_thread *thread, struct xr_call *call)
+{
+	call->self_ns = call->hidden_ns = 0;
+	xr_merge_sharing.carry(((struct weighing *)data)->trie, thread, call);
+}
+
+static void join_weighing(void *data, void *forked, const struct xr_trace *trace)
+{
+	g_autofree struct weighing *other = forked;
+	struct weighing *self = data;
+
+	self->unknown_ns += other->unknown_ns;
+	xr_merge_sharing.join(self->trie, other->trie, trace);
+}
+
+static bool is_whole(const void *data)
+{
+	return xr_merge_sharing.is_exact(((const struct weighing *)data)->trie);
+}
+
+static void reset_weighing(void *data)
+{
+	struct weighing *self = data;
+
+	self->unknown_ns = 0;
+	xr_merge_sharing.reset(self->trie);
+}
+
 bool xr_merge_read_weighted(struct xr_trie *trie, struct xr_trace *trace, enum xr_weight weight,
 			    uint64_t *unknown_ns, GError **error)
 {
-	static const struct xr_call_visitor visitor = { take_entry, .exit = take_exit };
+	static const struct xr_call_sharing sharing = { fork_weighing, carry_call, join_weighing,
+							is_whole, reset_weighing };
+	static const struct xr_call_visitor visitor = { take_entry, .exit = take_exit,
+							.sharing = &sharing };
 	struct weighing self = { trie, .weight = weight };
 
 	*unknown_ns = 0;

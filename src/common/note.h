@@ -45,6 +45,7 @@ enum xr_note_type {
 	XR_NOTE_WARNING = 8,  /* the trace is incomplete or inexact. String: the message */
 	XR_NOTE_VARIABLE = 9, /* a lock is in a global variable. String: the symbol */
 	XR_NOTE_VALUE_TYPE = 10, /* describes an argument or a result: see value_note.h */
+	XR_NOTE_INDEX = 12,	 /* ends a large file that was closed: see format/index.h */
 	XR_NOTE_SOURCE = 13,	 /* any time after the function's note. String: its file's path */
 	XR_NOTE_COUNTERS = 14,	 /* a sample. Tail: struct xr_thread_counters */
 	XR_NOTE_SCHEDULE = 15,	 /* threads' time off the CPU. Tail: struct xr_schedule_span */
@@ -105,6 +106,11 @@ enum {
 	XR_FUNCTION_ID,
 	XR_FUNCTION_ADDRESS, /* in the module's ELF file */
 	XR_FUNCTION_NUMBERS,
+};
+
+enum {
+	XR_INDEX_CHUNKS,
+	XR_INDEX_NUMBERS,
 };
 
 enum {

@@ -179,9 +179,8 @@ static void write_profile(const struct xr_export *export, const struct xr_trie *
 		g_error("cannot compress: out of memory");
 	xr_sources_find(export->trace);
 	write_head(&self, export);
-	for (unsigned i = 1; i < trie->nodes->len && !export->out->failed; i++) {
-		const struct xr_branch *branch = trie->nodes->pdata[i];
-
+	for (const struct xr_branch *branch = xr_trie_next(trie->root, trie->root);
+	     branch && !export->out->failed; branch = xr_trie_next(trie->root, &branch->node)) {
 		if (g_hash_table_add(written, (void *)branch->node.key))
 			write_function(&self, xr_branch_function(branch));
 		write_sample(&self, branch);

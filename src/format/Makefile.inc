@@ -6,5 +6,9 @@ libformat_a_SOURCES = \
 	src/format/event.h \
 	src/format/fdr_reader.c \
 	src/format/fdr_record.c src/format/fdr_record.h \
+	src/format/index.c src/format/index.h \
+	src/format/index_writer.c src/format/index_writer.h \
 	src/format/log.c src/format/log.h \
+	src/format/summarizer.c src/format/summarizer.h \
+	src/format/summary.c src/format/summary.h \
 	src/format/yaml_reader.c

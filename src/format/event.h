@@ -29,11 +29,12 @@ enum xr_event_kind {
 	XR_EV_RESUME,
 
 	/* Made by the collector or the reader, not by the traced program. */
-	XR_EV_GAP,	  /* events are missing here: `count` of them, or 0 if that is unknown */
-	XR_EV_REOPEN,	  /* a call that was open before this point; id 0 first empties the stack */
-	XR_EV_UNWIND,	  /* `count` calls of `id`, and their callees, ended: see XR_NOTE_UNWIND */
-	XR_EV_SWITCH,	  /* to another stack. data: the XR_NOTE_SWITCH, for xr_note_parse() */
-	XR_EV_VALUES,	  /* data: an XR_NOTE_ARGUMENTS or XR_NOTE_RESULT, for xr_note_parse() */
+	XR_EV_GAP,    /* events are missing here: `count` of them, or 0 if that is unknown */
+	XR_EV_REOPEN, /* a call that was open before this point; id 0 first empties the stack */
+	XR_EV_UNWIND, /* `count` calls of `id`, and their callees, ended: see XR_NOTE_UNWIND */
+	XR_EV_SWITCH, /* to another stack. data: the XR_NOTE_SWITCH, for xr_note_parse() */
+	XR_EV_VALUES, /* data: an XR_NOTE_ARGUMENTS or XR_NOTE_RESULT, for xr_note_parse() */
+	XR_EV_SKIP,   /* `count` events that a summary leaves out, up to `end_tsc`: see summary.h */
 	XR_EV_CLOCK_JUMP, /* the clock may have jumped since the last event; it had by `end_tsc` */
 	XR_EV_RUN,	  /* `count` plain entries and exits, packed: see xr_run_next() */
 	XR_EV_DAMAGE,	  /* the decoder skipped bytes; if `count` is 1, they were this thread's */
@@ -52,7 +53,11 @@ struct xr_event {
 	size_t size_bytes;
 	uint64_t count;	  /* with a payload: its full size, more than size_bytes if it was cut */
 	uint64_t end_tsc; /* of a run */
-	uint64_t uncertain_ticks; /* an unwinding or a switch may have been this much earlier */
+	union {
+		uint64_t uncertain_ticks; /* an unwinding or a switch may have been this much
+					     earlier */
+		uint64_t unwound_calls;	  /* among those of a skip */
+	};
 };
 
 /* Whether the event only says which calls are open, what values they have, or how to take their

@@ -363,7 +363,8 @@ bool xr_fdr_decode(struct xr_decoder *decoder)
 {
 	struct xr_log *log = decoder->log;
 
-	xr_stream_skip(&decoder->stream, sizeof(log->header));
+	if (!decoder->extent.position)
+		xr_stream_skip(&decoder->stream, sizeof(log->header));
 	if (log->ours) {
 		decode_blocks(decoder);
 		return true;

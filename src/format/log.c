@@ -282,14 +282,23 @@ void xr_log_split(struct xr_log *log, GPtrArray *logs)
 
 bool xr_log_decode(struct xr_log *log, struct xr_decoder *decoder, GError **error)
 {
+	const struct xr_damage damage = log->damage;
+	const uint64_t checked_bytes = log->checked_bytes;
+
 	decoder->log = log;
 	decoder->error = error;
 	if (!xr_log_open_stream(log, &decoder->stream, error))
 		return false;
+	if (decoder->extent.end_position) {
+		xr_stream_restrict(&decoder->stream, &decoder->extent);
+		log->damage = damage;
+	}
 
 	bool good = log->format == XR_FORMAT_FDR     ? xr_fdr_decode(decoder)
 		    : log->format == XR_FORMAT_BASIC ? xr_basic_decode(decoder)
 						     : xr_yaml_decode(decoder);
 
+	if (decoder->extent.end_position)
+		decoder->stream.checked_bytes = checked_bytes;
 	return xr_log_close_stream(log, &decoder->stream, good ? error : NULL) && good;
 }

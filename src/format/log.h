@@ -66,6 +66,10 @@ struct xr_decoder {
 	/* Set by the caller. Returning false stops the decoding, which then succeeds. */
 	bool (*emit)(struct xr_decoder *decoder, const struct xr_event *event);
 
+	/* Optional: whole blocks of one of our FDR logs, to decode in place of all. The damage in
+	 * them is added to log->damage. */
+	struct xr_extent extent;
+
 	struct xr_log *log;
 	struct xr_stream stream;
 	uint64_t block_tsc; /* when the current FDR block began */

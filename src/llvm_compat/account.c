@@ -27,14 +27,28 @@ static void add_call(void *data, struct xr_thread *thread G_GNUC_UNUSED, struct 
 
 	if ((!(call->flags & account->uncounted) || xr_call_is_timed(call)) &&
 	    (!account->recursive_only || call->user))
-		xr_histogram_add(&xr_profile_stats(&account->profile, call->function)->durations,
-				 call->end_ns - xr_call_entered_ns(call), &account->profile.budget);
+		xr_profile_add_duration(&account->profile,
+					xr_profile_stats(&account->profile, call->function),
+					call->end_ns - xr_call_entered_ns(call));
+}
+
+static void *fork_account(void *data, unsigned helpers G_GNUC_UNUSED)
+{
+	struct xr_account *forked = g_memdup2(data, sizeof(*forked));
+
+	forked->profile = (struct xr_profile){ 0 };
+	return forked;
 }
 
 bool xr_account_read(struct xr_account *account, struct xr_trace *trace, GError **error)
 {
+	static const struct xr_call_sharing sharing = { fork_account, .join = xr_profile_join,
+							.reset = xr_profile_reset };
+	/* A call is marked by a later one inside it, which another helper could get. */
 	const struct xr_call_visitor visitor = { account->recursive_only ? mark_recursion : NULL,
-						 .exit = add_call };
+						 .exit = add_call,
+						 .sharing = account->recursive_only ? NULL
+										    : &sharing };
 
 	return xr_calls_read(trace, &visitor, account, error);
 }

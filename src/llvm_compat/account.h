@@ -9,13 +9,13 @@
 
 /* Start from zeroes, and set the options. Afterwards, free `profile` with xr_profile_fini(). */
 struct xr_account {
-	uint32_t uncounted;	 /* from xr_llvm_uncounted() */
-	gboolean recursive_only; /* count only the calls that are part of a recursion */
-	int sort;		 /* an enum xr_llvm_stat; XR_STAT_NONE is by id, XR_STATS by name */
+	struct xr_profile profile; /* first, for the visitor. Only its durations are filled in */
+	uint32_t uncounted;	   /* from xr_llvm_uncounted() */
+	gboolean recursive_only;   /* count only the calls that are part of a recursion */
+	int sort; /* an enum xr_llvm_stat; XR_STAT_NONE is by id, XR_STATS by name */
 	int descending;
 	int csv;
-	uint64_t top;		   /* the number of rows to write; 0 is all */
-	struct xr_profile profile; /* only its durations are filled in */
+	uint64_t top; /* the number of rows to write; 0 is all */
 };
 
 bool xr_account_read(struct xr_account *account, struct xr_trace *trace, GError **error);

@@ -101,6 +101,33 @@ struct xr_marker {
 	struct xr_call *call; /* the innermost selected call that is open, or NULL */
 };
 
+/* Lets a visitor that only adds calls up run on all cores. Each helper thread visits some stretches
+ * of the trace, in no order, with data of its own. The visitor must not have a `marker` or an
+ * `after_tail`, use a call's values, or change the trace.
+ *
+ * A call that spans stretches gets `enter` in each one in which its thread has events, `carry` at
+ * the end of each but the last, and `exit` in the last. Only the sums of its self_ns and of its
+ * hidden_ns over those callbacks, modulo 2^64, are right. */
+struct xr_call_sharing {
+	/* Returns empty data for one of so many helpers. */
+	void *(*fork)(void *data, unsigned helpers);
+	void (*carry)(void *data, struct xr_thread *thread, struct xr_call *call); /* optional */
+
+	/* Adds a helper's data to the visitor's, and frees it. */
+	void (*join)(void *data, void *forked, const struct xr_trace *trace);
+
+	/* Optional. False once the data depends on the order of the calls. */
+	bool (*is_exact)(const void *data);
+
+	/* Empties the data, for the pass to be repeated without helpers. */
+	void (*reset)(void *data);
+};
+
+struct xr_period {
+	uint64_t start_ns;
+	uint64_t end_ns;
+};
+
 /* Each is optional. */
 struct xr_call_visitor {
 	void (*enter)(void *data, struct xr_thread *thread, struct xr_call *call);
@@ -125,6 +152,21 @@ struct xr_call_visitor {
 
 	/* Set what this points to, to end the pass soon. Open calls then get no `exit`. */
 	const bool *stop;
+
+	/* The rest speed up a pass over logs that have an index. Set at most one of `sharing`,
+	 * `wants` and `last_chunks`. */
+	const struct xr_call_sharing *sharing;
+
+	/* The pass may leave out a call of any other function, unless the call is in one of the
+	 * periods, or holds a wanted call or a marker. Outside the periods, self_ns and hidden_ns
+	 * mean nothing, and threads may get their `enter` in another order. */
+	bool (*wants)(void *data, const struct xr_function *function);
+	const GArray *wanted_periods; /* struct xr_period; may be NULL */
+
+	/* The pass may leave out calls and markers before each thread's last so many chunks. It
+	 * then tells `skipped` up to when it has, and after_tail_ns is too low. */
+	size_t last_chunks;
+	void (*skipped)(void *data, struct xr_thread *thread, uint64_t time_ns);
 };
 
 #endif

@@ -1,11 +1,9 @@
 #include "trace/calls.h"
 
+#include "trace/chunks.h"
 #include "trace/events.h"
+#include "trace/sharing.h"
 #include "trace/suspended.h"
-
-enum {
-	LONG_SILENCE_NS = 10000 /* a traced function starts sooner after a tail call */
-};
 
 static void push_reopened(struct xr_call_pass *self)
 {
@@ -21,7 +19,7 @@ static void end_silence(struct xr_call_pass *self, uint64_t time_ns)
 	struct xr_function *function = g_steal_pointer(&stack->tail_caller);
 	uint64_t start_ns = xr_in_window(self, stack->now_ns), end_ns = xr_in_window(self, time_ns);
 
-	if (end_ns < start_ns || end_ns - start_ns < LONG_SILENCE_NS)
+	if (end_ns < start_ns || end_ns - start_ns < XR_LONG_SILENCE_NS)
 		return;
 	xr_stack_times(self, function)->after_tail_ns += end_ns - start_ns;
 	if (self->visitor.after_tail)
@@ -213,7 +211,7 @@ static inline __attribute__((always_inline)) void take_run_fast_path(struct xr_c
 		uint64_t time_ns = whole_ns + (next_offset >> 32);
 
 		/* It may follow a tail call. */
-		if (G_UNLIKELY(next_offset - offset >= (uint64_t)(LONG_SILENCE_NS - 1) << 32))
+		if (G_UNLIKELY(next_offset - offset >= (uint64_t)(XR_LONG_SILENCE_NS - 1) << 32))
 			break;
 		if (is_narrowed && G_UNLIKELY(time_ns > to_ns))
 			break;
@@ -355,7 +353,18 @@ static void take_reopened(struct xr_call_pass *self, uint32_t id)
 		g_array_remove_range(stack->reopened, 0, XR_MAX_STACK_DEPTH / 2);
 }
 
-static bool take_event(void *data, struct xr_thread *thread, const struct xr_event *event)
+static void take_skip(struct xr_call_pass *self, const struct xr_event *event)
+{
+	advance(self, event);
+	if (event->id)
+		self->stack->tail_caller = xr_stack_function(self, event->id);
+	if (!self->reports_skips)
+		return;
+	self->counts->unfinished_calls += event->unwound_calls;
+	self->visitor.skipped(self->data, self->thread, self->stack->now_ns);
+}
+
+bool xr_calls_take_event(void *data, struct xr_thread *thread, const struct xr_event *event)
 {
 	struct xr_call_pass *self = data;
 
@@ -372,6 +381,8 @@ static bool take_event(void *data, struct xr_thread *thread, const struct xr_eve
 		take_switch(self, event);
 	else if (event->kind == XR_EV_VALUES)
 		take_values(self, event);
+	else if (event->kind == XR_EV_SKIP)
+		take_skip(self, event);
 	else
 		take_marker(self, event);
 	return !(self->visitor.stop && *self->visitor.stop);
@@ -401,10 +412,12 @@ static void end_thread(void *data, struct xr_thread *thread)
 	g_clear_pointer(xr_stack_slot(self, thread), xr_stack_free);
 }
 
-bool xr_calls_read(struct xr_trace *trace, const struct xr_call_visitor *visitor, void *data,
-		   GError **error)
+/* Sets *is_exact to false if the pass must be repeated without helpers. */
+static bool read_calls(struct xr_trace *trace, const struct xr_call_visitor *visitor, void *data,
+		       bool *is_exact, GError **error)
 {
-	static const struct xr_event_visitor events = { take_event, end_thread };
+	static const struct xr_event_visitor events = { xr_calls_take_event, end_thread,
+							xr_chunks_read };
 	struct xr_call_pass self;
 
 	xr_call_pass_init(&self, trace, visitor, data);
@@ -417,7 +430,19 @@ bool xr_calls_read(struct xr_trace *trace, const struct xr_call_visitor *visitor
 
 	bool good = xr_events_read(trace, &events, &self, error);
 
+	*is_exact = xr_sharing_finish(&self);
 	xr_call_pass_hand_in_times(&self);
 	xr_call_pass_fini(&self);
 	return good;
+}
+
+bool xr_calls_read(struct xr_trace *trace, const struct xr_call_visitor *visitor, void *data,
+		   GError **error)
+{
+	struct xr_call_visitor alone = *visitor;
+	bool is_exact;
+
+	alone.sharing = NULL;
+	return read_calls(trace, visitor, data, &is_exact, error) &&
+	       (is_exact || read_calls(trace, &alone, data, &is_exact, error));
 }

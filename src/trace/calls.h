@@ -14,7 +14,10 @@
  * - Where the moment of an unwinding or a switch is not known, the time since the thread's previous
  *   event goes to the call that was running, and to its function's uncertain_ns.
  * - An exit from a function that is not in the stack ends nothing, and goes to `stray_exit`.
- * - A gap ends every open call, at the thread's last event before it. */
+ * - A gap ends every open call, at the thread's last event before it.
+ *
+ * In a log with an index, a pass reads only what the time window and the visitor need (chunks.h).
+ */
 #ifndef XR_TRACE_CALLS_H
 #define XR_TRACE_CALLS_H
 

@@ -8,8 +8,9 @@ struct thread_clock {
 	uint32_t tid;
 	bool has_events;
 	unsigned period;
-	uint64_t tsc;	      /* of its last event */
-	uint64_t ticks;	      /* the same, corrected */
+	uint64_t tsc;	/* of its last event */
+	uint64_t ticks; /* the same, corrected */
+	uint64_t highest_tsc;
 	uint64_t extra_ticks; /* makes up for steps back that no clock note explains */
 };
 
@@ -162,6 +163,7 @@ static void move_thread(struct xr_clock_filter *self, struct thread_clock *threa
 {
 	thread->has_events = true;
 	thread->tsc = tsc;
+	thread->highest_tsc = MAX(thread->highest_tsc, tsc);
 	thread->ticks = ticks;
 	self->event_ticks = MAX(self->event_ticks, ticks);
 }
@@ -287,19 +289,28 @@ static bool agrees_with_start(const struct xr_clock_filter *self, const struct x
 	return xr_clock_kept_rate(&start, &now, self->track.ticks_per_ns);
 }
 
+/* Returns whether the reading is a sign of a jump. */
+static bool follow_reading(struct xr_clock_filter *self, const struct xr_clock *clock)
+{
+	bool is_first = self->horizon_tsc == UINT64_MAX;
+
+	if (is_first)
+		self->track.first = self->track.last = *clock;
+
+	bool jumped = is_first ? !agrees_with_start(self, clock)
+			       : xr_clock_track_add(&self->track, clock);
+
+	self->horizon_tsc = xr_clock_horizon(clock, self->track.ticks_per_ns);
+	return jumped;
+}
+
 /* Returns the corrected time of the reading. */
 static uint64_t take_reading(struct xr_clock_filter *self, struct xr_clock clock)
 {
 	uint64_t ticks = clock.readings[XR_CLOCK_TSC];
 
-	if (self->horizon_tsc == UINT64_MAX) {
-		self->track.first = self->track.last = clock;
-		if (!agrees_with_start(self, &clock))
-			read_periods(self);
-	} else if (xr_clock_track_add(&self->track, &clock)) {
+	if (follow_reading(self, &clock))
 		read_periods(self);
-	}
-	self->horizon_tsc = xr_clock_horizon(&clock, self->track.ticks_per_ns);
 	if (self->periods) {
 		const struct xr_clock_period *period = period_at(self, self->periods->len - 1);
 
@@ -330,13 +341,16 @@ static void correct_number(const struct xr_clock_filter *self, const struct xr_n
 /* Corrects the times that the note holds, in a copy of it. */
 static bool take_process_note(struct xr_clock_filter *self, const struct xr_event *event)
 {
-	g_autofree uint8_t *payload = g_memdup2(event->data, event->size_bytes);
-	struct xr_event copy = *event;
 	struct xr_note note;
 
-	copy.data = payload;
-	if (xr_note_parse(payload, event->size_bytes, &note) != 0)
+	if (xr_note_parse(event->data, event->size_bytes, &note) != 0 || note.type == XR_NOTE_INDEX)
 		return self->emit(self->data, event);
+
+	g_autofree uint8_t *payload = g_memdup2(event->data, event->size_bytes);
+	struct xr_event copy = *event;
+
+	copy.data = payload;
+	xr_note_parse(payload, event->size_bytes, &note);
 	if (note.type == XR_NOTE_PROCESS) {
 		self->has_gap = false;
 	} else if (note.type == XR_NOTE_CLOCK) {
@@ -376,4 +390,40 @@ bool xr_clock_filter_take(struct xr_clock_filter *self, const struct xr_event *e
 		self->has_gap |= note.type == XR_NOTE_GAP;
 	}
 	return take_thread_event(self, event);
+}
+
+bool xr_clock_filter_is_idle(const struct xr_clock_filter *self)
+{
+	return self->second_ticks && !self->periods;
+}
+
+/* Inside the chunk no thread's time goes back, or it would have no summary. */
+bool xr_clock_filter_would_idle(const struct xr_clock_filter *self, struct xr_summary summary)
+{
+	struct xr_clock_filter trial = *self;
+	const struct thread_clock *thread = NULL;
+	struct xr_event event;
+	struct xr_note note;
+
+	if (!xr_clock_filter_is_idle(self))
+		return false;
+	while (xr_summary_next(&summary, &event)) {
+		if (event.tid == XR_NOTE_TID && event.kind == XR_EV_CUSTOM) {
+			if (xr_note_parse(event.data, event.size_bytes, &note) != 0 ||
+			    note.type != XR_NOTE_CLOCK)
+				continue;
+
+			const struct xr_clock clock = xr_clock_of_note(&note);
+
+			if (follow_reading(&trial, &clock))
+				return false;
+			continue;
+		}
+		if (!thread || thread->tid != event.tid)
+			thread = g_hash_table_lookup(self->threads, GUINT_TO_POINTER(event.tid));
+		if (event.tsc > trial.horizon_tsc ||
+		    (thread && event.tsc && event.tsc < thread->highest_tsc))
+			return false;
+	}
+	return true;
 }

@@ -8,6 +8,7 @@
 #ifndef XR_TRACE_CLOCK_FILTER_H
 #define XR_TRACE_CLOCK_FILTER_H
 
+#include "format/summary.h"
 #include "trace/series.h"
 
 struct xr_clock_filter;
@@ -21,6 +22,13 @@ void xr_clock_filter_free(struct xr_clock_filter *filter);
 
 /* Takes the next event of the series. Returns false to stop. */
 bool xr_clock_filter_take(struct xr_clock_filter *filter, const struct xr_event *event);
+
+/* Whether the filter has seen no sign of a jump so far. */
+bool xr_clock_filter_is_idle(const struct xr_clock_filter *filter);
+
+/* Whether it would see none in the chunk that has this summary either, and no thread's time would
+ * go back even a little. */
+bool xr_clock_filter_would_idle(const struct xr_clock_filter *filter, struct xr_summary summary);
 
 /* A sentence about each jump so far. The filter owns them. */
 const GPtrArray *xr_clock_filter_warnings(const struct xr_clock_filter *filter);

@@ -1,9 +1,11 @@
 #include "trace/events.h"
 
 #include "trace/clock_filter.h"
+#include "trace/event_pass.h"
 #include "trace/notes.h"
 #include "trace/pipeline.h"
 #include "trace/series.h"
+#include "trace/thread_notes.h"
 #include "util/errors.h"
 #include "util/slots.h"
 #include "util/text.h"
@@ -22,7 +24,7 @@ struct thread_state {
 	uint64_t reopening; /* how many of those entries are still to come */
 };
 
-struct event_pass {
+struct xr_event_pass {
 	struct xr_decoder decoder;
 	struct xr_trace *trace;
 	const struct xr_event_visitor *visitor;
@@ -30,13 +32,15 @@ struct event_pass {
 	GArray *thread_states; /* by thread index */
 	GError *error;
 	bool stopped;
+	bool abandoned; /* it stopped, and what it found will not be used */
 	uint64_t done_bytes;
 	uint64_t total_bytes;
 	uint64_t emitted;
 
 	struct xr_series *series;
 	struct xr_clock_filter *clock_filter;
-	GPtrArray *processes;	  /* of the series */
+	GPtrArray *processes; /* of the series */
+	bool has_damage;
 	struct xr_thread *thread; /* of the last event */
 	uint32_t pid;
 	uint64_t totals[XR_TOTALS_NUMBERS]; /* of the log */
@@ -48,19 +52,21 @@ struct event_pass {
 		next_first_event; /* in the process, of the part that should follow; 0 if unknown */
 };
 
-static struct thread_state *state_of(const struct event_pass *pass, const struct xr_thread *thread)
+static struct thread_state *state_of(const struct xr_event_pass *pass,
+				     const struct xr_thread *thread)
 {
 	return XR_SLOT(pass->thread_states, struct thread_state, thread->index);
 }
 
-static void deliver(struct event_pass *pass, struct xr_thread *thread, const struct xr_event *event)
+static void deliver(struct xr_event_pass *pass, struct xr_thread *thread,
+		    const struct xr_event *event)
 {
 	if (thread->selected && pass->visitor && !pass->stopped)
 		pass->stopped = !pass->visitor->event(pass->data, thread, event);
 }
 
 /* Before version 3, the pid field of a binary log holds no pid. */
-static uint32_t pid_of(const struct event_pass *pass, const struct xr_event *event)
+static uint32_t pid_of(const struct xr_event_pass *pass, const struct xr_event *event)
 {
 	const struct xr_log *log = pass->decoder.log;
 
@@ -69,7 +75,7 @@ static uint32_t pid_of(const struct event_pass *pass, const struct xr_event *eve
 	return log->format == XR_FORMAT_YAML || log->header.version >= 3 ? event->pid : 0;
 }
 
-static struct xr_process *process_of(struct event_pass *pass, const struct xr_event *event)
+static struct xr_process *process_of(struct xr_event_pass *pass, const struct xr_event *event)
 {
 	uint32_t pid = pid_of(pass, event);
 	struct xr_process *process =
@@ -82,13 +88,13 @@ static struct xr_process *process_of(struct event_pass *pass, const struct xr_ev
 	return process;
 }
 
-static struct xr_thread *use_thread(struct event_pass *pass, struct xr_thread *thread)
+static struct xr_thread *use_thread(struct xr_event_pass *pass, struct xr_thread *thread)
 {
 	g_hash_table_insert(thread->process->threads_by_tid, GUINT_TO_POINTER(thread->tid), thread);
 	return pass->thread = thread;
 }
 
-static struct xr_thread *thread_of(struct event_pass *pass, const struct xr_event *event)
+static struct xr_thread *thread_of(struct xr_event_pass *pass, const struct xr_event *event)
 {
 	if (pass->thread && pass->thread->tid == event->tid && pass->pid == event->pid)
 		return pass->thread;
@@ -102,7 +108,7 @@ static struct xr_thread *thread_of(struct event_pass *pass, const struct xr_even
 }
 
 /* The kernel reuses tids. The serial number in the note tells apart two threads with one tid. */
-static void begin_thread(struct event_pass *pass, struct xr_thread *thread,
+static void begin_thread(struct xr_event_pass *pass, struct xr_thread *thread,
 			 const struct xr_note *note)
 {
 	uint64_t serial = xr_note_number(note, XR_BEGIN_THREAD) + 1;
@@ -132,7 +138,7 @@ static void name_thread(struct xr_thread *thread, const char *name)
 	xr_trace_select_thread(thread);
 }
 
-static void deliver_gap(struct event_pass *pass, struct xr_thread *thread,
+static void deliver_gap(struct xr_event_pass *pass, struct xr_thread *thread,
 			const struct xr_event *place, uint64_t events)
 {
 	struct xr_event gap = { XR_EV_GAP, .pid = place->pid, .tid = place->tid, .tsc = place->tsc,
@@ -144,7 +150,7 @@ static void deliver_gap(struct event_pass *pass, struct xr_thread *thread,
 	deliver(pass, thread, &gap);
 }
 
-static void begin_reopening(struct event_pass *pass, struct xr_thread *thread,
+static void begin_reopening(struct xr_event_pass *pass, struct xr_thread *thread,
 			    const struct xr_event *event, const struct xr_note *note)
 {
 	struct thread_state *state = state_of(pass, thread);
@@ -159,7 +165,7 @@ static void begin_reopening(struct event_pass *pass, struct xr_thread *thread,
 		deliver(pass, thread, &(struct xr_event){ .kind = XR_EV_REOPEN });
 }
 
-static void take_event(struct event_pass *pass, struct xr_thread *thread,
+static void take_event(struct xr_event_pass *pass, struct xr_thread *thread,
 		       const struct xr_event *event)
 {
 	struct xr_event last = *event;
@@ -172,12 +178,16 @@ static void take_event(struct event_pass *pass, struct xr_thread *thread,
 		xr_run_next(&last);
 		first_tsc = last.tsc;
 		last.tsc = event->end_tsc;
+	} else if (event->kind == XR_EV_SKIP) {
+		count = event->count;
+		last.tsc = event->end_tsc;
 	}
 
 	uint64_t last_ns = xr_process_ns(thread->process, last.tsc);
 
-	if (thread->events == 0)
+	if (!thread->has_first_ns)
 		thread->first_ns = thread->last_ns = xr_process_ns(thread->process, first_tsc);
+	thread->has_first_ns = true;
 	thread->last_ns = MAX(thread->last_ns, last_ns);
 	thread->events += count;
 	pass->log_events += count;
@@ -185,7 +195,8 @@ static void take_event(struct event_pass *pass, struct xr_thread *thread,
 	deliver(pass, thread, event);
 }
 
-static void take_reopened(struct event_pass *pass, struct xr_thread *thread, struct xr_event entry)
+static void take_reopened(struct xr_event_pass *pass, struct xr_thread *thread,
+			  struct xr_event entry)
 {
 	state_of(pass, thread)->reopening--;
 	entry.kind = XR_EV_REOPEN;
@@ -193,7 +204,7 @@ static void take_reopened(struct event_pass *pass, struct xr_thread *thread, str
 		deliver(pass, thread, &entry);
 }
 
-static void take_records(struct event_pass *pass, struct xr_thread *thread,
+static void take_records(struct xr_event_pass *pass, struct xr_thread *thread,
 			 const struct xr_event *event)
 {
 	if (!state_of(pass, thread)->reopening ||
@@ -214,28 +225,9 @@ static void take_records(struct event_pass *pass, struct xr_thread *thread,
 	}
 }
 
-static void take_noted_event(struct event_pass *pass, struct xr_thread *thread,
-			     struct xr_event event, const struct xr_note *note)
+static void mark_threads_damaged(struct xr_event_pass *pass)
 {
-	static const enum xr_event_kind kinds[] = { XR_EV_CUSTOM,    XR_EV_FRAME_BEGIN,
-						    XR_EV_FRAME_END, XR_EV_ANNOTATION,
-						    XR_EV_PAUSE,     XR_EV_RESUME };
-
-	event.kind = kinds[note->type - XR_NOTE_EVENT];
-	event.data = note->tail;
-	event.size_bytes = note->tail_bytes;
-	event.count = xr_note_number(note, XR_TEXT_FULL_BYTES);
-	if (note->type == XR_NOTE_EVENT) {
-		event.kind = xr_note_number(note, XR_EVENT_IS_TYPED) ? XR_EV_TYPED : XR_EV_CUSTOM;
-		event.type = (uint16_t)xr_note_number(note, XR_EVENT_TYPE);
-		event.count = xr_note_number(note, XR_EVENT_FULL_BYTES);
-	}
-	event.count = MAX(event.count, event.size_bytes);
-	take_event(pass, thread, &event);
-}
-
-static void mark_threads_damaged(struct event_pass *pass)
-{
+	pass->has_damage = true;
 	for (unsigned i = 0; i < pass->processes->len; i++) {
 		const struct xr_process *process = pass->processes->pdata[i];
 
@@ -248,7 +240,7 @@ static void mark_threads_damaged(struct event_pass *pass)
 }
 
 /* A part whose last writes are missing agrees with its own totals, but not with the next part. */
-static void check_events_before(struct event_pass *pass, const struct xr_note *note)
+static void check_events_before(struct xr_event_pass *pass, const struct xr_note *note)
 {
 	uint64_t before = xr_note_number(note, XR_PROCESS_EVENTS_BEFORE);
 
@@ -263,35 +255,27 @@ static void check_events_before(struct event_pass *pass, const struct xr_note *n
 	pass->next_first_event = before;
 }
 
-static void take_stack_note(struct event_pass *pass, struct xr_thread *thread,
-			    struct xr_event event, const struct xr_note *note)
+static void take_noted_event(struct xr_event_pass *pass, const struct xr_event *event)
 {
-	if (state_of(pass, thread)->damaged)
-		deliver_gap(pass, thread, &event, 0);
-	state_of(pass, thread)->continued = true;
-	if (note->type == XR_NOTE_UNWIND) {
-		event.kind = XR_EV_UNWIND;
-		event.id = (uint32_t)xr_note_number(note, XR_UNWIND_FUNCTION);
-		event.count = xr_note_number(note, XR_UNWIND_CALLS);
-		event.uncertain_ticks = xr_note_number(note, XR_UNWIND_UNCERTAIN_TICKS);
+	struct xr_thread *thread = thread_of(pass, event);
+
+	if (!xr_event_is_bookkeeping(event)) {
+		take_event(pass, thread, event);
+	} else if (event->kind == XR_EV_GAP) {
+		deliver_gap(pass, thread, event, event->count);
 	} else {
-		event.kind = XR_EV_SWITCH;
-		event.uncertain_ticks = xr_note_number(note, XR_SWITCH_UNCERTAIN_TICKS);
+		if (state_of(pass, thread)->damaged)
+			deliver_gap(pass, thread, event, 0);
+		state_of(pass, thread)->continued |= event->kind != XR_EV_VALUES;
+		deliver(pass, thread, event);
 	}
-	deliver(pass, thread, &event);
 }
 
-static void take_values(struct event_pass *pass, struct xr_thread *thread, struct xr_event event)
-{
-	if (state_of(pass, thread)->damaged)
-		deliver_gap(pass, thread, &event, 0);
-	event.kind = XR_EV_VALUES;
-	deliver(pass, thread, &event);
-}
-
-static void take_note(struct event_pass *pass, const struct xr_event *event,
+static void take_note(struct xr_event_pass *pass, const struct xr_event *event,
 		      const struct xr_note *note)
 {
+	struct xr_event noted = *event;
+
 	if (note->type == XR_NOTE_TOTALS) {
 		pass->has_totals = true;
 		pass->totalled_events = pass->log_events;
@@ -301,29 +285,22 @@ static void take_note(struct event_pass *pass, const struct xr_event *event,
 		check_events_before(pass, note);
 	} else if (note->type < XR_NOTE_BEGIN) {
 		pass->stopped |= !xr_notes_apply(process_of(pass, event), note, &pass->error);
-	} else if (note->type >= XR_NOTE_EVENT && note->type <= XR_NOTE_RESUME) {
-		take_noted_event(pass, thread_of(pass, event), *event, note);
-	} else if (event->tid == XR_NOTE_TID) {
+	} else if (event->tid == XR_NOTE_TID && note->type < XR_NOTE_EVENT) {
 		return;
+	} else if (xr_thread_note_to_event(note, &noted)) {
+		take_noted_event(pass, &noted);
 	} else if (note->type == XR_NOTE_BEGIN) {
 		begin_thread(pass, thread_of(pass, event), note);
 	} else if (note->type == XR_NOTE_NAME) {
 		name_thread(thread_of(pass, event), xr_note_string(note, 0));
-	} else if (note->type == XR_NOTE_GAP) {
-		deliver_gap(pass, thread_of(pass, event), event,
-			    xr_note_number(note, XR_GAP_EVENTS));
 	} else if (note->type == XR_NOTE_REOPEN) {
 		begin_reopening(pass, thread_of(pass, event), event, note);
-	} else if (note->type == XR_NOTE_UNWIND || note->type == XR_NOTE_SWITCH) {
-		take_stack_note(pass, thread_of(pass, event), *event, note);
-	} else if (note->type == XR_NOTE_ARGUMENTS || note->type == XR_NOTE_RESULT) {
-		take_values(pass, thread_of(pass, event), *event);
 	}
 }
 
 /* xrayd interleaves all threads' blocks, so damaged bytes may have held any thread's next events.
  * In other logs, only the thread whose block is damaged is affected. */
-static void take_damage(struct event_pass *pass, const struct xr_event *event)
+static void take_damage(struct xr_event_pass *pass, const struct xr_event *event)
 {
 	if (pass->decoder.log->ours)
 		mark_threads_damaged(pass);
@@ -331,7 +308,7 @@ static void take_damage(struct event_pass *pass, const struct xr_event *event)
 		state_of(pass, thread_of(pass, event))->damaged = true;
 }
 
-static void report_progress(const struct event_pass *pass, uint64_t done_bytes)
+static void report_progress(const struct xr_event_pass *pass, uint64_t done_bytes)
 {
 	if (pass->trace->options.progress)
 		pass->trace->options.progress(done_bytes, pass->total_bytes);
@@ -346,7 +323,7 @@ static bool is_cancelled(const struct xr_trace *trace)
 
 static bool take_corrected(void *data, const struct xr_event *event)
 {
-	struct event_pass *pass = data;
+	struct xr_event_pass *pass = data;
 	const struct xr_decoder *decoder = &pass->decoder;
 	struct xr_note note;
 	int status;
@@ -368,20 +345,116 @@ static bool take_corrected(void *data, const struct xr_event *event)
 	return !pass->stopped;
 }
 
+struct xr_process *xr_event_pass_process(const struct xr_event_pass *pass)
+{
+	return pass->processes->pdata[0];
+}
+
+void xr_event_pass_abandon(struct xr_event_pass *pass)
+{
+	pass->stopped = pass->abandoned = true;
+}
+
+bool xr_event_pass_reach(struct xr_event_pass *pass, uint64_t position)
+{
+	report_progress(pass, MIN(pass->done_bytes + position, pass->total_bytes - 1));
+	if (is_cancelled(pass->trace))
+		xr_event_pass_abandon(pass);
+	return !pass->stopped;
+}
+
 static bool emit(struct xr_decoder *decoder, const struct xr_event *event)
 {
-	struct event_pass *pass = (struct event_pass *)decoder;
+	struct xr_event_pass *pass = (struct xr_event_pass *)decoder;
 
-	if (++pass->emitted % EVENTS_PER_PROGRESS_CALL == 0) {
-		report_progress(pass, MIN(pass->done_bytes + decoder->stream.position,
-					  pass->total_bytes - 1));
-		pass->stopped |= is_cancelled(pass->trace);
-	}
+	if (++pass->emitted % EVENTS_PER_PROGRESS_CALL == 0)
+		xr_event_pass_reach(pass, decoder->stream.position);
 	return xr_clock_filter_take(pass->clock_filter, event);
 }
 
+void xr_event_pass_read(struct xr_event_pass *pass, struct xr_extent extent)
+{
+	g_autoptr(GError) error = NULL;
+
+	pass->decoder.extent = extent;
+	pass->stopped |= !xr_pipeline_decode(pass->decoder.log, &pass->decoder, &error);
+	if (!pass->error)
+		pass->error = g_steal_pointer(&error);
+}
+
+bool xr_event_pass_is_regular(const struct xr_event_pass *pass)
+{
+	return !pass->has_damage && xr_clock_filter_is_idle(pass->clock_filter);
+}
+
+bool xr_event_pass_may_replay(const struct xr_event_pass *pass, const struct xr_summary *summary)
+{
+	const GArray *patches = xr_event_pass_process(pass)->patches;
+
+	if (!summary->at || pass->stopped || !xr_event_pass_is_regular(pass))
+		return false;
+	for (unsigned i = 0; i < patches->len; i++) {
+		uint64_t tsc = g_array_index(patches, struct xr_patch, i).tsc;
+
+		if (tsc >= summary->head.first_tsc && tsc <= summary->head.last_tsc)
+			return false;
+	}
+	return xr_clock_filter_would_idle(pass->clock_filter, *summary);
+}
+
+uint64_t xr_event_pass_replay(struct xr_event_pass *pass, struct xr_summary summary,
+			      const struct xr_event_visitor *visitor, void *data)
+{
+	const struct xr_event_visitor *own_visitor = pass->visitor;
+	const uint64_t events_before = pass->log_events;
+	void *own_data = pass->data;
+	struct xr_event event;
+
+	if (visitor) {
+		pass->visitor = visitor;
+		pass->data = data;
+	}
+	for (; !pass->stopped && xr_summary_next(&summary, &event); pass->emitted++) {
+		event.pid = xr_event_pass_process(pass)->pid;
+		if (event.kind != XR_EV_SKIP || event.tid != XR_NOTE_TID)
+			xr_clock_filter_take(pass->clock_filter, &event);
+	}
+	pass->visitor = own_visitor;
+	pass->data = own_data;
+	return pass->log_events - events_before;
+}
+
+void xr_event_pass_skim(void *data G_GNUC_UNUSED, struct xr_event_pass *pass,
+			const struct xr_index *index)
+{
+	for (const struct xr_chunk *chunk = index->chunks;
+	     chunk < index->chunks + index->count &&
+	     xr_event_pass_reach(pass, chunk->extent.position);
+	     chunk++)
+		if (xr_event_pass_may_replay(pass, &chunk->summary))
+			xr_event_pass_replay(pass, chunk->summary, NULL, NULL);
+		else
+			xr_event_pass_read(pass, chunk->extent);
+}
+
+static void read_records(struct xr_event_pass *pass, struct xr_log *log)
+{
+	struct xr_index *index =
+		pass->visitor && pass->visitor->read_chunks && pass->series->has_notes
+			? xr_index_read(log)
+			: NULL;
+
+	pass->decoder.log = log;
+	log->damage = (struct xr_damage){ 0 };
+	if (index)
+		pass->visitor->read_chunks(pass->data, pass, index);
+	else
+		xr_event_pass_read(pass, (struct xr_extent){ 0 });
+	xr_index_free(index);
+}
+
 /* Warns if the log that has just been read was damaged, or holds less than it should. */
-static void check_log(struct event_pass *pass, const struct xr_log *log, bool has_records)
+static void check_log(struct xr_event_pass *pass, const struct xr_log *log, bool has_records)
 {
 	uint64_t written = pass->totals[XR_TOTALS_EVENTS];
 
@@ -404,7 +477,7 @@ static void check_log(struct event_pass *pass, const struct xr_log *log, bool ha
 		pass->next_first_event = 0;
 }
 
-static bool read_log(struct event_pass *pass, struct xr_log *log, GError **error)
+static bool read_log(struct xr_event_pass *pass, struct xr_log *log, GError **error)
 {
 	const uint64_t emitted_before = pass->emitted;
 
@@ -412,8 +485,7 @@ static bool read_log(struct event_pass *pass, struct xr_log *log, GError **error
 	pass->has_totals = false;
 	pass->gap_events = pass->log_events = pass->totalled_events = 0;
 	pass->thread = NULL;
-	if (!xr_pipeline_decode(log, &pass->decoder, error))
-		return false;
+	read_records(pass, log);
 	if (pass->error) {
 		g_propagate_error(error, pass->error);
 		return false;
@@ -450,15 +522,17 @@ static void start_process(struct xr_process *process)
 
 		xr_trace_select_thread(thread);
 		thread->events = thread->lost_events = 0;
+		thread->has_first_ns = false;
 		g_hash_table_insert(process->threads_by_tid, GUINT_TO_POINTER(thread->tid), thread);
 	}
 }
 
-static void finish_process(struct event_pass *pass, struct xr_process *process)
+static void finish_process(struct xr_event_pass *pass, struct xr_process *process)
 {
 	struct xr_counts *counts = &process->counts, *sums = &pass->trace->counts;
 
-	xr_notes_finish(process);
+	if (!pass->abandoned)
+		xr_notes_finish(process);
 	for (unsigned i = 0; i < process->threads->len; i++) {
 		const struct xr_thread *thread = process->threads->pdata[i];
 
@@ -526,13 +600,14 @@ static int compare_processes(const void *left, const void *right)
 	return (a->index > b->index) - (a->index < b->index);
 }
 
-static bool read_parts(struct event_pass *pass, const struct xr_series *series, GError **error)
+static bool read_parts(struct xr_event_pass *pass, const struct xr_series *series, GError **error)
 {
 	const uint64_t *parts = (const uint64_t *)series->parts->data;
 	bool good = true;
 
 	pass->clock_filter = xr_clock_filter_new(series, take_corrected, pass);
 	pass->next_first_event = 0;
+	pass->has_damage = false;
 	for (unsigned i = 0; good && i < series->logs->len && !pass->stopped; i++) {
 		if (i > 0 && parts[i] != parts[i - 1] + 1) {
 			pass->next_first_event = 0;
@@ -549,7 +624,7 @@ static bool read_parts(struct event_pass *pass, const struct xr_series *series, 
 	return good;
 }
 
-static bool read_series(struct event_pass *pass, struct xr_series *series, GError **error)
+static bool read_series(struct xr_event_pass *pass, struct xr_series *series, GError **error)
 {
 	const struct xr_trace_options *options = &pass->trace->options;
 	GHashTableIter walk;
@@ -587,8 +662,8 @@ static bool read_once(struct xr_trace *trace, const struct xr_event_visitor *vis
 {
 	g_autoptr(GPtrArray) processes = g_ptr_array_new();
 	g_autoptr(GArray) states = xr_slots_new(sizeof(struct thread_state), NULL);
-	struct event_pass pass = { { .emit = emit },	  trace, visitor, data, states,
-				   .processes = processes };
+	struct xr_event_pass pass = { { .emit = emit },	     trace, visitor, data, states,
+				      .processes = processes };
 	bool good = true;
 
 	trace->passes++;
@@ -605,12 +680,21 @@ static bool read_once(struct xr_trace *trace, const struct xr_event_visitor *vis
 	return good && (!is_cancelled(trace) || XR_FAIL(error, "interrupted"));
 }
 
+static bool ignore_event(void *data G_GNUC_UNUSED, struct xr_thread *thread G_GNUC_UNUSED,
+			 const struct xr_event *event G_GNUC_UNUSED)
+{
+	return true;
+}
+
 bool xr_events_read(struct xr_trace *trace, const struct xr_event_visitor *visitor, void *data,
 		    GError **error)
 {
+	static const struct xr_event_visitor naming = { ignore_event,
+							.read_chunks = xr_event_pass_skim };
+
 	/* A thread may be named late or renamed, so choosing threads by name needs a pass first. */
 	if (!trace->passes && visitor && xr_selection_names_threads(&trace->options.selection) &&
-	    !read_once(trace, NULL, NULL, error))
+	    !read_once(trace, &naming, NULL, error))
 		return false;
 	return read_once(trace, visitor, data, error);
 }

@@ -1,10 +1,11 @@
 #include "trace/pipeline.h"
 
-#include <sched.h>
+#include "util/cores.h"
+
 #include <stdatomic.h>
 
 enum {
-	MIN_THREADED_BYTES = 1 << 20,
+	MIN_THREADED_BYTES = 8 << 20,
 	CHUNK_BYTES = 512 << 10,
 	CHUNKS = 8,
 };
@@ -89,21 +90,19 @@ static void consume(struct pipeline *self, struct xr_decoder *decoder)
 	}
 }
 
-static bool has_second_cpu(void)
-{
-	cpu_set_t allowed;
-
-	return sched_getaffinity(0, sizeof(allowed), &allowed) != 0 || CPU_COUNT(&allowed) > 1;
-}
-
 bool xr_pipeline_decode(struct xr_log *log, struct xr_decoder *decoder, GError **error)
 {
-	if (log->size_bytes < MIN_THREADED_BYTES || !has_second_cpu())
+	const struct xr_extent *extent = &decoder->extent;
+	uint64_t size_bytes =
+		extent->end_position ? extent->end_position - extent->position : log->size_bytes;
+
+	if (size_bytes < (log->compressed ? MIN_THREADED_BYTES / 8 : MIN_THREADED_BYTES) ||
+	    xr_cores() < 2)
 		return xr_log_decode(log, decoder, error);
 
 	g_autoptr(GAsyncQueue) full = g_async_queue_new();
 	g_autoptr(GAsyncQueue) empty = g_async_queue_new();
-	struct pipeline self = { { .emit = copy_event }, log, full, .empty = empty };
+	struct pipeline self = { { copy_event, .extent = *extent }, log, full, .empty = empty };
 	struct chunk chunks[CHUNKS];
 
 	for (size_t i = 0; i < CHUNKS; i++) {

@@ -3,6 +3,7 @@
 #include "symbols/binary_finder.h"
 #include "symbols/miss.h"
 #include "symbols/symbols.h"
+#include "trace/event_pass.h"
 #include "trace/events.h"
 #include "trace/series.h"
 
@@ -64,7 +65,8 @@ static bool any_series(const struct xr_trace *trace, bool with_notes)
 
 bool xr_trace_resolve(struct xr_trace *trace, const GPtrArray *texts, GError **error)
 {
-	static const struct xr_event_visitor visitor = { .event = on_event };
+	static const struct xr_event_visitor visitor = { on_event,
+							 .read_chunks = xr_event_pass_skim };
 	g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(xr_names_unref);
 	struct name_search search = { trace, xr_function_table_new_set(&trace->table, texts),
 				      .names = names };

@@ -77,8 +77,14 @@ static void cover_functions(struct xr_call_pass *self)
 struct xr_function *xr_stack_find_function(struct xr_call_pass *self, uint32_t id)
 {
 	struct xr_process *process = self->thread->process;
-	struct xr_function *function = xr_process_resolve_function(process, id);
+	struct xr_function *function = self->role == XR_PASS_HELPER
+					       ? xr_process_find_function(process, id)
+					       : xr_process_resolve_function(process, id);
 
+	if (!function) {
+		self->has_failed = true;
+		function = self->trace->functions->pdata[0];
+	}
 	cover_functions(self);
 	*xr_recent_slot(self->recent_ids, id) =
 		(struct xr_recent_id){ xr_recent_key(process, id), function };
@@ -112,7 +118,7 @@ void xr_stack_use(struct xr_call_pass *self, struct xr_thread *thread)
 		stack->frames->depth = UINT32_MAX;
 	}
 	self->stack = *slot;
-	self->counts = &thread->process->counts;
+	self->counts = self->role == XR_PASS_MAIN ? &thread->process->counts : &self->own_counts;
 	cover_functions(self);
 	count_open_calls(self, 1);
 }
@@ -141,6 +147,7 @@ static void grow(struct xr_call_pass *self)
 		drop_oldest_calls(self);
 		return;
 	}
+	self->most_frames = MAX(self->most_frames, room);
 	stack->frames = g_renew(struct xr_call, stack->frames, room + 1);
 	stack->top = stack->frames + depth;
 	stack->last = stack->frames + room;
@@ -431,6 +438,10 @@ static void drop_oldest_calls(struct xr_call_pass *self)
 
 	xr_stack_pop_all(self, XR_CALL_UNWOUND | XR_CALL_UNCERTAIN);
 	xr_stack_resume(self, newer, 0);
+	if (self->role == XR_PASS_HELPER) {
+		self->has_failed = true;
+		return;
+	}
 	xr_trace_warn(
 		thread->process->trace,
 		g_strdup_printf("%s: thread %u had more than %s calls open, so the oldest were "

@@ -45,6 +45,17 @@ struct xr_function_times {
 	uint64_t after_tail_ns;
 };
 
+enum {
+	XR_LONG_SILENCE_NS = 10000 /* a traced function starts sooner after a tail call */
+};
+
+/* See sharing.h for the last two. */
+enum xr_pass_role {
+	XR_PASS_MAIN,
+	XR_PASS_SILENT, /* only follows the stacks */
+	XR_PASS_HELPER, /* must not change the trace */
+};
+
 /* The state of one xr_calls_read(), or of one helper thread's share of it. */
 struct xr_call_pass {
 	struct xr_call_visitor visitor;
@@ -63,12 +74,22 @@ struct xr_call_pass {
 	GHashTable
 		*suspended; /* the process's struct xr_suspended_stack, by xr_suspension_slot() */
 	size_t suspended_calls;
-	uint64_t serial; /* the last that a suspended call got */
+	uint64_t serial;    /* the last that a suspended call got */
+	size_t most_frames; /* the most room that a stack has had */
+	bool reports_skips; /* the summary that is being replayed leaves out selected calls */
+
+	enum xr_pass_role role;
+	struct xr_counts own_counts; /* in place of the process's, for any role but the main one */
+	GPtrArray *helpers;	     /* may be NULL */
+	bool has_failed;	     /* a helper's result would not be exact */
 };
 
 void xr_call_pass_init(struct xr_call_pass *self, struct xr_trace *trace,
 		       const struct xr_call_visitor *visitor, void *data);
 void xr_call_pass_fini(struct xr_call_pass *self);
+
+/* The `event` of a visitor for events.h, whose data is the pass. It is in calls.c. */
+bool xr_calls_take_event(void *data, struct xr_thread *thread, const struct xr_event *event);
 
 /* Moves the pass's struct xr_function_times to the trace's functions. */
 void xr_call_pass_hand_in_times(struct xr_call_pass *self);

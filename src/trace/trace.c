@@ -2,6 +2,11 @@
 
 #include "common/units.h"
 #include "trace/series.h"
+#include "util/cores.h"
+
+enum {
+	MOST_CORES = 32, /* each helper needs memory, and more add little speed */
+};
 
 static void free_thread(void *pointer)
 {
@@ -179,6 +184,11 @@ void xr_trace_close(struct xr_trace *trace)
 	g_ptr_array_unref(trace->processes);
 	g_ptr_array_unref(trace->series);
 	g_free(trace);
+}
+
+unsigned xr_trace_cores(const struct xr_trace *trace)
+{
+	return trace->options.cores ? trace->options.cores : MIN(xr_cores(), MOST_CORES);
 }
 
 void xr_trace_warn(struct xr_trace *trace, char *warning)

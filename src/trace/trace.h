@@ -8,7 +8,8 @@
  * pass over the events, so they are complete only after the first one. Every pass sees the same
  * events, and counts from zero. Processes, threads and functions keep their addresses and indexes
  * until the trace is closed, so a caller can keep state for each in an array (util/slots.h).
- * Use one trace from one thread at a time.
+ * Use one trace from one thread at a time. A pass may start helper threads, and changes nothing in
+ * the trace while they use it (sharing.h).
  *
  * Times are nanoseconds since the trace's origin: the start of its earliest process, or for a log
  * that xrayd did not write, its earliest record. Every tsc has been corrected for jumps of the
@@ -79,6 +80,7 @@ struct xr_thread {
 
 	/* Private to this folder. */
 	uint64_t serial;   /* from its XR_NOTE_BEGIN, plus 1; 0 if it has none */
+	bool has_first_ns; /* in this pass */
 	bool name_matched; /* some name that it had passes the selection */
 };
 
@@ -138,6 +140,8 @@ struct xr_trace_options {
 	bool by_id;	     /* a function is an id and a name, as for llvm-xray */
 	uint64_t max_stacks; /* of merged call trees (analysis/merge.h); 0 for the default */
 
+	unsigned cores; /* how many threads a pass may use; 0 for the CPUs in the affinity mask */
+
 	/* Called often during a pass, and with done == total at its end. */
 	void (*progress)(uint64_t done_bytes, uint64_t total_bytes);
 
@@ -146,7 +150,7 @@ struct xr_trace_options {
 };
 
 enum {
-	XR_RECENT_ID_BITS = 13,
+	XR_RECENT_ID_BITS = 17,
 };
 
 /* An entry of the cache from (process, function id) to function. An array by id would not do: with
@@ -191,6 +195,9 @@ void xr_trace_close(struct xr_trace *trace);
  */
 void xr_trace_warn(struct xr_trace *trace, char *warning);
 
+/* How many threads a pass may use. */
+unsigned xr_trace_cores(const struct xr_trace *trace);
+
 /* Converts one of the process's timestamps to nanoseconds since the trace's origin. */
 static inline uint64_t xr_process_ns(const struct xr_process *process, uint64_t tsc)
 {
@@ -217,7 +224,7 @@ static inline uint64_t xr_recent_key(const struct xr_process *process, uint32_t 
 
 static inline struct xr_recent_id *xr_recent_slot(struct xr_recent_id *cache, uint32_t id)
 {
-	return &cache[id * UINT32_C(0x9e3779b9) >> (32 - XR_RECENT_ID_BITS)];
+	return &cache[(id ^ id >> XR_RECENT_ID_BITS) % (1 << XR_RECENT_ID_BITS)];
 }
 
 /* The function with this id. One that no note has named is created. */

@@ -2,6 +2,7 @@ noinst_LIBRARIES += libxrutil.a
 libxrutil_a_CFLAGS = $(TOOL_CFLAGS)
 libxrutil_a_SOURCES = \
 	src/util/clock_track.c src/util/clock_track.h \
+	src/util/cores.h \
 	src/util/errors.c src/util/errors.h \
 	src/util/histogram.c src/util/histogram.h \
 	src/util/output.c src/util/output.h \

@@ -10,10 +10,8 @@ enum {
 	FREE_ROOM = 256, /* so few values take no more memory than buckets do */
 };
 
-static void count_in_bucket(struct xr_histogram *histogram, uint64_t value)
+static inline void count_in_bucket(struct xr_histogram *histogram, uint32_t bucket, uint64_t count)
 {
-	uint32_t bucket = xr_histogram_bucket(value);
-
 	if (bucket - histogram->first_bucket >= histogram->buckets) {
 		uint32_t old_first = histogram->buckets ? histogram->first_bucket : bucket;
 		uint32_t first = MIN(old_first, bucket) / STEPS * STEPS;
@@ -28,7 +26,19 @@ static void count_in_bucket(struct xr_histogram *histogram, uint64_t value)
 		histogram->first_bucket = first;
 		histogram->buckets = end - first;
 	}
-	histogram->cells[bucket - histogram->first_bucket]++;
+	histogram->cells[bucket - histogram->first_bucket] += count;
+}
+
+void xr_histogram_use_buckets(struct xr_histogram *histogram)
+{
+	if (histogram->buckets)
+		return;
+
+	g_autofree uint64_t *values = g_steal_pointer(&histogram->cells);
+
+	histogram->room = 0;
+	for (uint64_t i = 0; i < histogram->count; i++)
+		count_in_bucket(histogram, xr_histogram_bucket(values[i]), 1);
 }
 
 static void make_room(struct xr_histogram *histogram, size_t *budget)
@@ -39,13 +49,9 @@ static void make_room(struct xr_histogram *histogram, size_t *budget)
 		*budget -= cost;
 		histogram->room = MAX(2 * histogram->room, FIRST_ROOM);
 		histogram->cells = g_renew(uint64_t, histogram->cells, histogram->room);
-		return;
+	} else {
+		xr_histogram_use_buckets(histogram);
 	}
-
-	g_autofree uint64_t *values = g_steal_pointer(&histogram->cells);
-
-	for (uint64_t i = 0; i < histogram->count; i++)
-		count_in_bucket(histogram, values[i]);
 }
 
 void xr_histogram_store(struct xr_histogram *histogram, uint64_t value, size_t *budget)
@@ -53,10 +59,28 @@ void xr_histogram_store(struct xr_histogram *histogram, uint64_t value, size_t *
 	if (!histogram->buckets && histogram->count == histogram->room)
 		make_room(histogram, budget);
 	if (histogram->buckets)
-		count_in_bucket(histogram, value);
+		count_in_bucket(histogram, xr_histogram_bucket(value), 1);
 	else
 		histogram->cells[histogram->count] = value;
 	histogram->sorted = false;
+}
+
+void xr_histogram_merge(struct xr_histogram *histogram, const struct xr_histogram *other)
+{
+	size_t no_budget = SIZE_MAX;
+
+	if (!other->buckets) {
+		for (uint64_t i = 0; i < other->count; i++)
+			xr_histogram_add(histogram, other->cells[i], &no_budget);
+		return;
+	}
+	xr_histogram_use_buckets(histogram);
+	for (uint32_t i = 0; i < other->buckets; i++)
+		count_in_bucket(histogram, other->first_bucket + i, other->cells[i]);
+	histogram->min = histogram->count ? MIN(histogram->min, other->min) : other->min;
+	histogram->max = MAX(histogram->max, other->max);
+	histogram->count += other->count;
+	histogram->sum += other->sum;
 }
 
 void xr_histogram_fini(struct xr_histogram *histogram)

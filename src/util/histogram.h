@@ -23,7 +23,7 @@ struct xr_histogram {
 	uint64_t *cells; /* the values, or the counts of `buckets` buckets from `first_bucket` on */
 	uint32_t first_bucket;
 	uint32_t buckets;
-	uint32_t room; /* how many values `cells` can hold */
+	uint32_t room; /* how many values `cells` can hold; 0 once it holds buckets */
 	bool sorted;
 };
 
@@ -48,16 +48,36 @@ static inline void xr_histogram_tally(struct xr_histogram *histogram, uint64_t v
 	histogram->sum += value;
 }
 
-static inline void xr_histogram_add(struct xr_histogram *histogram, uint64_t value, size_t *budget)
+/* Adds the value, unless that needs more memory. Returns whether it did. */
+static inline bool xr_histogram_try_add(struct xr_histogram *histogram, uint64_t value)
 {
 	uint32_t cell = xr_histogram_bucket(value) - histogram->first_bucket;
 
-	if (cell < histogram->buckets)
+	if (cell < histogram->buckets) {
 		histogram->cells[cell]++;
-	else
-		xr_histogram_store(histogram, value, budget);
+	} else if (histogram->count < histogram->room) {
+		histogram->cells[histogram->count] = value;
+		histogram->sorted = false;
+	} else {
+		return false;
+	}
+	xr_histogram_tally(histogram, value);
+	return true;
+}
+
+static inline void xr_histogram_add(struct xr_histogram *histogram, uint64_t value, size_t *budget)
+{
+	if (xr_histogram_try_add(histogram, value))
+		return;
+	xr_histogram_store(histogram, value, budget);
 	xr_histogram_tally(histogram, value);
 }
+
+/* From now on, counts the values in buckets. An empty histogram is left as it is. */
+void xr_histogram_use_buckets(struct xr_histogram *histogram);
+
+/* Adds all the values of another histogram, on no budget. It stays exact if both are. */
+void xr_histogram_merge(struct xr_histogram *histogram, const struct xr_histogram *other);
 
 void xr_histogram_fini(struct xr_histogram *histogram);
 

@@ -263,6 +263,15 @@ uint64_t xr_stream_skip(struct xr_stream *stream, uint64_t size_bytes)
 	return size_bytes - left;
 }
 
+void xr_stream_restrict(struct xr_stream *stream, const struct xr_extent *extent)
+{
+	stream->end_offset = extent->offset;
+	stream->position = extent->position;
+	stream->limit = extent->end_position;
+	/* That the frames before some offset have been checked is known only to a whole reading. */
+	stream->checked_bytes = 0;
+}
+
 void xr_stream_seek(struct xr_stream *stream, uint64_t start, uint64_t end)
 {
 	stream->at = stream->end = stream->window;

@@ -12,6 +12,13 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* A stretch of a file. In a compressed one, it is whole zstd frames. */
+struct xr_extent {
+	uint64_t offset;   /* of its start, in the decompressed data */
+	uint64_t position; /* of its start, in the file */
+	uint64_t end_position;
+};
+
 struct xr_stream {
 	const uint8_t *at; /* the next byte; move it forward up to `end` to consume */
 	const uint8_t *end;
@@ -65,6 +72,9 @@ bool xr_stream_pass_holes(struct xr_stream *stream);
 
 /* Skips forward. Returns how many bytes were skipped: fewer than asked at the end of the file. */
 uint64_t xr_stream_skip(struct xr_stream *stream, uint64_t size_bytes);
+
+/* Restricts a stream, from which nothing has been read yet, to that stretch. */
+void xr_stream_restrict(struct xr_stream *stream, const struct xr_extent *extent);
 
 /* Restricts the stream to the bytes from `start` to `end`. The file must not be compressed. */
 void xr_stream_seek(struct xr_stream *stream, uint64_t start, uint64_t end);

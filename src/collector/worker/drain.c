@@ -371,6 +371,8 @@ static int write_batch(struct xr_drain *drain, enum xr_part_state state, enum xr
 		resume(drain, drain->part.path);
 		return result;
 	}
+	if (state != XR_PART_OPEN)
+		xr_part_append_index(&drain->part);
 	if (drain->batch.is_basic && totals->lost != next->totals.lost)
 		xr_part_stamp_loss(&drain->part, numbers[XR_TOTALS_LOST]);
 	count(&drain->counts->events, totals->events - next->totals.events);

@@ -182,6 +182,12 @@ int xr_part_append(struct xr_part *part, const struct xr_batch *batch, enum xr_b
 {
 	uint64_t length = part->length;
 
+	if (length == 0 && !part->is_shared && !batch->is_basic)
+		part->index = xr_index_writer_new(XR_INDEX_CHUNK_BYTES);
+	if (part->index) {
+		xr_index_writer_add(part->index, batch->head.data, batch->head.size);
+		xr_index_writer_add(part->index, batch->body.data, batch->body.size);
+	}
 	if (part->zstd)
 		pack(part, batch, backlog);
 	if (part->zstd ? !write_all(part->fd, &part->packed, &length)
@@ -189,7 +195,52 @@ int xr_part_append(struct xr_part *part, const struct xr_batch *batch, enum xr_b
 				 !write_all(part->fd, &batch->body, &length))
 		return xr_fail_errno(error, "cannot write %s", part->path);
 	part->length = length;
+	if (part->index)
+		xr_index_writer_end_write(part->index, length);
 	return 0;
+}
+
+/* Puts an index that has at most `plain_bytes` before compression in part->packed. */
+static bool pack_index(struct xr_part *part, uint64_t plain_bytes)
+{
+	const struct xr_index_pointer pointer = xr_index_pointer_to(part->length);
+	g_autoptr(GBytes) block = xr_index_writer_block(part->index, plain_bytes);
+
+	if (!block)
+		return false;
+
+	ZSTD_inBuffer rest = { g_bytes_get_data(block, NULL), g_bytes_get_size(block), 0 };
+
+	part->packed.size = 0;
+	if (part->zstd) {
+		ZSTD_CCtx_setParameter(part->zstd, ZSTD_c_compressionLevel, 1);
+		pack_frame(part, (ZSTD_inBuffer){ 0 }, rest);
+		rest = (ZSTD_inBuffer){ &pointer, sizeof(pointer), 0 };
+	}
+	memcpy(xr_bytes_reserve(&part->packed, rest.size), rest.src, rest.size);
+	part->packed.size += rest.size;
+	return true;
+}
+
+void xr_part_append_index(struct xr_part *part)
+{
+	enum {
+		BEST_COMPRESSION = 8
+	};
+	const uint64_t limit_bytes = part->length / XR_INDEX_ONE_IN;
+	uint64_t plain_bytes = part->zstd ? BEST_COMPRESSION * limit_bytes : limit_bytes;
+	uint64_t length = part->length;
+
+	for (;; plain_bytes = plain_bytes * 3 / 4) {
+		if (!part->index || !pack_index(part, plain_bytes))
+			return;
+		if (part->packed.size <= limit_bytes)
+			break;
+	}
+	if (write_all(part->fd, &part->packed, &length))
+		part->length = length;
+	else if (ftruncate(part->fd, (off_t)part->length))
+		xr_log("cannot cut a partial index from %s: %s", part->path, g_strerror(errno));
 }
 
 void xr_part_stamp_loss(const struct xr_part *part, uint64_t lost)
@@ -224,6 +275,7 @@ bool xr_part_continues_file(struct xr_part *part, uint64_t most_bytes)
 
 void xr_part_close(struct xr_part *part)
 {
+	g_clear_pointer(&part->index, xr_index_writer_free);
 	if (part->fd >= 0 && part->is_shared)
 		part->idle_fd = part->fd;
 	else if (part->fd >= 0)

@@ -4,6 +4,7 @@
 #define XR_COLLECTOR_WORKER_PART_H
 
 #include "collector/worker/batch.h"
+#include "format/index_writer.h"
 
 #include <zstd.h>
 
@@ -23,6 +24,7 @@ struct xr_part {
 	int idle_fd;
 	ZSTD_CCtx *zstd; /* NULL for plain files */
 	struct xr_bytes packed;
+	struct xr_index_writer *index; /* NULL if the part gets none */
 };
 
 /* How far the collector is behind the program. It compresses less rather than lose events. */
@@ -48,6 +50,9 @@ int xr_part_create(struct xr_part *part, const struct xr_folder *folder, GError 
 /* Appends the batch, as whole zstd frames if compressing. On failure part of it may be there. */
 int xr_part_append(struct xr_part *part, const struct xr_batch *batch, enum xr_backlog backlog,
 		   GError **error);
+
+/* After the last batch: appends the index, if the part is large enough and there is room. */
+void xr_part_append_index(struct xr_part *part);
 
 /* Writes the count of lost events into the header of a basic log, unless that is compressed. */
 void xr_part_stamp_loss(const struct xr_part *part, uint64_t lost);
