@@ -1,7 +1,10 @@
 UNIT_SOURCES += \
 	tests/unit/drain.c tests/unit/fake_segment.h \
 	tests/unit/options.c \
-	tests/unit/patch.c tests/unit/fake_text.h
+	tests/unit/fake_text.h
+if X86_64
+UNIT_SOURCES += tests/unit/patch.c
+endif
 
 UNIT_SOURCES += tests/unit/pool.c
 TESTED_LIBS += libeventpath.la

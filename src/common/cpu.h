@@ -4,6 +4,7 @@
  *	xr_tsc()		reads its time stamp counter
  *	XR_LEAST_TICKS_PER_US	the slowest rate of that counter
  *	XR_MAX_PAGE_BYTES	the largest page size that its kernels are built with
+ *	XR_GCC_FLAGS		what lets a program from GCC be traced, for messages
  *	XR_R_JUMP_SLOT, XR_R_GLOB_DAT, XR_R_IRELATIVE	its ELF relocation types */
 #ifndef XR_COMMON_CPU_H
 #define XR_COMMON_CPU_H

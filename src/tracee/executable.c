@@ -1,5 +1,6 @@
 #include "tracee/executable.h"
 
+#include "common/cpu.h"
 #include "patcher/sled.h"
 
 #include <fcntl.h>
@@ -107,7 +108,7 @@ static const char *explain_elf(Elf *elf)
 	return "needs sleds: it has none, and tracing started in no library or child of it. Build "
 	       "it with "
 	       "clang -fxray-instrument (and -fxray-instruction-threshold=1 for small functions "
-	       "too), or with gcc $(pkg-config --cflags xrayd-gcc)";
+	       "too), or with gcc " XR_GCC_FLAGS;
 }
 
 bool xr_executable_is_instrumented(const char *path)

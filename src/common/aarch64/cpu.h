@@ -5,6 +5,8 @@
 #include <elf.h>
 #include <stdint.h>
 
+#define XR_GCC_FLAGS "-finstrument-functions"
+
 enum {
 	XR_LEAST_TICKS_PER_US = 1,
 	XR_MAX_PAGE_BYTES = 65536,

@@ -1,5 +1,6 @@
 #include "tracee/attach/program.h"
 
+#include "common/cpu.h"
 #include "common/install.h"
 #include "common/segment.h"
 #include "patcher/map.h"
@@ -341,10 +342,9 @@ static int check_modules(struct xr_program *program, GError **error)
 
 	dwfl_getmodules(program->dwfl, survey_module, &survey, 0);
 	if (!survey.has_sleds)
-		return xr_fail(
-			error, ENODATA,
-			"it has no sleds; build it with clang -fxray-instrument, or with gcc "
-			"$(pkg-config --cflags xrayd-gcc)");
+		return xr_fail(error, ENODATA,
+			       "it has no sleds; build it with clang -fxray-instrument, or with "
+			       "gcc " XR_GCC_FLAGS);
 	if (survey.has_musl && !program->libc)
 		return xr_fail(error, ENOEXEC, "it uses musl; build it against glibc");
 	if (!program->libc || !program->loader)
