@@ -56,6 +56,7 @@ install_packages() {
 # install_npm_packages DIRECTORY: those of package.json, unless that directory has them.
 install_npm_packages() {
 	! cmp -s package.json "$1/node_modules/.complete" || return 0
+	command -v npm >/dev/null || install_packages npm
 	say "installing the packages of package.json"
 	mkdir -p "$1"
 	cp package.json "$1"
