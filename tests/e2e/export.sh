@@ -61,6 +61,26 @@ perfetto_reads_the_timeline() {
 TIMEOUT=240 check perfetto_reads_the_timeline perfetto
 TIMEOUT=240 check perfetto_reads_the_timeline chrome
 
+perfetto_shows_values_and_lines() {
+	local id=debug.id item='debug.order->item' result=debug.result
+
+	need_perfetto
+	REMARK=$ODD_REMARK record_orders
+	rm orders
+	xrayctl export -f "$1" -o "orders.$1"
+	[[ $1 == perfetto ]] || id=args.args.id item='args.args.order->item' result=args.result
+	in_browser perfetto "$PERFETTO_UI" "orders.$1" "$PROBLEMS" \
+		"select extract_arg(arg_set_id, '$result'), extract_arg(arg_set_id, '$item') like '<img %'
+			from slice where extract_arg(arg_set_id, '$id') = 13" \
+		"select distinct extract_arg(arg_set_id, 'source.file_name'), extract_arg(arg_set_id, 'source.line_number'),
+			extract_arg(arg_set_id, 'source.function_name') from slice where name = 'serve'" >replies
+	expect_eq "$(reply 0)" ''
+	expect_eq "$(reply 1 | xargs)" '-131 1'
+	[[ $1 == chrome ]] || expect_eq "$(reply 2 | xargs)" "$(fact serve source.path) $(fact serve line) serve [orders]"
+}
+TIMEOUT=240 check perfetto_shows_values_and_lines perfetto
+TIMEOUT=240 check perfetto_shows_values_and_lines chrome
+
 perfetto_shows_gaps_arguments_and_unfinished_calls() {
 	need_perfetto
 	build threads.c
@@ -152,6 +172,21 @@ pprof_reads_the_profile() {
 }
 TIMEOUT=240 check pprof_reads_the_profile
 
+pprof_shows_lines_and_modules() {
+	need go
+	build_scripted_tracee -g
+	build_plugin one -g
+	play 'load 3 one' 'alpha 2'
+	collected
+	rm scripted_tracee libone.so
+	xrayctl export -o app.pprof
+	go tool pprof -raw -symbolize=none app.pprof >raw
+	expect_match raw "M=1 alpha $(fact alpha source.path):$(fact alpha line)\b"
+	expect_match raw "M=2 one $(fact one source.path):$(fact one line)\b"
+	expect_match raw '^2: .*/libone.so'
+}
+TIMEOUT=240 check pprof_shows_lines_and_modules
+
 a_pprof_file_is_compressed_with_gzip() {
 	build deep_recursion.c
 	traced ./deep_recursion
@@ -231,6 +266,16 @@ duckdb_gives_the_percentiles_of_a_fleet() {
 	expect_match rows "^'=cmd"
 }
 check duckdb_gives_the_percentiles_of_a_fleet
+
+duckdb_reads_values_and_annotations() {
+	need duckdb
+	REMARK=$'=a,"b\n;c' record_orders
+	xrayctl export -o calls.csv
+	duckdb -json -c "select args->>'item' as item, result::int as result, annotations->>0 as note
+		from read_csv('calls.csv', all_varchar = true) where (args->>'delay_us')::int > 0" >rows
+	expect_eq "$(jq -c '.[0] | [.[]]' rows)" '["=a,\"b\n;c",8,"=a,\"b\n;c"]'
+}
+check duckdb_reads_values_and_annotations
 
 spark_gives_the_percentiles_of_a_fleet() {
 	[[ -v XR_SPARK ]] || skip "make consumers runs it"
