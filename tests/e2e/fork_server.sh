@@ -63,6 +63,56 @@ a_shared_file_reads_like_any_other() {
 }
 check a_shared_file_reads_like_any_other
 
+# Both plugins' functions get the same id, each in its own processes.
+children_with_different_modules_keep_their_own_names() {
+	build fork_server.c
+	build_plugin red
+	build_plugin blue
+	xrayctl record --trigger red@1ns -- ./fork_server 150 1 plugins
+	expect_calls red 50 blue 50 handle 150
+	expect_eq "$(info '[.triggers[].function] | group_by(.) | map("\(length) \(.[0])")[]')" '50 red'
+}
+check children_with_different_modules_keep_their_own_names
+
+each_child_has_its_values_and_triggers() {
+	build fork_server.c -g -O1
+	xrayctl record --args handle --trigger handle@1ns -- ./fork_server 100 7
+	expect_eq "$(info '.triggers | length')" 100
+	expect_eq "$(xrayctl calls --json -n 0 handle "$OUT" | query '[.calls[].args.calls] | add')" 700
+}
+check each_child_has_its_values_and_triggers
+
+children_follow_a_server_that_was_switched_on() {
+	build fork_server.c
+	start_xrayd
+	XRAYD_OPTIONS=start=off start traced ./fork_server 100 10 wait
+	xrayctl on "$pid" --only handle
+	ask go
+	finish
+	collected
+	expect_calls handle 100 step 0
+	expect_eq "$(TRACE=$(shared_files) info '[.patches[] | "\(.action) \(.functions)"] | unique[]')" 'on 1'
+	expect_eq "$(info '[.patches[] | select(.action == "on").pid] | unique | length')" 100
+}
+check children_follow_a_server_that_was_switched_on
+
+a_recording_of_a_running_server_has_its_children() {
+	local recorder
+
+	build fork_server.c
+	start_xrayd
+	XRAYD_OPTIONS=start=off start traced ./fork_server 100 10 wait
+	xrayctl record -p "$pid" -o recorded {to_program}>&- &
+	recorder=$!
+	wait_for prints on status_of "$pid" .state
+	ask go
+	finish
+	wait "$recorder"
+	collected
+	expect_eq "$(xrayctl report --json recorded "$OUT" | query '.functions[] | select(.name == "handle").calls')" 100
+}
+check a_recording_of_a_running_server_has_its_children
+
 shared_files_rotate_and_compress() {
 	build fork_server.c
 	xrayctl record --rotate-size 64K "$@" -- ./fork_server $REQUESTS 1000

@@ -134,6 +134,22 @@ static void note_others_switch(struct xr_control *control, uint64_t tsc)
 	note_switch(control, &result, false);
 }
 
+/* For one of a server's many children. The first children's traces list the functions that are off,
+ * and that list can be far longer than a child's events. */
+static void note_live_count(struct xr_control *control)
+{
+	const struct xr_module_table *modules = control->patch_state.modules;
+	struct xr_switch_result result = xr_switch_result_new();
+
+	result.tsc = control->drain->view->identity.start_tsc;
+	for (guint i = 0; i < modules->entries->len; i++) {
+		struct xr_module_file *file = xr_module_table_at(modules, i);
+
+		result.on_count += xr_module_file_count(file, file->shared->patched);
+	}
+	note_switch(control, &result, false);
+}
+
 /* Runs a patcher, and notes what it did. `remarks` may be NULL. */
 static int run_patcher(struct xr_control *control, unsigned flags, bool is_muting, GString *remarks,
 		       GError **error)
@@ -186,12 +202,17 @@ static void note_inherited_state(struct xr_control *control)
 	struct xr_pending_notes *pending = &control->drain->pending;
 	g_autoptr(GArray) muted = xr_patch_state_muted_ids(state);
 	bool is_forked = view->identity.flags & XR_SEGMENT_FORKED;
+	bool is_first_worker = view->header->commits == 1; /* each commits once when it starts */
 
 	check_filter(control);
-	if (is_forked && !view->header->commits && !view->header->switched_tsc &&
+	if (is_forked && is_first_worker && !view->header->switched_tsc &&
 	    state->selection.words_number > 1 && state->selection.policy != XR_POLICY_OFF &&
-	    xr_filter_needs_names(&state->filter))
-		note_others_switch(control, view->identity.start_tsc);
+	    xr_filter_needs_names(&state->filter)) {
+		if (view->identity.family)
+			note_live_count(control);
+		else
+			note_others_switch(control, view->identity.start_tsc);
+	}
 	pending->switched_tsc = view->header->noted_tsc;
 	/* follow_others() will note the last switch, but the ones before it are lost. */
 	if (view->header->earlier_switch_tsc > view->header->noted_tsc)
@@ -201,10 +222,11 @@ static void note_inherited_state(struct xr_control *control)
 			      muted);
 }
 
-void xr_control_init(struct xr_control *control, struct xr_drain *drain, int memory_fd)
+/* Sets up all but the patch state. */
+static void begin_process(struct xr_control *control)
 {
-	*control = (struct xr_control){ .drain = drain };
-	xr_patch_state_init(&control->patch_state, drain->batch.modules, memory_fd);
+	struct xr_drain *drain = control->drain;
+
 	control->words_number = control->patch_state.selection.words_number;
 	xr_monitor_init(&control->monitor, drain->batch.modules);
 	xr_triggers_init(&control->triggers, &control->monitor, &drain->pending,
@@ -213,6 +235,32 @@ void xr_control_init(struct xr_control *control, struct xr_drain *drain, int mem
 		drain->monitor = &control->monitor;
 	learn_args(control);
 	note_inherited_state(control);
+}
+
+void xr_control_init(struct xr_control *control, struct xr_drain *drain, int memory_fd)
+{
+	*control = (struct xr_control){ .drain = drain };
+	xr_patch_state_init(&control->patch_state, drain->batch.modules, memory_fd);
+	begin_process(control);
+}
+
+void xr_control_next_process(struct xr_control *control, bool has_same_modules)
+{
+	if (!has_same_modules) {
+		xr_control_fini(control);
+		xr_control_init(control, control->drain, -1);
+		return;
+	}
+
+	struct xr_triggers earlier = control->triggers;
+
+	xr_monitor_fini(&control->monitor);
+	*control = (struct xr_control){ control->drain, .patch_state = control->patch_state };
+	xr_patch_state_refresh(&control->patch_state);
+	begin_process(control);
+	/* A family's members have the same options, and so the same rules. */
+	xr_triggers_fini(&control->triggers);
+	control->triggers.rules = earlier.rules;
 }
 
 void xr_control_fini(struct xr_control *control)

@@ -29,6 +29,10 @@ struct xr_control {
 void xr_control_init(struct xr_control *control, struct xr_drain *drain, int memory_fd);
 void xr_control_fini(struct xr_control *control);
 
+/* Follows xr_drain_next_process(). With `has_same_modules`, it keeps what it has matched against
+ * their names and read from their debug information. */
+void xr_control_next_process(struct xr_control *control, bool has_same_modules);
+
 /* Does whatever is due. Of a process that has ended, it only reads what is left. */
 void xr_control_step(struct xr_control *control, bool is_alive);
 

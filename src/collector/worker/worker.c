@@ -406,23 +406,26 @@ enum xr_worker_exit xr_worker_finish_next(const struct xr_worker_args *args)
 	/* The buffer grows no more, so the worker needs no state for its unused blocks. */
 	view.segment.block_count = xr_view_blocks(&view);
 	register_in_segment(args->settings);
+	worker.args = args;
+	worker.said_damage = false;
 	if (!worker.modules.view) {
 		xr_clocks_init(&worker.clocks, view.identity.flags);
 		xr_module_table_init(&worker.modules, &view, true);
 		xr_drain_init(&worker.drain, &worker.modules, &worker.clocks, args->settings,
 			      args->folder, args->counts);
 		worker.drain.part.is_shared = !worker.drain.batch.is_basic;
+		begin_or_resume_trace(&worker);
+		xr_control_init(&worker.control, &worker.drain, -1);
 	} else {
+		bool has_same_modules = xr_module_table_rebind(&worker.modules);
+
 		restart_clocks_after_jump(&worker.clocks);
-		xr_drain_next_process(&worker.drain, xr_module_table_rebind(&worker.modules));
+		xr_drain_next_process(&worker.drain, has_same_modules);
+		begin_or_resume_trace(&worker);
+		xr_control_next_process(&worker.control, has_same_modules);
 	}
-	worker.args = args;
-	worker.said_damage = false;
-	begin_or_resume_trace(&worker);
-	xr_control_init(&worker.control, &worker.drain, -1);
 	atomic_store(&owner_has_ended, true);
 	outcome = serve(&worker);
-	xr_control_fini(&worker.control);
 	xr_view_close(&view);
 	worker.args = NULL;
 	return outcome;
