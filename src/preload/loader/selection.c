@@ -183,7 +183,7 @@ void xr_selection_apply(struct xr_module_entry *module, const struct xr_target *
 			module->path, XR_MAX_PLANS);
 	if (is_unanswered)
 		xr_warn("no collector has chosen the functions of %s: it stays dormant until one "
-			"does",
+			"does. The collector may be stopped, or busy with a long list of globs",
 			module->path);
 	if (error)
 		xr_warn("cannot write to the code of %s (%s), so it is not traced", module->path,
