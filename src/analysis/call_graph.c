@@ -124,18 +124,60 @@ void xr_call_graph_add_exit(void *data, struct xr_thread *thread G_GNUC_UNUSED,
 		edge->total_ns += call->suspended_ns;
 }
 
+static void *fork_graph(void *data G_GNUC_UNUSED, unsigned helpers G_GNUC_UNUSED)
+{
+	return xr_call_graph_new();
+}
+
+static void join_graph(void *graph, void *forked, const struct xr_trace *trace G_GNUC_UNUSED)
+{
+	GHashTableIter walk;
+
+	g_hash_table_iter_init(&walk, ((struct xr_call_graph *)forked)->edges);
+	for (void *key; g_hash_table_iter_next(&walk, &key, NULL);) {
+		const struct xr_call_edge *from = key;
+		struct xr_call_edge *edge = find_or_add(
+			graph, &(struct xr_call_edge){ from->caller, .callee = from->callee });
+
+		edge->calls += from->calls;
+		edge->total_ns += from->total_ns;
+	}
+	xr_call_graph_free(forked);
+}
+
+static void reset_graph(void *data)
+{
+	struct xr_call_graph *graph = data;
+
+	memset(graph->recent, 0, sizeof(graph->recent));
+	g_array_set_size(graph->functions, 0);
+	g_hash_table_remove_all(graph->edges);
+}
+
 bool xr_call_graph_read(struct xr_call_graph *graph, struct xr_trace *trace, GError **error)
 {
-	static const struct xr_call_visitor visitor = { .exit = xr_call_graph_add_exit };
+	static const struct xr_call_sharing sharing = { fork_graph, .join = join_graph,
+							.reset = reset_graph };
+	static const struct xr_call_visitor visitor = { .exit = xr_call_graph_add_exit,
+							.sharing = &sharing };
 
 	return xr_calls_read(trace, &visitor, graph, error);
 }
 
+static uint32_t rank_of(const struct xr_function *function)
+{
+	return function ? function->index + 1 : 0;
+}
+
+/* Ties are broken, since edges are found in no fixed order. One of the two ends is always equal. */
 static int longest_first(const void *left, const void *right)
 {
 	const struct xr_call_edge *a = *(void *const *)left, *b = *(void *const *)right;
 
-	return (a->total_ns < b->total_ns) - (a->total_ns > b->total_ns);
+	if (a->total_ns != b->total_ns)
+		return a->total_ns < b->total_ns ? 1 : -1;
+	return (int)(rank_of(a->caller) + rank_of(a->callee) - rank_of(b->caller) -
+		     rank_of(b->callee));
 }
 
 static GPtrArray *sorted_copy(GPtrArray *edges)

@@ -243,17 +243,33 @@ bool xr_stats_know_cpu_time(const GPtrArray *rows)
 	return unknown_ns <= xr_stats_sum(rows, XR_METRIC_TOTAL) / 100;
 }
 
-static int largest_first(const void *left, const void *right, void *metric)
-{
-	uint64_t a = xr_stats_value(*(void *const *)left, *(enum xr_metric *)metric);
-	uint64_t b = xr_stats_value(*(void *const *)right, *(enum xr_metric *)metric);
+struct ranked_stats {
+	uint64_t value;
+	struct xr_stats *stats;
+};
 
-	return (a < b) - (a > b);
+static int largest_first(const void *left, const void *right)
+{
+	const struct ranked_stats *a = left, *b = right;
+
+	return (a->value < b->value) - (a->value > b->value);
 }
 
+/* A percentile takes a walk over a histogram, so each value is worked out only once. */
 void xr_stats_sort(GPtrArray *rows, enum xr_metric metric)
 {
-	g_ptr_array_sort_with_data(rows, largest_first, &metric);
+	g_autoptr(GArray) ranked =
+		g_array_sized_new(FALSE, FALSE, sizeof(struct ranked_stats), rows->len);
+
+	for (unsigned i = 0; i < rows->len; i++) {
+		struct ranked_stats row = { xr_stats_value(rows->pdata[i], metric),
+					    rows->pdata[i] };
+
+		g_array_append_val(ranked, row);
+	}
+	g_array_sort(ranked, largest_first);
+	for (unsigned i = 0; i < rows->len; i++)
+		rows->pdata[i] = g_array_index(ranked, struct ranked_stats, i).stats;
 }
 
 static int by_name(const void *left, const void *right)

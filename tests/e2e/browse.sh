@@ -21,6 +21,39 @@ a_recursive_function_counts_each_moment_once() {
 }
 check a_recursive_function_counts_each_moment_once
 
+# Such a trace is read on all cores, and a window of it is read without the rest. One thread has no
+# event in the window's part of the file.
+a_trace_of_many_megabytes_gives_the_same_figures() {
+	cat >busy.c <<-'END'
+		#include "program.h"
+		#include <pthread.h>
+		static pthread_barrier_t barrier;
+		TRACED void *sleeper(void *none) { pthread_barrier_wait(&barrier); pthread_barrier_wait(&barrier); KEEP(); return none; }
+		TRACED void nest(int depth) { if (depth) nest(depth - 1); KEEP(); }
+		TRACED void step(int i) { nest(i % 5); if (i == 100000) usleep(300000); KEEP(); }
+		TRACED int main(void) {
+			pthread_t thread;
+			pthread_barrier_init(&barrier, NULL, 2);
+			pthread_create(&thread, NULL, sleeper, NULL);
+			pthread_barrier_wait(&barrier);
+			for (int i = 0; i < 200000; i++) step(i);
+			pthread_barrier_wait(&barrier);
+			return pthread_join(thread, NULL);
+		}
+	END
+	cp "$SOURCE_DIR/tests/programs/program.h" .
+	build busy.c
+	xrayctl record --when-full wait -- ./busy
+	expect_calls nest 600000
+	walk step
+	see 'thread [0-9]+ busy: mostly in sleeper$'
+	press q q q /nest Enter Enter
+	see '^ Callers and callees of nest'
+	neighbours_are_those_of_the_tree nest
+	quit_browser
+}
+check a_trace_of_many_megabytes_gives_the_same_figures
+
 long_names_leave_the_figures_in_sight() {
 	build long_names.cpp -std=c++17
 	traced ./long_names
@@ -268,7 +301,8 @@ it_can_be_suspended() {
 }
 check it_can_be_suspended
 
-# The trace is large only when unpacked: a second or more of reading, in a small file.
+# The trace is large only when unpacked, and takes far longer to read than the first 40 ms, after
+# which the progress is drawn.
 write_long_trace() {
 	need zstd
 	write_trace short.yaml 'outer( 5 inner( 5 ) )'
@@ -278,14 +312,18 @@ write_long_trace() {
 	} | zstd -q -1 >long.yaml.zst
 }
 
+# Esc is typed ahead, and the terminal's output is kept, so that nothing hangs on this test's speed.
 loading_shows_progress_and_can_be_interrupted() {
 	write_long_trace
-	start_terminal 80 24 'xrayctl browse -m names.yaml long.yaml.zst'
-	see '^Reading the trace.* \[#* +\] +[0-9]+%'
-	press C-c
-	see '^xrayctl: interrupted$'
+	start_terminal 80 24 'read -r; xrayctl browse -m names.yaml long.yaml.zst'
+	press Enter Escape
+	see 'xrayctl: interrupted$'
 	expect_restored 1
-	start_browser 80 24 -m names.yaml long.yaml.zst
+	start_terminal 80 24 'read -r; xrayctl browse -m names.yaml long.yaml.zst'
+	terminal pipe-pane "cat >${PWD@Q}/output"
+	press Enter
+	see '^ Functions by total'
+	wait_for grep -aq 'Reading the trace.*%.*Esc interrupts' output
 	press t Escape
 	see '^Interrupted$' '^ Functions by total'
 	press t
