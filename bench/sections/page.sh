@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # The size of the HTML page, and how soon it opens, for a trace that is hard to make small.
 . "$(dirname "$0")/../lib.sh"
-. "$BENCH_DIR/../tests/page.sh"
+# shellcheck source=tests/page.sh
+. "$SOURCE_DIR/tests/page.sh"
 
 section 'The HTML page of 30 million events and 10,000 functions'
 need node chromium
