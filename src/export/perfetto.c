@@ -9,7 +9,6 @@
 #include "export/protobuf.h"
 #include "export/thread_states.h"
 #include "export/timeline.h"
-#include "trace/events.h"
 #include "trace/sources.h"
 
 #include <inttypes.h>
@@ -528,6 +527,23 @@ static void end_thread(void *data, const struct xr_thread *thread)
 	clear_sequence(sequence);
 }
 
+static void ignore_skip(void *data G_GNUC_UNUSED, struct xr_thread *thread G_GNUC_UNUSED,
+			uint64_t time_ns G_GNUC_UNUSED)
+{
+}
+
+/* The note with a function's source line can come after its first calls. So this makes a pass that
+ * reads the notes, and as few calls as the index allows. */
+static bool read_sources(struct xr_trace *trace, GError **error)
+{
+	static const struct xr_call_visitor visitor = { .last_chunks = 1, .skipped = ignore_skip };
+
+	if (!xr_calls_read(trace, &visitor, NULL, error))
+		return false;
+	xr_sources_find(trace);
+	return true;
+}
+
 bool xr_export_perfetto(const struct xr_export *export, GError **error)
 {
 	g_autoptr(GArray) sequences = xr_slots_new(sizeof(struct packet_sequence), clear_sequence);
@@ -537,10 +553,8 @@ bool xr_export_perfetto(const struct xr_export *export, GError **error)
 				 sequences,
 				 .described = described };
 
-	/* The note with a function's source line can come after its first calls. */
-	if (!xr_events_read(export->trace, NULL, NULL, error))
+	if (!read_sources(export->trace, error))
 		return false;
-	xr_sources_find(export->trace);
 	xr_arrows_init(&self.arrows);
 
 	bool good = xr_timeline_read(&self.timeline, export, error);

@@ -155,6 +155,16 @@ each_table_shows_lines_on_request() {
 }
 check each_table_shows_lines_on_request
 
+# The notes come some chunks after the first calls, or else at the very end.
+a_timeline_has_the_lines_of_its_first_calls() {
+	build threads.c -g
+	xrayctl record -- ./threads
+	rm threads
+	expect_match <(xrayctl export -f perfetto | strings) 'programs/threads\.c'
+	expect_match <(xrayctl export -f perfetto --to "$(info '.processes[0].first_ns + 100000')ns" | strings) 'programs/threads\.c'
+}
+check a_timeline_has_the_lines_of_its_first_calls
+
 part_has_line() {
 	[[ $(TRACE=$1 fact alpha source.path) == */scripted_tracee.c ]]
 }
