@@ -4,7 +4,8 @@
 
 enum {
 	STILL_OPEN = XR_CALL_OPEN | XR_CALL_CLIPPED,
-	GROWTH = 16, /* of the number of chunks, each time that they hold too few lines */
+	FIRST_CHUNKS = 2, /* the last one may hold next to nothing */
+	GROWTH = 8,	  /* of the number of chunks, each time that they hold too few lines */
 };
 
 struct last_pass {
@@ -171,9 +172,12 @@ static bool has_exact_lines(const struct last_pass *pass)
 
 GArray *xr_endings_read(struct xr_trace *trace, uint64_t max_lines, GError **error)
 {
-	struct xr_call_visitor visitor = { take_entry,	     take_exit,
-					   take_stray_exit,  .marker = take_marker,
-					   .last_chunks = 1, .skipped = take_skip };
+	struct xr_call_visitor visitor = { take_entry,
+					   take_exit,
+					   take_stray_exit,
+					   .marker = take_marker,
+					   .last_chunks = FIRST_CHUNKS,
+					   .skipped = take_skip };
 	g_autoptr(GArray) endings = xr_slots_new(sizeof(struct xr_ending), clear_ending);
 	struct last_pass pass = { endings, max_lines };
 	unsigned used = 0;

@@ -7,6 +7,7 @@
 
 enum {
 	META = XR_FDR_METADATA_BYTES,
+	GROUP_BYTES = 16 * XR_FDR_FUNCTION_BYTES,
 	CHECKED_BLOCK_BYTES = 4 << 20, /* check_size() does not look further ahead */
 };
 
@@ -159,6 +160,28 @@ static bool looks_like_noise(const uint8_t *record)
 	return xr_fdr_word_id(xr_load_u32(record)) >> 24 || xr_load_u32(record + 4) >> 24;
 }
 
+/* Moves past whole groups of plain entries and exits, and adds up their deltas. A group has no
+ * branch inside it, so compilers use vector instructions. */
+static const uint8_t *pass_plain_groups(const uint8_t *at, const uint8_t *end, uint64_t *ticks)
+{
+	for (; end - at >= GROUP_BYTES; at += GROUP_BYTES) {
+		uint64_t faults = 0, sum = 0;
+
+		for (size_t i = 0; i < GROUP_BYTES / XR_FDR_FUNCTION_BYTES; i++) {
+			uint64_t record = xr_load_u64(at + i * XR_FDR_FUNCTION_BYTES);
+
+			/* The low four bits must be 0, 2 or 4, and the word not 0. */
+			faults |= (record & 9) | (record & record >> 1 & 2) |
+				  ((record & UINT32_MAX) - 1) >> 63;
+			sum += record >> 32;
+		}
+		if (faults)
+			break;
+		*ticks += sum;
+	}
+	return at;
+}
+
 /* Emits the following entries and exits as one XR_EV_RUN. It leaves out the last one if argument
  * records may follow it. Returns false to stop. */
 static bool decode_run(struct xr_decoder *decoder, struct xr_event *now, uint64_t room_bytes,
@@ -169,7 +192,7 @@ static bool decode_run(struct xr_decoder *decoder, struct xr_event *now, uint64_
 	const uint8_t *at = stream->at, *end = at + most * XR_FDR_FUNCTION_BYTES;
 	uint64_t ticks = 0;
 
-	for (; at < end; at += XR_FDR_FUNCTION_BYTES) {
+	for (at = pass_plain_groups(at, end, &ticks); at < end; at += XR_FDR_FUNCTION_BYTES) {
 		uint64_t record = xr_load_u64(at);
 
 		/* The low four bits are 0, 2 or 4. */

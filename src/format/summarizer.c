@@ -11,7 +11,8 @@ enum {
 };
 
 struct held_entry {
-	/* The id. If the call has attached records, the high half is their offset plus 1. */
+	/* The word of its record. If the call has attached records, the high half is their offset
+	 * plus 1. */
 	uint64_t key;
 	uint64_t tsc;
 };
@@ -43,6 +44,11 @@ struct xr_summarizer {
 	GHashTable *threads;		  /* struct summarized_thread, by tid */
 	struct summarized_thread *thread; /* of the last event */
 };
+
+static uint32_t id_of(const struct held_entry *entry)
+{
+	return xr_fdr_word_id((uint32_t)entry->key);
+}
 
 static void free_thread(void *pointer)
 {
@@ -108,8 +114,7 @@ static void put_held_entries(GByteArray *out, const struct summarized_thread *th
 			memcpy(&record, at + done_bytes, sizeof(record));
 		/* An entry with arguments is among the attached records. */
 		if (!(entry->key >> 32) || record.word % 16 != XR_EV_ENTER_ARG)
-			put_record(out, thread->tid, (uint32_t)entry->key * 16, entry->tsc, NULL,
-				   0);
+			put_record(out, thread->tid, id_of(entry) * 16, entry->tsc, NULL, 0);
 		for (; done_bytes < thread->attached->len;
 		     done_bytes += sizeof(record) + record.payload_bytes) {
 			memcpy(&record, at + done_bytes, sizeof(record));
@@ -157,7 +162,7 @@ static void make_room(struct xr_summarizer *self, struct summarized_thread *thre
 	self->gave_up |= thread->depth > MOST_HELD_ENTRIES;
 	thread->room = 2 * thread->depth + SLICE_RECORDS + 32;
 	thread->held = g_renew(struct held_entry, thread->held, thread->room);
-	thread->held->key = UINT64_MAX;
+	thread->held->key = UINT64_C(1) << 63;
 }
 
 static struct summarized_thread *thread_of(struct xr_summarizer *self, uint32_t tid)
@@ -234,8 +239,7 @@ static void add_call(struct xr_summarizer *self, struct summarized_thread *threa
 	if (filter && thread->tail_id && event->tsc - thread->tsc >= filter->long_ticks)
 		flush(self, thread);
 	if (thread->reopening ||
-	    (is_exit &&
-	     (!thread->depth || (uint32_t)thread->held[thread->depth].key != event->id)) ||
+	    (is_exit && (!thread->depth || id_of(&thread->held[thread->depth]) != event->id)) ||
 	    (filter && (!is_unwanted(filter, event->id) ||
 			next_kept_tsc(filter, event->tsc) == event->tsc))) {
 		thread->reopening -= thread->reopening != 0;
@@ -248,7 +252,8 @@ static void add_call(struct xr_summarizer *self, struct summarized_thread *threa
 		return;
 	}
 	make_room(self, thread);
-	thread->held[++thread->depth] = (struct held_entry){ event->id, event->tsc };
+	thread->held[++thread->depth] =
+		(struct held_entry){ xr_fdr_word(event->id, XR_FDR_ENTER), event->tsc };
 	if (event->kind == XR_EV_ENTER_ARG)
 		attach(self, thread, event);
 }
@@ -263,8 +268,7 @@ static bool drop_unwound(struct xr_summarizer *self, struct summarized_thread *t
 	if (self->filter || !left || xr_note_number(note, XR_UNWIND_UNCERTAIN_TICKS))
 		return false;
 	for (; left && depth; depth--)
-		left -= (uint32_t)thread->held[depth].key ==
-			xr_note_number(note, XR_UNWIND_FUNCTION);
+		left -= id_of(&thread->held[depth]) == xr_note_number(note, XR_UNWIND_FUNCTION);
 	if (left)
 		return false;
 	thread->unwound_calls += thread->depth - depth;
@@ -354,22 +358,34 @@ hold_calls(struct summarized_thread *thread, const struct xr_summary_filter *fil
 {
 	const struct xr_summary_filter rules = filter ? *filter : (struct xr_summary_filter){ 0 };
 	const uint64_t kept_tsc = filter ? next_kept_tsc(filter, thread->tsc) : 0;
+	/* By a record's low four bits: those in which it must equal the top entry, and the step. An
+	 * entry has 0 there, so a record that is not plain never does. */
+	static const uint64_t same_bits[16] = {
+		0, 15, ~UINT64_C(15), 15, ~UINT64_C(15), 15, 15, 15, 15, 15, 15, 15, 15, 15, 15, 15
+	};
+	static const ptrdiff_t step_bytes[16] = {
+		sizeof(struct held_entry), [2] = -(ptrdiff_t)sizeof(struct held_entry),
+		[4] = -(ptrdiff_t)sizeof(struct held_entry)
+	};
+	const uint8_t *at = records, *end = records + most * XR_FDR_FUNCTION_BYTES;
 	struct held_entry *top = thread->held + thread->depth;
 	uint64_t tsc = thread->tsc;
-	size_t count = 0;
 
-	for (; count < most; count++) {
-		uint64_t record = xr_load_u64(records + count * XR_FDR_FUNCTION_BYTES);
-		uint64_t exits = -(uint64_t)((record & 15) != 0), ticks = record >> 32;
-		uint32_t id = xr_fdr_word_id((uint32_t)record);
+#pragma GCC unroll 4
+	for (; at != end; at += XR_FDR_FUNCTION_BYTES) {
+		const uint32_t word = xr_load_u32(at), ticks = xr_load_u32(at + sizeof(word));
 
-		if (G_UNLIKELY(!is_plain(record) || (top->key ^ id) & exits) ||
-		    (filter && G_UNLIKELY(!is_unwanted(&rules, id) || ticks >= rules.long_ticks ||
-					  tsc + ticks >= kept_tsc)))
+		if (G_UNLIKELY((top->key ^ word) & same_bits[word % 16]) ||
+		    (filter && G_UNLIKELY(!is_unwanted(&rules, xr_fdr_word_id(word)) ||
+					  ticks >= rules.long_ticks || tsc + ticks >= kept_tsc)))
 			break;
-		top[1] = (struct held_entry){ id, tsc += ticks };
-		top += (int64_t)(exits | 1);
+		top[1].key = word;
+		top[1].tsc = tsc += ticks;
+		top = (struct held_entry *)((char *)top + step_bytes[word % 16]);
 	}
+
+	const size_t count = (size_t)(at - records) / XR_FDR_FUNCTION_BYTES;
+
 	if (count == 0)
 		return 0;
 

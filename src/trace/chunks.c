@@ -134,12 +134,30 @@ static size_t take_chunks(const struct chunk_reader *self, size_t first)
 	if (is_regular && way == FILTER)
 		return filter(self, first, end);
 	if (is_regular && way == SHARE && end - first > 1 && xr_sharing_may_start(self->calls)) {
-		if (may_replay(self, summary))
+		/* A helper that meets an unknown id needs some function to stand in for it. */
+		if (self->calls->trace->functions->len && may_replay(self, summary))
 			return xr_sharing_read(self->calls, self->events, self->index, first, end);
 		end = first + 1;
 	}
 	xr_event_pass_read(self->events, xr_index_extent(self->index, first, end));
 	return end;
+}
+
+/* Most threads go on in the next part, which saves reading their last chunks in this one. */
+static void count_next_part(const struct chunk_reader *self, GHashTable *later)
+{
+	GPtrArray *logs = xr_event_pass_process(self->events)->logs;
+	unsigned place;
+
+	if (!g_ptr_array_find(logs, self->index->log, &place) || place + 1 == logs->len)
+		return;
+
+	struct xr_index *next = xr_index_read(logs->pdata[place + 1]);
+
+	for (size_t i = 0; next && i < next->count; i++)
+		if (!is_outside_window(self, &next->chunks[i].summary.head))
+			is_among_last(self, next->chunks[i].summary, later);
+	xr_index_free(next);
 }
 
 void xr_chunks_read(void *data, struct xr_event_pass *pass, const struct xr_index *index)
@@ -148,6 +166,8 @@ void xr_chunks_read(void *data, struct xr_event_pass *pass, const struct xr_inde
 	g_autoptr(GHashTable) later = g_hash_table_new(NULL, NULL);
 	const struct chunk_reader self = { data, pass, index, ways };
 
+	if (self.calls->visitor.last_chunks)
+		count_next_part(&self, later);
 	for (size_t i = index->count; i-- > 0;)
 		ways[i] = choose_way(&self, &index->chunks[i].summary, later);
 	for (size_t next = 0; next < index->count && goes_on(&self, next);)

@@ -54,8 +54,8 @@ static bool is_exact(const struct xr_call_pass *pass)
 
 bool xr_sharing_may_start(const struct xr_call_pass *calls)
 {
-	return xr_trace_cores(calls->trace) > 1 && calls->trace->functions->len &&
-	       is_exact(calls) && calls->most_frames < MOST_COPIED_FRAMES;
+	return xr_trace_cores(calls->trace) > 1 && is_exact(calls) &&
+	       calls->most_frames < MOST_COPIED_FRAMES;
 }
 
 static struct xr_helper_task *last_task(const struct stretch *self)
