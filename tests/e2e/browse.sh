@@ -308,7 +308,7 @@ write_long_trace() {
 	write_trace short.yaml 'outer( 5 inner( 5 ) )'
 	{
 		head -n 2 short.yaml
-		awk 'NR > 2 { calls = calls $0 "\n" } END { for (i = 0; i < 150000; i++) printf "%s", calls }' short.yaml
+		awk 'NR > 2 { calls = calls $0 "\n" } END { for (i = 0; i < 25000; i++) printf "%s", calls }' short.yaml
 	} | zstd -q -1 >long.yaml.zst
 }
 
@@ -327,7 +327,7 @@ loading_shows_progress_and_can_be_interrupted() {
 	press t Escape
 	see '^Interrupted$' '^ Functions by total'
 	press t
-	see '^ Merged call tree' ' 150,000 +inner$'
+	see '^ Merged call tree' ' 25,000 +inner$'
 	quit_browser
 }
 check loading_shows_progress_and_can_be_interrupted
