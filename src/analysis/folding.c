@@ -46,7 +46,7 @@ static uint64_t choose_cutoff_ns(const GPtrArray *nodes, unsigned count)
 		sample[i] = ((const struct xr_branch *)nodes->pdata[index])->total_ns;
 	}
 	qsort(sample, samples, sizeof(*sample), longest_first);
-	return sample[(uint64_t)samples * count / nodes->len];
+	return sample[(uint64_t)samples * count / MAX(nodes->len, 1)];
 }
 
 /* Returns whether each node stays, for g_free(). It has room for the nodes that folding adds. */
@@ -60,11 +60,6 @@ static bool *choose_kept(const GPtrArray *nodes, uint64_t cutoff_ns)
 
 		kept[i] |= branch->open_calls || branch->total_ns > cutoff_ns;
 		kept[branch->node.parent->index] |= kept[i];
-	}
-	for (unsigned i = 1; i < nodes->len; i++) {
-		const struct xr_node *node = nodes->pdata[i];
-
-		kept[i] |= node->key == &xr_folded && kept[node->parent->index];
 	}
 	return kept;
 }
@@ -83,6 +78,8 @@ static void fold(struct xr_trie *trie, unsigned count)
 		struct xr_branch *branch = trie->nodes->pdata[i];
 		struct xr_branch *into = (struct xr_branch *)branch->node.parent;
 
+		branch->total_ns = 0;
+		kept[i] |= branch->node.key == &xr_folded && kept[into->node.index];
 		if (kept[i])
 			continue;
 		if (kept[into->node.index]) {
@@ -96,8 +93,7 @@ static void fold(struct xr_trie *trie, unsigned count)
 		}
 	}
 	xr_trie_retain(trie, kept);
-	for (unsigned i = 0; i < trie->nodes->len; i++)
-		((struct xr_branch *)trie->nodes->pdata[i])->total_ns = 0;
+	root->branch.total_ns = 0;
 	root->error_ns += cutoff_ns;
 	root->has_folded = true;
 }

@@ -152,26 +152,28 @@ static void take_values(struct xr_call_pass *self, const struct xr_event *event)
 	xr_values_store(&call->values, signature, side, note.tail, note.tail_bytes);
 }
 
-/* What xr_stack_push() adds under a selection, for a call that starts in the window. */
+/* What xr_stack_push() adds under a selection, for a call whose start_ns is not yet clipped. */
 static inline void select_entered(const struct xr_call_pass *self, struct xr_call *call,
 				  bool is_open_already)
 {
-	call->flags = 0;
+	call->flags =
+		call->start_ns < self->selection.from_ns ? XR_CALL_REOPENED | XR_CALL_NO_ENTRY : 0;
 	xr_stack_select(self, call, call - 1, call->start_ns);
+	call->start_ns = xr_in_window(self, call->start_ns);
 	if (is_open_already && !(call->flags & XR_CALL_HIDDEN) &&
 	    (!xr_selection_has(self->selection.under) || xr_stack_is_selected_recursion(call)))
 		call->flags |= XR_CALL_RECURSIVE;
 }
 
-/* What xr_stack_pop() adds under a selection, for a call that has returned in the window. Its
+/* What xr_stack_pop() adds under a selection, for a call that has returned. Its
  * self_ns is final, and its hidden_ns still sums the selected calls below it. */
 static inline void end_selected(struct xr_call_pass *self, struct xr_call *call,
-				struct xr_call **entered, bool has_enter)
+				struct xr_call **entered, bool is_early, bool has_enter)
 {
 	uint64_t duration_ns = xr_call_duration_ns(call);
 
 	if (call->flags & XR_CALL_HIDDEN ||
-	    (duration_ns < self->selection.min_duration_ns && call > *entered)) {
+	    ((is_early || duration_ns < self->selection.min_duration_ns) && call > *entered)) {
 		call[-1].hidden_ns += call->hidden_ns;
 		*entered = MIN(*entered, call - 1);
 		return;
@@ -185,7 +187,7 @@ static inline void end_selected(struct xr_call_pass *self, struct xr_call *call,
 	self->visitor.exit(self->data, self->thread, call);
 }
 
-/* The common case, in the window and with nothing pending: take_function() for as many of the
+/* The common case, with nothing pending: take_function() for as many of the
  * run's events as are entries of recent functions, or exits of the top call. Time is a 32.32 fixed
  * point offset from `whole_ns`, which gives exactly what xr_process_ns() does. */
 static inline __attribute__((always_inline)) void take_run_fast_path(struct xr_call_pass *self,
@@ -203,7 +205,7 @@ static inline __attribute__((always_inline)) void take_run_fast_path(struct xr_c
 	const uint64_t first_offset = (uint32_t)((run->tsc - process->base_tsc) * scale);
 	uint64_t offset = first_offset;
 	struct xr_call *top = stack->top, *entered = stack->frames + stack->entered;
-	const uint64_t to_ns = self->selection.to_ns;
+	const uint64_t from_ns = self->selection.from_ns, to_ns = self->selection.to_ns;
 
 	for (; at < end; at += XR_FDR_FUNCTION_BYTES) {
 		uint32_t word = xr_load_u32(at), id = xr_fdr_word_id(word);
@@ -212,8 +214,6 @@ static inline __attribute__((always_inline)) void take_run_fast_path(struct xr_c
 
 		/* It may follow a tail call. */
 		if (G_UNLIKELY(next_offset - offset >= (uint64_t)(XR_LONG_SILENCE_NS - 1) << 32))
-			break;
-		if (is_narrowed && G_UNLIKELY(time_ns > to_ns))
 			break;
 		if (xr_fdr_word_kind(word) == XR_FDR_ENTER) {
 			const struct xr_recent_id *recent = xr_recent_slot(recent_ids, id);
@@ -244,17 +244,21 @@ static inline __attribute__((always_inline)) void take_run_fast_path(struct xr_c
 			if (G_UNLIKELY(top->id != id || !top->function ||
 				       top->flags & (XR_CALL_RESUMED | XR_CALL_VALUES)))
 				break;
+			/* The window has clipped it. */
+			if (is_narrowed &&
+			    G_UNLIKELY(time_ns > to_ns && !(top->flags & XR_CALL_HIDDEN)))
+				break;
+			top->end_ns = is_narrowed ? CLAMP(time_ns, from_ns, to_ns) : time_ns;
 
-			uint64_t duration_ns = time_ns - top->start_ns;
+			uint64_t duration_ns = xr_call_duration_ns(top);
 
-			top->end_ns = time_ns;
 			top->self_ns = duration_ns - top->self_ns;
 			top->flags |= xr_fdr_word_kind(word) == XR_FDR_TAIL_EXIT ? XR_CALL_TAIL : 0;
 			open_calls[top->function->index]--;
 			top[-1].self_ns += duration_ns;
 			offset = next_offset;
 			if (is_narrowed)
-				end_selected(self, top--, &entered, has_enter);
+				end_selected(self, top--, &entered, time_ns < from_ns, has_enter);
 			else
 				self->visitor.exit(self->data, self->thread, top--);
 		}
@@ -276,8 +280,7 @@ static bool allows_fast_path(const struct xr_call_pass *self, const struct xr_ev
 {
 	const struct xr_process *process = self->thread->process;
 
-	return self->stack->now_ns == xr_in_window(self, self->stack->now_ns) &&
-	       !self->stack->switched_off && run->tsc >= process->base_tsc &&
+	return !self->stack->switched_off && run->tsc >= process->base_tsc &&
 	       run->tsc <= run->end_tsc && run->end_tsc <= xr_stack_next_patch_tsc(self) &&
 	       (unsigned __int128)(run->end_tsc - run->tsc) * process->scale <= INT64_MAX &&
 	       self->stack->now_ns <= UINT64_MAX - UINT32_MAX &&

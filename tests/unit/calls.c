@@ -298,6 +298,7 @@ static void expect_same_calls(const char *script, const char *other_script)
 		{ .skipped = only("b") },
 		{ .under = only("b") },
 		{ .min_duration_ns = 30 },
+		{ .from_ns = 155, .to_ns = 305 },
 		{ .from_ns = 55, .to_ns = 405, .functions = only("b"), .min_duration_ns = 20 },
 	};
 	struct xr_trace *trace = script_open(script, everything);
