@@ -24,7 +24,7 @@ the_children_share_a_file() {
 	collected
 	expect_eq "$(shared_files | wc -l)" 1
 	# On a busy machine a child can last for a second.
-	expect "$(trace_files | wc -l) < FEW + 10"
+	expect "$(trace_files | wc -l) < $FEW + 10"
 }
 check the_children_share_a_file private mode=stream
 check the_children_share_a_file record 'only=handle only=step only=serve'
@@ -49,7 +49,7 @@ a_shared_file_reads_like_any_other() {
 	xrayctl record -- ./fork_server $REQUESTS 10
 	file=$(shared_files)
 	children=$(TRACE=$file calls handle)
-	expect "$children > REQUESTS - FEW - 10"
+	expect "$children > $REQUESTS - $FEW - 10"
 	llvm-xray convert --symbolize --instr_map=fork_server --output-format=yaml "$file" >theirs.yaml
 	expect_eq "$(grep -c 'function: step,.*kind: function-enter' theirs.yaml)" $((children * 10))
 	expect_eq "$(grep 'function: step,' theirs.yaml | grep -o 'process: [0-9]*' | sort -u | wc -l)" "$children"
