@@ -56,8 +56,7 @@ enum xr_long_kind {
 	XR_LONG_ANNOTATION,
 	XR_LONG_PAUSE,
 	XR_LONG_RESUME,
-	/* An entry or an exit, with captured values. value: the first argument; payload: see struct
-	 * xr_fetched_head in value_plan.h */
+	/* An entry or an exit, with captured values: see xr_fetched_head in value_plan.h. */
 	XR_LONG_CALL_VALUES,
 	/* The program is about to leave calls without returning. These count as events in the
 	 * cursor, so that the collector reads them, but not in the trace. */

@@ -79,13 +79,16 @@ enum xr_fetch_outcome {
 	XR_OUTCOME_BITS = 2,
 };
 
-/* The payload of XR_LONG_CALL_VALUES (ring.h) starts with this. Then each fetch has a u64: the
- * number, or a string's length. A string's bytes follow that, padded to a multiple of 8. A tail
- * exit has no fetches. */
+/* The value of an XR_LONG_CALL_VALUES record (ring.h). Its payload is u64 words:
+ *
+ *	for XR_FDR_ENTER_ARG, the first argument
+ *	for each fetch, the number; or a string's length, and then its bytes, padded with zeroes
+ *	unless they are all XR_FETCHED, the outcomes: XR_OUTCOME_BITS each, the first in the lowest
+ *
+ * A tail exit has no fetches. */
 struct xr_fetched_head {
-	uint32_t word;	   /* of the FDR function record */
-	uint32_t hash;	   /* of the plan */
-	uint64_t outcomes; /* XR_OUTCOME_BITS for each fetch, the first in the lowest */
+	uint32_t word; /* of the FDR function record */
+	uint32_t hash; /* of the plan */
 };
 
 /* The table's index at which a search for the function's plan looks on its `probe`th try. The

@@ -95,10 +95,11 @@ static bool read_long(struct xr_block_copy *copy, const uint8_t *bytes, struct x
 		record->word = xr_fdr_word(entry.id, XR_FDR_ENTER_ARG);
 		record->second_argument = entry.second;
 	} else if (kind == XR_LONG_CALL_VALUES) {
-		if (payload_bytes < sizeof(struct xr_fetched_head))
-			return false;
-		memcpy(&record->word, record->payload, sizeof(record->word));
-		record->values_bytes = payload_bytes;
+		record->word = (uint32_t)record->value;
+		if (payload_bytes >= sizeof(record->value))
+			memcpy(&record->value, record->payload, sizeof(record->value));
+		record->payload = bytes + XR_LONG_VALUE;
+		record->values_bytes = sizeof(struct xr_fetched_head) + payload_bytes;
 		return !xr_word_is_long(record->word) &&
 		       xr_fdr_word_kind(record->word) <= XR_FDR_ENTER_ARG;
 	} else {

@@ -125,32 +125,35 @@ static const struct xr_capture *described_capture(struct xr_value_writer *writer
 	return capture;
 }
 
-/* Returns how many of the fetches the payload has. */
-static guint read_fetches(const GArray *fetches, const uint8_t *payload, uint32_t size_bytes,
-			  uint64_t outcomes, struct fetched *fetched)
+/* Reads the payload from `at` on. Returns how many of the fetches it has: all, or none. */
+static guint read_fetches(const GArray *fetches, const uint8_t *at, const uint8_t *end,
+			  struct fetched *fetched)
 {
-	size_t at = sizeof(struct xr_fetched_head);
-	guint count = 0;
+	const struct xr_fetch *plan = (struct xr_fetch *)fetches->data;
+	uint64_t outcomes = 0;
 
-	for (; count < fetches->len && at + WORD_BYTES <= size_bytes;
-	     count++, outcomes >>= XR_OUTCOME_BITS) {
-		struct fetched *item = &fetched[count];
-		uint8_t action = g_array_index(fetches, struct xr_fetch, count).action;
-
-		item->outcome = (enum xr_fetch_outcome)(outcomes % (1 << XR_OUTCOME_BITS));
-		memcpy(&item->number, payload + at, WORD_BYTES);
-		at += WORD_BYTES;
-		item->text = payload + at;
-		if (action == XR_FETCH_NUMBER)
+	for (guint i = 0; i < fetches->len; i++) {
+		if (end - at < WORD_BYTES)
+			return 0;
+		memcpy(&fetched[i].number, at, WORD_BYTES);
+		fetched[i].text = at += WORD_BYTES;
+		if (plan[i].action == XR_FETCH_NUMBER)
 			continue;
-		if (item->number > MIN(XR_MAX_STRING_BYTES, size_bytes - at))
-			break;
-		at += roundup(item->number, WORD_BYTES);
-		/* Without its length, the program has read the string as empty. */
-		if (action == XR_FETCH_SIZED_STRING && count && item[-1].outcome != XR_FETCHED)
-			item->outcome = item[-1].outcome;
+		if (fetched[i].number > XR_MAX_STRING_BYTES ||
+		    roundup(fetched[i].number, WORD_BYTES) > (size_t)(end - at))
+			return 0;
+		at += roundup(fetched[i].number, WORD_BYTES);
 	}
-	return count;
+	if (end - at >= WORD_BYTES)
+		memcpy(&outcomes, at, WORD_BYTES);
+	for (guint i = 0; i < fetches->len; i++, outcomes >>= XR_OUTCOME_BITS) {
+		fetched[i].outcome = (enum xr_fetch_outcome)(outcomes % (1 << XR_OUTCOME_BITS));
+		/* Without its length, the program has read the string as empty. */
+		if (plan[i].action == XR_FETCH_SIZED_STRING && i &&
+		    fetched[i - 1].outcome != XR_FETCHED)
+			fetched[i].outcome = fetched[i - 1].outcome;
+	}
+	return fetches->len;
 }
 
 static uint64_t widen(const struct xr_captured_value *value, uint64_t fetched)
@@ -220,7 +223,9 @@ void xr_value_writer_put(struct xr_value_writer *writer, struct xr_batch *batch,
 		return;
 
 	const struct xr_captured_list *list = is_result ? &capture->result : &capture->arguments;
-	guint count = read_fetches(list->fetches, payload, size_bytes, head.outcomes, fetched);
+	size_t skipped =
+		MIN(size_bytes, sizeof(head) + (kind == XR_FDR_ENTER_ARG ? WORD_BYTES : 0));
+	guint count = read_fetches(list->fetches, payload + skipped, payload + size_bytes, fetched);
 
 	for (guint i = 0; i < list->values->len; i++) {
 		const struct xr_captured_value *value =

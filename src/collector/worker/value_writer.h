@@ -20,7 +20,8 @@ void xr_value_writer_learn(struct xr_value_writer *writer, struct xr_args *args)
 
 void xr_value_writer_start_part(struct xr_value_writer *writer);
 
-/* Appends the note for the payload of an XR_LONG_CALL_VALUES record, which is not trusted. */
+/* Appends the note for the value and payload of an XR_LONG_CALL_VALUES record, which is not
+ * trusted. */
 void xr_value_writer_put(struct xr_value_writer *writer, struct xr_batch *batch,
 			 const uint8_t *payload, uint32_t size_bytes, uint64_t tsc);
 

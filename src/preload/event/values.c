@@ -3,6 +3,7 @@
 #include "preload/event/values.h"
 
 #include "common/fdr.h"
+#include "common/ticks.h"
 #include "preload/event/emit.h"
 #include "preload/event/state.h"
 #include "preload/event/sys.h"
@@ -16,7 +17,7 @@
 enum {
 	SMALLEST_PAGE_BYTES = 4096,
 	WORD_BYTES = sizeof(uint64_t),
-	HEAD_WORDS = sizeof(struct xr_fetched_head) / WORD_BYTES,
+	MOST_WORDS = XR_MAX_FETCHES + 2, /* of a payload, without the bytes of its strings */
 	/* To learn whether a string goes on, we read one byte more than we keep. */
 	STRING_WORDS = XR_MAX_CALL_STRING_BYTES / WORD_BYTES + 1,
 };
@@ -159,12 +160,11 @@ static enum xr_fetch_outcome fetch_string(struct fetcher *fetcher, const struct 
 			   fetch->action != XR_FETCH_SIZED_STRING, room, item);
 }
 
-/* Fills in the payload after its head, and returns its size. */
-static inline __attribute__((always_inline)) uint32_t
-run(struct fetcher *fetcher, const struct xr_fetch *fetches, unsigned count, uint64_t *payload)
+/* Writes the fetches' words at `item`, and returns the address after them. */
+static uint64_t *run(struct fetcher *fetcher, const struct xr_fetch *fetches, unsigned count,
+		     uint64_t *item)
 {
 	size_t room = XR_MAX_CALL_STRING_BYTES;
-	uint64_t *item = payload + HEAD_WORDS;
 	uint64_t outcomes = 0, previous = 0;
 
 	for (unsigned i = 0; i < count; i++) {
@@ -188,29 +188,48 @@ run(struct fetcher *fetcher, const struct xr_fetch *fetches, unsigned count, uin
 		previous = number;
 		item += 1 + words;
 	}
-	payload[1] = outcomes;
-	return (uint32_t)(item - payload) * WORD_BYTES;
+	*item = outcomes;
+	return item + (outcomes != 0);
 }
 
-static inline __attribute__((always_inline)) void emit(struct fetcher *fetcher,
-						       const struct xr_fetch *fetches,
-						       unsigned count, uint32_t word, uint32_t sp,
-						       uint64_t *payload)
+/* Returns how many fetches the event has. */
+static unsigned fetches_for(const struct xr_plan *plan, uint32_t word,
+			    const struct xr_fetch **fetches)
 {
-	uint32_t size = run(fetcher, fetches, count, payload);
+	enum xr_fdr_function_kind kind = xr_fdr_word_kind(word);
 
-	payload[0] = word | (uint64_t)fetcher->plan->head.hash << 32;
-	xr_emit(xr_long_word(XR_LONG_CALL_VALUES, size), fetcher->registers[0], payload, sp);
+	*fetches = plan->fetches + (kind == XR_FDR_EXIT ? plan->head.argument_fetches : 0);
+	return kind == XR_FDR_TAIL_EXIT ? 0
+	       : kind == XR_FDR_EXIT	? plan->head.result_fetches
+					: plan->head.argument_fetches;
 }
 
-/* Only a plan with strings takes this much of the program's stack. */
-static __attribute__((noinline)) void emit_with_strings(struct fetcher *fetcher,
-							const struct xr_fetch *fetches,
-							unsigned count, uint32_t word, uint32_t sp)
+static uint64_t head_of(const struct xr_plan *plan, uint32_t word)
 {
-	uint64_t payload[HEAD_WORDS + XR_MAX_FETCHES + STRING_WORDS];
+	return word | (uint64_t)plan->head.hash << 32;
+}
 
-	emit(fetcher, fetches, count, word, sp, payload);
+static void emit(struct fetcher *fetcher, uint32_t word, uint32_t sp, uint64_t *payload)
+{
+	const struct xr_fetch *fetches;
+	unsigned count = fetches_for(fetcher->plan, word, &fetches);
+
+	payload[0] = fetcher->registers[0];
+
+	const uint64_t *end = run(fetcher, fetches, count,
+				  payload + (xr_fdr_word_kind(word) == XR_FDR_ENTER_ARG));
+
+	xr_emit(xr_long_word(XR_LONG_CALL_VALUES, (uint32_t)(end - payload) * WORD_BYTES),
+		head_of(fetcher->plan, word), payload, sp);
+}
+
+/* Only an event with strings takes this much of the program's stack. */
+static __attribute__((noinline)) void emit_with_strings(struct fetcher *fetcher, uint32_t word,
+							uint32_t sp)
+{
+	uint64_t payload[MOST_WORDS + STRING_WORDS];
+
+	emit(fetcher, word, sp, payload);
 }
 
 /* Not if the program has a handler of its own for the event, through LLVM's interface. */
@@ -221,29 +240,54 @@ static bool goes_to_ring(enum xr_fdr_function_kind kind)
 		atomic_load(&xr_handlers[XR_HANDLE_ARGUMENT]) == xr_handler_like_calls);
 }
 
-void xr_on_values(uint32_t word, const uint64_t *registers, uint32_t sp, uint64_t stack)
+/* `payload` has room for MOST_WORDS. */
+static __attribute__((noinline)) void record_slowly(struct fetcher *fetcher, uint32_t word,
+						    uint32_t sp, uint64_t *payload)
 {
-	enum xr_fdr_function_kind kind = xr_fdr_word_kind(word);
-	struct fetcher fetcher = { find_plan(xr_fdr_word_id(word)), registers, stack, 0 };
-	const struct xr_plan *plan = fetcher.plan;
-	uint64_t payload[HEAD_WORDS + XR_MAX_FETCHES];
+	const struct xr_fetch *fetches;
 	bool has_strings = false;
 
-	if (!plan || xr_thread.paused || !goes_to_ring(kind)) {
-		xr_on_call(word, registers[0], sp);
+	if (!fetcher->plan || xr_thread.paused || !goes_to_ring(xr_fdr_word_kind(word))) {
+		xr_on_call(word, fetcher->registers[0], sp);
 		return;
 	}
-
-	const struct xr_fetch *fetches =
-		plan->fetches + (kind == XR_FDR_EXIT ? plan->head.argument_fetches : 0);
-	unsigned count = kind == XR_FDR_TAIL_EXIT ? 0
-			 : kind == XR_FDR_EXIT	  ? plan->head.result_fetches
-						  : plan->head.argument_fetches;
-
-	for (unsigned i = 0; i < count; i++)
+	for (unsigned i = fetches_for(fetcher->plan, word, &fetches); i-- > 0;)
 		has_strings |= fetches[i].action != XR_FETCH_NUMBER;
 	if (has_strings)
-		emit_with_strings(&fetcher, fetches, count, word, sp);
+		emit_with_strings(fetcher, word, sp);
 	else
-		emit(&fetcher, fetches, count, word, sp, payload);
+		emit(fetcher, word, sp, payload);
+}
+
+/* The usual case: every value is a number in a register, and the thread is on its fast path, which
+ * xr_append() checks again. Returns false, with nothing written, in any other. */
+static bool record_registers(const struct xr_plan *plan, const uint64_t *registers, uint32_t word,
+			     uint32_t sp, uint64_t *payload)
+{
+	const struct xr_fetch *fetches;
+	unsigned count = fetches_for(plan, word, &fetches);
+	uint64_t now = xr_tsc();
+
+	/* After reading the counter: a signal handler that runs the slow path from here on leaves a
+	 * record with a later time, after which xr_append() refuses ours. */
+	atomic_signal_fence(memory_order_seq_cst);
+	if (xr_thread.fast_generation == XR_NO_GENERATION ||
+	    xr_fdr_word_kind(word) == XR_FDR_ENTER_ARG)
+		return false;
+	for (unsigned i = 0; i < count; i++) {
+		if (fetches[i].loads | fetches[i].action || fetches[i].base == XR_BASE_STACK)
+			return false;
+		payload[i] = registers[fetches[i].base];
+	}
+	return xr_append(now, xr_long_word(XR_LONG_CALL_VALUES, count * WORD_BYTES),
+			 head_of(plan, word), payload, sp);
+}
+
+void xr_on_values(uint32_t word, const uint64_t *registers, uint32_t sp, uint64_t stack)
+{
+	const struct xr_plan *plan = find_plan(xr_fdr_word_id(word));
+	uint64_t payload[MOST_WORDS];
+
+	if (!plan || !record_registers(plan, registers, word, sp, payload))
+		record_slowly(&(struct fetcher){ plan, registers, stack, 0 }, word, sp, payload);
 }

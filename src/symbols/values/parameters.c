@@ -22,6 +22,8 @@ struct declared_parameter {
 	Dwarf_Die compiled; /* the entry with its location, if is_compiled */
 	bool is_compiled;
 	bool is_record;
+	bool is_float;
+	uint64_t size_bytes;
 	struct xr_place by_convention;
 	struct xr_entry_location location;
 };
@@ -185,25 +187,38 @@ static bool may_be_optimised(Dwarf_Die *function, const GArray *parameters)
 	       dwarf_hasattr(function, DW_AT_GNU_all_call_sites);
 }
 
-static enum convention find_convention(Dwarf_Die *function, const struct xr_symbol *symbol,
-				       const GArray *parameters)
+static const char *producer_of(Dwarf_Die *function)
 {
 	Dwarf_Attribute attribute;
 	Dwarf_Die unit;
 	const char *producer = dwarf_formstring(dwarf_attr_integrate(
 		dwarf_diecu(function, &unit, NULL, NULL), DW_AT_producer, &attribute));
 
-	if (!producer || !symbol || !(is_c(&unit) || is_cxx(&unit)) ||
+	return producer ? producer : "";
+}
+
+static bool is_from_gcc(Dwarf_Die *function)
+{
+	return g_str_has_prefix(producer_of(function), "GNU ");
+}
+
+static enum convention find_convention(Dwarf_Die *function, const struct xr_symbol *symbol,
+				       const GArray *parameters)
+{
+	Dwarf_Die unit;
+
+	if (!dwarf_diecu(function, &unit, NULL, NULL) || !symbol ||
+	    !(is_c(&unit) || is_cxx(&unit)) ||
 	    xr_die_number(function, DW_AT_calling_convention, DW_CC_normal) != DW_CC_normal)
 		return NOT_FOLLOWED;
 
 	const char *suffix = strchr(symbol->name, '.');
 
-	if (g_str_has_prefix(producer, "GNU "))
+	if (is_from_gcc(function))
 		return !suffix || g_regex_match_simple("^\\.lto_priv\\.[0-9]+$", suffix, 0, 0)
 			       ? FOLLOWED
 			       : NOT_FOLLOWED;
-	if (!strstr(producer, "clang"))
+	if (!strstr(producer_of(function), "clang"))
 		return NOT_FOLLOWED;
 	if (!suffix && !may_be_optimised(function, parameters))
 		return FOLLOWED;
@@ -273,17 +288,29 @@ static bool is_kept(const struct declared_parameter *parameter)
 	return expected->count && parameter->location.registers == registers_of(expected);
 }
 
-/* Where two parameters claim one register, the function has assigned one to the other. */
-static struct xr_place unshared_place(const GArray *parameters, guint index)
+/* Whether `to = from` could take no instruction. */
+static bool could_be_assigned(const struct declared_parameter *to,
+			      const struct declared_parameter *from)
 {
-	const struct xr_place *place =
-		&g_array_index(parameters, struct declared_parameter, index).location.place;
+	return from->is_record || to->is_record ||
+	       (from->is_float == to->is_float && from->size_bytes >= to->size_bytes);
+}
 
-	for (guint i = 0; i < parameters->len; i++)
-		if (i != index &&
-		    g_array_index(parameters, struct declared_parameter, i).location.registers &
-			    registers_of(place))
+/* If a function begins with `a = b`, the location of a is the register of b. That shows as two
+ * parameters in one register. LLVM may also leave b without a location, and so hide it. */
+static struct xr_place unshared_place(const GArray *parameters, guint index, bool is_llvm)
+{
+	const struct declared_parameter *all = (struct declared_parameter *)parameters->data;
+	const struct xr_place *place = &all[index].location.place;
+
+	for (guint i = 0; i < parameters->len; i++) {
+		bool is_hidden =
+			is_llvm && !all[i].location.registers && !all[i].location.is_in_frame;
+
+		if (i != index && (all[i].location.registers & registers_of(place) ||
+				   (is_hidden && could_be_assigned(&all[index], &all[i]))))
 			return (struct xr_place){ 0 };
+	}
 	return *place;
 }
 
@@ -319,6 +346,8 @@ static struct xr_place locate(Dwarf_Die *function, const struct xr_entry_range *
 
 		xr_shape_of(&parameter->declaration, &shape);
 		parameter->is_record = shape.is_record;
+		parameter->is_float = !shape.is_record && !(shape.classes[0] & XR_BYTE_INTEGER);
+		parameter->size_bytes = shape.size_bytes;
 		parameter->by_convention = xr_abi_place_argument(&call, &shape);
 		xr_entry_location_read(parameter->is_compiled ? &parameter->compiled : NULL, entry,
 				       &parameter->location);
@@ -387,7 +416,7 @@ bool xr_prototype_find(struct xr_prototype_finder *finder, uint64_t address, uin
 			parameter.place = used_part(from);
 		if (!parameter.place.count &&
 		    (!from->by_convention.count || convention >= PERHAPS_FOLLOWED))
-			parameter.place = unshared_place(declared, i);
+			parameter.place = unshared_place(declared, i, !is_from_gcc(function));
 		if (xr_type_of(&from->declaration, &parameter.type))
 			g_array_append_val(prototype->parameters, parameter);
 	}
