@@ -12,7 +12,8 @@
 #include "common/value_note.h"
 
 enum {
-	XR_MAX_PLANS = 1024,		 /* in the life of a process */
+	XR_MAX_PLANS = 1024, /* in the life of a process */
+	XR_PLAN_SLOT_STRIDE = 37,
 	XR_MAX_FETCHES = 32,		 /* in a plan */
 	XR_MAX_LOADS = 6,		 /* in a fetch */
 	XR_MAX_CALL_STRING_BYTES = 1024, /* of all the strings in one record */
@@ -95,7 +96,7 @@ struct xr_fetched_head {
  * stride keeps functions that are neighbours from forming one long run. */
 static inline uint32_t xr_plan_slot(uint32_t id, uint32_t probe)
 {
-	return (id * 37 + probe) % XR_MAX_PLANS;
+	return (id * XR_PLAN_SLOT_STRIDE + probe) % XR_MAX_PLANS;
 }
 
 /* Whether running the plan stays within the saved registers and the record. */

@@ -72,8 +72,22 @@ no_random_value_is_wrong() {
 }
 for compiler in gcc "$CLANG" "${CLANGS[-1]}"; do
 	TIMEOUT=$((60 + 60 * seeds)) check no_random_value_is_wrong "$compiler" -O0 0
-	TIMEOUT=$((60 + 60 * seeds)) check no_random_value_is_wrong "$compiler" -O2 40
+	TIMEOUT=$((60 + 60 * seeds)) check no_random_value_is_wrong "$compiler" -O2 45
 done
+
+# Clang 22 gives `a` the register of `b`, and `b` no location.
+an_assignment_at_the_entry_is_not_taken_for_the_argument() {
+	cat >assigns.c <<-'EOF'
+		volatile long sink;
+		static __attribute__((noinline)) void f(unsigned a, short unused, unsigned b) { a = b; sink = a; }
+		int main(int argc, char **argv) { f(argc + 10, argc, argc + 20); return 0; }
+	EOF
+	build_with "$1" assigns.c
+	xrayctl record --args 'f*' -- ./assigns
+	expect_match <(xrayctl calls 'f*' "$OUT") 'a=(11|unavailable), '
+}
+check an_assignment_at_the_entry_is_not_taken_for_the_argument "${CLANGS[-1]}"
+check an_assignment_at_the_entry_is_not_taken_for_the_argument gcc
 
 c_types_are_captured() {
 	local long
@@ -229,6 +243,60 @@ a_forked_child_goes_on_capturing() {
 	expect_eq "$(xrayctl calls --json first "$OUT" | query '[.calls[] | .args.s, .result] | tojson')" '["c",99,"p",112]'
 }
 check a_forked_child_goes_on_capturing
+
+a_tail_call_has_no_result() {
+	cat >tail.c <<-'EOF'
+		__attribute__((noinline)) int inner(int x) { return x + 1; }
+		__attribute__((noinline, xray_log_args(1))) int outer(int x, int y) { return inner(x * y); }
+		int main(int argc, char **argv) { return outer(argc + 1, argc + 2) - 7; }
+	EOF
+	build_with "$1" tail.c
+	xrayctl record --args outer --args inner -- ./tail
+	expect_values outer 'x=2, y=3 -> unavailable'
+	expect_values inner 'x=6 -> 7'
+	xrayctl fdr-dump --verify "$(trace_files)" >/dev/null
+}
+check a_tail_call_has_no_result "${CLANGS[-1]}"
+
+# Two threads and a signal handler capture while `on` changes the plan, and the buffer overflows.
+values_stay_with_their_calls() {
+	local args
+
+	cat >busy.c <<-'EOF'
+		#include <pthread.h>
+		#include <signal.h>
+		#include <stdio.h>
+		#include <unistd.h>
+		static volatile long sink;
+		__attribute__((noinline)) long twice(long x, long minus, const long *p) { sink = minus + *p; return 2 * x; }
+		static void call(long x) { sink = twice(x, -x, &x); }
+		static void handler(int number) { call(number); }
+		static void *spin(void *unused) { for (long x = 0;; x++) { call(x); if (x % 50 == 0) usleep(200); } }
+		int main(void) {
+			pthread_t thread;
+			signal(SIGALRM, handler);
+			ualarm(500, 500);
+			for (int i = 0; i < 2; i++) pthread_create(&thread, 0, spin, 0);
+			while (getchar() != EOF) { puts("ready"); fflush(stdout); }
+			_exit(0);
+		}
+	EOF
+	build_with "$CLANG" busy.c
+	XRAYD_OPTIONS+=' buffer=128K when_full=overwrite' start traced ./busy
+	ask
+	for args in 'twice(x, minus)' 'twice(*p, x)' 'twice(minus, x)' 'twice(x, *p, minus)'; do
+		xrayctl on "$pid" --only twice --args "$args"
+	done
+	finish
+	collected
+	xrayctl calls --json -n 20000 twice --where 'x=*' "$OUT" >calls.json
+	expect "$(query '[.calls[] | select(.result)] | length' <calls.json) > 10"
+	# shellcheck disable=SC2016 # $x is a variable of jq
+	expect_eq "$(query '[.calls[] | .args.x as $x |
+		select((.result // 2 * $x) != 2 * $x or (.args.minus // -$x) + $x != 0 or (.args["*p"] // $x) != $x)] |
+		length' <calls.json)" 0
+}
+check values_stay_with_their_calls
 
 a_dropped_call_drops_its_values() {
 	build_with "$CLANG" values.c

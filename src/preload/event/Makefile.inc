@@ -24,6 +24,7 @@ libeventpath_la_SOURCES += \
 	src/preload/event/x86_64/contexts.h \
 	src/preload/event/x86_64/cpu.h \
 	src/preload/event/x86_64/function.inc \
+	src/preload/event/x86_64/trampoline.inc \
 	src/preload/event/x86_64/trampolines.S
 else
 libeventpath_la_SOURCES += \

@@ -22,6 +22,18 @@ enum {
 	STRING_WORDS = XR_MAX_CALL_STRING_BYTES / WORD_BYTES + 1,
 };
 
+_Static_assert(XR_PLANS_MASK == XR_MAX_PLANS - 1 && XR_PLANS_STRIDE == XR_PLAN_SLOT_STRIDE, "");
+_Static_assert(XR_PLAN_BYTES == sizeof(struct xr_plan) && XR_PLAN_IS_ACTIVE == XR_PLAN_ACTIVE, "");
+_Static_assert(XR_PLAN_ARGUMENT_FETCHES == offsetof(struct xr_plan, head.argument_fetches), "");
+_Static_assert(XR_PLAN_RESULT_FETCHES == offsetof(struct xr_plan, head.result_fetches), "");
+_Static_assert(XR_PLAN_ID == offsetof(struct xr_plan, head.id), "");
+_Static_assert(XR_PLAN_HASH == offsetof(struct xr_plan, head.hash), "");
+_Static_assert(XR_PLAN_FETCHES == offsetof(struct xr_plan, fetches), "");
+_Static_assert(XR_FETCH_BYTES == sizeof(struct xr_fetch) && XR_VALUES_KIND == XR_LONG_CALL_VALUES,
+	       "");
+
+const struct xr_plan *const xr_plans = xr_selection_copy.plans;
+
 /* One run of a plan. */
 struct fetcher {
 	const struct xr_plan *plan;

@@ -4,7 +4,25 @@
 #ifndef XR_PRELOAD_EVENT_VALUES_H
 #define XR_PRELOAD_EVENT_VALUES_H
 
+/* The layout of the table of plans, for a trampoline in assembly. values.c checks it. */
+#define XR_PLANS_MASK 1023
+#define XR_PLANS_STRIDE 37
+#define XR_PLAN_BYTES 1164
+#define XR_PLAN_IS_ACTIVE 1
+#define XR_PLAN_ARGUMENT_FETCHES 2
+#define XR_PLAN_RESULT_FETCHES 3
+#define XR_PLAN_ID 4
+#define XR_PLAN_HASH 8
+#define XR_PLAN_FETCHES 12
+#define XR_FETCH_BYTES 36
+#define XR_VALUES_KIND 16
+
+#ifndef __ASSEMBLER__
+
 #include <stdint.h>
+
+struct xr_plan;
+extern const struct xr_plan *const xr_plans;
 
 /* Only sleds may call these. They save the registers, and call xr_on_values(). */
 void xr_trampoline_capture_entry(void);
@@ -17,4 +35,5 @@ void xr_trampoline_capture_entry_arg(void);
  * first stack argument. */
 void xr_on_values(uint32_t word, const uint64_t *registers, uint32_t sp, uint64_t stack);
 
+#endif
 #endif
