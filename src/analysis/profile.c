@@ -28,15 +28,22 @@ static uint64_t exact_limit(const struct xr_profile *profile)
 }
 
 /* A histogram that exceeds one limit needs room for as many values again, up to the next. */
-static void choose_limit(struct xr_profile *profile)
+static unsigned halvings_to_fit(const struct xr_profile *profile, uint64_t budget)
 {
 	uint64_t values = 0;
 	unsigned index = 0;
 
 	while (index + 1 < XR_PROFILE_LIMITS &&
-	       (values += profile->exceeding[index] * limit_at(index)) <= XR_HISTOGRAM_BUDGET)
+	       (values += profile->exceeding[index] * limit_at(index)) <= budget)
 		index++;
-	profile->halvings = XR_PROFILE_LIMITS - 1 - index;
+	return XR_PROFILE_LIMITS - 1 - index;
+}
+
+/* Once the values do not all fit, storing many more of the hot functions' would only waste time. */
+static void choose_limit(struct xr_profile *profile)
+{
+	if (halvings_to_fit(profile, XR_HISTOGRAM_BUDGET))
+		profile->halvings = halvings_to_fit(profile, XR_HISTOGRAM_BUDGET / 8);
 }
 
 static void apply_limit(struct xr_profile *profile)
@@ -46,12 +53,14 @@ static void apply_limit(struct xr_profile *profile)
 			xr_histogram_use_buckets(&profile->stats[i].durations);
 }
 
-void xr_profile_store_duration(struct xr_profile *profile, struct xr_stats *stats,
-			       uint64_t duration_ns)
+void xr_profile_add_duration(struct xr_profile *profile, struct xr_stats *stats,
+			     uint64_t duration_ns)
 {
 	struct xr_histogram *durations = &stats->durations;
 	const unsigned halvings = profile->halvings;
 
+	if (xr_histogram_try_add(durations, duration_ns))
+		return;
 	for (unsigned i = 0; xr_histogram_is_exact(durations) && i < XR_PROFILE_LIMITS; i++)
 		if (durations->count == limit_at(i)) {
 			profile->exceeding[i]++;
@@ -114,27 +123,19 @@ void xr_profile_reset(void *data)
 }
 
 static __attribute__((noinline)) void
-add_split(struct xr_stats *stats, const struct xr_thread *thread, const struct xr_call *call)
+add_any_exit(struct xr_profile *profile, const struct xr_thread *thread, const struct xr_call *call)
 {
-	const struct xr_time_split split = xr_schedule_split(thread, call->start_ns, call->end_ns);
-
-	if (!(call->flags & XR_CALL_RECURSIVE))
-		xr_time_split_add(&stats->split, &split);
-}
-
-void xr_profile_add_exit(void *data, struct xr_thread *thread, struct xr_call *call)
-{
-	struct xr_profile *profile = data;
 	struct xr_stats *stats = xr_profile_stats(profile, call->function);
 	uint64_t duration_ns = xr_call_duration_ns(call);
 
-	stats->total_ns += call->flags & XR_CALL_RECURSIVE ? 0 : duration_ns;
 	stats->self_ns += call->self_ns;
-	if (G_UNLIKELY(thread->process->schedule))
-		add_split(stats, thread, call);
-	else
-		stats->split.ns[XR_TIME_UNKNOWN] +=
-			call->flags & XR_CALL_RECURSIVE ? 0 : duration_ns;
+	if (!(call->flags & XR_CALL_RECURSIVE)) {
+		const struct xr_time_split split =
+			xr_schedule_split(thread, call->start_ns, call->end_ns);
+
+		stats->total_ns += duration_ns;
+		xr_time_split_add(&stats->split, &split);
+	}
 	if (G_LIKELY(!(call->flags & XR_CALL_PARTIAL))) {
 		stats->calls++;
 		xr_profile_add_duration(profile, stats, duration_ns);
@@ -149,6 +150,26 @@ void xr_profile_add_exit(void *data, struct xr_thread *thread, struct xr_call *c
 	stats->calls_without_entry +=
 		(call->flags & (XR_CALL_REOPENED | XR_CALL_RESUMED)) == XR_CALL_REOPENED;
 	stats->unfinished_calls += !!(call->flags & XR_CALL_UNFINISHED);
+}
+
+/* The common case calls no function, and so saves no registers. */
+void xr_profile_add_exit(void *data, struct xr_thread *thread, struct xr_call *call)
+{
+	const uint64_t duration_ns = xr_call_duration_ns(call);
+	const uint64_t total_ns = call->flags & XR_CALL_RECURSIVE ? 0 : duration_ns;
+	struct xr_stats *stats =
+		G_UNLIKELY(call->flags & XR_CALL_PARTIAL || thread->process->schedule)
+			? NULL
+			: xr_profile_try_add_duration(data, call->function, duration_ns);
+
+	if (!stats) {
+		add_any_exit(data, thread, call);
+		return;
+	}
+	stats->calls++;
+	stats->self_ns += call->self_ns;
+	stats->total_ns += total_ns;
+	stats->split.ns[XR_TIME_UNKNOWN] += total_ns;
 }
 
 void xr_profile_add_stray_exit(void *data, struct xr_thread *thread G_GNUC_UNUSED,

@@ -1,9 +1,8 @@
 /* profile.h: a flat profile, which is each function's call count, total time, self time and
  * distribution of call durations. Start a struct xr_profile from all zeroes.
  *
- * A function's percentiles are exact unless it has more timed calls than a limit. That is the
- * largest power of two with which the exact ones fit XR_HISTOGRAM_BUDGET, so it does not depend on
- * the order of the calls. */
+ * A function's percentiles are exact unless it has more timed calls than a limit. That is a power
+ * of two which follows from the functions' counts alone, and so not from the order of the calls. */
 #ifndef XR_ANALYSIS_PROFILE_H
 #define XR_ANALYSIS_PROFILE_H
 
@@ -74,15 +73,20 @@ static inline struct xr_stats *xr_profile_stats(struct xr_profile *profile,
 	return &profile->stats[function->index];
 }
 
-/* The slow path of xr_profile_add_duration(). */
-void xr_profile_store_duration(struct xr_profile *profile, struct xr_stats *stats,
-			       uint64_t duration_ns);
+void xr_profile_add_duration(struct xr_profile *profile, struct xr_stats *stats,
+			     uint64_t duration_ns);
 
-static inline void xr_profile_add_duration(struct xr_profile *profile, struct xr_stats *stats,
-					   uint64_t duration_ns)
+/* The same, for the common case that needs no memory. Returns the function's statistics, or NULL if
+ * it has done nothing. */
+static inline struct xr_stats *xr_profile_try_add_duration(struct xr_profile *profile,
+							   const struct xr_function *function,
+							   uint64_t duration_ns)
 {
-	if (G_UNLIKELY(!xr_histogram_try_add(&stats->durations, duration_ns)))
-		xr_profile_store_duration(profile, stats, duration_ns);
+	return G_LIKELY(function->index < profile->count &&
+			xr_histogram_try_add(&profile->stats[function->index].durations,
+					     duration_ns))
+		       ? &profile->stats[function->index]
+		       : NULL;
 }
 
 /* Returns a new array that points to the struct xr_stats of each function that was called. */

@@ -21,15 +21,25 @@ static void mark_recursion(void *data G_GNUC_UNUSED, struct xr_thread *thread G_
 		}
 }
 
-static void add_call(void *data, struct xr_thread *thread G_GNUC_UNUSED, struct xr_call *call)
+static __attribute__((noinline)) void add_any_call(struct xr_account *account,
+						   const struct xr_call *call)
 {
-	struct xr_account *account = data;
-
 	if ((!(call->flags & account->uncounted) || xr_call_is_timed(call)) &&
 	    (!account->recursive_only || call->user))
 		xr_profile_add_duration(&account->profile,
 					xr_profile_stats(&account->profile, call->function),
 					call->end_ns - xr_call_entered_ns(call));
+}
+
+/* The common case calls no function, and so saves no registers. */
+static void add_call(void *data, struct xr_thread *thread G_GNUC_UNUSED, struct xr_call *call)
+{
+	struct xr_account *account = data;
+
+	if (G_UNLIKELY(call->flags & XR_CALL_PARTIAL || account->recursive_only) ||
+	    !xr_profile_try_add_duration(&account->profile, call->function,
+					 xr_call_duration_ns(call)))
+		add_any_call(account, call);
 }
 
 static void *fork_account(void *data, unsigned helpers G_GNUC_UNUSED)

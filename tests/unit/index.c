@@ -311,8 +311,8 @@ START_TEST(which_percentiles_are_exact_does_not_depend_on_the_order_of_calls)
 	}
 	xr_profile_join(&half, other, NULL);
 	for (uint32_t i = 0; i < G_N_ELEMENTS(functions); i++) {
-		ck_assert_int_eq(xr_histogram_is_exact(&whole.stats[i].durations), i < 11);
-		ck_assert_int_eq(xr_histogram_is_exact(&half.stats[i].durations), i < 11);
+		ck_assert_int_eq(xr_histogram_is_exact(&whole.stats[i].durations), i < 7);
+		ck_assert_int_eq(xr_histogram_is_exact(&half.stats[i].durations), i < 7);
 		for (enum xr_metric metric = XR_METRIC_P50; metric <= XR_METRIC_MAX; metric++)
 			ck_assert_uint_eq(xr_stats_value(&half.stats[i], metric),
 					  xr_stats_value(&whole.stats[i], metric));
