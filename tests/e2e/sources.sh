@@ -18,7 +18,7 @@ write_sources() {
 		{
 			bump();
 		}
-		static __attribute__((noinline)) void hidden(int slow) { if (slow) usleep(50000); sink++; }
+		static __attribute__((noinline)) void hidden(int slow) { if (slow) usleep(300000); sink++; }
 		__attribute__((noinline)) void request(int i) { leaf(); hidden(i == 5); in_header(); sink++; }
 		int main(void) { for (int i = 0; i < 10; i++) request(i); return 0; }
 	EOF
@@ -169,18 +169,23 @@ part_has_line() {
 	[[ $(TRACE=$1 fact alpha source.path) == */scripted_tracee.c ]]
 }
 
+# On a busy machine, a snapshot may not wait long enough.
+next_snapshot_has_line() {
+	ask alpha 10
+	xrayctl flush "$pid" && part_has_line "$(trace_files | tail -n 1)"
+}
+
 a_snapshot_of_a_deleted_program_has_lines() {
 	build_scripted_tracee -g
 	XRAYD_OPTIONS=mode=flight start traced ./scripted_tracee
-	tell alpha 10
-	ask pid
+	ask alpha 10
 	xrayctl flush "$pid"
 	rm scripted_tracee
+	wait_for next_snapshot_has_line
 	tell beta 10
 	finish
 	collected
-	part_has_line "$(trace_files | sed -n 1p)"
-	expect_match <(TRACE=$(trace_files | sed -n 2p) fact beta source.path) 'scripted_tracee.c$'
+	expect_match <(TRACE=$(trace_files | tail -n 1) fact beta source.path) 'scripted_tracee.c$'
 }
 check a_snapshot_of_a_deleted_program_has_lines
 
@@ -189,8 +194,7 @@ lines_reach_an_open_part_and_each_later_one() {
 	build_scripted_tracee -g
 	start_xrayd --rotate-size 64K
 	XRAYD_OPTIONS=when_full=wait start traced ./scripted_tracee
-	tell alpha 10
-	ask pid
+	ask alpha 10
 	wait_for prints 10 calls alpha
 	rm scripted_tracee
 	wait_for part_has_line "$OUT"
