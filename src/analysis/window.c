@@ -169,12 +169,27 @@ static void take_marker(void *data, struct xr_thread *thread, const struct xr_ma
 		add_to_windows(data, thread, gap, false);
 }
 
-static int busiest_first(const void *left, const void *right)
+void xr_window_keep_thread(struct xr_window *window, uint32_t tid)
+{
+	if (!window->kept_tids)
+		window->kept_tids = g_hash_table_new(NULL, NULL);
+	g_hash_table_add(window->kept_tids, GUINT_TO_POINTER(tid));
+}
+
+bool xr_window_keeps_thread(const struct xr_window *window, const struct xr_thread *thread)
+{
+	return window->kept_tids && thread &&
+	       g_hash_table_contains(window->kept_tids, GUINT_TO_POINTER(thread->tid));
+}
+
+static int busiest_first(const void *left, const void *right, void *window)
 {
 	const struct xr_window_thread *a = left, *b = right;
 
 	if (!a->slices != !b->slices)
 		return a->slices ? -1 : 1;
+	if (xr_window_keeps_thread(window, a->thread) != xr_window_keeps_thread(window, b->thread))
+		return xr_window_keeps_thread(window, a->thread) ? -1 : 1;
 	return (a->calls < b->calls) - (a->calls > b->calls);
 }
 
@@ -191,7 +206,7 @@ static void keep_busiest_threads(struct xr_window *window)
 
 	for (unsigned i = 0; i < window->threads->len; i++)
 		active += !!g_array_index(window->threads, struct xr_window_thread, i).slices;
-	g_array_sort(window->threads, busiest_first);
+	g_array_sort_with_data(window->threads, busiest_first, window);
 	g_array_set_size(window->threads, MIN(active, XR_WINDOW_THREADS));
 	window->omitted_threads = active - window->threads->len;
 	g_array_sort(window->threads, by_thread_index);
@@ -284,4 +299,5 @@ bool xr_windows_read(struct xr_window *windows, unsigned count, struct xr_trace 
 void xr_window_fini(struct xr_window *window)
 {
 	g_clear_pointer(&window->threads, g_array_unref);
+	g_clear_pointer(&window->kept_tids, g_hash_table_unref);
 }

@@ -41,7 +41,13 @@ struct xr_window {
 
 	GArray *threads; /* struct xr_window_thread of those with any slice, in the trace's order */
 	unsigned omitted_threads;
+
+	GHashTable *kept_tids; /* private */
 };
+
+/* Before reading: asks for that thread not to be omitted, however few calls it made. */
+void xr_window_keep_thread(struct xr_window *window, uint32_t tid);
+bool xr_window_keeps_thread(const struct xr_window *window, const struct xr_thread *thread);
 
 /* Fills in all the windows, which may overlap, in one pass. */
 bool xr_windows_read(struct xr_window *windows, unsigned count, struct xr_trace *trace,

@@ -28,7 +28,7 @@ the_whole_walk_works_by_keyboard() {
 	write_trace exact.yaml 'main( large( 4000 leaf( 3000 ) ) 1000 small( leaf( 500 ) 1000 leaf( 500 ) ) )'
 	xrayctl export -o exact.html exact.yaml
 	use_page scenes >passed
-	expect_eq "$(wc -l <passed)" 7
+	expect_eq "$(wc -l <passed)" 8
 }
 TIMEOUT=400 check the_whole_walk_works_by_keyboard
 
@@ -73,6 +73,21 @@ past_its_limit_a_page_only_lists_the_longest_calls() {
 	expect_eq "$(query '.details[0].slowest | map("\(.start) \(.duration) \(.tree)") | join(", ")' <data)" '2 10 null, 0 1 null'
 }
 check past_its_limit_a_page_only_lists_the_longest_calls
+
+# Thread 1 makes one long call, during which 300 others make more.
+a_timeline_keeps_the_slow_calls_thread_among_many() {
+	local thread
+
+	write_trace trace.yaml 'slow( 1000 )'
+	write_trace quick.yaml '10 quick( 10 ) quick( 10 )'
+	for thread in {2..301}; do
+		sed -n "s/thread: 1,/thread: $thread,/p" quick.yaml
+	done >>trace.yaml
+	xrayctl export -o page.html trace.yaml
+	expect_eq "$(page_data page.html | query '.details[1].slowest[0] as $call | .windows[$call.window] |
+		"\($call.duration) \(any(.threads[]; .thread == $call.thread)) \(.omittedThreads + (.threads | length))"')" '1000 true 301'
+}
+check a_timeline_keeps_the_slow_calls_thread_among_many
 
 diff_writes_its_page_beside_its_other_output() {
 	write_sides

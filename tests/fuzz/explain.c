@@ -9,7 +9,7 @@
 
 static GPtrArray *no_caveats(const struct xr_trace *trace G_GNUC_UNUSED)
 {
-	return g_ptr_array_new();
+	return g_ptr_array_new_with_free_func(g_free);
 }
 
 static void check_frame(const struct xr_frame *frame, void *data G_GNUC_UNUSED)

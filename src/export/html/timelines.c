@@ -13,9 +13,8 @@ enum {
 };
 
 struct xr_timelines {
-	GArray *windows;     /* struct xr_window, the longest first */
-	GPtrArray *involved; /* for each, a set of the tids that made its calls or held them up */
-	GHashTable *places;  /* by struct xr_slow_call */
+	GArray *windows;    /* struct xr_window, the longest first */
+	GHashTable *places; /* by struct xr_slow_call */
 };
 
 static int longest_first(const void *left, const void *right)
@@ -27,8 +26,10 @@ static int longest_first(const void *left, const void *right)
 
 static struct xr_window window_around(const struct xr_line *call, uint64_t margin_ns)
 {
+	uint64_t end_ns = call->start_ns + call->total_ns;
+
 	return (struct xr_window){ .from_ns = call->start_ns - MIN(call->start_ns, margin_ns),
-				   .to_ns = call->start_ns + call->total_ns + margin_ns };
+				   .to_ns = end_ns + MIN(margin_ns, UINT64_MAX - end_ns) };
 }
 
 static uint64_t length_ns(const struct xr_window *window)
@@ -51,19 +52,18 @@ static unsigned choose_window(struct xr_timelines *timelines, const struct xr_li
 			return i;
 	}
 	g_array_append_val(timelines->windows, own);
-	g_ptr_array_add(timelines->involved, g_hash_table_new(NULL, NULL));
 	return timelines->windows->len - 1;
 }
 
 static void place_call(struct xr_timelines *timelines, struct xr_slow_call *slow)
 {
 	unsigned place = choose_window(timelines, &slow->call);
-	GHashTable *involved = timelines->involved->pdata[place];
+	struct xr_window *window = &g_array_index(timelines->windows, struct xr_window, place);
 
 	g_hash_table_insert(timelines->places, slow, GUINT_TO_POINTER(place));
-	g_hash_table_add(involved, GUINT_TO_POINTER(slow->thread->tid));
-	if (slow->lock && slow->lock->holder_tid)
-		g_hash_table_add(involved, GUINT_TO_POINTER(slow->lock->holder_tid));
+	xr_window_keep_thread(window, slow->thread->tid);
+	if (slow->lock)
+		xr_window_keep_thread(window, slow->lock->holder_tid);
 }
 
 static void clear_window(void *window)
@@ -79,10 +79,7 @@ struct xr_timelines *xr_timelines_read(const GPtrArray *calls, struct xr_trace *
 	GArray *windows = g_array_new(FALSE, FALSE, sizeof(struct xr_window));
 
 	g_array_set_clear_func(windows, clear_window);
-	*timelines = (struct xr_timelines){
-		windows, g_ptr_array_new_with_free_func((GDestroyNotify)g_hash_table_unref),
-		g_hash_table_new(NULL, NULL)
-	};
+	*timelines = (struct xr_timelines){ windows, g_hash_table_new(NULL, NULL) };
 	g_ptr_array_sort(sorted, longest_first);
 	for (unsigned i = 0; i < sorted->len; i++)
 		place_call(timelines, sorted->pdata[i]);
@@ -101,7 +98,6 @@ void xr_timelines_free(struct xr_timelines *timelines)
 	if (!timelines)
 		return;
 	g_array_unref(timelines->windows);
-	g_ptr_array_unref(timelines->involved);
 	g_hash_table_unref(timelines->places);
 	g_free(timelines);
 }
@@ -151,8 +147,7 @@ static void write_thread(struct xr_document *document, const struct xr_window_th
 
 /* Calls that last the whole window can exceed its limit. Threads that are not involved are then
  * left out, or a page of a thousand windows would hold every idle thread's stack in each. */
-static void write_window(struct xr_document *document, const struct xr_window *window,
-			 GHashTable *involved)
+static void write_window(struct xr_document *document, const struct xr_window *window)
 {
 	unsigned omitted = window->omitted_threads;
 	uint64_t slices = 0;
@@ -166,7 +161,7 @@ static void write_window(struct xr_document *document, const struct xr_window *w
 			&g_array_index(window->threads, struct xr_window_thread, i);
 
 		if (slices > 4 * (uint64_t)window->max_slices &&
-		    !g_hash_table_contains(involved, GUINT_TO_POINTER(row->thread->tid))) {
+		    !xr_window_keeps_thread(window, row->thread)) {
 			omitted++;
 			continue;
 		}
@@ -182,7 +177,6 @@ void xr_timelines_write(const struct xr_timelines *timelines, struct xr_document
 {
 	xr_document_open(document, "windows", '[');
 	for (unsigned i = 0; i < timelines->windows->len; i++)
-		write_window(document, &g_array_index(timelines->windows, struct xr_window, i),
-			     timelines->involved->pdata[i]);
+		write_window(document, &g_array_index(timelines->windows, struct xr_window, i));
 	xr_document_close(document, ']');
 }

@@ -3,6 +3,7 @@
 // A box is { row, level, left, width, text }, and may have `class` and `colour`. Its left and width
 // are fractions of the whole. Boxes come callers first, and from left to right.
 import { element } from 'page/dom.js';
+import { withoutLongTemplates } from 'page/format.js';
 
 const ROW_PIXELS = 19;
 const NARROWEST_TEXT_PIXELS = 24;
@@ -78,18 +79,21 @@ export function boxChart({ id, label, describe, keys }) {
     const pixels = fullWidth();
     boxes = newBoxes;
     for (const [place, box] of boxes.entries()) {
+      const text = withoutLongTemplates(box.text);
       const style = `left: ${100 * box.left}%; width: ${100 * box.width}%; top: ${box.row * ROW_PIXELS}px`;
       const attributes = {
         id: `${id}-${place}`,
         class: box.class,
         role: 'treeitem',
         'aria-level': box.level,
-        'aria-label': box.text,
+        'aria-label': text,
         style,
       };
-      box.element = element('div', attributes, box.width * pixels >= NARROWEST_TEXT_PIXELS && box.text);
+      box.element = element('div', attributes, box.width * pixels >= NARROWEST_TEXT_PIXELS && text);
       if (box.colour) box.element.style.setProperty('--box', box.colour);
     }
+    // If it shrank, the page could scroll under the mouse.
+    chart.style.minHeight = `${chart.offsetHeight}px`;
     rows.replaceChildren(...boxes.map((box) => box.element));
     rows.style.height = `${ROW_PIXELS * (1 + Math.max(...boxes.map((box) => box.row)))}px`;
     select(chosen ?? boxes[0]);

@@ -1,6 +1,6 @@
 // The view of one slow call, as `xrayctl slowest` gives it, and the threads around it.
 import { data, functions, names, records } from 'page/data.js';
-import { element, figure, heading, hint, section } from 'page/dom.js';
+import { element, figure, heading, hint, section, withShortNames } from 'page/dom.js';
 import { moment, plural, time } from 'page/format.js';
 import { nameWord, xrayctl } from 'page/function.js';
 import { callLink } from 'page/overview.js';
@@ -50,7 +50,12 @@ export function callView() {
     if (other === call) made.setAttribute('aria-current', 'page');
     return made;
   });
-  const sentence = (text) => element('li', { class: text.startsWith('cause: ') && 'cause' }, text);
+  const sentence = (text) =>
+    element(
+      'li',
+      { class: text.startsWith('cause: ') && 'cause' },
+      /^(cause|source|also): /.test(text) ? withShortNames(text) : text,
+    );
   return [
     heading(nameLink(fn.id, 'function'), ` #${call.rank}`),
     element('p', { id: 'headline' }, call.heading),

@@ -1,4 +1,5 @@
 // Makes elements. Text from the trace reaches the page only as text nodes and attribute values.
+import { withoutLongTemplates } from 'page/format.js';
 
 export const byId = (id) => document.getElementById(id);
 
@@ -17,6 +18,12 @@ export function element(tag, attributes = {}, ...children) {
 
 // A rounded number, with the exact one for scripts.
 export const figure = (value, format) => element('data', { value }, format(value));
+
+// A sentence that names functions. If that makes it long, the whole is in a tooltip.
+export function withShortNames(text) {
+  const short = withoutLongTemplates(text);
+  return short === text ? text : element('span', { title: text }, short);
+}
 
 export const hint = (...children) => element('p', { class: 'hint' }, ...children);
 export const section = (id, title, ...children) => element('section', { id }, element('h3', {}, title), ...children);

@@ -24,3 +24,20 @@ export const signedTime = (ns) => (ns < 0 ? '-' : '+') + time(Math.abs(ns));
 export const moment = (ns) => `${Math.floor(ns / 1e9)}.${String(ns % 1e9).padStart(9, '0')}s`;
 
 export const shellWord = (text) => (/^\w[\w:.-]*$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`);
+
+const LONGEST_TEMPLATE_ARGUMENTS = 40;
+
+// Puts "<...>" for each long list of C++ template arguments in a text.
+export function withoutLongTemplates(text) {
+  let kept = '';
+  let depth = 0;
+  let opened = 0;
+  for (const [token] of text.matchAll(/operator[<>=-]+|[<>]|\w+|[^<>\w]+/g)) {
+    if (token === '<' && depth++ === 0) opened = kept.length;
+    kept += token;
+    if (token === '>' && depth > 0 && --depth === 0 && kept.length - opened > LONGEST_TEMPLATE_ARGUMENTS) {
+      kept = `${kept.slice(0, opened)}<...>`;
+    }
+  }
+  return kept;
+}

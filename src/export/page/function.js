@@ -56,7 +56,9 @@ export function functionView() {
     element('div', {}, element('dt', {}, title), element('dd', {}, cell(fn))),
   );
   return [
-    heading(element('span', { class: 'symbol' }, fn.name.label)),
+    heading(element('span', { class: 'symbol', title: fn.name.label }, fn.name.brief)),
+    fn.name.brief !== fn.name.label &&
+      element('details', {}, element('summary', {}, 'The whole name'), element('code', {}, fn.name.label)),
     element(
       'p',
       { class: 'actions' },

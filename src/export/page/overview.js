@@ -1,7 +1,7 @@
 // The three views that a report starts from: its functions, flame graph and slowest calls.
 import { nameColour } from 'page/boxes.js';
 import { data, functions, names, records } from 'page/data.js';
-import { element, figure, heading, hint } from 'page/dom.js';
+import { element, figure, heading, hint, withShortNames } from 'page/dom.js';
 import { buildTree, flameGraph } from 'page/flame.js';
 import { moment, percent, plural, time } from 'page/format.js';
 import { barStart, bars } from 'page/histogram.js';
@@ -82,7 +82,7 @@ export const callColumns = {
   duration: { title: 'duration', class: 'roomy', key: (call) => call.duration, cell: durationCell },
   start: { title: 'start', class: 'wide', key: (call) => call.start, cell: (call) => figure(call.start, moment) },
   thread: { title: 'thread', class: 'text', cell: (call) => names[call.thread].label },
-  cause: { title: 'cause', class: 'text cause', cell: (call) => causeOf(call) ?? '-' },
+  cause: { title: 'cause', class: 'text cause', cell: (call) => withShortNames(causeOf(call) ?? '-') },
 };
 
 export function slowestView() {

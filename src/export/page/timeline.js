@@ -29,7 +29,13 @@ function layOutThread(thread, firstRow, [from, to]) {
   const visible = thread.slices.filter(({ start, duration }) => start < to && start + duration > from);
   const outer = visible.filter(({ start, duration }) => start <= from && start + duration >= to);
   const folded = outer.length > KEPT_OUTER_LEVELS + 1 ? outer.length - KEPT_OUTER_LEVELS : 0;
-  const text = names[thread.thread].label + (folded ? `, below ${plural(folded, 'outer call')}` : '');
+  const text = [
+    names[thread.thread].label,
+    folded && `below ${plural(folded, 'outer call')}`,
+    thread.tooDeep && `with ${plural(thread.tooDeep, 'call')} too deep to show`,
+  ]
+    .filter(Boolean)
+    .join(', ');
   const boxes = visible
     .filter((slice) => slice.depth >= folded)
     .map((slice) => {
@@ -79,11 +85,8 @@ const openFunction = ({ slice }) => functions[slice?.id] && go({ view: 'function
 function describe(box, call) {
   const { thread, slice } = box;
   if (thread) {
-    const limits = [
-      thread.detail > 0 && `calls of less than ${time(thread.detail)} are joined, without their callees`,
-      thread.tooDeep > 0 && `${plural(thread.tooDeep, 'call')} too deep to show`,
-    ];
-    return { name: names[thread.thread].label, figures: limits.filter(Boolean).join('; ') || 'every call is shown' };
+    const joined = `calls of less than ${time(thread.detail)} are joined, without their callees`;
+    return { name: box.text, figures: thread.detail ? joined : 'each call has a box of its own' };
   }
   const state = names[slice.state].label;
   return {

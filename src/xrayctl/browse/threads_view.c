@@ -201,6 +201,9 @@ static void show_window(struct xr_browser *browser, const struct xr_slow_call *s
 	struct threads_page *page = g_new(struct threads_page, 1);
 
 	*page = (struct threads_page){ { from_ns, to_ns, .max_slices = MAX_SLICES }, slow };
+	xr_window_keep_thread(&page->window, slow->thread->tid);
+	if (slow->lock)
+		xr_window_keep_thread(&page->window, slow->lock->holder_tid);
 	if (!xr_browser_do(browser,
 			   (struct xr_task){ "Reading the threads", read_window, &page->window })) {
 		free_page(page);

@@ -9,6 +9,8 @@ const { checkLooks } = require('./looks');
 const { User, answer, xrayctl } = require('./user');
 const { walk } = require('./walk');
 
+const CTRL = 2;
+
 const namesOf = async (user, selector = 'main') => (await user.rows(selector)).map((row) => row.name);
 
 async function checkEveryView(user, usesAxe) {
@@ -116,8 +118,37 @@ const SCENES = {
 
   async 'long names and deep recursion'(user) {
     await walk(user, 'long.html', 'Index::insert', ['long']);
-    assert((await user.text('h2')).length > 500);
+    assert((await user.text('h2 + details')).length > 500);
+    assert.match(await user.text('#slowest td.cause'), /Index<\.\.\.>::descend/);
     await checkEveryView(user, false);
+  },
+
+  async 'the timeline by mouse'(user) {
+    await user.open('service.html', '#view=slowest&q=handle');
+    await user.choose('tbody a');
+    const at = await user.page.run(() => {
+      const chart = document.getElementById('timeline');
+      chart.scrollIntoView({ block: 'center' });
+      return { x: chart.clientWidth / 2, y: chart.getBoundingClientRect().y + 5 };
+    });
+    const mouse = (type, right, more) =>
+      user.page.send('Input.dispatchMouseEvent', { type, ...at, x: at.x + right, ...more });
+    const range = () =>
+      user.page.run(() => ['from', 'to'].map((end) => Number(new URLSearchParams(location.hash).get(end))));
+    await user.leave(() => mouse('mouseWheel', 0, { deltaX: 0, deltaY: -100, modifiers: CTRL }));
+    const [from, to] = await range();
+    assert(from > 0, 'the wheel zooms in');
+    await user.leave(async () => {
+      for (const [type, right] of [
+        ['mousePressed', 0],
+        ['mouseMoved', 100],
+        ['mouseReleased', 100],
+      ]) {
+        await mouse(type, right, { button: 'left', buttons: 1, clickCount: 1 });
+      }
+    });
+    const moved = await range();
+    assert(moved[0] < from && moved[1] - moved[0] === to - from, 'dragging moves the view');
   },
 
   async 'a diff'(user) {

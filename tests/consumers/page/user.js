@@ -25,19 +25,19 @@ class User {
   }
 
   // Waits for the view that `act` leads to.
-  async #leave(act) {
+  async leave(act) {
     const before = await this.page.run(() => location.hash);
     await act();
     await this.page.until((hash) => location.hash !== hash, before);
   }
 
   back() {
-    return this.#leave(() => this.page.run(() => history.back()));
+    return this.leave(() => this.page.run(() => history.back()));
   }
 
   // Presses a key that changes the address.
   follow(key = 'Enter') {
-    return this.#leave(() => this.page.press(key));
+    return this.leave(() => this.page.press(key));
   }
 
   // Presses Tab until the focus is on such an element, whose text starts so.
@@ -67,6 +67,13 @@ class User {
 
   texts(selector) {
     return this.page.run((css) => [...document.querySelectorAll(css)].map((found) => found.textContent), selector);
+  }
+
+  // The same, but with names that are shortened given whole.
+  wholeTexts(selector) {
+    const read = (css) =>
+      [...document.querySelectorAll(css)].map((found) => found.querySelector('[title]')?.title ?? found.textContent);
+    return this.page.run(read, selector);
   }
 
   async text(selector) {

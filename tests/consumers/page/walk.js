@@ -39,7 +39,7 @@ async function checkTable(user, trace) {
 
 async function checkFunction(user, fn, slowest) {
   const sum = (rows, title) => rows.reduce((total, row) => total + row.values[title], 0);
-  assert.equal(await user.focused(), fn.label);
+  assert.deepEqual(await user.wholeTexts('h2:focus'), [fn.label]);
   assert.equal(sum(await user.rows('#callers'), 'calls'), fn.calls);
   assert.equal(sum(await user.rows('#durations'), 'calls'), fn.timed_calls);
   if (fn.line) assert.match(await user.text('#source'), new RegExp(`:${fn.line} in `));
@@ -55,7 +55,7 @@ async function checkCall(user, call, text) {
   const [heading, where, ...sentences] = linesOf(text.split('\n\n')[1]).map(squeeze);
   assert.equal(`#1 ${await user.text('#headline')}`, heading);
   assert.equal(await user.text('#where'), where);
-  assert.deepEqual((await user.texts('#sentences li')).map(squeeze), sentences);
+  assert.deepEqual((await user.wholeTexts('#sentences li')).map(squeeze), sentences);
   const rows = await user.rows('#tree');
   const isCut = (await user.text('#tree .hint')).includes('did not fit');
   assert.deepEqual(
