@@ -62,8 +62,8 @@ no_random_value_is_wrong() {
 		rm -rf "$OUT"
 		xrayctl record --args 'f[0-9]*' -- ./random >printed
 		xrayctl calls --json -n $((2 * functions)) 'f[0-9]*' "$OUT" | flatten_calls >captured
-		compare_values printed captured >counts
-		read -r -a counts <counts
+		compare_values printed captured >compared
+		read -r -a counts <compared
 		((counts[2] == 0)) || fail "${counts[2]} values are wrong with seed $seed"
 		right=$((right + counts[0])) unavailable=$((unavailable + counts[1]))
 	done

@@ -45,6 +45,7 @@ KEPT size_t Table::put(const std::string &key, std::string_view value, int &coun
 }
 } // namespace db
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): classes by value are the point
 KEPT std::string twice(std::string word, Owner owner, int after)
 {
 	sink = owner.held + after;

@@ -1,5 +1,9 @@
 #include "suite.h"
 
+#include "preload/loader/text.h"
+
+#include <errno.h>
+
 #include "fake_text.h"
 
 #define ENTRY "\xeb\x09\x66\x0f\x1f\x84\x00\x00\x02\x00\x00"
@@ -146,8 +150,73 @@ START_TEST(what_is_not_ours_is_left_alone)
 }
 END_TEST
 
-XR_SUITE(patch, switching_changes_one_byte_of_each_sled,
-	 a_function_that_is_not_chosen_is_not_written,
+static unsigned apply_and_count_changes(struct xr_patch_change change)
+{
+	uint8_t before[TEXT_BYTES];
+	unsigned changed = 0;
+
+	memcpy(before, text.bytes, sizeof(before));
+	ck_assert_int_eq(xr_patch_apply(&target, &text.code, &change), 0);
+	for (size_t i = 0; i < sizeof(before); i++)
+		changed += before[i] != text.bytes[i];
+	return changed;
+}
+
+START_TEST(capturing_changes_one_byte_of_each_sled_of_its_function)
+{
+	struct xr_plan plan = { 0 };
+
+	two_functions();
+	plan.head.id = target.first_id;
+	ck_assert_int_eq(xr_patch_prepare(&target, &text.code, NULL), 4);
+	ck_assert_int_eq(switch_all(true), 0);
+	ck_assert_uint_eq(apply_and_count_changes((struct xr_patch_change){
+				  .on = true, .routes = true, .plans = &plan, .plan_count = 1 }),
+			  2);
+	ck_assert_uint_eq(survey().live, 2);
+	ck_assert_uint_eq(apply_and_count_changes((struct xr_patch_change){ .on = true }), 0);
+	ck_assert_uint_eq(
+		apply_and_count_changes((struct xr_patch_change){ .on = true, .routes = true }), 2);
+}
+END_TEST
+
+static struct xr_plan table[XR_MAX_PLANS];
+
+static int install(uint32_t id, uint32_t hash)
+{
+	const struct xr_plan plan = { .head = { .id = id, .hash = hash } };
+
+	return xr_patch_install_plans((uintptr_t)table, &xr_own_data,
+				      &(struct xr_patch_change){ .plans = &plan, .plan_count = 1 });
+}
+
+/* The sum of the hashes of the function's active plans. */
+static uint32_t active_hash(uint32_t id)
+{
+	uint32_t sum = 0;
+
+	for (size_t i = 0; i < XR_MAX_PLANS; i++)
+		if (table[i].head.state == XR_PLAN_ACTIVE && table[i].head.id == id)
+			sum += table[i].head.hash;
+	return sum;
+}
+
+START_TEST(a_full_table_of_plans_takes_old_ones_back_and_no_new_one)
+{
+	for (uint32_t hash = 1; hash <= XR_MAX_PLANS; hash++) {
+		ck_assert_int_eq(install(7, hash), 0);
+		ck_assert_uint_eq(active_hash(7), hash);
+	}
+	ck_assert_int_eq(install(7, 3), 0);
+	ck_assert_uint_eq(active_hash(7), 3);
+	ck_assert_int_eq(install(7, XR_MAX_PLANS + 1), -ENOBUFS);
+	ck_assert_uint_eq(active_hash(7), 0);
+}
+END_TEST
+
+XR_SUITE(patch, capturing_changes_one_byte_of_each_sled_of_its_function,
+	 a_full_table_of_plans_takes_old_ones_back_and_no_new_one,
+	 switching_changes_one_byte_of_each_sled, a_function_that_is_not_chosen_is_not_written,
 	 a_patcher_that_dies_leaves_no_entry_without_its_exit,
 	 one_change_switches_both_ways_and_counts, a_breakpoint_is_kept,
 	 what_is_not_ours_is_left_alone)

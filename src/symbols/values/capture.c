@@ -268,9 +268,12 @@ static bool add_operand(struct xr_captured_list *list, const char *name, struct 
 	struct xr_operand target = operand;
 	struct xr_string_layout layout;
 
-	/* A reference stands for what it refers to, or else for its address. */
+	/* A reference stands for what it refers to, or else for its address. A member that refers
+	 * to another struct could lead back to its own. */
 	if (xr_type_is_reference(&operand.type) && format != XR_AS_HEX &&
-	    depth < XR_MAX_TYPE_DEPTH && xr_operand_follow(&target)) {
+	    depth < XR_MAX_TYPE_DEPTH && xr_operand_follow(&target) &&
+	    (depth == 0 || !xr_type_is_record(&target.type) ||
+	     xr_type_is_string(&target.type, &layout))) {
 		guint first = list->values->len;
 
 		target.declared = operand.declared;

@@ -136,17 +136,19 @@ static void add_members(struct xr_operand record, GArray *found, int depth, unsi
 		return;
 
 	g_autoptr(GArray) members = xr_type_members(&record.type);
+	const struct xr_type_member *all = (struct xr_type_member *)members->data;
 
-	for (guint i = 0; i < 2 * members->len && *budget; i++, --*budget) {
-		const struct xr_type_member *member =
-			&g_array_index(members, struct xr_type_member, i % members->len);
-		const struct named_member named = { member->name,
-						    xr_operand_member(&record, member) };
+	for (guint i = 0; i < members->len; i++) {
+		const struct named_member named = { all[i].name,
+						    xr_operand_member(&record, &all[i]) };
 
-		if (i < members->len && member->name)
+		if (named.name)
 			g_array_append_val(found, named);
-		else if (i >= members->len && !member->name)
-			add_members(named.operand, found, depth + 1, budget);
+	}
+	for (guint i = 0; i < members->len && *budget; i++) {
+		--*budget;
+		if (!all[i].name)
+			add_members(xr_operand_member(&record, &all[i]), found, depth + 1, budget);
 	}
 }
 
