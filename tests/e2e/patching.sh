@@ -61,7 +61,7 @@ killing_xrayd_while_it_patches_does_no_harm() {
 	expect_sound
 }
 
-cycles=${XR_CYCLES:-200} kills=15
+cycles=200 kills=15
 [[ ! -v XR_STRESS ]] || cycles=10000 kills=200
-TIMEOUT=3000 check on_and_off_cycles_do_no_harm $cycles
+TIMEOUT=1800 check on_and_off_cycles_do_no_harm $cycles
 TIMEOUT=600 check killing_xrayd_while_it_patches_does_no_harm $kills

@@ -6,6 +6,10 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#ifndef ALARM_US
+#define ALARM_US 500
+#endif
+
 static atomic_bool stopping;
 
 TRACED long triple(long x)
@@ -56,7 +60,7 @@ UNTRACED int main(void)
 	char line[16];
 
 	signal(SIGALRM, on_alarm);
-	ualarm(500, 500);
+	ualarm(ALARM_US, ALARM_US);
 	for (int i = 0; i < 3; i++)
 		REQUIRE(pthread_create(&threads[i], NULL, jobs[i], NULL) == 0);
 	while (fgets(line, sizeof(line), stdin))

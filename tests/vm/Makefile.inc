@@ -14,5 +14,10 @@ EXTRA_DIST += tests/vm/aarch64
 check-aarch64-quick: all tests/supervise
 	$(srcdir)/tests/vm/aarch64/run vm/aarch64/port.sh:'first commands'
 
-check-aarch64: all tests/supervise
+EXTRA_PROGRAMS += tests/switch_cycles
+tests_switch_cycles_SOURCES = tests/vm/aarch64/switch_cycles.c
+tests_switch_cycles_CFLAGS = $(TOOL_CFLAGS)
+tests_switch_cycles_LDADD = $(COLLECTOR_LIBS) $(TOOL_LIBS)
+
+check-aarch64: all tests/supervise tests/switch_cycles
 	$(srcdir)/tests/vm/aarch64/all

@@ -1,7 +1,7 @@
 /* Linked into another test program, this has the processor check the branch targets of the
- * executable and of the library between their constructors and their destructors. Debian 12's start
- * files have no landing pads, so the dynamic linker never does. Link with -z now, as the lazy part
- * of the PLT has none either. */
+ * executable and of the library from the start of main() to the exit. Debian 12's start files have
+ * no landing pads, so the dynamic linker never does. Link with --wrap=main, and with -z now, as the
+ * lazy part of the PLT has none either. */
 #include "../program.h"
 
 #include <link.h>
@@ -20,18 +20,23 @@ UNTRACED static int protect(struct dl_phdr_info *object, size_t size, void *extr
 
 		if (header->p_type == PT_LOAD && header->p_flags & PF_X)
 			REQUIRE(mprotect((void *)(start - skew), header->p_memsz + skew,
-					 PROT_READ | PROT_EXEC | *(int *)extra) == 0);
+					 PROT_READ | PROT_EXEC | (int)(long)extra) == 0);
 	}
 	return 0;
 }
 
 UNTRACED static void relax(void)
 {
-	dl_iterate_phdr(protect, &(int){ 0 });
+	dl_iterate_phdr(protect, NULL);
 }
 
-UNTRACED __attribute__((constructor)) static void enforce(void)
+/* The names are given, because this is compiled as C++ for a C++ program. */
+int real_main(int count, char **arguments, char **environment) __asm__("__real_main");
+int wrap_main(int count, char **arguments, char **environment) __asm__("__wrap_main");
+
+UNTRACED int wrap_main(int count, char **arguments, char **environment)
 {
-	dl_iterate_phdr(protect, &(int){ PROT_BTI });
+	dl_iterate_phdr(protect, (void *)PROT_BTI);
 	REQUIRE(atexit(relax) == 0);
+	return real_main(count, arguments, environment);
 }

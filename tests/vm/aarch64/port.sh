@@ -39,6 +39,27 @@ the_readmes_production_lines_work() {
 }
 check the_readmes_production_lines_work
 
+# The program checks its own results. With a faster timer, an emulated one would only handle signals.
+on_and_off_cycles_under_busy_threads_do_no_harm() {
+	build restless.c -DALARM_US=50000
+	build_plugin odd
+	build_plugin even
+	start_xrayd --mode flight
+	XRAYD_OPTIONS='start=off buffer=1M' start nice -n 19 traced ./restless
+	ask ready
+	expect_status 0 "$BUILD_DIR/tests/switch_cycles" "$pid" "$1"
+	expect_match stdout "^$1 cycles"
+	expect_empty stderr
+	expect_eq "$(status_of "$pid" .patched)" 0
+	xrayctl flush "$pid"
+	finish
+	collected
+	expect_empty program.log
+	expect "$(calls triple) > 0"
+	note "$(info '.events + .lost_events') events"
+}
+TIMEOUT=1800 check on_and_off_cycles_under_busy_threads_do_no_harm "${XR_CYCLES:-1000}"
+
 # The tools that read it run on the host.
 a_trace_reads_on_the_other_processor() {
 	need native-xrayctl llvm-xray-19
