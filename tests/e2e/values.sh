@@ -51,29 +51,34 @@ compare_values() {
 		END { print right + 0, count - right - wrong, wrong + 0 }' "$@"
 }
 
-# no_random_value_is_wrong COMPILER LEVEL MOST_UNAVAILABLE_PERCENT
+# no_random_value_is_wrong COMPILER FLAGS MOST_UNAVAILABLE_PERCENT [SEED]
 no_random_value_is_wrong() {
-	local seed counts right=0 unavailable=0
+	local seed first=${4:-1} count=$functions flags counts right=0 unavailable=0
 
 	build random_signatures.c
-	for ((seed = 1; seed <= seeds; seed++)); do
-		./random_signatures $seed $functions >random.c
-		build_with "$1" random.c "$2" -w
+	read -r -a flags <<<"$2"
+	(($# < 4)) || count=240
+	for ((seed = first; seed < first + seeds; seed++)); do
+		./random_signatures "$seed" "$count" >random.c
+		build_with "$1" random.c "${flags[@]}" -w
 		rm -rf "$OUT"
 		xrayctl record --args 'f[0-9]*' -- ./random >printed
-		xrayctl calls --json -n $((2 * functions)) 'f[0-9]*' "$OUT" | flatten_calls >captured
+		xrayctl calls --json -n $((2 * count)) 'f[0-9]*' "$OUT" | flatten_calls >captured
 		compare_values printed captured >compared
 		read -r -a counts <compared
 		((counts[2] == 0)) || fail "${counts[2]} values are wrong with seed $seed"
 		right=$((right + counts[0])) unavailable=$((unavailable + counts[1]))
 	done
 	note "$right right, 0 wrong, $unavailable unavailable ($((100 * unavailable / (right + unavailable)))%)"
-	expect "right > functions && 100 * unavailable <= $3 * (right + unavailable)"
+	expect "right > count && 100 * unavailable <= $3 * (right + unavailable)"
 }
 for compiler in gcc "$CLANG" "${CLANGS[-1]}"; do
 	TIMEOUT=$((60 + 60 * seeds)) check no_random_value_is_wrong "$compiler" -O0 0
 	TIMEOUT=$((60 + 60 * seeds)) check no_random_value_is_wrong "$compiler" -O2 45
 done
+# A small struct on the stack that clang's callers skip, and a location that GCC gives too early.
+TIMEOUT=$((60 + 60 * seeds)) check no_random_value_is_wrong clang-16 -Os 45 8
+TIMEOUT=$((60 + 60 * seeds)) check no_random_value_is_wrong gcc '-O3 -gno-variable-location-views' 45 9
 
 # Clang 22 gives `a` the register of `b`, and `b` no location.
 an_assignment_at_the_entry_is_not_taken_for_the_argument() {

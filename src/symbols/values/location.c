@@ -97,6 +97,9 @@ void xr_entry_location_read(Dwarf_Die *parameter, const struct xr_entry_range *e
 	location->is_indirect = count == 2 ? is_in_frame(steps) && steps[1].atom == DW_OP_deref
 					   : count == 1 && base_register(steps) >= 0;
 	location->is_in_frame = is_in_frame(steps) && (count == 1 || location->is_indirect);
+	location->frame_offset = (int64_t)steps->number;
+	if (location->never_moves && entry->needs_range && !location->is_in_frame)
+		return;
 	/* The range may be empty, if the first statement changes the parameter. */
 	if (!location->never_moves && (start < entry->start || start > entry->end))
 		return;

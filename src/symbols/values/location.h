@@ -10,6 +10,7 @@ struct xr_entry_range {
 	uint64_t start;
 	uint64_t end;
 	bool frame_base_is_cfa; /* as with GCC: an offset from the frame base holds everywhere */
+	bool needs_range; /* a register that is given for the whole function may hold only later */
 };
 
 struct xr_entry_location {
@@ -20,6 +21,7 @@ struct xr_entry_location {
 	bool is_in_frame; /* its first location is in the stack frame, perhaps after the prologue */
 	bool never_moves; /* it has one location for the whole function */
 	bool is_indirect; /* its first location is behind a pointer */
+	int64_t frame_offset; /* of its first location, if that is in the frame */
 };
 
 /* `parameter` may be NULL, for one that the compiled function does not list. */

@@ -202,6 +202,15 @@ static bool is_from_gcc(Dwarf_Die *function)
 	return g_str_has_prefix(producer_of(function), "GNU ");
 }
 
+/* Without them, GCC extends a parameter's only location to the whole function. */
+static bool lacks_location_views(Dwarf_Die *function)
+{
+	const char *producer = producer_of(function);
+
+	return strstr(producer, " -gno-variable-location-views") ||
+	       strstr(producer, " -gstrict-dwarf") || strstr(producer, " -fno-var-tracking");
+}
+
 static enum convention find_convention(Dwarf_Die *function, const struct xr_symbol *symbol,
 				       const GArray *parameters)
 {
@@ -267,9 +276,7 @@ static struct xr_place used_part(const struct declared_parameter *parameter)
 	const struct xr_place *whole = &parameter->by_convention;
 	struct xr_place used = { .is_indirect = whole->is_indirect };
 
-	/* A caller always copies a struct to the stack. */
-	if ((is_on_stack(whole) && parameter->is_record && !whole->is_indirect) ||
-	    (location->is_in_frame && (location->never_moves || is_on_stack(whole))))
+	if (location->is_in_frame && (location->never_moves || is_on_stack(whole)))
 		return *whole;
 	for (unsigned i = 0; i < whole->count; i++)
 		if (whole->pieces[i].base != XR_BASE_STACK &&
@@ -323,6 +330,27 @@ static bool has_cfa_frame_base(Dwarf_Die *function)
 	return dwarf_attr(function, DW_AT_frame_base, &attribute) &&
 	       dwarf_getlocation(&attribute, &steps, &count) == 0 && count == 1 &&
 	       steps->atom == DW_OP_call_frame_cfa;
+}
+
+/* If two parameters have one slot in the frame, the function has assigned one to the other. Its
+ * callers need not pass that one. */
+static void forget_shared_slots(GArray *parameters)
+{
+	struct declared_parameter *all = (struct declared_parameter *)parameters->data;
+
+	for (guint i = 0; i < parameters->len; i++) {
+		bool is_shared = false;
+
+		for (guint k = i + 1; k < parameters->len && all[i].location.is_in_frame; k++) {
+			if (all[k].location.is_in_frame &&
+			    all[k].location.frame_offset == all[i].location.frame_offset) {
+				all[k].location = (struct xr_entry_location){ 0 };
+				is_shared = true;
+			}
+		}
+		if (is_shared)
+			all[i].location = (struct xr_entry_location){ 0 };
+	}
 }
 
 /* Fills in both sources for each parameter. Returns the result's place by the convention. */
@@ -385,12 +413,14 @@ bool xr_prototype_find(struct xr_prototype_finder *finder, uint64_t address, uin
 		return false;
 
 	const struct xr_entry_range entry = { start, start + (sled_end - address),
-					      has_cfa_frame_base(function) };
+					      has_cfa_frame_base(function),
+					      lacks_location_views(function) };
 	g_autoptr(GArray) declared = declared_parameters(function, &is_whole);
 	struct xr_place result = locate(function, &entry, declared);
 	enum convention convention = find_convention(
 		function, xr_binary_symbols_at(finder->binary, address, &symbols), declared);
 
+	forget_shared_slots(declared);
 	for (guint i = 0; i < declared->len; i++) {
 		const struct declared_parameter *parameter =
 			&g_array_index(declared, struct declared_parameter, i);
