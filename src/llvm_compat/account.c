@@ -21,46 +21,66 @@ static void mark_recursion(void *data G_GNUC_UNUSED, struct xr_thread *thread G_
 		}
 }
 
-static __attribute__((noinline)) void add_any_call(struct xr_account *account,
-						   const struct xr_call *call)
+/* In a loop of its own, the processor can work on several calls at once. */
+static __attribute__((noinline)) void add_batch(struct xr_account *account)
 {
-	if ((!(call->flags & account->uncounted) || xr_call_is_timed(call)) &&
-	    (!account->recursive_only || call->user))
-		xr_profile_add_duration(&account->profile,
-					xr_profile_stats(&account->profile, call->function),
-					call->end_ns - xr_call_entered_ns(call));
+	struct xr_profile *profile = &account->profile;
+	const struct xr_account_call *end = account->batch + account->batched;
+
+	for (const struct xr_account_call *call = account->batch; call < end; call++)
+		if (!xr_profile_try_add_duration(profile, call->function, call->duration_ns))
+			xr_profile_add_duration(profile, xr_profile_stats(profile, call->function),
+						call->duration_ns);
+	account->batched = 0;
 }
 
-/* The common case calls no function, and so saves no registers. */
 static void add_call(void *data, struct xr_thread *thread G_GNUC_UNUSED, struct xr_call *call)
 {
 	struct xr_account *account = data;
 
-	if (G_UNLIKELY(call->flags & XR_CALL_PARTIAL || account->recursive_only) ||
-	    !xr_profile_try_add_duration(&account->profile, call->function,
-					 xr_call_duration_ns(call)))
-		add_any_call(account, call);
+	if (G_UNLIKELY((call->flags & account->uncounted && !xr_call_is_timed(call)) ||
+		       (account->recursive_only && !call->user)))
+		return;
+	account->batch[account->batched++] =
+		(struct xr_account_call){ call->function, call->end_ns - xr_call_entered_ns(call) };
+	if (G_UNLIKELY(account->batched == XR_ACCOUNT_BATCH))
+		add_batch(account);
 }
 
 static void *fork_account(void *data, unsigned helpers G_GNUC_UNUSED)
 {
-	struct xr_account *forked = g_memdup2(data, sizeof(*forked));
+	struct xr_account *forked = g_new0(struct xr_account, 1);
 
-	forked->profile = (struct xr_profile){ 0 };
+	forked->uncounted = ((struct xr_account *)data)->uncounted;
 	return forked;
+}
+
+static void join_account(void *data, void *forked, const struct xr_trace *trace)
+{
+	add_batch(forked);
+	xr_profile_join(data, forked, trace);
+}
+
+static void reset_account(void *data)
+{
+	((struct xr_account *)data)->batched = 0;
+	xr_profile_reset(data);
 }
 
 bool xr_account_read(struct xr_account *account, struct xr_trace *trace, GError **error)
 {
-	static const struct xr_call_sharing sharing = { fork_account, .join = xr_profile_join,
-							.reset = xr_profile_reset };
+	static const struct xr_call_sharing sharing = { fork_account, .join = join_account,
+							.reset = reset_account };
 	/* A call is marked by a later one inside it, which another helper could get. */
 	const struct xr_call_visitor visitor = { account->recursive_only ? mark_recursion : NULL,
 						 .exit = add_call,
 						 .sharing = account->recursive_only ? NULL
 										    : &sharing };
 
-	return xr_calls_read(trace, &visitor, account, error);
+	bool good = xr_calls_read(trace, &visitor, account, error);
+
+	add_batch(account);
+	return good;
 }
 
 static int compare_rows(const void *left, const void *right, void *data)

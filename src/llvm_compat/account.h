@@ -7,15 +7,29 @@
 #include "llvm_compat/stats.h"
 #include "util/output.h"
 
+enum {
+	XR_ACCOUNT_BATCH = 256,
+};
+
+struct xr_account_call {
+	const struct xr_function *function;
+	uint64_t duration_ns;
+};
+
 /* Start from zeroes, and set the options. Afterwards, free `profile` with xr_profile_fini(). */
 struct xr_account {
-	struct xr_profile profile; /* first, for the visitor. Only its durations are filled in */
-	uint32_t uncounted;	   /* from xr_llvm_uncounted() */
-	gboolean recursive_only;   /* count only the calls that are part of a recursion */
-	int sort; /* an enum xr_llvm_stat; XR_STAT_NONE is by id, XR_STATS by name */
+	struct xr_profile
+		profile;    /* first, for xr_profile_join(). Only its durations are filled in */
+	uint32_t uncounted; /* from xr_llvm_uncounted() */
+	gboolean recursive_only; /* count only the calls that are part of a recursion */
+	int sort;		 /* an enum xr_llvm_stat; XR_STAT_NONE is by id, XR_STATS by name */
 	int descending;
 	int csv;
 	uint64_t top; /* the number of rows to write; 0 is all */
+
+	/* Private: calls that are not in the profile yet. */
+	unsigned batched;
+	struct xr_account_call batch[XR_ACCOUNT_BATCH];
 };
 
 bool xr_account_read(struct xr_account *account, struct xr_trace *trace, GError **error);

@@ -8,7 +8,6 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
-#include <string.h>
 
 enum {
 	XR_HISTOGRAM_BUDGET = 1 << 20, /* the usual initial budget, in values */
@@ -28,23 +27,10 @@ struct xr_histogram {
 	bool sorted;
 };
 
-/* The position of the highest bit of a value that is not 0. x86-64's baseline instruction for that
- * is slow on AMD processors, so this takes a double's exponent wherever the double is exact. */
-static inline unsigned xr_histogram_top_bit(uint64_t value)
-{
-	const double real = (double)(int64_t)value;
-	uint64_t bits;
-
-	if (__builtin_expect(value >> 53 != 0, 0))
-		return 63 - (unsigned)__builtin_clzll(value);
-	memcpy(&bits, &real, sizeof(bits));
-	return (unsigned)(bits >> 52) - 1023;
-}
-
 static inline uint32_t xr_histogram_bucket(uint64_t value)
 {
-	unsigned shift =
-		xr_histogram_top_bit(value | 1U << XR_HISTOGRAM_STEP_BITS) - XR_HISTOGRAM_STEP_BITS;
+	unsigned shift = 63 - XR_HISTOGRAM_STEP_BITS -
+			 (unsigned)__builtin_clzll(value | 1U << XR_HISTOGRAM_STEP_BITS);
 
 	return (shift << XR_HISTOGRAM_STEP_BITS) + (uint32_t)(value >> shift);
 }
