@@ -32,10 +32,10 @@ fi
 xrayctl record --when-full wait -- random-calls 2>record.log
 expect "$(info .events) > 30000000 && $(report '.functions | length') > 10000"
 
-for _ in $(rounds | head -n 2); do
-	reporting=$(seconds xrayctl report "$OUT")
-	sample 'export' "$(seconds command time -f %M -o peak_kib xrayctl export -o page.html "$OUT")" s "$reporting" report
-	sample '  memory' "$(<peak_kib) / 1024" MiB
-	sample 'size of the page' "$(stat -c %s page.html) / 1e6" MB
+reporting=$(seconds xrayctl report "$OUT")
+sample 'export' "$(seconds command time -f %M -o peak_kib xrayctl export -o page.html "$OUT")" s "$reporting" report
+sample '  memory' "$(<peak_kib) / 1024" MiB
+sample 'size of the page' "$(stat -c %s page.html) / 1e6" MB
+for _ in $(rounds); do
 	sample 'Chromium loads and paints it' "$(use_page opening page.html)" s
 done

@@ -84,6 +84,7 @@ a_timeline_keeps_the_slow_calls_thread_among_many() {
 		sed -n "s/thread: 1,/thread: $thread,/p" quick.yaml
 	done >>trace.yaml
 	xrayctl export -o page.html trace.yaml
+	# shellcheck disable=SC2016 # it is jq's variable
 	expect_eq "$(page_data page.html | query '.details[1].slowest[0] as $call | .windows[$call.window] |
 		"\($call.duration) \(any(.threads[]; .thread == $call.thread)) \(.omittedThreads + (.threads | length))"')" '1000 true 301'
 }
