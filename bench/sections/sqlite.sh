@@ -4,6 +4,7 @@
 . "$(dirname "$0")/../sqlite.sh"
 
 section 'SQLite running bench/sqlite.sql: elapsed time'
+build "$BENCH_DIR/events.c"
 for _ in $(rounds); do
 	measure plain '' sqlite-plain
 	measure dormant plain sqlite-xray
@@ -15,6 +16,8 @@ for _ in $(rounds); do
 
 	measure 'stream, under record' plain xrayctl record -- sqlite-xray
 	expect_eq "$(info '"\(.events) \(.lost_events)"')" "$events 0"
+	sample '  limit: plain, and a bare call for each event' \
+		"${times[plain]} + $events * $(./events 1 20 | cut -d ' ' -f 3) / 1e9" s "${times[plain]}" plain
 	sample '  its events' "$events / 1e6" M
 	sample '  xrayctl report on them' "$events / $(seconds xrayctl report "$OUT") / 1e6" 'M events/s'
 
