@@ -59,6 +59,52 @@ an_old_process_keeps_its_worker_and_a_new_one_gets_the_new_xrayd() {
 }
 check an_old_process_keeps_its_worker_and_a_new_one_gets_the_new_xrayd
 
+# worker_of PID: among the old xrayd's.
+worker_of() {
+	local candidate
+
+	for candidate in $(children "$xrayd_pid"); do
+		grep -qs "/xrayd\.$1\." "/proc/$candidate/maps" || continue
+		echo "$candidate"
+	done
+}
+
+# The child is one of very many, so the new xrayd would give it to their shared worker.
+the_new_xrayd_finishes_a_forked_child_whose_old_worker_dies() {
+	local child worker
+
+	start_old_xrayd
+	cat >server.c <<-'END'
+		#include "program.h"
+		TRACED void handle(void) { KEEP(); }
+		UNTRACED int main(void) {
+			for (int i = 0; i < 40; i++) {
+				if (fork() == 0) {
+					if (i == 39) { dprintf(1, "%d\n", getpid()); getchar(); }
+					handle();
+					_exit(0);
+				}
+				wait(NULL);
+			}
+		}
+	END
+	cp "$SOURCE_DIR/tests/programs/program.h" .
+	build server.c
+	start traced ./server
+	read -r -u "$from_program" child
+	xrayctl flush "$child"
+	worker=$(worker_of "$child")
+	upgrade 1
+	kill -STOP "$worker"
+	finish
+	play 'alpha 1'
+	wait_for prints 1 calls alpha # so the new xrayd has seen that the child has ended
+	kill -KILL "$worker"
+	collected
+	expect_calls handle 40
+}
+check the_new_xrayd_finishes_a_forked_child_whose_old_worker_dies
+
 signals_reach_the_new_xrayd() {
 	local successor
 

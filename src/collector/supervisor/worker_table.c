@@ -120,7 +120,10 @@ static bool leave_to_family(struct xr_worker_table *workers, const struct xr_seg
 {
 	const struct xr_family_member member = xr_family_read_member(fd);
 
+	/* A family's worker skips a segment that another xrayd's worker has, as after an upgrade.
+	 * If that one then died, nobody would try again. */
 	if (!member.family || (*job && (*job)->needs_own_worker) ||
+	    xr_lock_is_held(fd, XR_LOCK_COLLECTOR) ||
 	    xr_recording_holds(workers->settings->recording, segment->name))
 		return false;
 	if (xr_owner_lives(fd)) {
