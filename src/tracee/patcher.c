@@ -76,6 +76,9 @@ static int publish(const struct xr_view *view, const struct xr_patch_selection *
 	struct xr_patch_selection *slot = &view->header->selection[selection->number % 2];
 
 	if (view->header->selection_number + 1 == selection->number) {
+		/* A reader that copies any new byte of the slot must see that the number has moved
+		 * on. Pairs with the fence in read_selection(). */
+		atomic_thread_fence(memory_order_release);
 		*slot = *selection;
 		/* Release: the slot and the muted ids. Pairs with read_selection() in
 		 * patch_state.c. */

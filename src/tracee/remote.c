@@ -39,6 +39,9 @@ static int write_memory(const struct xr_remote *remote, uint64_t address, const 
 
 	if (result || magic != XR_SEGMENT_MAGIC)
 		return result ? result : -EBADMSG;
+	/* The program's threads must see our writes in order, and a system call is no barrier.
+	 * Pairs with the loads of the generation in emit_slow_path(), and in find_plan(). */
+	atomic_thread_fence(memory_order_release);
 	return finish_transfer(pwrite(remote->fd, bytes, size, (off_t)address), size);
 }
 
@@ -78,10 +81,12 @@ static bool maps_code_of(const GArray *mappings, const struct xr_module_file *fi
 int xr_remote_locate(struct xr_remote *remote, const struct xr_module_file *file,
 		     struct xr_target *target, GError **error)
 {
+	/* Acquire, at least: the bias and the island. Pairs with xr_module_entry_unlock(). */
+	if (!(atomic_load(&file->shared->loads) & 1))
+		return -ESTALE;
+
 	uint64_t bias = file->shared->bias;
 
-	if (!(file->shared->loads & 1))
-		return -ESTALE;
 	if (!remote->mappings)
 		remote->mappings = xr_procfs_mappings(remote->view->pid);
 	if (!remote->mappings)

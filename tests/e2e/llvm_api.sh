@@ -371,3 +371,25 @@ a_sandbox_may_trap_the_calls_of_a_patch() {
 	./awkward_client sandbox
 }
 check a_sandbox_may_trap_the_calls_of_a_patch
+
+waits_can_be_switched_on_in_a_program_that_opened_its_log_before_it_had_sleds() {
+	cat >host.c <<-'END'
+		#include <dlfcn.h>
+		#include <stdio.h>
+		int __xray_log_select_mode(const char *), __xray_log_init_mode(const char *, const char *);
+		int main(void) {
+			__xray_log_select_mode("xray-basic");
+			__xray_log_init_mode("xray-basic", "");
+			int (*red)(int) = dlsym(dlopen("./libred.so", RTLD_NOW), "red");
+			while (getchar() != EOF) dprintf(1, "%d\n", red(1));
+		}
+	END
+	build_linked host.c -fno-xray-instrument -Qunused-arguments
+	build_plugin red
+	start ./host
+	ask ''
+	xrayctl on --waits "$pid"
+	ask ''
+	finish
+}
+check waits_can_be_switched_on_in_a_program_that_opened_its_log_before_it_had_sleds

@@ -20,3 +20,6 @@ check the_model_holds_and_needs_each_barrier ring \
 	sequence-add claim open commit sequence-load cursor recheck release
 check the_model_holds_and_needs_each_barrier patch_lock take give
 check the_model_holds_and_needs_each_barrier wakeup thread worker
+check the_model_holds_and_needs_each_barrier two_slots overwrite publish number recheck
+check the_model_holds_and_needs_each_barrier object_list count unlock look recheck
+check the_model_holds_and_needs_each_barrier wait_switch write thread holder slot thunk

@@ -331,6 +331,9 @@ static void answer_program(struct xr_control *control)
 
 	g_autoptr(GString) report = g_string_new(NULL);
 
+	/* The program will mark its module with the selection that it saw before it asked. Another
+	 * party may have published that one since we last looked. */
+	xr_patch_state_refresh(&control->patch_state);
 	xr_module_table_refresh(control->patch_state.modules);
 
 	const struct xr_wait_set waits = xr_patch_state_wanted_waits(&control->patch_state);

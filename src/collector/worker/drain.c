@@ -67,6 +67,9 @@ static void publish(struct xr_drain *drain, const struct xr_commit *commit)
 	struct xr_header *header = drain->view->header;
 	uint64_t number = atomic_load_explicit(&header->commits, memory_order_relaxed) + 1;
 
+	/* A reader may still be copying this slot. If it copies any new byte, it must also see that
+	 * `commits` has moved on. Pairs with the fence in xr_view_commit(). */
+	atomic_thread_fence(memory_order_release);
 	header->commit[number % 2] = *commit;
 	/* Release: the slot. Pairs with xr_view_commit(). */
 	atomic_store_explicit(&header->commits, number, memory_order_release);

@@ -34,15 +34,30 @@ static void call_loader(void)
 	xr_vectors_restore(&state);
 }
 
+static bool locks_to_switch(void)
+{
+	uint32_t holder = 0;
+
+	/* Either a thread that has seen the new selection finds the lock free, or the lock's holder
+	 * sees that selection after it unlocks. Each of the two runs this fence. */
+	atomic_thread_fence(memory_order_seq_cst);
+	return xr_config.waits_redirected != xr_waits_are_wanted() &&
+	       atomic_compare_exchange_strong(&xr_process.loader, &holder,
+					      (uint32_t)xr_sys(gettid));
+}
+
 void xr_waits_follow_selection(void)
 {
 	/* The thread's own may be tiny. The loader lock guards this one. */
 	static _Alignas(64) uint8_t stack[LOADER_STACK_BYTES];
-	uint32_t holder = 0;
 
-	if (xr_config.waits_redirected == xr_waits_are_wanted() ||
-	    !atomic_compare_exchange_strong(&xr_process.loader, &holder, (uint32_t)xr_sys(gettid)))
-		return;
-	xr_call_on_stack(call_loader, stack + sizeof(stack));
-	atomic_store(&xr_process.loader, 0);
+	while (locks_to_switch()) {
+		/* The loader then does nothing, and the last dlclose() makes the switch. */
+		bool is_put_off = xr_process.closes_under_way;
+
+		xr_call_on_stack(call_loader, stack + sizeof(stack));
+		atomic_store(&xr_process.loader, 0);
+		if (is_put_off)
+			break;
+	}
 }

@@ -13,8 +13,8 @@
 bool xr_waits_are_wanted(void);
 
 /* Has the loader redirect or restore the imports, if they are not as the selection wants. It does
- * nothing while another thread holds the loader lock: that one looks before it unlocks. The caller
- * has blocked signals. */
+ * nothing while another thread holds the loader lock: that one calls this after it unlocks. The
+ * caller has blocked signals. */
 void xr_waits_follow_selection(void);
 
 #endif

@@ -49,7 +49,7 @@ static int append(const struct xr_module_entry *found, uint32_t used,
 	module->entry_bytes = entry_bytes;
 	module->first_id = *next_id;
 	*next_id += found->ids;
-	/* Release: the whole entry. Pairs with fill() in session.c. */
+	/* Release: the whole entry. Pairs with init_header() in session.c. */
 	atomic_store_explicit(&xr_config.module_bytes, used + entry_bytes, memory_order_release);
 	return 0;
 }

@@ -175,7 +175,6 @@ static void begin_tracing(void)
 	xr_startup_begin(is_needed());
 	if (xr_config.started)
 		xr_jump_imports_init();
-	xr_config.switch_waits = xr_objects_switch_waits;
 }
 
 /* Tracing starts even so, because the trace must hold the warning. */

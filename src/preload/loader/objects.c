@@ -31,6 +31,9 @@ bool xr_loader_lock(void)
 		if (atomic_compare_exchange_strong(&xr_process.loader, &holder, self)) {
 			holders_signal_mask = mask;
 			atomic_fetch_add(&times_locked, 1);
+			/* The addition alone does not order our later stores to the list. Pairs
+			 * with the fence in xr_object_is_known(). */
+			atomic_thread_fence(memory_order_release);
 			return true;
 		}
 		xr_sys_restore_signals(mask);
@@ -63,11 +66,14 @@ void xr_objects_switch_waits(void)
 void xr_loader_unlock(void)
 {
 	uint64_t mask = holders_signal_mask;
+	bool follows_waits = xr_config.started && xr_loader.past_startup;
 
-	if (xr_config.started && xr_loader.past_startup &&
-	    (xr_config.waits_redirected || xr_waits_are_wanted()))
+	if (follows_waits && (xr_config.waits_redirected || xr_waits_are_wanted()))
 		xr_objects_switch_waits();
 	atomic_store(&xr_process.loader, 0);
+	/* The selection may have changed since we looked, and other threads found the lock held. */
+	if (follows_waits)
+		xr_waits_follow_selection();
 	xr_sys_restore_signals(mask);
 }
 

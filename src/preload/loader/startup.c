@@ -11,6 +11,7 @@
 #include "preload/loader/fork_check.h"
 #include "preload/loader/machine.h"
 #include "preload/loader/message.h"
+#include "preload/loader/objects.h"
 #include "preload/loader/signals.h"
 
 #include <errno.h>
@@ -206,6 +207,7 @@ void xr_startup_begin(bool is_needed)
 	xr_config.waits =
 		options.mode != XR_MODE_FLIGHT &&
 		(options.when_full ? options.when_full == XR_FULL_WAIT : xr_config.collector != 0);
+	xr_config.switch_waits = xr_objects_switch_waits;
 	xr_config.identity.selection_copy = (uintptr_t)&xr_selection_copy;
 	xr_selection_copy.selection.number = xr_selection_copy.selection.words_number = 1;
 	xr_selection_copy.selection.policy = options.start_off || xr_config.linked ? XR_POLICY_OFF

@@ -28,12 +28,16 @@ FINISH \name
 THUNKS xr_thunks, XR_THUNK_BYTES, .Lto_stub
 THUNKS xr_testing_thunks, XR_TESTING_THUNK_BYTES, xr_thunk_test
 
+/* The caller has loaded the thunk's address from a GOT slot, and a branch does not order that load
+ * before ours of the entry. So each barrier makes it an acquire. Pairs with store() in imports.c. */
 BEGIN xr_thunk_test
+	dmb ishld
 	ldr w10, [x0]
 	ldr w11, [x9, XR_REDIRECT_MASK]
 	tst w10, w11
-	b.ne .Lto_stub
+	b.ne 1f
 	JUMP XR_REDIRECT_TARGET
 .Lto_stub:
-	JUMP XR_REDIRECT_STUB
+	dmb ishld
+1:	JUMP XR_REDIRECT_STUB
 FINISH xr_thunk_test
