@@ -80,7 +80,7 @@ the_new_xrayd_finishes_a_forked_child_whose_old_worker_dies() {
 		UNTRACED int main(void) {
 			for (int i = 0; i < 40; i++) {
 				if (fork() == 0) {
-					if (i == 39) { dprintf(1, "%d\n", getpid()); getchar(); }
+					if (i == 39) { handle(); dprintf(1, "%d\n", getpid()); getchar(); }
 					handle();
 					_exit(0);
 				}
@@ -101,7 +101,7 @@ the_new_xrayd_finishes_a_forked_child_whose_old_worker_dies() {
 	wait_for prints 1 calls alpha # so the new xrayd has seen that the child has ended
 	kill -KILL "$worker"
 	collected
-	expect_calls handle 40
+	expect_calls handle 41
 }
 check the_new_xrayd_finishes_a_forked_child_whose_old_worker_dies
 
