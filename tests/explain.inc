@@ -5,7 +5,7 @@ E2E_TESTS += tests/e2e/explain.sh tests/e2e/diff.sh tests/e2e/export.sh tests/e2
 E2E_TESTS += tests/e2e/gate.sh tests/e2e/structure.sh
 E2E_TESTS += tests/e2e/typed_input.sh tests/e2e/page.sh tests/e2e/memory.sh
 E2E_TESTS += tests/e2e/calls.sh tests/e2e/sources.sh
-E2E_TESTS += tests/e2e/browse.sh
+E2E_TESTS += tests/e2e/browse.sh tests/e2e/coarse_clock.sh
 EXTRA_DIST += tests/browse.sh
 EXTRA_DIST += tests/consumers tests/explain.sh tests/page.sh biome.json package.json
 

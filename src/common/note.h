@@ -83,7 +83,8 @@ enum {
 	XR_PROCESS_CLOCK,	  /* 0: ticks are the TSC's; 1: CLOCK_MONOTONIC nanoseconds */
 	XR_PROCESS_EVENTS_BEFORE, /* in earlier parts */
 	XR_PROCESS_LOST_BEFORE,
-	XR_PROCESS_EVENT_PS, /* the measured cost of one event, in picoseconds; 0 if unknown */
+	XR_PROCESS_EVENT_PS,   /* the measured cost of one event, in picoseconds; 0 if unknown */
+	XR_PROCESS_STEP_TICKS, /* by how much the clock advances at once; 0 if unknown */
 	XR_PROCESS_NUMBERS,
 };
 

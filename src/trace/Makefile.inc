@@ -17,6 +17,7 @@ libtrace_a_SOURCES = \
 	src/trace/naming.c src/trace/naming.h \
 	src/trace/notes.c src/trace/notes.h \
 	src/trace/pipeline.c src/trace/pipeline.h \
+	src/trace/resolution.c src/trace/resolution.h \
 	src/trace/resolve.c src/trace/resolve.h \
 	src/trace/values.c src/trace/values.h \
 	src/trace/variables.c src/trace/variables.h \

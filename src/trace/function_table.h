@@ -14,6 +14,8 @@ struct xr_function_table {
 	GHashTable *by_place; /* a cache that naming.c fills, by build id, address and module */
 
 	/* Private. */
+	double clock_step_ns; /* this and the next are for resolution.c */
+	uint64_t coarse_below_ns;
 	bool by_id;
 	GHashTable *by_key;
 	GHashTable

@@ -1,6 +1,7 @@
 #include "trace/trace.h"
 
 #include "common/units.h"
+#include "trace/resolution.h"
 #include "trace/series.h"
 #include "util/cores.h"
 
@@ -105,6 +106,7 @@ struct xr_process *xr_trace_add_process(struct xr_trace *trace, struct xr_series
 	process->selected =
 		xr_selection_accepts(trace->options.selection.processes, pid, process->program);
 	set_time_base(process, series);
+	xr_resolution_add_process(process);
 	g_ptr_array_add(trace->processes, process);
 	g_hash_table_insert(series->processes, GUINT_TO_POINTER(pid), process);
 	return process;

@@ -10,6 +10,8 @@
 enum {
 	TRIES = 5,
 	COST_ROUNDS = 64,
+	STEP_CHANGES = 64,
+	MOST_STEP_ROUNDS = 1 << 18, /* a few milliseconds, for a clock that counts timer ticks */
 };
 
 uint64_t xr_clock_ns(clockid_t clock)
@@ -77,10 +79,46 @@ static uint64_t measure_event_ps(const struct xr_clocks *clocks)
 	return MAX(best_ns * 1500 / COST_ROUNDS, 1);
 }
 
+static uint64_t greatest_common_divisor(uint64_t a, uint64_t b)
+{
+	while (b) {
+		uint64_t rest = a % b;
+
+		a = b;
+		b = rest;
+	}
+	return a;
+}
+
+/* If two readings in a row are ever equal, we read faster than the clock steps, and its least
+ * change is one step. Otherwise each change is a multiple of the step. The delays vary, so that the
+ * time of one round does not pass for a step. */
+static uint64_t measure_step_ticks(const struct xr_clocks *clocks)
+{
+	uint64_t last = xr_clocks_ticks(clocks), least = UINT64_MAX, divisor = 0;
+	unsigned changes = 0, rounds = 0;
+
+	for (; changes < STEP_CHANGES && rounds < MOST_STEP_ROUNDS; rounds++) {
+		for (volatile unsigned delay = rounds % 7; delay; delay--)
+			;
+
+		uint64_t now = xr_clocks_ticks(clocks);
+
+		if (now > last) {
+			changes++;
+			least = MIN(least, now - last);
+			divisor = divisor == 1 ? 1 : greatest_common_divisor(now - last, divisor);
+		}
+		last = now;
+	}
+	return changes && changes < rounds ? least : divisor;
+}
+
 void xr_clocks_init(struct xr_clocks *clocks, uint32_t segment_flags)
 {
 	*clocks = (struct xr_clocks){ .segment_flags = segment_flags };
 	clocks->event_ps = measure_event_ps(clocks);
+	clocks->step_ticks = measure_step_ticks(clocks);
 	xr_clocks_read(clocks, clocks->track.first.readings);
 	clocks->track.last = clocks->track.first;
 	if (segment_flags & XR_SEGMENT_MONOTONIC)

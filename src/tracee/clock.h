@@ -24,7 +24,8 @@ struct xr_clocks {
 	uint64_t ticks_per_second; /* up to the first jump; 0 before the first check */
 	uint64_t jump_count;
 	struct xr_clock_jump jumps[XR_KEPT_JUMPS]; /* the latest, by their number modulo the size */
-	uint64_t event_ps; /* what one event costs the program, as measured in this process */
+	uint64_t event_ps;   /* what one event costs the program, as measured in this process */
+	uint64_t step_ticks; /* by how much the clock advances at once; 0 if unknown */
 };
 
 uint64_t xr_clock_ns(clockid_t clock);

@@ -1,6 +1,7 @@
 #include "wording/remarks.h"
 
 #include "analysis/value_text.h"
+#include "trace/resolution.h"
 #include "util/text.h"
 
 #include <inttypes.h>
@@ -26,11 +27,22 @@ void xr_line_add_remarks(GString *text, const struct xr_line *line, bool is_merg
 				       line->calls > 1 && is_merged ? "some " : "", state);
 	if (line->flags & XR_CALL_UNCERTAIN)
 		g_string_append(text, "  [time uncertain]");
+	if (line->calls && !(line->flags & XR_CALL_PARTIAL) &&
+	    xr_function_is_coarse(line->function, line->total_ns / line->calls))
+		g_string_append(text, "  " XR_COARSE_MARK);
 	if (line->function->muted)
 		g_string_append(text, "  [muted: partial]");
 }
 
-void xr_stats_add_remarks(GString *text, const struct xr_stats *stats, bool has_schedule)
+bool xr_stats_is_coarse(struct xr_stats *stats)
+{
+	/* The first test spares the median's sorting. */
+	return stats->durations.count &&
+	       xr_function_is_coarse(stats->function, stats->durations.min) &&
+	       xr_function_is_coarse(stats->function, xr_stats_value(stats, XR_METRIC_P50));
+}
+
+void xr_stats_add_remarks(GString *text, struct xr_stats *stats, bool has_schedule)
 {
 	if (stats->function->muted)
 		g_string_append(text, "  [muted: partial]");
@@ -46,6 +58,8 @@ void xr_stats_add_remarks(GString *text, const struct xr_stats *stats, bool has_
 	if (stats->function->uncertain_ns)
 		g_string_append_printf(text, "  [%s uncertain]",
 				       xr_format_ns(stats->function->uncertain_ns).text);
+	if (xr_stats_is_coarse(stats))
+		g_string_append(text, "  " XR_COARSE_MARK);
 }
 
 static bool lacks_names(const GPtrArray *rows, const struct xr_trace *trace)

@@ -268,6 +268,7 @@ static void start_part(struct xr_drain *drain)
 		[XR_PROCESS_EVENTS_BEFORE] = drain->before_part.events - start.totals.events,
 		[XR_PROCESS_LOST_BEFORE] = drain->before_part.lost - start.totals.lost,
 		[XR_PROCESS_EVENT_PS] = drain->batch.clocks->event_ps,
+		[XR_PROCESS_STEP_TICKS] = drain->batch.clocks->step_ticks,
 	};
 
 	drain->batch.is_shared = drain->part.is_shared;

@@ -70,6 +70,7 @@ static void add_row(struct xr_stats *stats, json_object *object)
 	xr_json_number(object, "uncertain_ns", stats->function->uncertain_ns);
 	xr_json_number(object, "after_tail_ns", stats->function->after_tail_ns);
 	xr_json_bool(object, "exact_percentiles", xr_histogram_is_exact(&stats->durations));
+	xr_json_bool(object, "coarse", xr_stats_is_coarse(stats));
 	xr_json_bool(object, "partial", stats->function->muted);
 }
 

@@ -1,10 +1,13 @@
 #include "xrayctl/ui/caveats.h"
 
+#include "trace/resolution.h"
 #include "trace/schedule.h"
 #include "util/text.h"
+#include "wording/remarks.h"
 #include "xrayctl/ui/cli.h"
 #include "xrayctl/ui/process_notes.h"
 
+#include <math.h>
 #include <stdio.h>
 
 enum {
@@ -204,6 +207,19 @@ static void list_folding(GPtrArray *lines, const struct xr_trace *trace)
 		    in_ticks ? " ticks" : "");
 }
 
+static void list_coarse_clock(GPtrArray *lines, const struct xr_trace *trace)
+{
+	uint64_t below_ns = xr_trace_coarse_below_ns(trace);
+
+	if (below_ns)
+		add(lines,
+		    "the clock advances in steps of %s, so a call of under %s can be far off, or "
+		    "measure 0. "
+		    "Tables mark such calls " XR_COARSE_MARK "; only the total of many is reliable",
+		    xr_format_ns((below_ns + XR_COARSE_STEPS / 2) / XR_COARSE_STEPS).text,
+		    xr_format_ns(below_ns).text);
+}
+
 /* A warning in the trace gives each other cause of loss. */
 static void list_flight_loss(GPtrArray *lines, const struct xr_trace *trace)
 {
@@ -241,6 +257,7 @@ GPtrArray *xr_caveats_list(const struct xr_trace *trace)
 	list_some(lines, trace, list_warnings, "warnings");
 	add_count(lines, counts->unfinished_calls, "call", "unfinished: not seen to return");
 	add_count(lines, counts->calls_without_entry, "call", "with no entry in the trace");
+	list_coarse_clock(lines, trace);
 	list_uncertainty(lines, trace);
 	list_tail_calls(lines, trace);
 	list_some(lines, trace, list_patches, "patch changes");
@@ -361,6 +378,9 @@ void xr_caveats_add_json(const struct xr_trace *trace, json_object *root)
 	for (unsigned i = 0; i < lines->len; i++)
 		xr_json_string(warnings, NULL, lines->pdata[i]);
 	xr_json_number(root, "missing_parts", missing_parts);
+	xr_json_fraction(root, "clock_step_ns",
+			 xr_trace_step_ns(trace) > 0 ? xr_trace_step_ns(trace) : NAN);
+	xr_json_number(root, "coarse_below_ns", xr_trace_coarse_below_ns(trace));
 	if (trace->folded.max_stacks)
 		xr_json_number(root, "folded_error_ns", trace->folded.error_ns);
 	if (xr_schedule_is_recorded(trace))

@@ -17,7 +17,8 @@ void xr_caveats_print(const struct xr_trace *trace);
 /* Prints them on stderr, for a command whose stdout is read by a program. */
 void xr_caveats_say(const struct xr_trace *trace);
 
-/* Adds the counts, "missing_parts", "muted", "patches", "triggers" and "warnings". */
+/* Adds the counts, "missing_parts", the clock's step, "muted", "patches", "triggers" and
+ * "warnings". */
 void xr_caveats_add_json(const struct xr_trace *trace, json_object *root);
 
 /* Adds only the counts: "events", "lost_events" and so on. */
