@@ -30,7 +30,8 @@ BUILD_DIR=${XR_BUILD_DIR:-$PWD}
 DATA=$SOURCE_DIR/tests/data
 CPU=$(uname -m)
 LANDING_PADS=-fcf-protection=full
-[[ $CPU != aarch64 ]] || LANDING_PADS=-mbranch-protection=standard
+# There, clang makes event sleds only from version 19.
+[[ $CPU != aarch64 ]] || LANDING_PADS=-mbranch-protection=standard CLANG=${CLANG:-clang-19}
 CLANG=${CLANG:-clang}
 CLANGS=(clang-14 clang-16 clang-19 clang-22)
 export PRELOAD=${XR_LIBDIR:-$BUILD_DIR/.libs}/libxraypreload.so
@@ -312,6 +313,7 @@ build() {
 	find_source "$1"
 	[[ $source != *.cpp ]] || compiler=${CLANG/clang/clang++}
 	need "$compiler"
+	[[ $CPU != aarch64 || $CLANG != *-1[46] || $* != *-always-emit-* ]] || skip "$CLANG has no event sleds here"
 	compile "$compiler" -O2 -pthread -D_GNU_SOURCE -fxray-instrument -fxray-instruction-threshold=1 \
 		-o "${name%.*}" "$source" "${@:2}"
 }

@@ -22,9 +22,10 @@ __attribute__((used)) struct state before, after;
 __attribute__((used)) bool has_sve;
 
 /* Each loads `before`, calls its function, and stores `after`. */
-void probe_returns(void), probe_jumps(void), probe_logs_argument(void), probe_nothing(void),
-	probe_jumps_through_x17(void), probe_events(void);
-void landing(void);
+__attribute__((visibility("hidden"))) void probe_returns(void), probe_jumps(void),
+	probe_logs_argument(void), probe_nothing(void), probe_jumps_through_x17(void),
+	probe_events(void);
+__attribute__((visibility("hidden"))) void landing(void);
 
 #define UP_TO_15 "0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15"
 #define UP_TO_29 UP_TO_15 ",16,17,18,19,20,21,22,23,24,25,26,27,28,29"
