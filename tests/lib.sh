@@ -21,6 +21,7 @@
 #
 # From the build directory, `bash ../tests/e2e/FILE.sh [REGEX]` runs the cases whose titles match.
 # XR_KEEP=1 keeps the directories of failed cases. XR_BINDIR and XR_LIBDIR select installed programs.
+# XR_TIMEOUT gives the seconds for a case that sets none, on a slow machine.
 
 set -Eeuo pipefail
 shopt -s inherit_errexit nullglob
@@ -88,7 +89,7 @@ run_case() {
 		result=77
 	else
 		XR_CASE=$case_number XR_CASE_DIR=$root XRAYD_DIR=$segments "$BUILD_DIR/tests/supervise" \
-			"${TIMEOUT:-120}" "${namespaces[@]}" bash "$0" </dev/null >"$root/log" 2>&1 || result=$?
+			"${TIMEOUT:-${XR_TIMEOUT:-120}}" "${namespaces[@]}" bash "$0" </dev/null >"$root/log" 2>&1 || result=$?
 	fi
 	if ((result == 0 || result == 77)) && [[ -e $root/failures ]]; then
 		echo "a subshell failed:" | cat - "$root/failures" >>"$root/log"
