@@ -86,6 +86,7 @@ compare_logs() {
 both_runtimes_give_the_same_statuses_calls_and_logs() {
 	local CLANG=$1
 
+	[[ $CPU != aarch64 || $CLANG == *-22 ]] || skip "its runtime reports a tail call as a plain exit here"
 	build_both
 	compare_patching_and_handlers
 	compare_statuses

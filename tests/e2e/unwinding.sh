@@ -83,6 +83,7 @@ a_rust_panic_ends_calls_where_it_is_caught() {
 check a_rust_panic_ends_calls_where_it_is_caught
 
 an_unrecorded_jump_has_right_stacks_and_uncertain_times() {
+	need_x86_64
 	build leaving.c
 	traced ./leaving builtin
 	expect_stacks main 'main;builtin_catcher'{,';after',';relay',';relay;thrower'}

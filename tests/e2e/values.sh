@@ -53,7 +53,7 @@ compare_values() {
 
 # no_random_value_is_wrong COMPILER FLAGS MOST_UNAVAILABLE_PERCENT [SEED]
 no_random_value_is_wrong() {
-	local seed first=${4:-1} count=$functions flags counts right=0 unavailable=0
+	local seed first=${4:-1} count=$functions flags counts right=0 unavailable=0 allowed=$3
 
 	build random_signatures.c
 	read -r -a flags <<<"$2"
@@ -70,7 +70,9 @@ no_random_value_is_wrong() {
 		right=$((right + counts[0])) unavailable=$((unavailable + counts[1]))
 	done
 	note "$right right, 0 wrong, $unavailable unavailable ($((100 * unavailable / (right + unavailable)))%)"
-	expect "right > count && 100 * unavailable <= $3 * (right + unavailable)"
+	# On AArch64, so are the results that are returned in memory.
+	[[ $CPU != aarch64 ]] || allowed=$((allowed + 15))
+	expect "right > count && 100 * unavailable <= $allowed * (right + unavailable)"
 }
 for compiler in gcc "$CLANG" "${CLANGS[-1]}"; do
 	TIMEOUT=$((60 + 60 * seeds)) check no_random_value_is_wrong "$compiler" -O0 0

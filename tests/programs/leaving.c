@@ -31,6 +31,12 @@ TRACED static void on_signal(int number)
 	KEEP();
 }
 
+/* clang lacks these there. */
+#ifdef __aarch64__
+#define __builtin_setjmp(buffer) ((void)(buffer), abort(), 0)
+#define __builtin_longjmp(buffer, value) abort()
+#endif
+
 TRACED static void thrower(int units)
 {
 	if (units)
