@@ -41,7 +41,17 @@ static void end_callers(const struct around *self, struct xr_branch *outermost, 
 	xr_folding_make_room(self->callers, self->trace);
 }
 
-/* Fills both trees from the tree of all stacks, which is finished and has folded none. */
+/* Whether the tree may lack some of the function's stacks: they may have been folded, or be deeper
+ * than its last level. */
+static bool lacks_stacks(const struct xr_trie *all, const struct xr_trace *trace)
+{
+	for (unsigned i = 1; i < all->nodes->len; i++)
+		if (((const struct xr_node *)all->nodes->pdata[i])->depth == XR_MERGE_LEVELS)
+			return true;
+	return trace->folded.max_stacks;
+}
+
+/* Fills both trees from the tree of all stacks, which is finished and lacks none. */
 static void copy_stacks(const struct around *self, const struct xr_trie *all)
 {
 	g_autofree struct xr_node **copies = g_new0(struct xr_node *, all->nodes->len);
@@ -107,14 +117,13 @@ bool xr_around_read(struct xr_trace *trace, const char *glob, struct xr_trie *ca
 	memset(&trace->folded, 0, sizeof(trace->folded));
 
 	bool good = xr_merge_read(all, trace, error);
-	bool has_folded = trace->folded.max_stacks;
+	bool needs_pass = lacks_stacks(all, trace);
 
-	if (good && !has_folded)
+	if (good && !needs_pass)
 		copy_stacks(&self, all);
 	xr_trie_free(all);
-	/* The function's calls may be among the folded stacks. A slower pass finds them all. */
 	memset(&trace->folded, 0, sizeof(trace->folded));
-	if (!good || (has_folded && !xr_calls_read(trace, &visitor, &self, error)))
+	if (!good || (needs_pass && !xr_calls_read(trace, &visitor, &self, error)))
 		return false;
 	xr_merge_finish(callers);
 	xr_merge_finish(callees);

@@ -41,6 +41,14 @@ merged_trees_show_callers_and_callees() {
 }
 check merged_trees_show_callers_and_callees
 
+# The merged tree puts a, x and y side by side, at its last level.
+around_finds_the_neighbours_of_a_very_deep_call() {
+	write_trace trace.yaml "$(printf 'r( %.0s' {1..1100}) a( x( 1 y( 2 ) ) ) $(printf ') %.0s' {1..1100})"
+	expect_eq "$(answer ".callers[:3], .tree | $BRIEF" tree --around x trace.yaml)" \
+		$'0:x:1:3 1:a:1:3 2:r:1:3\n0:x:1:3 1:y:1:2'
+}
+check around_finds_the_neighbours_of_a_very_deep_call
+
 slowest_blames_the_excess_and_not_the_largest_callee() {
 	local usual='h( big( 1000 ) small( leaf( 10 ) ) )'
 
