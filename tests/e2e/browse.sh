@@ -285,9 +285,10 @@ check a_signal_restores_the_terminal TERM
 check a_signal_restores_the_terminal INT
 check a_signal_restores_the_terminal ABRT
 
+# it_can_be_suspended COMMAND
 it_can_be_suspended() {
 	record_service
-	start_terminal 80 24 'set -m; xrayctl browse xray.data; stty -g >modes.stopped; echo stopped; read -r; fg'
+	start_terminal 80 24 "set -m; $1; stty -g >modes.stopped; echo stopped; read -r; fg"
 	see '^ Functions by total'
 	press C-z
 	see '^stopped$'
@@ -299,7 +300,23 @@ it_can_be_suspended() {
 	press C-c
 	expect_restored 0
 }
-check it_can_be_suspended
+check it_can_be_suspended 'xrayctl browse xray.data'
+check it_can_be_suspended 'sh -c "xrayctl browse xray.data; exit"'
+
+# it_can_be_killed_while_suspended key|signal
+it_can_be_killed_while_suspended() {
+	record_service
+	start_terminal 80 24 "set -m; sh -c 'echo \$\$ >pid; exec xrayctl browse xray.data'; kill %1; wait -f %1"
+	see '^ Functions by total'
+	if [[ $1 == key ]]; then
+		press C-z
+	else
+		kill -TSTP "$(<pid)"
+	fi
+	expect_restored 143
+}
+check it_can_be_killed_while_suspended key
+check it_can_be_killed_while_suspended signal
 
 # The trace is large only when unpacked, and takes far longer to read than the first 40 ms, after
 # which the progress is drawn.

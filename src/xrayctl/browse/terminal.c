@@ -24,9 +24,14 @@ static volatile sig_atomic_t is_taken;
 static struct termios shell_modes;
 static char leaving[256];
 
+/* A job that was stopped has given the terminal back already. If it touched the terminal from the
+ * background, SIGTTOU would stop it again. */
 static void restore_and_die(int number)
 {
-	if (is_taken && write(STDOUT_FILENO, leaving, strlen(leaving)) >= 0)
+	const pid_t foreground = tcgetpgrp(STDOUT_FILENO);
+
+	if (is_taken && (foreground < 0 || foreground == getpgrp()) &&
+	    write(STDOUT_FILENO, leaving, strlen(leaving)) >= 0)
 		tcsetattr(STDOUT_FILENO, TCSANOW, &shell_modes);
 	raise(number);
 }
@@ -115,6 +120,37 @@ void xr_terminal_close(void)
 	g_queue_clear(&typed_ahead);
 }
 
+/* Until take_back(), SIGTSTP only stops the program. The handler of ncurses would draw afterwards.
+ */
+static struct sigaction give_back(void)
+{
+	struct sigaction ncurses_stop;
+
+	endwin();
+	is_taken = false;
+	sigaction(SIGTSTP, NULL, &ncurses_stop);
+	if (ncurses_stop.sa_handler != SIG_IGN)
+		sigaction(SIGTSTP, &(struct sigaction){ .sa_handler = SIG_DFL }, NULL);
+	return ncurses_stop;
+}
+
+static void take_back(const struct sigaction *ncurses_stop)
+{
+	sigaction(SIGTSTP, ncurses_stop, NULL);
+	is_taken = true;
+	refresh();
+}
+
+/* Like the terminal's own Ctrl-Z, this stops the whole job. A script that ran us would otherwise go
+ * on waiting, and the user would get no prompt. */
+static void suspend(void)
+{
+	const struct sigaction ncurses_stop = give_back();
+
+	kill(0, SIGTSTP);
+	take_back(&ncurses_stop);
+}
+
 static int get_key(int timeout_ms)
 {
 	timeout(timeout_ms);
@@ -124,9 +160,8 @@ static int get_key(int timeout_ms)
 
 	if (key == ERR && timeout_ms < 0)
 		return errno == EINTR ? KEY_REFRESH : XR_KEY_HANGUP;
-	/* The handler that ncurses has for it restores the terminal, and later takes it again. */
 	if (key == XR_CONTROL('z'))
-		raise(SIGTSTP);
+		suspend();
 	if (key == XR_CONTROL('l'))
 		clearok(curscr, TRUE);
 	if (key == XR_CONTROL('z') || key == XR_CONTROL('l') || key == KEY_RESIZE)
@@ -207,21 +242,15 @@ bool xr_terminal_edit(const char *path, unsigned line, GError **error)
 	g_autofree char *quoted = g_shell_quote(path[0] == '/' ? path : absolute);
 	g_autofree char *command = g_strdup_printf("%s +%u %s%s", editor_command(), line, quoted,
 						   keyboard == stdin ? "" : " </dev/tty");
-	struct sigaction ncurses_stop;
 
 	if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
 		return XR_FAIL(error, "no such file here: %s", path);
-	endwin();
-	is_taken = false;
-	/* After Ctrl-Z in the editor, ncurses would draw over it. */
-	sigaction(SIGTSTP, &(struct sigaction){ .sa_handler = SIG_DFL }, &ncurses_stop);
 
+	const struct sigaction ncurses_stop = give_back();
 	/* The variable holds a shell command by convention, such as "emacs -nw". */
 	int status = system(command); /* NOLINT(cert-env33-c): the path is quoted */
 
-	sigaction(SIGTSTP, &ncurses_stop, NULL);
-	is_taken = true;
-	refresh();
+	take_back(&ncurses_stop);
 	if (status == 0)
 		return true;
 	return XR_FAIL(error, "the editor '%s' %s; set EDITOR to use another", editor_command(),
