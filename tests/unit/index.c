@@ -4,11 +4,13 @@
 
 #include "analysis/profile.h"
 #include "answers.h"
+#include "format/index.h"
 #include "random_trace.h"
 #include "script.h"
 
 #include <stdlib.h>
 #include <unistd.h>
+#include <zlib.h>
 
 enum {
 	SEEDS = 32,
@@ -85,13 +87,16 @@ static uint64_t sometimes_up_to(GRand *random, int one_in, uint64_t limit)
 	return g_rand_int_range(random, 0, one_in) ? 0 : 1 + g_rand_int(random) % limit;
 }
 
+static unsigned count_seeds(void)
+{
+	const char *seeds = getenv("XR_SEEDS");
+
+	return seeds ? (unsigned)g_ascii_strtoull(seeds, NULL, 10) : SEEDS;
+}
+
 START_TEST(no_answer_depends_on_the_index_or_the_cores)
 {
-	const unsigned seeds = getenv("XR_SEEDS")
-				       ? (unsigned)g_ascii_strtoull(getenv("XR_SEEDS"), NULL, 10)
-				       : SEEDS;
-
-	for (unsigned seed = 0; seed < seeds; seed++) {
+	for (unsigned seed = 0; seed < count_seeds(); seed++) {
 		g_autoptr(GRand) random = g_rand_new_with_seed(seed);
 		g_autoptr(GPtrArray) threads = g_ptr_array_new(), functions = g_ptr_array_new();
 		g_autoptr(GPtrArray) under = g_ptr_array_new(), skipped = g_ptr_array_new();
@@ -149,6 +154,54 @@ START_TEST(an_index_that_is_cut_or_damaged_is_ignored)
 		expect_same_text(expected, found, "damaged index");
 		close_files(&whole);
 		close_files(&damaged);
+		random_trace_fini(&trace);
+	}
+}
+END_TEST
+
+/* Changes some bytes of the part's index, and gives it the checksum that fits them. */
+static void falsify_index(struct random_trace *trace, unsigned part, GRand *random)
+{
+	const GByteArray *file = trace->indexed[part];
+	const size_t start =
+		trace->plain_bytes[part] + XR_FDR_PREAMBLE_BYTES + XR_FDR_METADATA_BYTES;
+	struct xr_index_trailer trailer;
+	struct xr_note note;
+
+	ck_assert_int_eq(xr_note_parse(file->data + start, file->len - start, &note), 0);
+
+	const size_t size_bytes = note.tail_bytes - sizeof(trailer);
+	uint8_t *tail = file->data + file->len - note.tail_bytes;
+
+	for (int changes = g_rand_int_range(random, 1, 20); changes; changes--)
+		tail[g_rand_int(random) % size_bytes] ^= (uint8_t)(1 << g_rand_int(random) % 8);
+	memcpy(&trailer, tail + size_bytes, sizeof(trailer));
+	ck_assert_uint_ne(trailer.crc, crc32_z(0, tail, size_bytes));
+	trailer.crc = (uint32_t)crc32_z(0, tail, size_bytes);
+	memcpy(tail + size_bytes, &trailer, sizeof(trailer));
+}
+
+/* Its answers can be as wrong as those from false events, but each pass must end and succeed. */
+START_TEST(a_false_index_with_a_good_checksum_does_no_harm)
+{
+	for (unsigned seed = 0; seed < count_seeds(); seed++) {
+		g_autoptr(GRand) random = g_rand_new_with_seed(seed);
+		struct xr_trace_options options = { .cores = 3 };
+		struct random_trace trace;
+
+		random_trace_init(&trace, seed, g_rand_int(random) % RANDOM_COMPRESSED);
+		for (unsigned part = 0; part < RANDOM_PARTS; part++)
+			falsify_index(&trace, part, random);
+		options.selection.from_ns = sometimes_up_to(random, 2, trace.length_ns);
+
+		const struct files files = write_files(&trace, true);
+
+		for (enum question question = 0; question < QUESTIONS; question++) {
+			g_autofree char *found = ask(&files, options, question);
+
+			ck_assert_ptr_nonnull(strstr(found, "counts"));
+		}
+		close_files(&files);
 		random_trace_fini(&trace);
 	}
 }
@@ -324,6 +377,7 @@ END_TEST
 
 XR_SUITE(index, no_answer_depends_on_the_index_or_the_cores,
 	 an_index_that_is_cut_or_damaged_is_ignored,
+	 a_false_index_with_a_good_checksum_does_no_harm,
 	 helpers_that_meet_damage_leave_the_work_to_the_pass,
 	 a_window_and_the_last_calls_are_found_without_reading_the_rest,
 	 helpers_do_the_work_on_a_sound_trace,
