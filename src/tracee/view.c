@@ -2,6 +2,7 @@
 
 #include "util/errors.h"
 
+#include <inttypes.h>
 #include <limits.h>
 #include <linux/futex.h>
 #include <signal.h>
@@ -67,6 +68,12 @@ int xr_view_open(struct xr_view *view, int fd, GError **error)
 	void *base = mmap(NULL, view->identity.buffer_bytes + view->identity.growth_bytes,
 			  PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 
+	if (base == MAP_FAILED && errno == ENOMEM && view->identity.growth_bytes)
+		return xr_fail(error, ENOMEM,
+			       "cannot map the segment, which has room to grow to %" PRIu64
+			       " MiB; raise our limit on address space (ulimit -v), or start the "
+			       "program with buffer=",
+			       (view->identity.buffer_bytes + view->identity.growth_bytes) >> 20);
 	if (base == MAP_FAILED)
 		return xr_fail_errno(error, "cannot map the segment");
 	xr_segment_lay_out(&view->segment, base, view->identity.buffer_bytes,

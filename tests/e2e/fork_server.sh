@@ -4,6 +4,7 @@
 
 REQUESTS=300
 FEW=33 # the server, and the first children, which have a file each
+FAMILY_OFFSET=32 # in struct xr_identity
 
 shared_files() {
 	find "$OUT" -name '*-children.*' | sort
@@ -174,3 +175,69 @@ a_busy_child_gets_a_worker_in_time() {
 	expect_requests 40 50000
 }
 check a_busy_child_gets_a_worker_in_time
+
+a_shared_file_keeps_to_the_size_of_a_part() {
+	local file
+
+	build fork_server.c
+	xrayctl record --rotate-size 256K -- ./fork_server 50 12000
+	expect_requests 50 12000
+	expect "$(shared_files | wc -l) > 1"
+	for file in $(shared_files); do
+		expect "$(stat -c %s "$file") <= 256 * 1024"
+	done
+}
+check a_shared_file_keeps_to_the_size_of_a_part
+
+# Leaves only the segment of a server's last child, the first to join the family.
+leave_one_child() {
+	local own=$XRAYD_DIR/own segment
+
+	mkdir "$own"
+	XRAYD_DIR=$own XRAYD_OPTIONS=collector=none traced ./fork_server $FEW 1 >/dev/null
+	for segment in $(printf '%s\n' "$own"/*.seg | sort -rV); do
+		cmp -s -i $FAMILY_OFFSET:0 -n 8 "$segment" /dev/zero || break
+	done
+	mv "$segment" "$XRAYD_DIR"
+	rm -r "$own"
+}
+
+has_at_most_workers() {
+	(($(children "$xrayd_pid" | wc -l) <= $1))
+}
+
+# Each costs xrayd a descriptor, and without descriptors it cannot keep to --max-total.
+few_workers_wait_for_more_children() {
+	build fork_server.c
+	for _ in {1..40}; do leave_one_child; done
+	start_xrayd
+	wait_for no_segments
+	wait_for has_at_most_workers 32
+	collected
+	expect_calls handle 40
+}
+check few_workers_wait_for_more_children
+
+# The children are there before the collector, so their worker is behind from the start.
+large_children_do_not_queue_behind_one_worker() {
+	build fork_server.c
+	XRAYD_OPTIONS=collector=none traced ./fork_server $((FEW + 45)) 12000
+	start_xrayd
+	collected
+	expect_requests $((FEW + 45)) 12000
+	expect "$(TRACE=$(shared_files) calls handle) <= 32"
+}
+check large_children_do_not_queue_behind_one_worker
+
+a_collector_with_little_address_space_names_the_cure() {
+	need_unsanitized
+	build fork_server.c
+	start_xrayd
+	prlimit --pid "$xrayd_pid" --as=$((800 << 20)):
+	traced ./fork_server 1 1
+	wait_for grep -q 'grow to 1024 MiB.*ulimit -v.*buffer=' xrayd.log
+	prlimit --pid "$xrayd_pid" --as=unlimited:
+	collected
+	expect_requests 1 1
+}
+check a_collector_with_little_address_space_names_the_cure

@@ -8,21 +8,48 @@
 #include <unistd.h>
 
 enum {
-	IDLE_S = 60
+	IDLE_S = 60,
+	MOST_PIPES = 32,
+	LARGE_BLOCKS = 16, /* a smaller segment takes less time to drain than a worker to start */
+	MOST_BACKLOG_BLOCKS = 512,
 };
+
+static bool read_word(int segment_fd, off_t offset, uint32_t *word)
+{
+	return pread(segment_fd, word, sizeof(*word), offset) == sizeof(*word);
+}
 
 struct xr_family_member xr_family_read_member(int segment_fd)
 {
 	const ssize_t head_bytes = offsetof(struct xr_identity, program);
 	struct xr_identity identity;
-	uint32_t wakeups;
+	uint32_t wakeups, blocks;
 
 	if (pread(segment_fd, &identity, (size_t)head_bytes, 0) != head_bytes ||
 	    identity.version != XR_SEGMENT_VERSION || !identity.family ||
-	    pread(segment_fd, &wakeups, sizeof(wakeups), offsetof(struct xr_header, wakeup)) !=
-		    sizeof(wakeups))
+	    !read_word(segment_fd, offsetof(struct xr_header, wakeup), &wakeups) ||
+	    !read_word(segment_fd, offsetof(struct xr_header, blocks_used), &blocks))
 		return (struct xr_family_member){ 0 };
-	return (struct xr_family_member){ identity.family, identity.ppid, wakeups != 0 };
+	return (struct xr_family_member){ identity.family, identity.ppid, blocks, wakeups != 0 };
+}
+
+/* Any user can make any number of families, and each costs the supervisor a descriptor. So at the
+ * limit this tells the worker that has been idle longest to finish. Returns false if it cannot. */
+static bool make_room_for_pipe(const GPtrArray *families)
+{
+	struct xr_family *idlest = NULL;
+	unsigned pipes = 0;
+
+	for (guint i = 0; i < families->len; i++) {
+		struct xr_family *family = families->pdata[i];
+
+		if (family->pipe_fd < 0)
+			continue;
+		pipes++;
+		if (!idlest || family->active_ns < idlest->active_ns)
+			idlest = family;
+	}
+	return pipes < MOST_PIPES || !xr_family_send(idlest, true);
 }
 
 struct xr_family *xr_family_get(GPtrArray *families, const struct xr_settings *settings,
@@ -37,7 +64,7 @@ struct xr_family *xr_family_get(GPtrArray *families, const struct xr_settings *s
 		    family->pipe_fd >= 0)
 			return family;
 	}
-	if (pipe2(ends, O_CLOEXEC))
+	if (!make_room_for_pipe(families) || pipe2(ends, O_CLOEXEC))
 		return NULL;
 	fcntl(ends[1], F_SETFL, O_NONBLOCK);
 	family = g_new(struct xr_family, 1);
@@ -57,10 +84,15 @@ struct xr_family *xr_family_get(GPtrArray *families, const struct xr_settings *s
 	return family;
 }
 
-void xr_family_add(struct xr_family *family, const char *name)
+bool xr_family_add(struct xr_family *family, const struct xr_family_member *member,
+		   const char *name)
 {
+	if (member->blocks >= LARGE_BLOCKS && family->backlog_blocks >= MOST_BACKLOG_BLOCKS)
+		return false;
+	family->backlog_blocks += member->blocks;
 	g_string_append_printf(family->unsent, "%s\n", name);
 	family->active_ns = xr_clock_ns(CLOCK_MONOTONIC);
+	return true;
 }
 
 bool xr_family_send(struct xr_family *family, bool is_last)

@@ -15,6 +15,7 @@
 struct xr_family_member {
 	uint64_t family; /* 0 if it has none */
 	uint32_t ppid;
+	uint32_t blocks;   /* that it has used */
 	bool wants_worker; /* the program or xrayctl has tried to wake one */
 };
 
@@ -26,6 +27,7 @@ struct xr_family {
 	int pipe_fd;	 /* -1 once the worker has been told to finish */
 	GString *unsent; /* names, one a line, for which the pipe has had no room */
 	uint64_t active_ns;
+	uint64_t backlog_blocks; /* of the segments that were added, and are still there */
 };
 
 struct xr_family_member xr_family_read_member(int segment_fd);
@@ -35,8 +37,11 @@ struct xr_family_member xr_family_read_member(int segment_fd);
 struct xr_family *xr_family_get(GPtrArray *families, const struct xr_settings *settings,
 				const struct xr_family_member *member, int segment_fd, uid_t owner);
 
-/* Adds a segment, whose process has ended, to those that xr_family_send() sends. */
-void xr_family_add(struct xr_family *family, const char *name);
+/* Adds a segment, whose process has ended, to those that xr_family_send() sends. Returns false
+ * instead for a large one while the worker is behind: children on many cores can write more than
+ * one worker drains, and their segments would fill XRAYD_DIR. */
+bool xr_family_add(struct xr_family *family, const struct xr_family_member *member,
+		   const char *name);
 
 /* Sends as many names as the pipe takes. If none is left, and the family has long been idle or
  * `is_last` is set, it tells the worker to finish. Returns whether any is left. */

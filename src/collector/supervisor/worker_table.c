@@ -25,7 +25,8 @@ struct job {
 	struct xr_segment_name segment;
 	pid_t worker; /* 0 if it has none */
 	struct xr_worker_counts *counts;
-	const struct xr_family *family; /* whose worker it was sent to, or NULL */
+	struct xr_family *family; /* whose worker it was sent to, or NULL */
+	uint32_t blocks;	  /* its share of that family's backlog */
 	bool needs_own_worker;
 	uint64_t found_ns;
 	uint64_t next_try_ns;
@@ -139,11 +140,11 @@ static bool leave_to_family(struct xr_worker_table *workers, const struct xr_seg
 	struct xr_family *family =
 		xr_family_get(workers->families, workers->settings, &member, fd, owner);
 
-	if (!family)
+	if (!family || !xr_family_add(family, &member, segment->name))
 		return false;
-	xr_family_add(family, segment->name);
 	*job = *job ? *job : add_job(workers, segment);
 	(*job)->family = family;
+	(*job)->blocks = member.blocks;
 	workers->has_members = true;
 	return true;
 }
@@ -197,6 +198,8 @@ static gboolean is_finished(void *name, void *pointer, void *unused)
 	(void)name;
 	(void)unused;
 	job->is_listed = false;
+	if (!was_listed && job->family)
+		job->family->backlog_blocks -= job->blocks;
 	return !was_listed && !job->worker;
 }
 

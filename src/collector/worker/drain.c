@@ -287,6 +287,9 @@ static void start_batch(struct xr_drain *drain)
 	xr_pending_notes_append_to(&drain->pending, &drain->batch, drain->part.fd < 0);
 	drain->next = drain->committed;
 	drain->next.releases = 0;
+	if (drain->part.fd < 0)
+		drain->next.start = drain->next.length =
+			drain->batch.continues_file ? drain->part.length : 0;
 }
 
 /* The name is committed first, so that the next worker finds the file. */
@@ -304,8 +307,7 @@ static int create_part(struct xr_drain *drain, GError **error)
 			  : strrchr(drain->part.path, '/') + 1,
 		  sizeof(header->path));
 	commit.is_open = true;
-	commit.start = commit.length = drain->batch.continues_file ? drain->part.length : 0;
-	drain->next.start = drain->next.length = commit.start;
+	commit.start = commit.length = drain->next.start;
 	commit.releases = 0;
 	publish(drain, &commit);
 	return xr_part_create(&drain->part, &drain->folder, error);
