@@ -5,17 +5,9 @@
 /* Recording a call takes about this long, so a smaller step adds no error that matters. */
 static const double least_coarse_step_ns = 19.5;
 
-double xr_process_step_ns(const struct xr_process *process)
+double xr_resolution_step_ns(const struct xr_function_table *table)
 {
-	if (!process->ticks_per_second)
-		return 0;
-	return (double)process->numbers[XR_PROCESS_STEP_TICKS] * XR_NS_PER_S /
-	       (double)process->ticks_per_second;
-}
-
-double xr_trace_step_ns(const struct xr_trace *trace)
-{
-	return trace->table.clock_step_ns;
+	return table->clock_step_ns;
 }
 
 static uint64_t coarse_below_ns(double step_ns)
@@ -26,9 +18,9 @@ static uint64_t coarse_below_ns(double step_ns)
 		       : (uint64_t)(MIN(step_ns, 1e15) * XR_COARSE_STEPS + 0.5);
 }
 
-uint64_t xr_trace_coarse_below_ns(const struct xr_trace *trace)
+uint64_t xr_resolution_coarse_below_ns(const struct xr_function_table *table)
 {
-	return trace->table.coarse_below_ns;
+	return table->coarse_below_ns;
 }
 
 bool xr_function_is_coarse(const struct xr_function *function, uint64_t duration_ns)
@@ -36,13 +28,13 @@ bool xr_function_is_coarse(const struct xr_function *function, uint64_t duration
 	return function->table && duration_ns < function->table->coarse_below_ns;
 }
 
-void xr_resolution_add_process(const struct xr_process *process)
+void xr_resolution_add(struct xr_function_table *table, uint64_t step_ticks,
+		       uint64_t ticks_per_second, bool in_ticks)
 {
-	struct xr_function_table *table = &process->trace->table;
+	double step_ns =
+		ticks_per_second ? (double)step_ticks * XR_NS_PER_S / (double)ticks_per_second : 0;
 
-	if (!process->selected)
-		return;
-	table->clock_step_ns = MAX(table->clock_step_ns, xr_process_step_ns(process));
-	if (!process->trace->options.in_ticks)
+	table->clock_step_ns = MAX(table->clock_step_ns, step_ns);
+	if (!in_ticks)
 		table->coarse_below_ns = coarse_below_ns(table->clock_step_ns);
 }

@@ -106,7 +106,9 @@ struct xr_process *xr_trace_add_process(struct xr_trace *trace, struct xr_series
 	process->selected =
 		xr_selection_accepts(trace->options.selection.processes, pid, process->program);
 	set_time_base(process, series);
-	xr_resolution_add_process(process);
+	if (process->selected)
+		xr_resolution_add(&trace->table, process->numbers[XR_PROCESS_STEP_TICKS],
+				  process->ticks_per_second, trace->options.in_ticks);
 	g_ptr_array_add(trace->processes, process);
 	g_hash_table_insert(series->processes, GUINT_TO_POINTER(pid), process);
 	return process;

@@ -209,7 +209,7 @@ static void list_folding(GPtrArray *lines, const struct xr_trace *trace)
 
 static void list_coarse_clock(GPtrArray *lines, const struct xr_trace *trace)
 {
-	uint64_t below_ns = xr_trace_coarse_below_ns(trace);
+	uint64_t below_ns = xr_resolution_coarse_below_ns(&trace->table);
 
 	if (below_ns)
 		add(lines,
@@ -379,8 +379,10 @@ void xr_caveats_add_json(const struct xr_trace *trace, json_object *root)
 		xr_json_string(warnings, NULL, lines->pdata[i]);
 	xr_json_number(root, "missing_parts", missing_parts);
 	xr_json_fraction(root, "clock_step_ns",
-			 xr_trace_step_ns(trace) > 0 ? xr_trace_step_ns(trace) : NAN);
-	xr_json_number(root, "coarse_below_ns", xr_trace_coarse_below_ns(trace));
+			 xr_resolution_step_ns(&trace->table) > 0
+				 ? xr_resolution_step_ns(&trace->table)
+				 : NAN);
+	xr_json_number(root, "coarse_below_ns", xr_resolution_coarse_below_ns(&trace->table));
 	if (trace->folded.max_stacks)
 		xr_json_number(root, "folded_error_ns", trace->folded.error_ns);
 	if (xr_schedule_is_recorded(trace))
