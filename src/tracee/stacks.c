@@ -40,8 +40,9 @@ struct xr_stacks {
 };
 
 /* These exist only in the patcher. */
-static GArray *tids;	/* every thread; the SIGCHLD handler reads it */
-static GArray *stopped; /* a siginfo_t for each thread that stopped in time */
+static GArray *tids;	 /* every thread; the SIGCHLD handler reads it */
+static GArray *stopped;	 /* a siginfo_t for each thread that stopped in time */
+static GArray *mappings; /* of the process, or NULL */
 
 struct xr_stacks *xr_stacks_new(const struct xr_patch_state *state)
 {
@@ -157,6 +158,34 @@ void xr_stacks_stop_threads(struct xr_stacks *stacks)
 	xr_test_point("threads-stopped");
 }
 
+/* Where the code around the address starts, if several mappings in a row hold it. */
+static uint64_t start_of_code(uint64_t address)
+{
+	const struct xr_mapping *mapping = mappings ? xr_mapping_at(mappings, address) : NULL;
+
+	for (const struct xr_mapping *before; mapping; mapping = before) {
+		before = xr_mapping_at(mappings, mapping->start - 1);
+		if (!before || !before->is_executable || before->inode != mapping->inode)
+			return mapping->start;
+	}
+	return address;
+}
+
+/* libunwind 1.6 finds an object's unwind table only from the mapping that starts its code segment.
+ * Redirecting an import splits that mapping if the relocations are in it, as they are on AArch64.
+ * A lookup at the start makes libunwind load the table, which it then keeps for the whole segment.
+ */
+static int find_proc_info(unw_addr_space_t space, unw_word_t address, unw_proc_info_t *function,
+			  int needs_unwind_info, void *thread)
+{
+	int error = _UPT_find_proc_info(space, address, function, needs_unwind_info, thread);
+
+	if (!error)
+		return 0;
+	_UPT_find_proc_info(space, start_of_code(address), &(unw_proc_info_t){ 0 }, 0, thread);
+	return _UPT_find_proc_info(space, address, function, needs_unwind_info, thread);
+}
+
 static void unwind(struct xr_stacks *stacks, unw_addr_space_t space, pid_t tid)
 {
 	void *thread = _UPT_create(tid);
@@ -190,7 +219,12 @@ void xr_stacks_unwind(struct xr_stacks *stacks)
 	if (!stopped)
 		return;
 
-	unw_addr_space_t space = unw_create_addr_space(&_UPT_accessors, 0);
+	unw_accessors_t accessors = _UPT_accessors;
+
+	accessors.find_proc_info = find_proc_info;
+	mappings = xr_procfs_mappings(stacks->pid);
+
+	unw_addr_space_t space = unw_create_addr_space(&accessors, 0);
 
 	unw_set_caching_policy(space, UNW_CACHE_GLOBAL);
 	for (guint i = 0; i < stopped->len; i++) {

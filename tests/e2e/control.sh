@@ -235,7 +235,8 @@ check interrupting_a_client_that_keeps_the_time_ends_only_its_own_request 5 on
 
 stacks_shows_the_calls_that_were_already_open() {
 	use_collector "$1"
-	start_dormant
+	build_scripted_tracee "${@:2}"
+	XRAYD_OPTIONS=start=off start traced ./scripted_tracee
 	ask inside
 	xrayctl on "$pid" --stacks
 	ask nap 20
@@ -250,6 +251,7 @@ stacks_shows_the_calls_that_were_already_open() {
 }
 check stacks_shows_the_calls_that_were_already_open private
 check stacks_shows_the_calls_that_were_already_open xrayd
+check stacks_shows_the_calls_that_were_already_open private -Wl,-z,lazy,-z,noseparate-code
 
 stacks_does_not_hang_a_program_that_execs() {
 	build exec_when_seized.c

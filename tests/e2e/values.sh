@@ -125,12 +125,15 @@ check c_types_are_captured gcc
 check c_types_are_captured gcc -O0 -gdwarf-2
 
 cpp_types_are_captured() {
+	local twice='"longer than the inline bufferlonger than the inline buffer"'
+
+	[[ $CPU != aarch64 ]] || twice=unavailable # it is returned in memory
 	build_with "$1" classes.cpp -std=c++17 "${@:2}"
 	xrayctl record --args put --args 'put(this->name, this->inherited)' --args twice --args sum \
 		--args db::Table::Table -- ./classes
 	expect_values put \
 		'this=ADDRESS, key="a\x00b", value="abc", count=4, mode=Write, this->name="users", this->inherited=11 -> 367'
-	expect_values twice 'word="longer than the inline buffer", owner.held=6, after=9 -> "longer than the inline bufferlonger than the inline buffer"'
+	expect_values twice 'word="longer than the inline buffer", owner.held=6, after=9 -> '"$twice"
 	expect_values sum 'arg1=1, arg2=2 -> 3'
 	expect_values db::Table::Table 'this=ADDRESS, rows=3'
 }
