@@ -36,7 +36,7 @@ static GArray *insiders_on(const struct pass *pass, const struct xr_thread *thre
 
 static const struct xr_follower *follower_of(const struct pass *pass, const struct xr_call *call)
 {
-	return *XR_SLOT(pass->by_function, const struct xr_follower *, call->function->index);
+	return *XR_SLOT(pass->by_function, const struct xr_follower *, call->function_index);
 }
 
 static uint64_t *user_at(const struct insider *insider, uint32_t depth)

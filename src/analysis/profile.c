@@ -160,7 +160,7 @@ void xr_profile_add_exit(void *data, struct xr_thread *thread, struct xr_call *c
 	struct xr_stats *stats =
 		G_UNLIKELY(call->flags & XR_CALL_PARTIAL || thread->process->schedule)
 			? NULL
-			: xr_profile_try_add_duration(data, call->function, duration_ns);
+			: xr_profile_try_add_duration(data, call->function_index, duration_ns);
 
 	if (!stats) {
 		add_any_exit(data, thread, call);

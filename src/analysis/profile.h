@@ -76,16 +76,14 @@ static inline struct xr_stats *xr_profile_stats(struct xr_profile *profile,
 void xr_profile_add_duration(struct xr_profile *profile, struct xr_stats *stats,
 			     uint64_t duration_ns);
 
-/* The same, for the common case that needs no memory. Returns the function's statistics, or NULL if
- * it has done nothing. */
+/* The same, for the common case that needs no memory. Returns the statistics of the function with
+ * that index, or NULL if it has done nothing. */
 static inline struct xr_stats *xr_profile_try_add_duration(struct xr_profile *profile,
-							   const struct xr_function *function,
-							   uint64_t duration_ns)
+							   uint32_t index, uint64_t duration_ns)
 {
-	return G_LIKELY(function->index < profile->count &&
-			xr_histogram_try_add(&profile->stats[function->index].durations,
-					     duration_ns))
-		       ? &profile->stats[function->index]
+	return G_LIKELY(index < profile->count &&
+			xr_histogram_try_add(&profile->stats[index].durations, duration_ns))
+		       ? &profile->stats[index]
 		       : NULL;
 }
 

@@ -28,7 +28,7 @@ static __attribute__((noinline)) void add_batch(struct xr_account *account)
 	const struct xr_account_call *end = account->batch + account->batched;
 
 	for (const struct xr_account_call *call = account->batch; call < end; call++)
-		if (!xr_profile_try_add_duration(profile, call->function, call->duration_ns))
+		if (!xr_profile_try_add_duration(profile, call->function->index, call->duration_ns))
 			xr_profile_add_duration(profile, xr_profile_stats(profile, call->function),
 						call->duration_ns);
 	account->batched = 0;

@@ -56,6 +56,7 @@ struct xr_call {
 	uint32_t flags;
 	uint32_t depth; /* how many selected calls are open around it */
 	uint32_t to_parent;
+	uint32_t function_index;  /* a copy: with many functions, reading theirs misses the cache */
 	struct xr_values *values; /* only with XR_CALL_VALUES: use xr_call_values() */
 
 	/* Only with XR_CALL_RESUMED or XR_CALL_SUSPENDED. */

@@ -197,7 +197,7 @@ static inline __attribute__((always_inline)) void take_run_fast_path(struct xr_c
 {
 	struct xr_stack *stack = self->stack;
 	struct xr_process *process = self->thread->process;
-	struct xr_recent_id *recent_ids = self->recent_ids;
+	const struct xr_cached_function *cache = self->cache;
 	uint32_t *open_calls = self->open_calls;
 	const uint64_t process_key = xr_recent_key(process, 0);
 	const uint8_t *at = run->data, *end = at + run->count * XR_FDR_FUNCTION_BYTES;
@@ -216,26 +216,26 @@ static inline __attribute__((always_inline)) void take_run_fast_path(struct xr_c
 		if (G_UNLIKELY(next_offset - offset >= (uint64_t)(XR_LONG_SILENCE_NS - 1) << 32))
 			break;
 		if (xr_fdr_word_kind(word) == XR_FDR_ENTER) {
-			const struct xr_recent_id *recent = xr_recent_slot(recent_ids, id);
+			const struct xr_cached_function *recent = &cache[xr_stack_cache_slot(id)];
 
 			if (G_UNLIKELY(top == stack->last || recent->key != (process_key | id)))
 				break;
 
-			struct xr_function *function = recent->function;
+			const uint32_t index = recent->index;
 
 			top++;
-			top->function = function;
+			top->function = recent->function;
+			top->function_index = index;
 			top->start_ns = time_ns;
 			top->self_ns = top->hidden_ns = top->user = 0;
 			top->id = id;
 			offset = next_offset;
 			if (is_narrowed) {
-				select_entered(self, top, open_calls[function->index]++);
+				select_entered(self, top, open_calls[index]++);
 				continue;
 			}
-			top->flags = open_calls[function->index]++
-					     ? XR_CALL_RECURSIVE | XR_CALL_UNDER
-					     : XR_CALL_UNDER;
+			top->flags = open_calls[index]++ ? XR_CALL_RECURSIVE | XR_CALL_UNDER
+							 : XR_CALL_UNDER;
 			top->depth = top[-1].depth + 1;
 			top->to_parent = 1;
 			if (has_enter)
@@ -254,7 +254,7 @@ static inline __attribute__((always_inline)) void take_run_fast_path(struct xr_c
 
 			top->self_ns = duration_ns - top->self_ns;
 			top->flags |= xr_fdr_word_kind(word) == XR_FDR_TAIL_EXIT ? XR_CALL_TAIL : 0;
-			open_calls[top->function->index]--;
+			open_calls[top->function_index]--;
 			top[-1].self_ns += duration_ns;
 			offset = next_offset;
 			if (is_narrowed)

@@ -29,7 +29,7 @@ void xr_call_pass_init(struct xr_call_pass *self, struct xr_trace *trace,
 		.selection = trace->options.selection,
 		.narrowed = xr_selection_narrows_calls(&trace->options.selection),
 		.stacks = xr_slots_new(sizeof(struct xr_stack *), clear_stack),
-		.recent_ids = g_new0(struct xr_recent_id, 1 << XR_RECENT_ID_BITS),
+		.cache = g_new0(struct xr_cached_function, 1 << XR_RECENT_ID_BITS),
 		.times = xr_slots_new(sizeof(struct xr_function_times), NULL),
 		.suspended = g_hash_table_new_full(NULL, NULL, NULL, xr_suspended_stack_free),
 	};
@@ -46,7 +46,7 @@ void xr_call_pass_fini(struct xr_call_pass *self)
 	g_array_unref(self->stacks);
 	g_array_unref(self->times);
 	g_hash_table_unref(self->suspended);
-	g_free(self->recent_ids);
+	g_free(self->cache);
 	g_free(self->open_calls);
 }
 
@@ -86,15 +86,16 @@ struct xr_function *xr_stack_find_function(struct xr_call_pass *self, uint32_t i
 		function = self->trace->functions->pdata[0];
 	}
 	cover_functions(self);
-	*xr_recent_slot(self->recent_ids, id) =
-		(struct xr_recent_id){ xr_recent_key(process, id), function };
+	self->cache[xr_stack_cache_slot(id)] =
+		(struct xr_cached_function){ xr_recent_key(process, id), function,
+					     function->index };
 	return function;
 }
 
 static void count_open_calls(const struct xr_call_pass *self, int step)
 {
 	for (const struct xr_call *call = self->stack->top; call > self->stack->frames; call--)
-		self->open_calls[call->function->index] += (uint32_t)step;
+		self->open_calls[call->function_index] += (uint32_t)step;
 }
 
 void xr_stack_use(struct xr_call_pass *self, struct xr_thread *thread)
@@ -180,6 +181,7 @@ static void push_call(struct xr_call_pass *self, struct xr_call call)
 
 	if (stack->top == stack->last)
 		grow(self);
+	call.function_index = call.function->index;
 	call.start_ns = xr_in_window(self, stack->now_ns);
 	xr_stack_select(self, &call, stack->top, stack->now_ns);
 	if (stack->now_ns < self->selection.from_ns)
@@ -188,7 +190,7 @@ static void push_call(struct xr_call_pass *self, struct xr_call call)
 		 XR_CALL_REOPENED)
 		self->counts->calls_without_entry++;
 	*++stack->top = call;
-	if (self->open_calls[call.function->index]++ && !(call.flags & XR_CALL_HIDDEN) &&
+	if (self->open_calls[call.function_index]++ && !(call.flags & XR_CALL_HIDDEN) &&
 	    (!xr_selection_has(self->selection.under) ||
 	     xr_stack_is_selected_recursion(stack->top)))
 		stack->top->flags |= XR_CALL_RECURSIVE;
@@ -241,7 +243,7 @@ void xr_stack_pop(struct xr_call_pass *self, uint32_t flags)
 	}
 	parent->self_ns += duration_ns;
 	parent->hidden_ns += self->narrowed ? selected_ns : 0;
-	self->open_calls[call->function->index]--;
+	self->open_calls[call->function_index]--;
 	if (call->flags & XR_CALL_VALUES)
 		xr_values_unref(call->values);
 	stack->top = parent;
@@ -313,8 +315,10 @@ static void report_stray_exit(struct xr_call_pass *self, struct xr_function *fun
 		grow(self);
 
 	uint64_t start_ns = stack->top == stack->frames ? known_start_ns(self, id) : stack->now_ns;
-	struct xr_call call = { function, xr_in_window(self, start_ns), stack->now_ns, .id = id,
-				.flags = flags | XR_CALL_REOPENED };
+	struct xr_call call = {
+		function, xr_in_window(self, start_ns),	     stack->now_ns,
+		.id = id, .flags = flags | XR_CALL_REOPENED, .function_index = function->index
+	};
 
 	xr_stack_select(self, &call, stack->top, stack->now_ns);
 	if ((call.flags & XR_CALL_HIDDEN) || stack->now_ns < self->selection.from_ns)

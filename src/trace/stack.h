@@ -49,6 +49,13 @@ enum {
 	XR_LONG_SILENCE_NS = 10000 /* a traced function starts sooner after a tail call */
 };
 
+/* An entry of a pass's cache of functions. With the index, an event need not read the function. */
+struct xr_cached_function {
+	uint64_t key; /* from xr_recent_key() */
+	struct xr_function *function;
+	uint32_t index;
+};
+
 /* See sharing.h for the last two. */
 enum xr_pass_role {
 	XR_PASS_MAIN,
@@ -65,9 +72,9 @@ struct xr_call_pass {
 	bool narrowed;	/* the selection can hide calls */
 	GArray *stacks; /* struct xr_stack *, by the thread's index; NULL before its first event */
 	struct xr_thread *thread;
-	struct xr_stack *stack;	  /* of that thread */
-	struct xr_counts *counts; /* to which the pass adds for that thread */
-	struct xr_recent_id *recent_ids;
+	struct xr_stack *stack;		  /* of that thread */
+	struct xr_counts *counts;	  /* to which the pass adds for that thread */
+	struct xr_cached_function *cache; /* by xr_stack_cache_slot() */
 	uint32_t *open_calls; /* by the function's index: how many of its calls are in `stack` */
 	size_t open_calls_room;
 	GArray *times; /* struct xr_function_times, by the function's index */
@@ -94,13 +101,18 @@ bool xr_calls_take_event(void *data, struct xr_thread *thread, const struct xr_e
 /* Moves the pass's struct xr_function_times to the trace's functions. */
 void xr_call_pass_hand_in_times(struct xr_call_pass *self);
 
+static inline size_t xr_stack_cache_slot(uint32_t id)
+{
+	return (id ^ id >> XR_RECENT_ID_BITS) % (1 << XR_RECENT_ID_BITS);
+}
+
 /* The slow path of xr_stack_function(). */
 struct xr_function *xr_stack_find_function(struct xr_call_pass *self, uint32_t id);
 
 /* The function with this id in the current thread's process. It has a place in `open_calls`. */
 static inline struct xr_function *xr_stack_function(struct xr_call_pass *self, uint32_t id)
 {
-	const struct xr_recent_id *recent = xr_recent_slot(self->recent_ids, id);
+	const struct xr_cached_function *recent = &self->cache[xr_stack_cache_slot(id)];
 
 	return G_LIKELY(recent->key == xr_recent_key(self->thread->process, id))
 		       ? recent->function

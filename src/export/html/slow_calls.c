@@ -57,7 +57,8 @@ static struct function_calls *calls_of(const struct xr_slow_calls *calls,
 void xr_slow_calls_add_exit(struct xr_slow_calls *calls, const struct xr_thread *thread,
 			    const struct xr_call *call)
 {
-	struct long_call *longest = calls_of(calls, call->function)->longest;
+	struct long_call *longest =
+		XR_SLOT(calls->functions, struct function_calls, call->function_index)->longest;
 	const struct long_call this = { call->end_ns - xr_call_entered_ns(call),
 					xr_call_entered_ns(call), thread };
 	unsigned place = LISTED_CALLS - 1;
