@@ -17,12 +17,31 @@ struct around {
 	GArray *matches; /* enum match, by the function's index */
 };
 
+/* A branch of the tree of the stacks that hold a matching function. */
+struct stack_branch {
+	struct xr_branch branch;
+	bool is_in_match; /* it is a matching function's, or below one */
+};
+
+/* One helper thread's share of that tree. */
+struct stack_search {
+	struct around around;
+	struct xr_trie *stacks;
+	GPtrArray *outer_calls; /* for add_outer_calls() */
+};
+
+/* Matching fills caches that all threads share. */
+static GMutex matching_lock;
+
 static bool matches(const struct around *self, const struct xr_function *function)
 {
 	enum match *match = XR_SLOT(self->matches, enum match, function->index);
 
-	if (*match == UNTESTED)
+	if (G_UNLIKELY(*match == UNTESTED)) {
+		g_mutex_lock(&matching_lock);
 		*match = xr_function_matches(function, self->glob) ? MATCHES : DIFFERS;
+		g_mutex_unlock(&matching_lock);
+	}
 	return *match == MATCHES;
 }
 
@@ -51,7 +70,7 @@ static bool lacks_stacks(const struct xr_trie *all, const struct xr_trace *trace
 	return trace->folded.max_stacks;
 }
 
-/* Fills both trees from the tree of all stacks, which is finished and lacks none. */
+/* Fills both trees from the tree of stacks, which is finished and lacks none. */
 static void copy_stacks(const struct around *self, const struct xr_trie *all)
 {
 	g_autofree struct xr_node **copies = g_new0(struct xr_node *, all->nodes->len);
@@ -73,6 +92,100 @@ static void copy_stacks(const struct around *self, const struct xr_trie *all)
 			caller = add_caller(self, caller, node->key, branch->calls);
 		end_callers(self, caller, branch->total_ns);
 	}
+}
+
+/* Gives a branch to each call around this one that has none yet. */
+static void add_outer_calls(const struct stack_search *search, struct xr_thread *thread,
+			    const struct xr_call *call)
+{
+	GPtrArray *calls = search->outer_calls;
+
+	for (struct xr_call *outer = xr_call_parent(call); outer && !outer->user;
+	     outer = xr_call_parent(outer))
+		g_ptr_array_add(calls, outer);
+	while (calls->len)
+		xr_merge_enter(search->stacks, thread,
+			       g_ptr_array_remove_index_fast(calls, calls->len - 1));
+}
+
+static void enter_stack(void *data, struct xr_thread *thread, struct xr_call *call)
+{
+	const struct stack_search *search = data;
+	const struct xr_call *parent = xr_call_parent(call);
+
+	if (!parent || !parent->user || !((struct stack_branch *)parent->user)->is_in_match) {
+		const GArray *known = search->around.matches;
+
+		/* Most calls end here, without a read of the function. */
+		if (call->function_index < known->len &&
+		    g_array_index(known, enum match, call->function_index) == DIFFERS)
+			return;
+		if (!matches(&search->around, call->function))
+			return;
+		add_outer_calls(search, thread, call);
+	}
+	xr_merge_enter(search->stacks, thread, call);
+	((struct stack_branch *)call->user)->is_in_match = true;
+}
+
+static void exit_stack(void *data, struct xr_thread *thread, struct xr_call *call)
+{
+	if (call->user)
+		xr_merge_exit(((struct stack_search *)data)->stacks, thread, call);
+}
+
+static void carry_stack(void *data, struct xr_thread *thread, struct xr_call *call)
+{
+	if (call->user)
+		xr_merge_sharing.carry(((struct stack_search *)data)->stacks, thread, call);
+}
+
+static void *fork_search(void *data, unsigned helpers)
+{
+	const struct stack_search *search = data;
+	struct stack_search *forked = g_memdup2(search, sizeof(*search));
+
+	forked->around.matches = xr_slots_new(sizeof(enum match), NULL);
+	forked->stacks = xr_merge_sharing.fork(search->stacks, helpers);
+	forked->outer_calls = g_ptr_array_new();
+	return forked;
+}
+
+static void join_search(void *data, void *pointer, const struct xr_trace *trace)
+{
+	g_autofree struct stack_search *forked = pointer;
+
+	xr_merge_sharing.join(((struct stack_search *)data)->stacks, forked->stacks, trace);
+	g_array_unref(forked->around.matches);
+	g_ptr_array_unref(forked->outer_calls);
+}
+
+static bool is_search_exact(const void *data)
+{
+	return xr_merge_sharing.is_exact(((const struct stack_search *)data)->stacks);
+}
+
+static void reset_search(void *data)
+{
+	xr_merge_sharing.reset(((struct stack_search *)data)->stacks);
+}
+
+/* Fills and finishes `stacks`, on all cores. No other call costs it any memory. */
+static bool read_stacks(const struct around *self, struct xr_trie *stacks, struct xr_trace *trace,
+			GError **error)
+{
+	static const struct xr_call_sharing sharing = { fork_search, carry_stack, join_search,
+							is_search_exact, reset_search };
+	static const struct xr_call_visitor visitor = { enter_stack, exit_stack,
+							.sharing = &sharing };
+	g_autoptr(GPtrArray) outer_calls = g_ptr_array_new();
+	struct stack_search search = { *self, stacks, outer_calls };
+
+	if (!xr_calls_read(trace, &visitor, &search, error))
+		return false;
+	xr_merge_finish(stacks);
+	xr_merge_note_folding(stacks, trace);
+	return true;
 }
 
 static bool is_in_match(const struct xr_call *call)
@@ -111,12 +224,12 @@ bool xr_around_read(struct xr_trace *trace, const char *glob, struct xr_trie *ca
 	static const struct xr_call_visitor visitor = { take_entry, .exit = take_exit };
 	g_autoptr(GArray) matched = xr_slots_new(sizeof(enum match), NULL);
 	struct around self = { trace, glob, callers, callees, matched };
-	struct xr_trie *all = xr_merge_new();
+	struct xr_trie *all = xr_merge_new_sized(sizeof(struct stack_branch));
 
 	xr_merge_root(callers)->is_upside_down = true;
 	memset(&trace->folded, 0, sizeof(trace->folded));
 
-	bool good = xr_merge_read(all, trace, error);
+	bool good = read_stacks(&self, all, trace, error);
 	bool needs_pass = lacks_stacks(all, trace);
 
 	if (good && !needs_pass)

@@ -88,6 +88,19 @@ around_finds_calls_in_small_stacks() {
 }
 check around_finds_calls_in_small_stacks
 
+peak_kib() {
+	command time -f %M -o kib "$@" >/dev/null 2>stderr
+	cat kib
+}
+
+around_keeps_only_the_stacks_of_its_function() {
+	need_unsanitized
+	record_stacks 400000
+	expect "$(peak_kib xrayctl tree --around slow "$OUT") * 3 < \
+		$(peak_kib xrayctl tree --merge --min-percent 1 "$OUT") * 2"
+}
+check around_keeps_only_the_stacks_of_its_function
+
 # 75,000 frames of four calls: more than a reader keeps in memory.
 record_frames() {
 	record_stacks 300000 frames

@@ -1,5 +1,6 @@
 #include "answers.h"
 
+#include "analysis/around.h"
 #include "analysis/call_query.h"
 #include "analysis/last.h"
 #include "analysis/profile.h"
@@ -106,6 +107,20 @@ static bool tell_tree(GString *text, struct xr_trace *trace, enum xr_weight weig
 	return good;
 }
 
+static bool tell_around(GString *text, struct xr_trace *trace)
+{
+	struct xr_trie *trees[] = { xr_merge_new(), xr_merge_new() };
+	bool good = xr_around_read(trace, "c", trees[0], trees[1], NULL);
+
+	for (unsigned i = 0; i < G_N_ELEMENTS(trees); i++) {
+		g_autoptr(GArray) lines = xr_merge_lines(trees[i]);
+
+		tell_lines(text, lines, true);
+		xr_trie_free(trees[i]);
+	}
+	return good;
+}
+
 static bool tell_slowest(GString *text, struct xr_trace *trace)
 {
 	struct xr_slowest slowest = { "c", .count = 3 };
@@ -193,7 +208,7 @@ char *answer(struct xr_trace *trace, enum question question)
 	static bool (*const tellers[QUESTIONS])(GString *, struct xr_trace *) = {
 		[ASK_CALLBACKS] = tell_callbacks, [ASK_PROFILE] = tell_profile,
 		[ASK_SLOWEST] = tell_slowest,	  [ASK_CALLS] = tell_calls,
-		[ASK_LAST] = tell_last,
+		[ASK_LAST] = tell_last,		  [ASK_AROUND] = tell_around,
 	};
 	GString *text = g_string_new(NULL);
 
