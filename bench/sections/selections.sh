@@ -16,6 +16,7 @@ if [[ ! -x $CACHE/many-functions ]]; then
 fi
 seq -f 'handler_%g_step' 0 10 99999 >names
 seq -f '*_%g_st*' 10 100 99999 >globs
+seq 1000 1299 | sed 's/./[&]/g; s/.*/*&[_]*/' >sets
 seq -f 'absent_%g_step' 0 9999 | cat - names >half
 
 handlers() {
@@ -50,6 +51,10 @@ for _ in $(rounds | head -n 3); do
 	sample 'record: skip=@globs, 1000 globs, adds' \
 		"$(seconds xrayctl record --skip @globs -- many-functions </dev/null) - $plain" s
 	expect_eq "$(handlers)" 99000
+	discard_traces
+	adds 'skip=@sets, 300 globs of sets alone,' "$plain" \
+		xrayctl record --skip @sets -- many-functions </dev/null
+	expect_eq "$(handlers)" 97000
 
 	XRAYD_OPTIONS=start=off start traced many-functions
 	ask

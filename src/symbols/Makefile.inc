@@ -15,6 +15,7 @@ libsymbols_a_SOURCES = \
 	src/symbols/members.c src/symbols/members.h \
 	src/symbols/names.c src/symbols/names.h \
 	src/symbols/pattern.c src/symbols/pattern.h \
+	src/symbols/glob_filter.c src/symbols/glob_filter.h \
 	src/symbols/pattern_index.c src/symbols/pattern_index.h \
 	src/symbols/pattern_set.c src/symbols/pattern_set.h \
 	src/symbols/plt.h \

@@ -1,5 +1,7 @@
 #include "symbols/pattern_index.h"
 
+#include "symbols/glob_filter.h"
+
 #include <string.h>
 
 /* A word beside a wildcard can lie anywhere inside a word of the name. It is cut into pieces, which
@@ -18,6 +20,7 @@ struct word {
 struct filed_pattern {
 	struct xr_pattern *pattern;
 	struct filed_pattern *next;
+	struct xr_glob_filter filter;
 	unsigned first_word; /* its words, in the index's `required` */
 	unsigned end_word;
 };
@@ -26,10 +29,18 @@ struct xr_pattern_index {
 	GHashTable *words; /* struct word, by hash */
 	GPtrArray *required;
 	struct filed_pattern *entries;
+	unsigned count; /* of entries */
 	struct filed_pattern *wordless;
 	bool needs_full_names;
 	/* By their first two bytes, a bit for each length of pieces. NULL if there are none. */
 	uint16_t *piece_lengths;
+};
+
+/* What a search knows of one function. */
+struct candidate {
+	GPtrArray *words;    /* struct word: those of the index that it has */
+	GPtrArray *names;    /* strings; any other name that a glob can match is a part of one */
+	uint64_t characters; /* of all those names */
 };
 
 static size_t word_bytes(const char *text)
@@ -136,10 +147,14 @@ struct xr_pattern_index *xr_pattern_index_new(const GPtrArray *patterns)
 	index->words = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	index->required = g_ptr_array_new();
 	index->entries = g_new0(struct filed_pattern, patterns->len);
+	index->count = patterns->len;
 	for (unsigned i = 0; i < patterns->len; i++) {
 		struct filed_pattern *entry = &index->entries[i];
 
 		entry->pattern = patterns->pdata[i];
+		/* In an abbreviated name, wildcards are literal and escapes are spelled out. */
+		xr_glob_filter_init(&entry->filter,
+				    entry->pattern->dots_glob ? "" : entry->pattern->name);
 		entry->first_word = index->required->len;
 		require_words(index, entry->pattern);
 		entry->end_word = index->required->len;
@@ -157,6 +172,8 @@ void xr_pattern_index_free(struct xr_pattern_index *index)
 		return;
 	g_hash_table_unref(index->words);
 	g_ptr_array_unref(index->required);
+	for (unsigned i = 0; i < index->count; i++)
+		xr_glob_filter_fini(&index->entries[i].filter);
 	g_free(index->entries);
 	g_free(index->piece_lengths);
 	g_free(index);
@@ -192,8 +209,14 @@ static void find_pieces(const struct xr_pattern_index *index, const char *word, 
 }
 
 static void find_in_text(const struct xr_pattern_index *index, const char *text, bool with_pieces,
-			 GPtrArray *found)
+			 struct candidate *candidate)
 {
+	GPtrArray *found = candidate->words;
+
+	if (with_pieces) {
+		g_ptr_array_add(candidate->names, (char *)text);
+		candidate->characters |= xr_glob_filter_characters(text);
+	}
 	for (size_t count; *text; text += MAX(count, 1)) {
 		count = word_bytes(text);
 		if (count)
@@ -204,16 +227,16 @@ static void find_in_text(const struct xr_pattern_index *index, const char *text,
 }
 
 static void find_in_names(const struct xr_pattern_index *index, struct xr_function_names *names,
-			  GPtrArray *found)
+			  struct candidate *candidate)
 {
 	const char *symbol = names->symbol;
 
-	find_in_text(index, names->short_name, true, found);
+	find_in_text(index, names->short_name, true, candidate);
 	/* A symbol matches only a pattern that equals it, which has no pieces if it is one word. */
 	if (strcmp(symbol, names->short_name) != 0)
-		find_in_text(index, symbol, symbol[word_bytes(symbol)], found);
+		find_in_text(index, symbol, symbol[word_bytes(symbol)], candidate);
 	if (index->needs_full_names && strcmp(xr_names_full(names), names->short_name) != 0)
-		find_in_text(index, xr_names_full(names), true, found);
+		find_in_text(index, xr_names_full(names), true, candidate);
 }
 
 static bool has_all_words(const struct xr_pattern_index *index, const struct filed_pattern *entry,
@@ -225,22 +248,34 @@ static bool has_all_words(const struct xr_pattern_index *index, const struct fil
 	return true;
 }
 
+static bool passes_filter(const struct filed_pattern *entry, const struct candidate *candidate)
+{
+	if (entry->filter.characters & ~candidate->characters)
+		return false;
+	for (unsigned i = 0; i < candidate->names->len; i++)
+		if (xr_glob_filter_passes(&entry->filter, candidate->names->pdata[i]))
+			return true;
+	return false;
+}
+
 bool xr_pattern_index_find(const struct xr_pattern_index *index, struct xr_function_names *function,
 			   bool (*visit)(struct xr_pattern *pattern,
 					 struct xr_function_names *function, void *data),
 			   void *data)
 {
-	g_autoptr(GPtrArray) found = g_ptr_array_new();
+	g_autoptr(GPtrArray) found = g_ptr_array_new(), names = g_ptr_array_new();
+	struct candidate candidate = { found, .names = names };
 
-	find_in_names(index, function, found);
+	find_in_names(index, function, &candidate);
 	for (unsigned i = 0; function->aliases && i < function->aliases->len; i++)
-		find_in_names(index, function->aliases->pdata[i], found);
+		find_in_names(index, function->aliases->pdata[i], &candidate);
 	for (unsigned i = 0; i <= found->len; i++)
 		for (const struct filed_pattern *entry =
 			     i < found->len ? ((struct word *)found->pdata[i])->entries
 					    : index->wordless;
 		     entry; entry = entry->next)
 			if (has_all_words(index, entry, found) &&
+			    passes_filter(entry, &candidate) &&
 			    visit(entry->pattern, function, data))
 				return true;
 	return false;

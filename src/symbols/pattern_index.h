@@ -3,7 +3,8 @@
  *
  * However a pattern is read (pattern.h), the letters and digits outside its wildcards must occur in
  * one of the function's names. The index holds those words, and files each pattern under the word
- * that the fewest other patterns have. A pattern with no word, such as "*", is always tried. */
+ * that the fewest other patterns have. A pattern with no word, such as "*[0-9]", is a
+ * candidate for every function, and only glob_filter.h keeps it from being tried. */
 #ifndef XR_SYMBOLS_PATTERN_INDEX_H
 #define XR_SYMBOLS_PATTERN_INDEX_H
 

@@ -1,7 +1,9 @@
 #include "suite.h"
 
 #include "symbols/abbreviate.h"
+#include "symbols/glob_filter.h"
 #include "symbols/names.h"
+#include "symbols/pattern_index.h"
 #include "symbols/pattern_set.h"
 #include "util/text.h"
 
@@ -188,6 +190,72 @@ START_TEST(a_set_agrees_on_names_with_any_part_replaced)
 }
 END_TEST
 
+static char *random_text(GRand *random, const char *const *pieces, unsigned kinds)
+{
+	GString *text = g_string_new(NULL);
+
+	for (int left = g_rand_int_range(random, 1, 5); left; left--)
+		g_string_append(text, pieces[g_rand_int(random) % kinds]);
+	return g_string_free(text, FALSE);
+}
+
+START_TEST(the_filter_passes_every_name_that_a_glob_matches)
+{
+	/* Names are made of the first six. */
+	static const char *const pieces[] = { "a",    "B",     "1",	"5",	"-",
+					      "]",    "*",     "*",	"?",	"[",
+					      "\\",   "!",     "[0-5]", "[a1]", "[!a]",
+					      "[!]]", "[A-z]", "[1-]",	"[]a]", "[[:digit:]]" };
+	g_autoptr(GRand) random = g_rand_new_with_seed(1);
+	unsigned matches = 0;
+
+	for (unsigned i = 0; i < 50000; i++) {
+		g_autofree char *glob = random_text(random, pieces, G_N_ELEMENTS(pieces));
+		g_autofree char *name = i % 16 ? random_text(random, pieces, 6) : g_strdup(glob);
+		struct xr_glob_filter filter;
+
+		if (!xr_glob_matches(glob, name))
+			continue;
+		matches++;
+		xr_glob_filter_init(&filter, glob);
+		ck_assert_msg(xr_glob_filter_passes(&filter, name) &&
+				      !(filter.characters & ~xr_glob_filter_characters(name)),
+			      "'%s' is ruled out for '%s'", name, glob);
+		xr_glob_filter_fini(&filter);
+	}
+	ck_assert_uint_gt(matches, 4000);
+}
+END_TEST
+
+static bool count_try(struct xr_pattern *pattern G_GNUC_UNUSED,
+		      struct xr_function_names *function G_GNUC_UNUSED, void *tries)
+{
+	++*(unsigned *)tries;
+	return false;
+}
+
+START_TEST(globs_without_words_are_tried_against_few_functions)
+{
+	g_autoptr(GPtrArray) patterns = g_ptr_array_new_with_free_func(xr_pattern_free);
+	struct xr_function_names *function = xr_names_new("handler_123_step", NULL);
+	unsigned tries = 0;
+
+	for (unsigned i = 0; i < 1000; i++) {
+		g_autofree char *glob =
+			g_strdup_printf("*[%u]*%u*%u?*", i / 100, i / 10 % 10, i % 10);
+
+		g_ptr_array_add(patterns, xr_pattern_new(glob, XR_BY_SHORT_NAME));
+	}
+
+	struct xr_pattern_index *index = xr_pattern_index_new(patterns);
+
+	xr_pattern_index_find(index, function, count_try, &tries);
+	ck_assert_uint_eq(tries, 1);
+	xr_pattern_index_free(index);
+	xr_names_unref(function);
+}
+END_TEST
+
 START_TEST(what_matters_least_is_left_out_first)
 {
 	static const char name[] = "db::Map<int, std::vector<long> >::find(int const&) [a.cc]";
@@ -209,4 +277,6 @@ END_TEST
 
 XR_SUITE(patterns, the_strictest_reading_wins, a_glob_that_matches_short_names_chooses_just_those,
 	 a_name_as_shown_at_any_width_finds_its_function,
-	 a_set_agrees_on_names_with_any_part_replaced, what_matters_least_is_left_out_first)
+	 a_set_agrees_on_names_with_any_part_replaced,
+	 the_filter_passes_every_name_that_a_glob_matches,
+	 globs_without_words_are_tried_against_few_functions, what_matters_least_is_left_out_first)
