@@ -6,6 +6,7 @@
 #include "preload/event/sys.h"
 #include "preload/loader/selection.h"
 
+#include <glib.h>
 #include <pthread.h>
 #include <unistd.h>
 
@@ -17,15 +18,18 @@ static struct xr_patch_selection *const selection = &xr_selection_copy.selection
 static struct xr_header *header;
 static uint8_t muted[IDS / 8];
 static unsigned changes_left; /* the selection changes during this many of the worker's answers */
+static int64_t busy_us;	      /* how long the worker runs before its first answer */
 
 /* Answers with the selection's number in every byte, plus one in the answer to a second question.
  */
 static void *be_worker(void *unused)
 {
 	struct xr_choice *choice = &header->choice;
+	const int64_t ready_us = g_get_monotonic_time() + busy_us;
 
+	header->worker_pid = (uint32_t)getpid();
 	for (;; usleep(100)) {
-		if (choice->asked == choice->answered)
+		if (choice->asked == choice->answered || g_get_monotonic_time() < ready_us)
 			continue;
 		memset(choice->wanted, (int)selection->number + (choice->first_index != 0),
 		       sizeof(choice->wanted));
@@ -95,6 +99,14 @@ START_TEST(a_large_module_takes_several_questions)
 }
 END_TEST
 
+START_TEST(it_waits_past_5_seconds_for_a_worker_that_is_busy)
+{
+	busy_us = 6 * G_TIME_SPAN_SECOND;
+	ck_assert_uint_eq(load(XR_POLICY_ASK, true)->applied, 5);
+	expect_wanted(5, 6);
+}
+END_TEST
+
 START_TEST(it_asks_again_after_the_selection_has_changed)
 {
 	changes_left = 1;
@@ -122,4 +134,5 @@ END_TEST
 XR_SUITE(selection, all_needs_no_worker, off_needs_no_worker,
 	 a_large_module_takes_several_questions, it_asks_again_after_the_selection_has_changed,
 	 a_selection_that_keeps_changing_is_left_to_the_worker,
+	 it_waits_past_5_seconds_for_a_worker_that_is_busy,
 	 without_an_answer_the_module_stays_dormant_and_the_trace_says_so)

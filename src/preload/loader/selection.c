@@ -15,9 +15,44 @@
 #include <sys/param.h>
 
 enum {
-	PATIENCE_MS = 5000,
+	PATIENCE_MS = 5000, /* with a worker that uses no CPU time */
+	LONGEST_WAIT_MS = 60000,
+	CPUCLOCK_SCHED = 2,
 	MAX_TRIES = 3,
 };
+
+/* The CPU time of the worker's process, or 0 if it is not known. The clock's id is built as
+ * clock_getcpuclockid(3) builds it. */
+static uint64_t worker_cpu_ns(const struct xr_header *header)
+{
+	const uint32_t pid = header->worker_pid;
+
+	return pid ? xr_sys_clock_ns((clockid_t)(~pid << 3 | CPUCLOCK_SCHED)) : 0;
+}
+
+/* Returns whether the worker answered the question after number `last`. A worker that uses CPU time
+ * is probably still matching names, and going on without it would leave calls untraced. */
+static bool wait_for_answer(struct xr_header *header, uint32_t last)
+{
+	const uint64_t start_ns = xr_sys_clock_ns(CLOCK_MONOTONIC);
+	uint64_t busy_ns = start_ns, last_cpu_ns = 0;
+
+	for (;;) {
+		xr_sys_wait(&header->choice.answered, last, PATIENCE_MS / 10);
+		if (atomic_load(&header->choice.answered) != last)
+			return true;
+
+		const uint64_t now_ns = xr_sys_clock_ns(CLOCK_MONOTONIC);
+		const uint64_t cpu_ns = worker_cpu_ns(header);
+
+		if (last_cpu_ns && cpu_ns > last_cpu_ns)
+			busy_ns = now_ns;
+		last_cpu_ns = cpu_ns;
+		if (now_ns - busy_ns >= PATIENCE_MS * XR_NS_PER_MS ||
+		    now_ns - start_ns >= LONGEST_WAIT_MS * XR_NS_PER_MS)
+			return false;
+	}
+}
 
 /* Puts one question to the worker. Returns 0, or -ETIMEDOUT. If the worker has not answered the
  * previous question, this does not wait again. */
@@ -31,7 +66,6 @@ static int ask(uint32_t module_offset, uint32_t first_index, uint32_t plan_numbe
 
 	struct xr_choice *choice = &header->choice;
 	uint32_t last = atomic_load(&choice->asked);
-	uint64_t deadline_ns = xr_sys_clock_ns(CLOCK_MONOTONIC) + PATIENCE_MS * XR_NS_PER_MS;
 
 	if (atomic_load(&choice->answered) != last)
 		return -ETIMEDOUT;
@@ -42,11 +76,8 @@ static int ask(uint32_t module_offset, uint32_t first_index, uint32_t plan_numbe
 	/* Release the question and acquire the answer. Both pair with answer_program(). */
 	atomic_store(&choice->asked, last + 1);
 	xr_session_wake_worker();
-	while (atomic_load(&choice->answered) == last) {
-		if (xr_sys_clock_ns(CLOCK_MONOTONIC) >= deadline_ns)
-			return -ETIMEDOUT;
-		xr_sys_wait(&choice->answered, last, PATIENCE_MS / 10);
-	}
+	if (!wait_for_answer(header, last))
+		return -ETIMEDOUT;
 	if (choice->message[0])
 		xr_say("%.*s", XR_MESSAGE_BYTES, choice->message);
 	return 0;
