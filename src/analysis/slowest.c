@@ -44,7 +44,7 @@ struct search {
 	unsigned functions; /* that have a matching call */
 	uint64_t floor_ns;  /* a shorter call cannot be among the slowest */
 	unsigned sharers;   /* how many searches divide the limit on stacks */
-	size_t budget;
+	size_t *budget;	    /* for exact durations; all searches share it */
 	GRand *random;
 	GHashTable *chosen;    /* by ordinal: a struct xr_slow_call, or NULL for a typical call */
 	GHashTable *suspended; /* struct matched_call, by the call's serial number */
@@ -145,7 +145,7 @@ static void add_to_sample(struct search *search, struct xr_population *populatio
 		place = (uint64_t)(g_rand_double(search->random) * (double)(place + 1));
 	if (place < SAMPLE_CALLS)
 		*XR_SLOT(population->sample, struct sampled, (guint)place) = call;
-	xr_histogram_add(&population->durations, call.duration_ns, &search->budget);
+	xr_histogram_add(&population->durations, call.duration_ns, search->budget);
 }
 
 struct xr_line xr_line_of_whole_call(const struct xr_call *call)
@@ -561,7 +561,7 @@ static void clear_population(void *slot)
 }
 
 static void search_init(struct search *search, struct xr_slowest *slowest, unsigned searches,
-			GArray *periods)
+			GArray *periods, size_t *budget)
 {
 	*search = (struct search){
 		slowest,
@@ -569,7 +569,7 @@ static void search_init(struct search *search, struct xr_slowest *slowest, unsig
 		xr_slots_new(sizeof(uint64_t), NULL),
 		periods,
 		.sharers = MIN(searches, LARGE_SEARCHES),
-		.budget = XR_HISTOGRAM_BUDGET,
+		.budget = budget,
 		.random = g_rand_new_with_seed(1),
 		.chosen = g_hash_table_new(NULL, NULL),
 		.suspended = g_hash_table_new_full(NULL, NULL, NULL, g_free),
@@ -620,10 +620,11 @@ bool xr_slowest_read_each(struct xr_slowest *each, unsigned count, struct xr_tra
 						 .wants = wants,
 						 .wanted_periods = periods };
 	g_autofree struct search *searches = g_new(struct search, count);
+	size_t budget = XR_HISTOGRAM_BUDGET;
 	bool found = false;
 
 	for (unsigned i = 0; i < count; i++)
-		search_init(&searches[i], &each[i], count, periods);
+		search_init(&searches[i], &each[i], count, periods, &budget);
 
 	bool good = read_pass(searches, count, &ranking, trace, error);
 
