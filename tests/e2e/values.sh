@@ -16,6 +16,9 @@ seeds=1 functions=100
 build_with() {
 	if [[ $1 == gcc ]]; then
 		build_gcc "$2" -g "${@:3}"
+	elif [[ $CPU == aarch64 && $1 != *-1[46] ]]; then
+		# Or clang would call copies of a function that are made for constant arguments.
+		CLANG=$1 build "$2" -g -mllvm -funcspec-max-clones=0 "${@:3}"
 	else
 		CLANG=$1 build "$2" -g "${@:3}"
 	fi

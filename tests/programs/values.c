@@ -39,7 +39,6 @@ struct job {
 };
 
 static volatile double sink;
-static struct job *volatile no_job; /* for a plain NULL, clang may make a copy of the function */
 
 KEPT int scalars(signed char a, unsigned short b, long c, bool d, enum colour e, float f, double g)
 {
@@ -123,7 +122,7 @@ int main(int argc, char **argv)
 	sink = (double)many(1, 2, 3, 4, 5, 6, -7, "A");
 	sink = mirror(first.at).x;
 	run(7, &first);
-	run(8, no_job);
+	run(8, NULL);
 	pass_strings();
 	for (int i = 0; i < 100; i++)
 		nap(i == 40 ? 300 : 0);
