@@ -7,7 +7,9 @@ enum {
 };
 
 enum {
-	SLAB_NODES = 256,
+	SLAB_NODES = 16,
+	FIRST_CACHE_BITS = 5,
+	MOST_CACHE_BITS = 12,
 };
 
 static guint hash_node(const void *pointer)
@@ -24,6 +26,13 @@ static gboolean same_node(const void *left, const void *right)
 	return a->parent == b->parent && a->key == b->key;
 }
 
+static void reset_cache(struct xr_trie *trie, unsigned bits)
+{
+	g_free(trie->recent);
+	trie->recent = g_new0(struct xr_node *, (size_t)1 << bits);
+	trie->recent_shift = 64 - bits;
+}
+
 struct xr_trie *xr_trie_new(size_t node_bytes)
 {
 	return xr_trie_new_with_root(node_bytes, node_bytes);
@@ -38,6 +47,7 @@ struct xr_trie *xr_trie_new_with_root(size_t node_bytes, size_t root_bytes)
 	trie->slabs = g_ptr_array_new_with_free_func(g_free);
 	trie->node_bytes = node_bytes;
 	trie->hashed = g_hash_table_new(hash_node, same_node);
+	reset_cache(trie, FIRST_CACHE_BITS);
 	g_ptr_array_add(trie->nodes, trie->root);
 	return trie;
 }
@@ -49,6 +59,7 @@ void xr_trie_free(struct xr_trie *trie)
 	g_hash_table_unref(trie->hashed);
 	g_ptr_array_unref(trie->nodes);
 	g_ptr_array_unref(trie->slabs);
+	g_free(trie->recent);
 	g_free(trie->root);
 	g_free(trie);
 }
@@ -87,7 +98,7 @@ static void link_to_parent(struct xr_trie *trie, struct xr_node *node)
 		g_hash_table_add(trie->hashed, node);
 }
 
-struct xr_node *xr_trie_find_or_add(struct xr_trie *trie, struct xr_node *parent, const void *key)
+static struct xr_node *find_or_add(struct xr_trie *trie, struct xr_node *parent, const void *key)
 {
 	const struct xr_node wanted = { parent, key, .index = trie->nodes->len,
 					.depth = parent->depth + 1 };
@@ -105,11 +116,22 @@ struct xr_node *xr_trie_find_or_add(struct xr_trie *trie, struct xr_node *parent
 	return node;
 }
 
+struct xr_node *xr_trie_find_or_add(struct xr_trie *trie, struct xr_node *parent, const void *key)
+{
+	const unsigned bits = 64 - trie->recent_shift;
+	struct xr_node *node = find_or_add(trie, parent, key);
+
+	if (bits < MOST_CACHE_BITS && trie->nodes->len > 1U << (bits - 2))
+		reset_cache(trie, bits + 1);
+	trie->recent[xr_trie_hash(parent, key) >> trie->recent_shift] = node;
+	return node;
+}
+
 void xr_trie_retain(struct xr_trie *trie, const bool *kept)
 {
 	unsigned count = 1;
 
-	memset(trie->recent, 0, sizeof(trie->recent));
+	reset_cache(trie, 64 - trie->recent_shift);
 	g_hash_table_remove_all(trie->hashed);
 	trie->next_place = 0;
 	trie->root->last_child = NULL;

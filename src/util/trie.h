@@ -8,10 +8,6 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum {
-	XR_TRIE_CACHE_BITS = 12,
-};
-
 struct xr_node {
 	struct xr_node *parent;
 	const void *key;
@@ -29,7 +25,8 @@ struct xr_trie {
 	GPtrArray *slabs; /* the memory of all nodes but the root */
 	size_t next_place;
 	GHashTable *hashed;
-	struct xr_node *recent[1 << XR_TRIE_CACHE_BITS];
+	struct xr_node **recent; /* a cache, which grows with the trie: there can be thousands */
+	unsigned recent_shift;	 /* from a hash to its place there */
 };
 
 struct xr_trie *xr_trie_new(size_t node_bytes);
@@ -49,12 +46,11 @@ struct xr_node *xr_trie_find_or_add(struct xr_trie *trie, struct xr_node *parent
 /* Returns the child of `parent` with this key, and creates it if there is none. */
 static inline void *xr_trie_child(struct xr_trie *trie, struct xr_node *parent, const void *key)
 {
-	struct xr_node **recent =
-		&trie->recent[xr_trie_hash(parent, key) >> (64 - XR_TRIE_CACHE_BITS)];
+	struct xr_node *recent = trie->recent[xr_trie_hash(parent, key) >> trie->recent_shift];
 
-	if (G_UNLIKELY(!*recent || (*recent)->parent != parent || (*recent)->key != key))
-		*recent = xr_trie_find_or_add(trie, parent, key);
-	return *recent;
+	return G_LIKELY(recent && recent->parent == parent && recent->key == key)
+		       ? recent
+		       : xr_trie_find_or_add(trie, parent, key);
 }
 
 /* Frees the nodes for whose index `kept` is false, and gives the others new indexes. The root and
