@@ -263,16 +263,27 @@ static void keep_values(struct xr_slow_call *slow, const struct xr_call *call)
 	}
 }
 
+/* The page runs this for a call once for each search that it is in, so the usual case is short. */
+static void add_split(struct xr_time_split *sum, const struct xr_thread *thread,
+		      const struct xr_call *call)
+{
+	if (!thread->process->schedule) {
+		sum->ns[XR_TIME_UNKNOWN] += xr_call_duration_ns(call);
+		return;
+	}
+
+	const struct xr_time_split split = xr_schedule_split(thread, call->start_ns, call->end_ns);
+
+	xr_time_split_add(sum, &split);
+}
+
 static void merge_exit(void *data, struct xr_thread *thread, struct xr_call *call)
 {
 	struct matched_call *open = open_on(data, thread);
 
 	if (open->trie) {
-		const struct xr_time_split split =
-			xr_schedule_split(thread, call->start_ns, call->end_ns);
-
 		xr_merge_exit(open->trie, thread, call);
-		xr_time_split_add(&((struct xr_split_branch *)call->user)->split, &split);
+		add_split(&((struct xr_split_branch *)call->user)->split, thread, call);
 	}
 	if (open->slow)
 		keep_lock_wait(open->slow, thread, call);
