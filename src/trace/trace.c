@@ -5,8 +5,12 @@
 #include "trace/series.h"
 #include "util/cores.h"
 
+/* Each thread of a pass keeps its own sums and durations. A reader should stay within 64 MB. */
 enum {
-	MOST_CORES = 32, /* each helper needs memory, and more add little speed */
+	ALL_THREADS_BYTES = 44 << 20,
+	THREAD_BYTES = 6 << 20,
+	THREAD_BYTES_PER_FUNCTION = 2 << 10,
+	FEWEST_THREADS = 2, /* however many functions there are */
 };
 
 static void free_thread(void *pointer)
@@ -192,7 +196,14 @@ void xr_trace_close(struct xr_trace *trace)
 
 unsigned xr_trace_cores(const struct xr_trace *trace)
 {
-	return trace->options.cores ? trace->options.cores : MIN(xr_cores(), MOST_CORES);
+	if (trace->options.cores)
+		return trace->options.cores;
+
+	const size_t thread_bytes =
+		THREAD_BYTES + (size_t)THREAD_BYTES_PER_FUNCTION * trace->functions->len;
+	const unsigned fitting = (unsigned)MAX(ALL_THREADS_BYTES / thread_bytes, FEWEST_THREADS);
+
+	return MIN(xr_cores(), fitting);
 }
 
 void xr_trace_warn(struct xr_trace *trace, char *warning)

@@ -89,17 +89,35 @@ around_finds_calls_in_small_stacks() {
 check around_finds_calls_in_small_stacks
 
 peak_kib() {
-	command time -f %M -o kib "$@" >/dev/null 2>stderr
+	/usr/bin/time -f %M -o kib "$@" >/dev/null 2>stderr
 	cat kib
 }
 
 around_keeps_only_the_stacks_of_its_function() {
 	need_unsanitized
+	need /usr/bin/time
 	record_stacks 400000
 	expect "$(peak_kib xrayctl tree --around slow "$OUT") * 3 < \
 		$(peak_kib xrayctl tree --merge --min-percent 1 "$OUT") * 2"
 }
 check around_keeps_only_the_stacks_of_its_function
+
+many_cpus_do_not_take_more_than_64_mb() {
+	need_unsanitized
+	need /usr/bin/time
+	build many_cpus.c -shared -fPIC -fno-xray-instrument
+	record_stacks 12000000
+	expect "$(peak_kib env LD_PRELOAD=./many_cpus xrayctl report "$OUT") < 64000"
+}
+check many_cpus_do_not_take_more_than_64_mb
+
+the_page_of_many_calls_stays_small() {
+	need_unsanitized
+	need /usr/bin/time
+	record_stacks 4000000 frames
+	expect "$(peak_kib xrayctl export -o page.html "$OUT") < 45000"
+}
+check the_page_of_many_calls_stays_small
 
 # 75,000 frames of four calls: more than a reader keeps in memory.
 record_frames() {
