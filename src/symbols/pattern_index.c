@@ -37,7 +37,7 @@ struct xr_pattern_index {
 };
 
 /* What a search knows of one function. */
-struct candidate {
+struct indexed_function {
 	GPtrArray *words;    /* struct word: those of the index that it has */
 	GPtrArray *names;    /* strings; any other name that a glob can match is a part of one */
 	uint64_t characters; /* of all those names */
@@ -209,7 +209,7 @@ static void find_pieces(const struct xr_pattern_index *index, const char *word, 
 }
 
 static void find_in_text(const struct xr_pattern_index *index, const char *text, bool with_pieces,
-			 struct candidate *candidate)
+			 struct indexed_function *candidate)
 {
 	GPtrArray *found = candidate->words;
 
@@ -227,7 +227,7 @@ static void find_in_text(const struct xr_pattern_index *index, const char *text,
 }
 
 static void find_in_names(const struct xr_pattern_index *index, struct xr_function_names *names,
-			  struct candidate *candidate)
+			  struct indexed_function *candidate)
 {
 	const char *symbol = names->symbol;
 
@@ -248,7 +248,8 @@ static bool has_all_words(const struct xr_pattern_index *index, const struct fil
 	return true;
 }
 
-static bool passes_filter(const struct filed_pattern *entry, const struct candidate *candidate)
+static bool passes_filter(const struct filed_pattern *entry,
+			  const struct indexed_function *candidate)
 {
 	if (entry->filter.characters & ~candidate->characters)
 		return false;
@@ -264,7 +265,7 @@ bool xr_pattern_index_find(const struct xr_pattern_index *index, struct xr_funct
 			   void *data)
 {
 	g_autoptr(GPtrArray) found = g_ptr_array_new(), names = g_ptr_array_new();
-	struct candidate candidate = { found, .names = names };
+	struct indexed_function candidate = { found, .names = names };
 
 	find_in_names(index, function, &candidate);
 	for (unsigned i = 0; function->aliases && i < function->aliases->len; i++)
