@@ -14,6 +14,8 @@ enum {
 };
 
 static volatile long sink;
+/* Volatile, or the compiler makes a copy of measure() that takes no argument. */
+static const char *volatile statement = "SELECT name FROM users";
 
 TRACED long add(long a, long b)
 {
@@ -30,7 +32,7 @@ UNTRACED static double time_batch(int with_string)
 	double started_ns = cpu_ns();
 
 	for (long i = 0; i < CALLS; i++)
-		sink = with_string ? measure("SELECT name FROM users") : add(i, 2);
+		sink = with_string ? measure(statement) : add(i, 2);
 	return (cpu_ns() - started_ns) / CALLS;
 }
 

@@ -4,8 +4,7 @@
 
 section "Source lines: the collector's CPU time for SQLite running bench/sqlite.sql"
 workloads sqlite
-cp "$CACHE/sqlite-xray" with-lines
-readelf -S with-lines | grep debug_line >/dev/null || fail "$CACHE/sqlite-xray lacks -g: delete it"
+cp "$CACHE/sqlite-debug" with-lines
 strip --strip-debug -o without-lines with-lines
 
 # collect PROGRAM: sets $used to the CPU time of xrayd and all that it forked. The program does
