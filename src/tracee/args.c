@@ -115,6 +115,30 @@ static void note_fault(struct entry_result *result, const struct xr_module_funct
 		result->fault = g_strdup_printf("in %s, %s", function->names->short_name, fault);
 }
 
+/* Whether the pattern names the function, or the one that a compiler has copied it from. Callers
+ * may use only the copy, such as f.specialized.1 or f.constprop.0, although f is there too. */
+static bool names_function_or_original(const struct xr_pattern *pattern,
+				       struct xr_function_names *names)
+{
+	const char *suffix = strchr(names->symbol, '.');
+
+	if (xr_pattern_matches(pattern, names))
+		return true;
+	if (!suffix)
+		return false;
+
+	g_autofree char *symbol = g_strndup(names->symbol, (size_t)(suffix - names->symbol));
+	struct xr_function_names *original = xr_names_new(symbol, NULL);
+
+	xr_names_set_file(original, names->file);
+	xr_names_set_place(original, names->module_path, 0);
+
+	bool matches = xr_pattern_matches(pattern, original);
+
+	xr_names_unref(original);
+	return matches;
+}
+
 /* Returns NULL if no entry names the function. */
 static struct xr_capture *plan_function(struct module_planner *planner,
 					const struct xr_module_function *function)
@@ -126,7 +150,7 @@ static struct xr_capture *plan_function(struct module_planner *planner,
 	for (guint i = 0; i < args->entries->len; i++) {
 		g_autoptr(GError) error = NULL;
 
-		if (!xr_pattern_matches(entry_at(args, i)->pattern, function->names))
+		if (!names_function_or_original(entry_at(args, i)->pattern, function->names))
 			continue;
 		if (planner->file->flags & XR_MODULE_HOOKED) {
 			note_fault(&planner->results[i], function,

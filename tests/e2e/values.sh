@@ -360,3 +360,18 @@ capturing_leaves_the_program_as_it_was() {
 for program in registers.c fp_values.c tail_calls.c tail_conditions.c errno_kept.c small_altstack.c exceptions.cpp; do
 	check capturing_leaves_the_program_as_it_was "$program"
 done
+
+a_compilers_copy_of_the_function_is_captured_too() {
+	if [[ $1 == gcc ]]; then
+		build_gcc cloned.c -g -O3
+	else
+		CLANG=$1 build cloned.c -g -fno-unroll-loops -mllvm -force-specialization
+	fi
+	expect_match <(nm cloned) ' pick$'
+	xrayctl record --args 'pick(index)' -- ./cloned
+	xrayctl calls --json 'pick*' "$OUT" >calls.json
+	expect_match <(query '.calls[0].name' <calls.json) '^pick\.(specialized|constprop)'
+	expect_eq "$(query '[.calls[].args.index] | join(" ")' <calls.json)" '0 1 2'
+}
+check a_compilers_copy_of_the_function_is_captured_too clang-19
+check a_compilers_copy_of_the_function_is_captured_too gcc
