@@ -26,6 +26,7 @@ libanalysis_a_SOURCES = \
 	src/analysis/profile.c src/analysis/profile.h \
 	src/analysis/reason.c src/analysis/reason.h \
 	src/analysis/runs.c src/analysis/runs.h \
+	src/analysis/slow_call.c src/analysis/slow_call.h \
 	src/analysis/slowest.c src/analysis/slowest.h \
 	src/analysis/value_text.c src/analysis/value_text.h \
 	src/analysis/verdict.c src/analysis/verdict.h \
