@@ -9,13 +9,10 @@ tool_points_sources = tests/points/test_point.c \
 	src/collector/worker/control.c \
 	src/patcher/patch.c \
 	src/tracee/patcher.c \
-	src/tracee/stacks.c
-if X86_64
-tool_points_sources += \
+	src/tracee/stacks.c \
 	src/tracee/attach/attach.c \
 	src/tracee/attach/inject.c \
 	src/tracee/attach/thread.c
-endif
 
 check_PROGRAMS += tests/points/xrayd tests/points/xrayctl
 tests_points_xrayd_SOURCES = $(tool_points_sources)

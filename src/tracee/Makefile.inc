@@ -28,17 +28,22 @@ libtracee_a_SOURCES = \
 	src/tracee/refusal.c src/tracee/refusal.h \
 	src/tracee/thread_counters.c src/tracee/thread_counters.h \
 	src/tracee/unlinked.c src/tracee/unlinked.h \
-	src/tracee/view.c src/tracee/view.h
-if X86_64
-libtracee_a_SOURCES += \
+	src/tracee/view.c src/tracee/view.h \
 	src/tracee/attach/attach.c src/tracee/attach/attach.h \
-	src/tracee/attach/cpu.h src/tracee/x86_64/cpu.c src/tracee/x86_64/stub.S \
+	src/tracee/attach/cpu.h \
 	src/tracee/attach/inject.c src/tracee/attach/inject.h \
 	src/tracee/attach/program.c src/tracee/attach/program.h \
 	src/tracee/attach/request.h \
 	src/tracee/attach/safe_point.c src/tracee/attach/safe_point.h \
 	src/tracee/attach/seccomp.c src/tracee/attach/seccomp.h \
-	src/tracee/attach/thread.c src/tracee/attach/thread.h
+	src/tracee/attach/thread.c src/tracee/attach/thread.h \
+	src/tracee/attach/unwinder.h \
+	src/tracee/attach/wait_kind.c
+if X86_64
+libtracee_a_SOURCES += \
+	src/tracee/x86_64/cpu.c src/tracee/x86_64/stub.S src/tracee/x86_64/unwinder.c
 else
-libtracee_a_SOURCES += src/tracee/aarch64/no_attach.c
+libtracee_a_SOURCES += \
+	src/tracee/aarch64/cpu.c src/tracee/aarch64/frame.h src/tracee/aarch64/restart.c \
+	src/tracee/aarch64/state.h src/tracee/aarch64/stub.S src/tracee/aarch64/unwinder.c
 endif

@@ -296,7 +296,7 @@ check a_process_whose_main_thread_has_exited_is_recorded
 # As after an upgrade.
 a_process_whose_files_are_deleted_is_recorded() {
 	build_target
-	cp "$(ldd attach_target | grep -o '/.*/libc.so.6')" .
+	cp "$(grep -om 1 '/.*/libc.so.6' /proc/self/maps)" .
 	LD_LIBRARY_PATH=$PWD start_target read
 	rm libc.so.6 attach_target
 	xrayctl on "$pid"
@@ -366,6 +366,7 @@ a_thread_that_is_never_safe_is_refused() {
 	expect_no_match said EINTR
 }
 check a_thread_that_is_never_safe_is_refused callback 'callback from libc'
+check a_thread_that_is_never_safe_is_refused handler 'signal handler'
 check a_thread_that_is_never_safe_is_refused vectors 'own allocator' -DOWN_MALLOC
 
 a_build_is_refused() {
@@ -405,6 +406,7 @@ may_read_filters() {
 a_seccomp_filter_that_could_kill_is_refused() {
 	local ftruncate=77 reason='only root on the host may read'
 
+	[[ $CPU != aarch64 ]] || ftruncate=46
 	! may_read_filters || reason='for calling ftruncate'
 	build_target
 	start_target read "$ftruncate"
@@ -416,6 +418,7 @@ check a_seccomp_filter_that_could_kill_is_refused
 a_harmless_seccomp_filter_is_accepted() {
 	local reboot=169
 
+	[[ $CPU != aarch64 ]] || reboot=142
 	may_read_filters || skip "needs root"
 	build_target
 	start_target read "$reboot"

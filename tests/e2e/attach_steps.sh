@@ -44,11 +44,31 @@ the_thread_gets_home_when_xrayctl_is_killed_in() {
 	stop_xrayd
 }
 activities=(vectors nanosleep epoll_wait)
+[[ $CPU != aarch64 ]] || activities+=(sleeping-vectors)
 [[ ! -v XR_STRESS ]] || activities+=(malloc dlopen handlers read futex beside-dlopen)
 for activity in "${activities[@]}"; do
 	check the_thread_gets_home_when_xrayctl_is_killed_in "$activity"
 done
 [[ ! -v XR_STRESS ]] || check the_thread_gets_home_when_xrayctl_is_killed_in own-malloc -DOWN_MALLOC
+
+# A sleep of 8 s that began again would last 10 s or more.
+a_sleep_goes_on_for_the_time_that_is_left_if_xrayctl_gets() {
+	build_target
+	start_xrayd
+	start_target long-sleep
+	sleep 2
+	pause_xrayctl_at masked
+	kill -"$1" "$paused_pid"
+	resume attach-masked
+	wait "$paused_pid" || [[ $1 == KILL ]]
+	finish_target
+	expect_match said '^slept [89]$'
+	stop_xrayd
+}
+if [[ $CPU == aarch64 || -v XR_STRESS ]]; then
+	check a_sleep_goes_on_for_the_time_that_is_left_if_xrayctl_gets CONT
+	check a_sleep_goes_on_for_the_time_that_is_left_if_xrayctl_gets KILL
+fi
 
 # a_signal_during_the_pause_has_its_usual_effect ACTIVITY SIGNAL EXPECTED_OUTPUT
 a_signal_during_the_pause_has_its_usual_effect() {
@@ -127,9 +147,9 @@ the_thread_makes_only_the_listed_system_calls() {
 	collected
 	expect_match calls '^rename'
 	grep -o '^[a-z0-9_]*' calls | sort -u | while read -r name; do
-		expect_match "$SOURCE_DIR/src/tracee/x86_64/cpu.c" "CALL\($name\)"
+		expect_match "$SOURCE_DIR/src/tracee/$CPU/cpu.c" "XR_SYSCALL\($name\)"
 	done
-	grep -oP '(?<!define )CALL\(\K\w+' "$SOURCE_DIR/src/tracee/x86_64/cpu.c" | while read -r name; do
+	grep -oP 'XR_SYSCALL\(\K\w+' "$SOURCE_DIR/src/tracee/$CPU/cpu.c" | while read -r name; do
 		expect_match "$SOURCE_DIR/man/xrayctl-record.1" "\\b${name}[,.]"
 	done
 }

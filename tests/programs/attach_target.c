@@ -27,6 +27,12 @@
 #include <sys/time.h>
 #include <time.h>
 
+#ifdef __aarch64__
+#define ALARM_US 5000 /* with a faster timer, an emulated machine would only handle signals */
+#else
+#define ALARM_US 200
+#endif
+
 static _Atomic uint32_t must_end;
 static int wake_pipe[2];
 
@@ -146,6 +152,9 @@ static void load_libraries(void)
 	}
 }
 
+#ifdef __aarch64__
+#include "aarch64/hold_registers.h"
+#else
 #define EACH_OF_16 "0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15"
 #define CLOBBERED_XMM                                                                              \
 	"xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "xmm7", "xmm8", "xmm9", "xmm10",   \
@@ -195,6 +204,7 @@ static void use_vectors(void)
 		REQUIRE(memcmp(in, out, sizeof(in)) == 0);
 	}
 }
+#endif
 
 static void on_alarm(int signal)
 {
@@ -211,7 +221,7 @@ static void on_user_signal(int signal)
 /* The handler mostly interrupts malloc, so it is no place for dlopen. */
 static void handle_signals(void)
 {
-	setitimer(ITIMER_REAL, &(struct itimerval){ { 0, 200 }, { 0, 200 } }, NULL);
+	setitimer(ITIMER_REAL, &(struct itimerval){ { 0, ALARM_US }, { 0, ALARM_US } }, NULL);
 	allocate();
 	setitimer(ITIMER_REAL, &(struct itimerval){ 0 }, NULL);
 	usleep(1);
@@ -286,6 +296,35 @@ static void block_in_callback(void)
 {
 	qsort((char[2]){ 0 }, 2, 1, compare_slowly);
 	KEEP();
+}
+
+static void wait_in_handler(int signal)
+{
+	(void)signal;
+	block_in_read();
+	KEEP();
+}
+
+static void block_in_handler(void)
+{
+	struct sigaction old;
+
+	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = wait_in_handler }, &old);
+	ualarm(1000, 0);
+	while (!must_end)
+		;
+	sigaction(SIGALRM, &old, NULL);
+}
+
+/* It must neither end early nor start again. */
+static void sleep_once(void)
+{
+	struct timespec start, end;
+
+	clock_gettime(CLOCK_MONOTONIC, &start);
+	REQUIRE(nanosleep(&(struct timespec){ 8, 0 }, NULL) == 0);
+	clock_gettime(CLOCK_MONOTONIC, &end);
+	printf("slept %ld\n", end.tv_sec - start.tv_sec - (end.tv_nsec < start.tv_nsec));
 }
 
 static void filter_system_call(unsigned number)
@@ -402,12 +441,17 @@ static const struct {
 	{ "malloc", allocate },
 	{ "dlopen", load_libraries },
 	{ "vectors", use_vectors },
+#ifdef __aarch64__
+	{ "sleeping-vectors", sleep_with_vectors },
+#endif
 	{ "handlers", handle_signals },
 	{ "read", block_in_read },
 	{ "nanosleep", block_in_nanosleep },
 	{ "epoll_wait", block_in_epoll },
 	{ "futex", block_in_futex },
 	{ "beside-dlopen", block_beside_loader },
+	{ "handler", block_in_handler },
+	{ "long-sleep", sleep_once },
 	{ "callback", block_in_callback },
 #ifdef OWN_MALLOC
 	{ "own-malloc", sleep_in_turns },

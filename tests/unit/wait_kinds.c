@@ -1,6 +1,6 @@
 #include "suite.h"
 
-#include "tracee/attach/cpu.h"
+#include "tracee/attach/thread.h"
 
 #include <errno.h>
 #include <linux/futex.h>
@@ -13,9 +13,9 @@ enum {
 static enum xr_wait_kind stopped_in(long number, long second_argument, long result)
 {
 	return xr_cpu_stopped_wait_kind(
-		&(struct user_regs_struct){ .orig_rax = (uint64_t)number,
-					    .rsi = (uint64_t)second_argument,
-					    .rax = (uint64_t)result });
+		&(struct xr_stopped_thread){ .registers = { .orig_rax = (uint64_t)number,
+							    .rsi = (uint64_t)second_argument,
+							    .rax = (uint64_t)result } });
 }
 
 START_TEST(a_call_that_has_blocked_is_a_wait)

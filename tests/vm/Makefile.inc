@@ -19,5 +19,6 @@ tests_switch_cycles_SOURCES = tests/vm/aarch64/switch_cycles.c
 tests_switch_cycles_CFLAGS = $(TOOL_CFLAGS)
 tests_switch_cycles_LDADD = $(COLLECTOR_LIBS) $(TOOL_LIBS)
 
-check-aarch64: all tests/supervise tests/switch_cycles
+check-aarch64: all tests/supervise tests/switch_cycles tests/points/xrayd tests/points/xrayctl \
+		tests/points/libxraypreload.la
 	$(srcdir)/tests/vm/aarch64/all

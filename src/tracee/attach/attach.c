@@ -176,7 +176,7 @@ static int try_moment(struct attempt *attempt, pid_t tid)
 	uint64_t start_ns = thread.ran_ns;
 
 	status = use_stopped_thread(attempt, &thread);
-	xr_thread_release(&thread);
+	xr_thread_release(&thread, status != -EAGAIN && status != -EBUSY);
 	attempt->result->tid = tid;
 	attempt->result->pause_ns =
 		MAX(attempt->result->pause_ns, xr_clock_ns(CLOCK_MONOTONIC) - start_ns);

@@ -1,11 +1,11 @@
 /* cpu.h: the part of attaching that depends on the processor: registers, system call numbers, and
  * the stub, which is the machine code that a thread of the process runs to load the library.
  *
- * The stub needs no help once it has started. It blocks signals, saves the vector registers and
- * errno, moves to a stack of its own, takes the dynamic linker's lock, and calls dlopen and the
- * library's XR_ATTACH_FUNCTION. It undoes all of that, and sends its own thread `done_signal`,
- * which the process ignores. A tracer sees a stop there, reads the result and restores the
- * registers. If there is no tracer any more, the stub restores them itself. */
+ * The stub needs no help once it has started. It blocks signals, saves errno and, on x86-64, the
+ * vector registers, moves to a stack of its own, takes the dynamic linker's lock, and calls dlopen
+ * and the library's XR_ATTACH_FUNCTION. It undoes all of that, and sends its own thread
+ * `done_signal`, which the process ignores. A tracer sees a stop there, reads the result and
+ * restores the registers. If there is no tracer any more, the stub restores them itself. */
 #ifndef XR_TRACEE_ATTACH_CPU_H
 #define XR_TRACEE_ATTACH_CPU_H
 
@@ -37,6 +37,22 @@
 #include <stdint.h>
 #include <sys/user.h>
 #include <time.h>
+
+struct xr_stopped_thread;
+
+/* The kernel's results for a call that it will restart. Only a tracer sees them. */
+enum {
+	ERESTARTSYS = 512,
+	ERESTARTNOINTR = 513,
+	ERESTARTNOHAND = 514,
+	ERESTART_RESTARTBLOCK = 516,
+};
+
+static inline bool xr_is_restart_result(long result)
+{
+	return result == -ERESTARTSYS || result == -ERESTARTNOINTR || result == -ERESTARTNOHAND ||
+	       result == -ERESTART_RESTARTBLOCK;
+}
 
 /* The addresses in the process that the stub uses. */
 struct xr_stub_imports {
@@ -76,26 +92,28 @@ extern const uint32_t xr_stub_bytes; /* a multiple of 8 */
 /* The stub's frame is a struct xr_stub_call, followed by what it needs to resume the thread. */
 extern const size_t xr_stub_frame_bytes;
 
-/* Fills in the rest of `frame`, so that the stub resumes the thread as `registers` describe it. */
-void xr_cpu_fill_frame(void *frame, const struct user_regs_struct *registers);
+/* Fills in the rest of `frame`, so that the stub resumes the thread as it has stopped. */
+void xr_cpu_fill_frame(void *frame, const struct xr_stopped_thread *thread);
 
 /* Changes the registers to run the stub at `code`, with its frame at `frame`. */
 void xr_cpu_enter_stub(struct user_regs_struct *registers, uint64_t code, uint64_t frame);
+
+/* Gives a thread that has stopped at the stub's end the registers that it had before. */
+void xr_cpu_leave_stub(struct xr_stopped_thread *thread, const struct user_regs_struct *original,
+		       int memory_fd, uint64_t frame);
 
 uint64_t xr_cpu_pc(const struct user_regs_struct *registers);
 
 /* The stack is unused below this address. */
 uint64_t xr_cpu_free_stack(const struct user_regs_struct *registers);
 
-/* The system call that a stopped thread is returning from, or -1. */
-long xr_cpu_syscall(const struct user_regs_struct *registers);
+/* Stops a thread that we have seized. A few calls, such as epoll_wait, fail with EINTR at any stop.
+ * This has them restart unless a signal handler runs. Returns 0 or -errno, as in thread.h. */
+int xr_cpu_stop(struct xr_stopped_thread *thread, unsigned timeout_ms);
 
-/* Whether the stop has interrupted that call, and the kernel will restart it. */
-bool xr_cpu_is_interrupted(const struct user_regs_struct *registers);
-
-/* A few calls, such as epoll_wait, fail with EINTR at any stop. This has the kernel restart them
- * unless a signal handler runs. Returns whether it changed the registers. */
-bool xr_cpu_restart_after_eintr(struct user_regs_struct *registers);
+/* Sees to it that a signal which has come during the stop interrupts the thread's system call.
+ * Returns false if the thread runs already, and only the end of our own thread can detach it. */
+bool xr_cpu_before_release(struct xr_stopped_thread *thread, bool is_last);
 
 enum xr_wait_kind {
 	XR_WAIT_NONE,  /* not a wait, or one that a stop would cut short */
@@ -110,13 +128,17 @@ enum xr_wait_kind xr_cpu_wait_kind(long number, const uint64_t arguments[4]);
 
 /* The same for a stopped thread. Unless it is XR_WAIT_EVENT, the call must have blocked: malloc and
  * fork hold the allocator's locks during futex calls and reads that return at once. */
-enum xr_wait_kind xr_cpu_stopped_wait_kind(const struct user_regs_struct *registers);
+enum xr_wait_kind xr_cpu_stopped_wait_kind(const struct xr_stopped_thread *thread);
 
 /* The system calls that the stub, dlopen and the library make. The last has a NULL name. */
 struct xr_syscall {
 	const char *name;
 	uint32_t number;
 };
+#define XR_SYSCALL(name)                                                                           \
+	{                                                                                          \
+#name, SYS_##name                                                                  \
+	}
 extern const struct xr_syscall xr_attach_syscalls[];
 
 /* This processor, as a seccomp filter and an ELF header name it. */

@@ -76,7 +76,7 @@ static uint64_t write_frame(const struct xr_stopped_thread *thread, struct xr_st
 	call->arguments[3] += address;
 	call->arguments[4] += address;
 	memcpy(bytes->data, call, sizeof(*call));
-	xr_cpu_fill_frame(bytes->data, &thread->registers);
+	xr_cpu_fill_frame(bytes->data, thread);
 	return process_vm_writev(thread->tid, &from, 1, &to, 1, 0) == (ssize_t)bytes->len ? address
 											  : 0;
 }
@@ -128,7 +128,7 @@ static int run_stub(const struct xr_program *program, struct xr_stopped_thread *
 	/* The mask before the registers, for the same reason. */
 	xr_thread_set_mask(thread, call->old_mask);
 	xr_test_point("attach-unmasked");
-	xr_thread_set_registers(thread, &original);
+	xr_cpu_leave_stub(thread, &original, program->memory_fd, frame);
 	xr_test_point("attach-restored");
 	thread->signal = 0;
 	return result;

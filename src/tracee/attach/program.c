@@ -5,6 +5,7 @@
 #include "common/segment.h"
 #include "patcher/map.h"
 #include "tracee/attach/request.h"
+#include "tracee/attach/unwinder.h"
 #include "tracee/procfs.h"
 #include "tracee/refusal.h"
 #include "util/errors.h"
@@ -406,7 +407,7 @@ int xr_program_open(struct xr_program *program, uint32_t pid, GError **error)
 		return xr_fail(error, ESRCH, "it has ended, or is a kernel thread");
 	/* Before any module is read: one that is read from memory would otherwise stop the process.
 	 */
-	if (dwfl_linux_proc_attach(program->dwfl, live_thread(pid), true) ||
+	if (xr_unwinder_open(program->dwfl, &program->memory_fd, live_thread(pid)) ||
 	    xr_program_refresh(program))
 		return xr_fail(error, ESRCH, "it has ended, or its program cannot be read");
 	return check_modules(program, error);

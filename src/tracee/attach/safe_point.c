@@ -1,5 +1,7 @@
 #include "tracee/attach/safe_point.h"
 
+#include "tracee/attach/unwinder.h"
+
 enum {
 	MAX_FRAMES = 2048, /* bounds the pause */
 	/* libc's frames below main or a thread's function: two in __libc_start_main, or clone and
@@ -40,12 +42,16 @@ static int visit_frame(Dwfl_Frame *frame, void *pointer)
 
 	if (walk->frames == MAX_FRAMES || !dwfl_frame_pc(frame, &pc, &was_interrupted))
 		return DWARF_CB_ABORT;
+
+	bool is_in_handler = (was_interrupted && walk->frames) ||
+			     xr_unwinder_is_sigreturn(program->memory_fd, pc);
+
 	/* A return address can be past the end of its function. */
 	pc -= !was_interrupted;
 
 	Dwfl_Module *module = dwfl_addrmodule(program->dwfl, pc);
 
-	if (was_interrupted && walk->frames)
+	if (is_in_handler)
 		walk->danger = in_handler;
 	else if (module == program->loader)
 		walk->danger = "in the dynamic linker";
@@ -73,11 +79,13 @@ static bool is_outside_own_allocator(const struct xr_program *program, enum xr_w
 const char *xr_safe_point_check(const struct xr_program *program,
 				const struct xr_stopped_thread *thread)
 {
-	enum xr_wait_kind wait = xr_cpu_stopped_wait_kind(&thread->registers);
+	enum xr_wait_kind wait = xr_cpu_stopped_wait_kind(thread);
 	struct walk walk = { .program = program };
 
 	if (thread->signal)
 		return in_handler;
+	if (thread->obstacle)
+		return thread->obstacle;
 	if (xr_thread_is_in_rseq(thread, program->memory_fd))
 		return "in a restartable sequence";
 

@@ -24,7 +24,7 @@ static int result_of(long result)
 }
 
 /* WNOWAIT, because consuming a stop clears its signal, which would be lost if we were killed. */
-static int wait_for_stop(struct xr_stopped_thread *thread, unsigned timeout_ms)
+int xr_thread_wait(struct xr_stopped_thread *thread, unsigned timeout_ms)
 {
 	uint64_t deadline_ns = xr_clock_ns(CLOCK_MONOTONIC) + timeout_ms * XR_NS_PER_MS;
 	struct iovec registers = { &thread->registers, sizeof(thread->registers) };
@@ -57,13 +57,16 @@ int xr_thread_stop(struct xr_stopped_thread *thread, pid_t tid, unsigned timeout
 	if (ptrace(PTRACE_SEIZE, tid, 0, 0))
 		return -errno;
 	xr_test_point("attach-seized");
-	ptrace(PTRACE_INTERRUPT, tid, 0, 0);
+	return xr_cpu_stop(thread, timeout_ms);
+}
 
-	int result = wait_for_stop(thread, timeout_ms);
+int xr_thread_interrupt(struct xr_stopped_thread *thread, unsigned timeout_ms)
+{
+	ptrace(PTRACE_INTERRUPT, thread->tid, 0, 0);
+
+	int result = xr_thread_wait(thread, timeout_ms);
 
 	xr_test_point("attach-interrupted");
-	if (!result && xr_cpu_restart_after_eintr(&thread->registers))
-		result = xr_thread_set_registers(thread, &thread->registers);
 	return result;
 }
 
@@ -72,12 +75,13 @@ int xr_thread_continue(struct xr_stopped_thread *thread, unsigned timeout_ms)
 	if (ptrace(PTRACE_CONT, thread->tid, 0, 0))
 		return -errno;
 	xr_test_point("attach-running");
-	return wait_for_stop(thread, timeout_ms);
+	return xr_thread_wait(thread, timeout_ms);
 }
 
-void xr_thread_release(const struct xr_stopped_thread *thread)
+void xr_thread_release(struct xr_stopped_thread *thread, bool is_last)
 {
-	ptrace(PTRACE_DETACH, thread->tid, 0, (long)thread->signal);
+	if (xr_cpu_before_release(thread, is_last))
+		ptrace(PTRACE_DETACH, thread->tid, 0, (long)thread->signal);
 }
 
 int xr_thread_set_registers(const struct xr_stopped_thread *thread,

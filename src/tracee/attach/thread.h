@@ -7,6 +7,10 @@
 
 #include "tracee/attach/cpu.h"
 
+#ifdef __aarch64__
+#include "tracee/aarch64/state.h"
+#endif
+
 #include <sys/types.h>
 
 struct xr_stopped_thread {
@@ -14,6 +18,10 @@ struct xr_stopped_thread {
 	int signal;	 /* that it has stopped for, and will get when it is released; or 0 */
 	uint64_t ran_ns; /* CLOCK_MONOTONIC: when it was last seen not to have stopped */
 	struct user_regs_struct registers; /* at the latest stop */
+	const char *obstacle; /* a state that we could not restore, in words; or NULL */
+#ifdef __aarch64__
+	struct xr_cpu_state cpu;
+#endif
 };
 
 /* Each function returns 0 or -errno. -ESRCH means that the thread has ended, and -ETIMEDOUT that it
@@ -22,10 +30,17 @@ struct xr_stopped_thread {
 /* Attaches to the thread and stops it, in a way that its system call will not notice. */
 int xr_thread_stop(struct xr_stopped_thread *thread, pid_t tid, unsigned timeout_ms);
 
+/* For xr_cpu_stop(): the bare stop of a thread that we have seized. */
+int xr_thread_interrupt(struct xr_stopped_thread *thread, unsigned timeout_ms);
+
+/* Waits for the next stop, and reads the thread's signal and registers. */
+int xr_thread_wait(struct xr_stopped_thread *thread, unsigned timeout_ms);
+
 /* Lets it run until its next stop. */
 int xr_thread_continue(struct xr_stopped_thread *thread, unsigned timeout_ms);
 
-void xr_thread_release(const struct xr_stopped_thread *thread);
+/* `is_last` promises that the calling thread ends next. */
+void xr_thread_release(struct xr_stopped_thread *thread, bool is_last);
 
 int xr_thread_set_registers(const struct xr_stopped_thread *thread,
 			    const struct user_regs_struct *registers);

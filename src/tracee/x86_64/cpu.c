@@ -1,21 +1,17 @@
 #include "tracee/attach/cpu.h"
 
+#include "tracee/attach/thread.h"
+
 #include <cpuid.h>
 #include <elf.h>
 #include <errno.h>
+#include <glib.h>
 #include <linux/audit.h>
-#include <linux/futex.h>
-#include <sys/socket.h>
 #include <sys/syscall.h>
 
 enum {
 	RED_ZONE_BYTES = 128,
 	SYSCALL_INSTRUCTION_BYTES = 2,
-	/* The kernel's results for a call that it will restart. Only a tracer sees them. */
-	ERESTARTSYS = 512,
-	ERESTARTNOINTR = 513,
-	ERESTARTNOHAND = 514,
-	ERESTART_RESTARTBLOCK = 516,
 	/* What compiled code can change: x87, SSE, AVX, AVX-512 and APX. That leaves out AMX's
 	 * tiles and the protection keys. */
 	XSAVE_COMPONENTS = 0x800e7,
@@ -33,14 +29,26 @@ struct frame {
 
 const size_t xr_stub_frame_bytes = sizeof(struct frame);
 
-void xr_cpu_fill_frame(void *frame, const struct user_regs_struct *registers)
+/* The system call that a stopped thread is returning from, or -1. */
+static long system_call(const struct user_regs_struct *registers)
 {
-	struct user_regs_struct r = *registers;
+	return (long)registers->orig_rax;
+}
+
+/* Whether the stop has interrupted that call, and the kernel will restart it. */
+static bool is_interrupted(const struct user_regs_struct *registers)
+{
+	return system_call(registers) >= 0 && xr_is_restart_result((long)registers->rax);
+}
+
+void xr_cpu_fill_frame(void *frame, const struct xr_stopped_thread *thread)
+{
+	struct user_regs_struct r = thread->registers;
 	struct frame *self = frame;
 	unsigned eax, ebx, ecx, edx;
 	bool has_xsave = __get_cpuid(1, &eax, &ebx, &ecx, &edx) && ecx & bit_OSXSAVE;
 
-	if (xr_cpu_is_interrupted(&r)) {
+	if (is_interrupted(&r)) {
 		r.rax = (long)r.rax == -ERESTART_RESTARTBLOCK ? SYS_restart_syscall : r.orig_rax;
 		r.rip -= SYSCALL_INSTRUCTION_BYTES;
 	}
@@ -70,99 +78,76 @@ uint64_t xr_cpu_free_stack(const struct user_regs_struct *registers)
 	return registers->rsp - RED_ZONE_BYTES;
 }
 
-long xr_cpu_syscall(const struct user_regs_struct *registers)
+int xr_cpu_stop(struct xr_stopped_thread *thread, unsigned timeout_ms)
 {
-	return (long)registers->orig_rax;
-}
-
-bool xr_cpu_is_interrupted(const struct user_regs_struct *registers)
-{
-	long error = -(long)registers->rax;
-
-	return xr_cpu_syscall(registers) >= 0 &&
-	       (error == ERESTARTSYS || error == ERESTARTNOINTR || error == ERESTARTNOHAND ||
-		error == ERESTART_RESTARTBLOCK);
-}
-
-bool xr_cpu_restart_after_eintr(struct user_regs_struct *registers)
-{
-	long number = xr_cpu_syscall(registers);
+	int result = xr_thread_interrupt(thread, timeout_ms);
+	long number = system_call(&thread->registers);
 
 	/* close() has freed its descriptor whatever it returns. */
-	if (number < 0 || number == SYS_close || (long)registers->rax != -EINTR)
-		return false;
-	registers->rax = (uint64_t)-ERESTARTNOHAND;
+	if (result || number < 0 || number == SYS_close || (long)thread->registers.rax != -EINTR)
+		return result;
+	thread->registers.rax = (uint64_t)-ERESTARTNOHAND;
+	return xr_thread_set_registers(thread, &thread->registers);
+}
+
+/* The stub has restored the vector registers. */
+void xr_cpu_leave_stub(struct xr_stopped_thread *thread, const struct user_regs_struct *original,
+		       int memory_fd G_GNUC_UNUSED, uint64_t frame G_GNUC_UNUSED)
+{
+	xr_thread_set_registers(thread, original);
+}
+
+/* The registers say how the call was interrupted, so the kernel does all the rest. */
+bool xr_cpu_before_release(struct xr_stopped_thread *thread G_GNUC_UNUSED,
+			   bool is_last G_GNUC_UNUSED)
+{
 	return true;
 }
 
-enum xr_wait_kind xr_cpu_wait_kind(long number, const uint64_t arguments[4])
+enum xr_wait_kind xr_cpu_stopped_wait_kind(const struct xr_stopped_thread *thread)
 {
-	switch (number) {
-	case SYS_accept:
-	case SYS_accept4:
-	case SYS_epoll_pwait:
-	case SYS_epoll_pwait2:
-	case SYS_epoll_wait:
-	case SYS_mq_timedreceive:
-	case SYS_msgrcv:
-	case SYS_pause:
-	case SYS_poll:
-	case SYS_ppoll:
-	case SYS_pselect6:
-	case SYS_rt_sigsuspend:
-	case SYS_rt_sigtimedwait:
-	case SYS_select:
-	case SYS_semop:
-	case SYS_semtimedop:
-	case SYS_wait4:
-	case SYS_waitid:
-		return XR_WAIT_EVENT;
-	case SYS_io_uring_enter:
-		return arguments[1] ? XR_WAIT_NONE : XR_WAIT_EVENT; /* if it submits nothing */
-	case SYS_recvfrom:
-		return arguments[3] & MSG_WAITALL ? XR_WAIT_NONE : XR_WAIT_EVENT;
-	case SYS_recvmsg:
-		return arguments[2] & MSG_WAITALL ? XR_WAIT_NONE : XR_WAIT_EVENT;
-	case SYS_read:
-	case SYS_readv:
-		return XR_WAIT_READ;
-	case SYS_futex:
-		return ((int)arguments[1] & FUTEX_CMD_MASK) == FUTEX_WAIT_BITSET ? XR_WAIT_COND
-										 : XR_WAIT_OTHER;
-	case SYS_clock_nanosleep:
-	case SYS_nanosleep:
-	case SYS_restart_syscall:
-		return XR_WAIT_OTHER;
-	default:
-		return XR_WAIT_NONE;
-	}
-}
-
-enum xr_wait_kind xr_cpu_stopped_wait_kind(const struct user_regs_struct *registers)
-{
+	const struct user_regs_struct *registers = &thread->registers;
 	const uint64_t arguments[] = { registers->rdi, registers->rsi, registers->rdx,
 				       registers->r10 };
-	enum xr_wait_kind kind = xr_cpu_wait_kind(xr_cpu_syscall(registers), arguments);
+	enum xr_wait_kind kind = xr_cpu_wait_kind(system_call(registers), arguments);
 
-	return kind == XR_WAIT_EVENT || xr_cpu_is_interrupted(registers) ? kind : XR_WAIT_NONE;
+	return kind == XR_WAIT_EVENT || is_interrupted(registers) ? kind : XR_WAIT_NONE;
 }
 
-#define CALL(name)                                                                                 \
-	{                                                                                          \
-#name, SYS_##name                                                                  \
-	}
-
 const struct xr_syscall xr_attach_syscalls[] = {
-	CALL(brk),	    CALL(clock_gettime),  CALL(close),
-	CALL(fchmod),	    CALL(fcntl),	  CALL(fstat),
-	CALL(ftruncate),    CALL(futex),	  CALL(getcpu),
-	CALL(getcwd),	    CALL(getpid),	  CALL(getppid),
-	CALL(getrandom),    CALL(getrlimit),	  CALL(gettid),
-	CALL(lseek),	    CALL(madvise),	  CALL(mmap),
-	CALL(mprotect),	    CALL(munmap),	  CALL(newfstatat),
-	CALL(openat),	    CALL(prctl),	  CALL(pread64),
-	CALL(prlimit64),    CALL(pwrite64),	  CALL(read),
-	CALL(readlink),	    CALL(rename),	  CALL(restart_syscall),
-	CALL(rt_sigaction), CALL(rt_sigprocmask), CALL(tgkill),
-	CALL(unlink),	    { NULL, 0 },
+	XR_SYSCALL(brk),
+	XR_SYSCALL(clock_gettime),
+	XR_SYSCALL(close),
+	XR_SYSCALL(fchmod),
+	XR_SYSCALL(fcntl),
+	XR_SYSCALL(fstat),
+	XR_SYSCALL(ftruncate),
+	XR_SYSCALL(futex),
+	XR_SYSCALL(getcpu),
+	XR_SYSCALL(getcwd),
+	XR_SYSCALL(getpid),
+	XR_SYSCALL(getppid),
+	XR_SYSCALL(getrandom),
+	XR_SYSCALL(getrlimit),
+	XR_SYSCALL(gettid),
+	XR_SYSCALL(lseek),
+	XR_SYSCALL(madvise),
+	XR_SYSCALL(mmap),
+	XR_SYSCALL(mprotect),
+	XR_SYSCALL(munmap),
+	XR_SYSCALL(newfstatat),
+	XR_SYSCALL(openat),
+	XR_SYSCALL(prctl),
+	XR_SYSCALL(pread64),
+	XR_SYSCALL(prlimit64),
+	XR_SYSCALL(pwrite64),
+	XR_SYSCALL(read),
+	XR_SYSCALL(readlink),
+	XR_SYSCALL(rename),
+	XR_SYSCALL(restart_syscall),
+	XR_SYSCALL(rt_sigaction),
+	XR_SYSCALL(rt_sigprocmask),
+	XR_SYSCALL(tgkill),
+	XR_SYSCALL(unlink),
+	{ NULL, 0 },
 };

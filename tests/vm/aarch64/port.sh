@@ -2,6 +2,8 @@
 # The cases that are particular to the emulated AArch64 machine: see run, beside this file.
 # shellcheck source=tests/lib.sh
 . "$(dirname "$0")/../../lib.sh"
+# shellcheck source=tests/attach.sh
+. "$SOURCE_DIR/tests/attach.sh"
 
 the_readmes_first_commands_work() {
 	clang -O2 -pthread -fxray-instrument -fxray-instruction-threshold=1 "$SOURCE_DIR/examples/primes.c" -o app
@@ -73,6 +75,20 @@ a_trace_reads_on_the_other_processor() {
 }
 check a_trace_reads_on_the_other_processor
 
+attaching_refuses_vectors_that_a_signal_frame_cannot_hold() {
+	local setting=/proc/sys/abi/sve_default_vector_length
+
+	[[ -e $setting ]] || skip "needs SVE"
+	build_target
+	echo 128 >$setting
+	start_target vectors
+	echo 64 >$setting
+	expect_status 1 xrayctl record -p "$pid" --for 1ms
+	expect_match stderr 'SVE vectors of more than 512 bits.*LD_PRELOAD'
+	finish_target
+}
+check attaching_refuses_vectors_that_a_signal_frame_cannot_hold
+
 # From the trampoline's start to its first return. The sled adds its own instructions.
 the_fast_path_is_short_and_has_no_call_and_no_atomic_update() {
 	local count
@@ -88,3 +104,25 @@ the_fast_path_is_short_and_has_no_call_and_no_atomic_update() {
 check the_fast_path_is_short_and_has_no_call_and_no_atomic_update entry 5
 check the_fast_path_is_short_and_has_no_call_and_no_atomic_update exit 5
 check the_fast_path_is_short_and_has_no_call_and_no_atomic_update tail 7
+
+# With two epoll descriptors, only /proc can tell the call's first argument.
+attaching_restarts_a_call_whose_first_argument_eintr_has_overwritten() {
+	cat >waiter.c <<-'END'
+		#include <sys/epoll.h>
+		#include <unistd.h>
+		int main(void)
+		{
+			struct epoll_event event = { EPOLLIN };
+			int fd = (epoll_create1(0), epoll_create1(0));
+
+			return epoll_ctl(fd, EPOLL_CTL_ADD, 0, &event) || epoll_wait(fd, &event, 1, -1) != 1;
+		}
+	END
+	build waiter.c
+	start ./waiter
+	wait_for grep -q '^22 ' "/proc/$pid/syscall"
+	xrayctl on "$pid" {to_program}>&-
+	finish
+	collected
+}
+check attaching_restarts_a_call_whose_first_argument_eintr_has_overwritten
