@@ -94,8 +94,9 @@ void xr_profile_join(void *data, void *forked, const struct xr_trace *trace G_GN
 	if (other->count > profile->count)
 		xr_profile_grow(profile, other->count - 1);
 	join_limits(profile, other);
-	for (const struct xr_stats *from = other->stats; from < other->stats + other->count;
-	     from++) {
+	for (size_t index = 0; index < other->count; index++) {
+		const struct xr_stats *from = &other->stats[index];
+
 		if (!from->function)
 			continue;
 

@@ -286,7 +286,9 @@ bool xr_windows_read(struct xr_window *windows, unsigned count, struct xr_trace 
 
 	trace->options.selection = chosen;
 	trace->counts = counts;
-	for (struct xr_window *window = windows; window < windows + count; window++) {
+	for (unsigned index = 0; index < count; index++) {
+		struct xr_window *window = &windows[index];
+
 		keep_busiest_threads(window);
 		fit_threads(window);
 		for (unsigned i = 0; i < window->threads->len; i++)

@@ -306,14 +306,18 @@ check it_can_be_suspended 'sh -c "xrayctl browse xray.data; exit"'
 # it_can_be_killed_while_suspended key|signal
 it_can_be_killed_while_suspended() {
 	record_service
-	start_terminal 80 24 "set -m; sh -c 'echo \$\$ >pid; exec xrayctl browse xray.data'; kill %1; wait -f %1"
+	# bash's wait returns at once while it still takes the job for stopped, so watch the process.
+	# bash reports how the job ended after its next command.
+	start_terminal 80 24 "set -m; sh -c 'echo \$\$ >pid; exec xrayctl browse xray.data'; kill %1
+		while [ -e /proc/\$(cat pid) ]; do sleep 0.05; done; sleep 0"
 	see '^ Functions by total'
 	if [[ $1 == key ]]; then
 		press C-z
 	else
 		kill -TSTP "$(<pid)"
 	fi
-	expect_restored 143
+	expect_restored 0
+	expect_match screen.log '^\[1\]\+ +Terminated'
 }
 check it_can_be_killed_while_suspended key
 check it_can_be_killed_while_suspended signal

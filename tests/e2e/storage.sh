@@ -39,6 +39,12 @@ total_size_is_at_most() {
 	(($(trace_files | xargs cat | wc -c) <= $1))
 }
 
+count_segments() {
+	local found=("$XRAYD_DIR"/*.seg)
+
+	echo "${#found[@]}"
+}
+
 retention_deletes_the_oldest_closed_traces_and_nothing_else() {
 	local others=(notes.txt mine.xray copy.1.today.0.xray) oldest
 
@@ -54,6 +60,8 @@ retention_deletes_the_oldest_closed_traces_and_nothing_else() {
 	wait_for compgen -G "$OUT/threads.*"
 	oldest=$(trace_files | grep /threads)
 	XRAYD_OPTIONS=when_full=wait traced ./threads 1 1000000
+	# Parts that came after the tracee's end would make its trace the oldest.
+	wait_for prints 1 count_segments
 	wait_for total_size_is_at_most $((4 << 20))
 	ask alpha 10
 	finish
