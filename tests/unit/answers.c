@@ -68,7 +68,9 @@ static bool tell_profile(GString *text, struct xr_trace *trace)
 	struct xr_profile profile = { 0 };
 	bool good = xr_profile_read(&profile, trace, NULL);
 
-	for (struct xr_stats *stats = profile.stats; stats < profile.stats + profile.count; stats++)
+	for (size_t i = 0; i < profile.count; i++) {
+		struct xr_stats *stats = &profile.stats[i];
+
 		if (stats->function)
 			TELL(text, stats->function->name, stats->calls, stats->total_ns,
 			     stats->self_ns, stats->unfinished_calls, stats->calls_without_entry,
@@ -76,6 +78,7 @@ static bool tell_profile(GString *text, struct xr_trace *trace)
 			     xr_stats_value(stats, XR_METRIC_P50),
 			     xr_stats_value(stats, XR_METRIC_CPU),
 			     xr_stats_value(stats, XR_METRIC_BLOCKED));
+	}
 	xr_profile_fini(&profile);
 	return good;
 }
@@ -179,6 +182,15 @@ static void tell_warnings(GString *text, const GPtrArray *warnings)
 	}
 }
 
+/* The index has a copy of each clock note, so with it a reader can know one that damage has hit. */
+static unsigned count_clocks(const struct xr_trace *trace, const struct xr_process *process)
+{
+	for (unsigned i = 0; i < trace->warnings->len; i++)
+		if (strstr(trace->warnings->pdata[i], "damaged"))
+			return 0;
+	return process->clocks->len;
+}
+
 static void tell_trace(GString *text, const struct xr_trace *trace)
 {
 	const struct xr_process *process = trace->processes->pdata[0];
@@ -186,7 +198,7 @@ static void tell_trace(GString *text, const struct xr_trace *trace)
 
 	TELL(text, "counts", counts->events, counts->lost_events, counts->unfinished_calls,
 	     counts->calls_without_entry, counts->uncertain_ns, counts->unrecorded_switches,
-	     process->patches->len, process->clocks->len, process->state);
+	     process->patches->len, count_clocks(trace, process), process->state);
 	for (unsigned i = 0; i < trace->threads->len; i++) {
 		const struct xr_thread *thread = trace->threads->pdata[i];
 
