@@ -187,8 +187,9 @@ static unsigned first_from(const GArray *releases, const struct xr_lock_call *ke
 void xr_contention_holds(const struct xr_contention *contention, const struct xr_lock_call *wait,
 			 GArray *holds)
 {
-	struct xr_hold hold = { NULL, wait->holder_tid, wait->start_ns, wait->end_ns,
-				wait->is_open };
+	struct xr_hold hold = { NULL,	      wait->holder_tid, wait->start_ns,
+				wait->end_ns, wait->is_open,	wait->start_ns };
+	bool waits_for_readers = wait->type == XR_WAIT_WRITE_LOCK && !wait->holder_tid;
 	struct xr_lock_call after = *wait;
 
 	after.start_ns = wait->end_ns;
@@ -211,6 +212,8 @@ void xr_contention_holds(const struct xr_contention *contention, const struct xr
 			i == first && (wait->holder_tid ? hold.tid == wait->holder_tid : is_one);
 		g_array_append_val(holds, hold);
 		hold.start_ns = hold.end_ns;
+		if (!waits_for_readers)
+			hold.earliest_ns = hold.end_ns;
 	}
 	/* It never got the lock, so some other thread did. */
 	if (end > first && wait->is_open) {

@@ -30,6 +30,9 @@ struct xr_hold {
 	uint64_t start_ns;
 	uint64_t end_ns;
 	bool is_exact; /* the thread is known to have held the lock from the start */
+	/* Readers hold a lock side by side, so a reader may have held it since the wait began.
+	 * Otherwise this equals start_ns. */
+	uint64_t earliest_ns;
 };
 
 struct xr_contention {

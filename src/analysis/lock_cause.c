@@ -94,10 +94,17 @@ static GArray *find_holds(struct xr_lock_cause *cause, const struct xr_contentio
 	return all;
 }
 
+/* The time before `counted_ns` is left out, so that holds which overlap are counted once. */
+static uint64_t earliest_start(const struct xr_hold *hold, uint64_t counted_ns)
+{
+	return CLAMP(counted_ns, hold->earliest_ns, hold->start_ns);
+}
+
+/* Chooses the thread that kept the lock for longest after the previous unlock. */
 static void choose_holder(struct xr_lock_cause *cause, const GArray *holds)
 {
 	g_autoptr(GHashTable) times = g_hash_table_new(NULL, NULL);
-	uint64_t all_ns = 0;
+	uint64_t longest_ns = 0, end_ns = 0;
 
 	for (unsigned i = 0; i < holds->len; i++) {
 		const struct xr_hold *hold = &g_array_index(holds, struct xr_hold, i);
@@ -108,14 +115,20 @@ static void choose_holder(struct xr_lock_cause *cause, const GArray *holds)
 		uint64_t sum_ns =
 			add_time(times, GUINT_TO_POINTER(hold->tid), hold->end_ns - hold->start_ns);
 
-		all_ns += hold->end_ns - hold->start_ns;
-		if (sum_ns >= cause->held_ns) {
-			cause->held_ns = sum_ns;
+		if (sum_ns >= longest_ns) {
+			longest_ns = sum_ns;
 			cause->holder_tid = hold->tid;
 		}
 	}
 	cause->other_holders = g_hash_table_size(times) - (cause->holder_tid != 0);
-	cause->others_held_ns = all_ns - cause->held_ns;
+	for (unsigned i = 0; i < holds->len; i++) {
+		const struct xr_hold *hold = &g_array_index(holds, struct xr_hold, i);
+
+		if (!hold->tid || hold->tid == cause->holder_tid)
+			continue;
+		cause->others_held_ns += hold->end_ns - earliest_start(hold, end_ns);
+		end_ns = hold->end_ns;
+	}
 }
 
 /* A few short holds that are not exact do not make the answer inexact. */
@@ -126,16 +139,18 @@ static struct holder_query make_query(struct xr_lock_cause *cause, const GArray 
 		NULL, g_array_new(FALSE, FALSE, sizeof(struct held_span)),
 		g_hash_table_new(NULL, NULL)
 	};
-	uint64_t sum_ns = 0, exact_ns = 0, longest_ns = 0;
+	uint64_t sum_ns = 0, exact_ns = 0, longest_ns = 0, end_ns = 0;
 
 	for (unsigned i = 0; cause->holder_tid && i < holds->len; i++) {
 		const struct xr_hold *hold = &g_array_index(holds, struct xr_hold, i);
-		const struct held_span span = { hold->start_ns, hold->end_ns, sum_ns };
-		uint64_t duration_ns = hold->end_ns - hold->start_ns;
+		const struct held_span span = { earliest_start(hold, end_ns), hold->end_ns,
+						sum_ns };
+		uint64_t duration_ns = span.end_ns - span.start_ns;
 
 		if (hold->tid != cause->holder_tid)
 			continue;
 		g_array_append_val(query.spans, span);
+		end_ns = span.end_ns;
 		sum_ns += duration_ns;
 		exact_ns += hold->is_exact ? duration_ns : 0;
 		if (duration_ns >= longest_ns) {
@@ -144,6 +159,7 @@ static struct holder_query make_query(struct xr_lock_cause *cause, const GArray 
 			query.release_stack = hold->release ? hold->release->stack : NULL;
 		}
 	}
+	cause->held_ns = sum_ns;
 	cause->is_exact = exact_ns >= sum_ns - sum_ns / 10;
 	return query;
 }

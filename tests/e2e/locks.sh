@@ -27,12 +27,14 @@ done
 check slowest_names_the_holder member 'cache\.shards\[2\]\.lock' write_back
 check slowest_names_the_holder heap 'mutex 0x[0-9a-f]+' write_back
 check slowest_names_the_holder writer table_lock use_table
-# glibc records no holder here, and the reader that unlocks first is not the one to blame.
+# glibc records no holder here, and the reader that unlocks first is not the one to blame. Its time
+# must not be taken from the other reader's, since both held the lock.
 check slowest_names_the_holder reader table_lock use_table
 
 what_a_thread_did_before_it_took_the_lock_is_not_blamed() {
 	record_scene latecomer
 	expect_match <(lock .text) 'held for up to .* by thread [0-9]+, which unlocked it in glance'
+	expect "$(lock .others_held_ns) >= 600000000"
 }
 check what_a_thread_did_before_it_took_the_lock_is_not_blamed
 

@@ -88,7 +88,7 @@ TRACED static void run_job(void)
 	REQUIRE(pthread_mutex_unlock(mutex) == 0 && pthread_cond_signal(&job_done) == 0);
 }
 
-/* A second reader, which unlocks at once. It takes the lock early, or after idling. */
+/* A second reader, which unlocks soon. It takes the lock early, or after idling. */
 TRACED static void *glance(void *unused)
 {
 	if (plays("latecomer")) {
@@ -96,8 +96,10 @@ TRACED static void *glance(void *unused)
 		REQUIRE(poll(NULL, 0, 3 * HOLD_MS) == 0);
 	}
 	REQUIRE(pthread_rwlock_rdlock(&table_lock) == 0);
-	if (!plays("latecomer"))
+	if (!plays("latecomer")) {
 		await_waiter();
+		REQUIRE(usleep(1000) == 0);
+	}
 	REQUIRE(pthread_rwlock_unlock(&table_lock) == 0);
 	has_glanced = true;
 	return unused;
