@@ -7,7 +7,8 @@ libtrace_a_SOURCES = \
 	src/trace/clock_filter.c src/trace/clock_filter.h \
 	src/trace/clock_periods.c src/trace/clock_periods.h \
 	src/trace/counters.c src/trace/counters.h \
-	src/trace/event_pass.h \
+	src/trace/delivery.c src/trace/delivery.h \
+	src/trace/event_pass.c src/trace/event_pass.h \
 	src/trace/events.c src/trace/events.h \
 	src/trace/filtering.c src/trace/filtering.h \
 	src/trace/function.h \
@@ -16,6 +17,7 @@ libtrace_a_SOURCES = \
 	src/trace/helper_task.c src/trace/helper_task.h \
 	src/trace/naming.c src/trace/naming.h \
 	src/trace/notes.c src/trace/notes.h \
+	src/trace/pass_state.h \
 	src/trace/pipeline.c src/trace/pipeline.h \
 	src/trace/resolution.c src/trace/resolution.h \
 	src/trace/resolve.c src/trace/resolve.h \
@@ -29,4 +31,5 @@ libtrace_a_SOURCES = \
 	src/trace/stack.c src/trace/stack.h \
 	src/trace/suspended.c src/trace/suspended.h \
 	src/trace/thread_notes.c src/trace/thread_notes.h \
+	src/trace/totals.c src/trace/totals.h \
 	src/trace/trace.c src/trace/trace.h
