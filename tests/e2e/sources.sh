@@ -221,3 +221,68 @@ a_forked_child_and_a_library_have_lines() {
 	done
 }
 check a_forked_child_and_a_library_have_lines
+
+# write_many_files COUNT: f1() and so on, each in a compilation unit of its own, so that looking up
+# one does not find the others. all.h has an array of them.
+write_many_files() {
+	local i names=
+
+	for ((i = 1; i <= $1; i++)); do
+		echo "volatile int sink$i; void f$i(void) { sink$i++; }" >"f$i.c"
+		names+="f$i, "
+	done
+	echo "void $(sed 's/,/(void),/g; s/, $//' <<<"$names"); void (*volatile all[])(void) = { $names };" >all.h
+}
+
+build_many_files() {
+	need "$CLANG"
+	"$CLANG" -O1 -g -fxray-instrument -fxray-instruction-threshold=1 -o app main.c f[0-9]*.c
+}
+
+lacking_lines() {
+	report '[.functions[] | select(.source == null).name] | join(" ")'
+}
+
+# Each function is called in few parts, and then never again.
+each_rotated_part_has_its_own_lines() {
+	local part
+
+	write_many_files 4
+	echo '#include "all.h"
+		int main(void) { for (int i = 0; i < 40000; i++) all[i / 10000](); return 0; }' >main.c
+	build_many_files
+	xrayctl record --rotate-size 64K -- ./app
+	rm app
+	expect "$(trace_files | wc -l) > 4"
+	for part in $(trace_files); do
+		expect_eq "$(TRACE=$part lacking_lines)" ''
+	done
+}
+check each_rotated_part_has_its_own_lines
+
+# The first child has a worker of its own, and the last ones share a file. The table of the large
+# function takes over 64 KiB.
+functions_that_only_one_child_calls_have_lines() {
+	write_many_files 4
+	{
+		echo '#include "all.h"
+			#include <stdlib.h>
+			#include <sys/wait.h>
+			#include <unistd.h>
+			int main(void) {
+				for (int i = 0; i < 50; i++) {
+					if (fork() == 0) { all[i == 0 ? 0 : i < 48 ? 1 : i - 46](); exit(0); }
+					wait(NULL);
+				}
+				return 0;
+			}
+			void large(void) { __asm__(".rept 40000\n.loc 1 1\nnop\n.loc 1 2\nnop\n.endr"); }'
+	} >main.c
+	build_many_files
+	xrayctl record -- ./app
+	rm app
+	expect_match <(trace_files) '-children\.'
+	expect_calls f1 1 f2 47 f3 1 f4 1
+	expect_eq "$(lacking_lines)" ''
+}
+check functions_that_only_one_child_calls_have_lines

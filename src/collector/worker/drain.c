@@ -174,6 +174,7 @@ static void begin_process(struct xr_drain *drain, struct xr_module_table *module
 		.folder = drain->folder,
 		.counts = drain->counts,
 		.sources = drain->sources,
+		.waited = drain->waited,
 		.part = drain->part,
 		.batch = { modules, clocks, .is_basic = view->header->mode == XR_MODE_BASIC },
 		.committed = xr_view_commit(view),
@@ -400,12 +401,6 @@ static int write_batch(struct xr_drain *drain, enum xr_part_state state, enum xr
 	return 0;
 }
 
-static int close_part(struct xr_drain *drain, enum xr_part_state state, GError **error)
-{
-	start_batch(drain);
-	return write_batch(drain, state, XR_BACKLOG_SMALL, error);
-}
-
 static bool batch_is_full(const struct xr_drain *drain)
 {
 	size_t size = drain->batch.head.size + drain->batch.body.size;
@@ -477,17 +472,53 @@ static enum xr_backlog backlog_of(const struct xr_drain *drain)
 							   : XR_BACKLOG_GROWING;
 }
 
-/* Before the last write of a trace or a snapshot, gives the lookup of source lines time to end. It
- * stops waiting if events pile up in the segment. */
-static void wait_for_sources(struct xr_drain *drain, enum xr_drain_level level)
+/* Gives the lookup of source lines time to end, so that the part needs neither the program's files
+ * nor another part. It stops waiting if a running program's events pile up in the segment. Returns
+ * how long it slept. */
+static int64_t wait_for_sources(struct xr_drain *drain, enum xr_drain_level level, int64_t limit_us)
+{
+	int64_t start_us = g_get_monotonic_time(), waited_us = 0;
+
+	while (xr_source_notes_append_to(&drain->sources, &drain->batch, true) &&
+	       (level == XR_DRAIN_FINAL || backlog_of(drain) == XR_BACKLOG_SMALL) &&
+	       waited_us < limit_us) {
+		g_usleep(G_TIME_SPAN_MILLISECOND / 2);
+		waited_us = g_get_monotonic_time() - start_us;
+	}
+	return waited_us;
+}
+
+/* For a part after which more events are waiting: those of the next part, or of the next process in
+ * a shared file. There can be thousands of such parts, so their waits have one limit together. */
+static void wait_for_sources_between_parts(struct xr_drain *drain, enum xr_drain_level level)
+{
+	int64_t minute = g_get_monotonic_time() / G_TIME_SPAN_MINUTE;
+
+	if (drain->waited.minute != minute)
+		drain->waited = (struct xr_sources_wait){ minute, 0 };
+	drain->waited.total_us += wait_for_sources(
+		drain, level, SOURCES_WAIT_MS * G_TIME_SPAN_MILLISECOND - drain->waited.total_us);
+}
+
+static void wait_for_last_sources(struct xr_drain *drain, enum xr_drain_level level)
 {
 	bool is_snapshot = level == XR_DRAIN_CLOSE && drain->view->header->mode == XR_MODE_FLIGHT;
 	int64_t limit_ms = is_snapshot ? SNAPSHOT_SOURCES_WAIT_MS : SOURCES_WAIT_MS;
-	int64_t deadline_us = g_get_monotonic_time() + limit_ms * G_TIME_SPAN_MILLISECOND;
 
-	while (xr_source_notes_append_to(&drain->sources, &drain->batch, true) &&
-	       backlog_of(drain) == XR_BACKLOG_SMALL && g_get_monotonic_time() < deadline_us)
-		g_usleep(G_TIME_SPAN_MILLISECOND / 2);
+	if (drain->part.is_shared)
+		wait_for_sources_between_parts(drain, level);
+	else
+		wait_for_sources(drain, level, limit_ms * G_TIME_SPAN_MILLISECOND);
+}
+
+/* Closes a part that is full. A running flight recorder would overwrite its oldest events while we
+ * waited. */
+static int rotate(struct xr_drain *drain, enum xr_drain_level level, GError **error)
+{
+	start_batch(drain);
+	if (level == XR_DRAIN_FINAL || drain->view->header->mode != XR_MODE_FLIGHT)
+		wait_for_sources_between_parts(drain, level);
+	return write_batch(drain, XR_PART_CLOSED, XR_BACKLOG_SMALL, error);
 }
 
 static bool part_is_full(const struct xr_drain *drain)
@@ -516,7 +547,7 @@ int xr_drain_run(struct xr_drain *drain, enum xr_drain_level level, GError **err
 	uint64_t dropped =
 		atomic_load_explicit(&drain->view->header->dropped, memory_order_relaxed);
 	uint32_t claimed_at = level == XR_DRAIN_FINAL ? 0 : UINT32_MAX;
-	bool has_sources = xr_source_notes_poll(&drain->sources);
+	bool has_sources = xr_source_notes_poll(&drain->sources, drain->scheduler.is_wanted);
 	bool is_last = false;
 	int result = 0;
 
@@ -526,14 +557,14 @@ int xr_drain_run(struct xr_drain *drain, enum xr_drain_level level, GError **err
 	/* The worker's share of --max-total has shrunk. A part that is merely full waits, since it
 	 * may be the last. */
 	if (drain->part.fd >= 0 && drain->part.length > rotate_bytes(drain) + PART_MARGIN_BYTES)
-		result = close_part(drain, XR_PART_CLOSED, error);
+		result = rotate(drain, level, error);
 	if (level == XR_DRAIN_STREAM && !drain->was_busy && dropped <= drain->committed.dropped &&
 	    (drain->part.fd < 0 || !(xr_pending_notes_any(&drain->pending) || has_sources ||
 				     xr_scheduler_needs_write(&drain->scheduler))))
 		return result;
 	while (!result && !is_last) {
 		if (xr_block_order_left(&drain->blocks) && part_is_full(drain)) {
-			result = close_part(drain, XR_PART_CLOSED, error);
+			result = rotate(drain, level, error);
 			continue;
 		}
 		start_batch(drain);
@@ -549,9 +580,8 @@ int xr_drain_run(struct xr_drain *drain, enum xr_drain_level level, GError **err
 			xr_encoder_forget_dead_threads(&drain->encoder);
 		if (is_last && level >= XR_DRAIN_FLUSH)
 			xr_encoder_release(&drain->encoder);
-		if (is_last && level >= XR_DRAIN_CLOSE && !drain->part.is_shared &&
-		    is_worth_writing(drain))
-			wait_for_sources(drain, level);
+		if (is_last && level >= XR_DRAIN_CLOSE && is_worth_writing(drain))
+			wait_for_last_sources(drain, level);
 		if (is_worth_writing(drain))
 			result = write_batch(drain, is_last ? end_states[level] : XR_PART_OPEN,
 					     backlog_of(drain), error);
@@ -561,6 +591,8 @@ int xr_drain_run(struct xr_drain *drain, enum xr_drain_level level, GError **err
 
 void xr_drain_close_damaged(struct xr_drain *drain)
 {
-	if (drain->part.fd >= 0)
-		close_part(drain, XR_PART_CLOSED, NULL);
+	if (drain->part.fd < 0)
+		return;
+	start_batch(drain);
+	write_batch(drain, XR_PART_CLOSED, XR_BACKLOG_SMALL, NULL);
 }

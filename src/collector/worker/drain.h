@@ -16,6 +16,13 @@
 #include "collector/worker/source_notes.h"
 #include "tracee/monitor.h"
 
+/* How long the worker has waited for source lines between parts, in one minute of CLOCK_MONOTONIC.
+ */
+struct xr_sources_wait {
+	int64_t minute;
+	int64_t total_us;
+};
+
 struct xr_drain {
 	const struct xr_view *view;
 	const struct xr_settings *settings;
@@ -25,6 +32,7 @@ struct xr_drain {
 	struct xr_encoder encoder;
 	struct xr_pending_notes pending;
 	struct xr_source_notes sources;
+	struct xr_sources_wait waited;
 	struct xr_scheduler scheduler; /* the caller steps it */
 	struct xr_part part;
 	/* Optional, and set by the caller. It sees each block before the block is released. */

@@ -74,20 +74,22 @@ static struct xr_line_question question_about(const struct xr_source_notes *note
 	return (struct xr_line_question){ file->binary, xr_module_file_address(file, id) };
 }
 
-/* A server that forks for each request would otherwise have the same tables decoded for each.
- * Its later children are a family, whose worker keeps the answers. */
-static bool is_young_fork(const struct xr_source_notes *notes)
+/* A server that forks for each request must not have the same large tables decoded for each. All
+ * but its first few children share a worker, which keeps the answers, unless they record waits or
+ * open logs of their own. */
+static bool may_be_one_of_many(const struct xr_source_notes *notes)
 {
 	const struct xr_identity *identity = &notes->modules->view->identity;
 
 	return identity->flags & XR_SEGMENT_FORKED && !identity->family &&
+	       (notes->records_waits || identity->flags & XR_SEGMENT_LINKED) &&
 	       xr_clock_ns(CLOCK_REALTIME) - identity->start_ns < XR_NS_PER_S;
 }
 
 static void start_child(struct xr_source_notes *notes)
 {
 	g_autoptr(GArray) questions = g_array_new(FALSE, FALSE, sizeof(struct xr_line_question));
-	size_t most_bytes = is_young_fork(notes) ? SMALL_TABLE_BYTES : SIZE_MAX;
+	size_t most_bytes = may_be_one_of_many(notes) ? SMALL_TABLE_BYTES : SIZE_MAX;
 	GHashTableIter ids;
 	void *id;
 
@@ -161,8 +163,9 @@ static void collect_answers(struct xr_source_notes *notes)
 		g_hash_table_foreach(notes->binaries, check_answers, notes);
 }
 
-bool xr_source_notes_poll(struct xr_source_notes *notes)
+bool xr_source_notes_poll(struct xr_source_notes *notes, bool records_waits)
 {
+	notes->records_waits = records_waits;
 	collect_answers(notes);
 	notes->has_answers &= g_hash_table_size(notes->waiting) != 0;
 	start_child_if_due(notes, false);

@@ -14,6 +14,7 @@ struct xr_source_notes {
 	GStringChunk *paths;
 	GHashTable *waiting; /* the ids that have been named, and whose lookup has not ended */
 	bool has_answers;    /* since `waiting` was last gone through */
+	bool records_waits;
 	uint64_t started_ns; /* of the child, on CLOCK_MONOTONIC */
 	uint64_t next_start_ns;
 };
@@ -25,8 +26,8 @@ void xr_source_notes_fini(struct xr_source_notes *notes);
 void xr_source_notes_forget_process(struct xr_source_notes *notes);
 
 /* Takes in the child's answers, and starts another child if one is due. Returns whether there may
- * be notes to write. */
-bool xr_source_notes_poll(struct xr_source_notes *notes);
+ * be notes to write. `records_waits` is whether the process has waits=on. */
+bool xr_source_notes_poll(struct xr_source_notes *notes, bool records_waits);
 
 /* Appends the notes that are ready to the batch, and has its other new functions looked up. With
  * `hurry`, it does not pause between children. Returns whether a child is at work on some. */
