@@ -143,6 +143,43 @@ cpp_types_are_captured() {
 check cpp_types_are_captured "$CLANG"
 check cpp_types_are_captured gcc -O0
 
+members_are_reached_or_refused_with_the_cause() {
+	local args message
+
+	build_with "$1" members.cpp -std=c++17
+	xrayctl record --args 'run(job.own->id, job.shared->id, job.closed->id, job.empty->id, job.few[2])' \
+		--args tagged --args 'store(char const*)*' --args 'store(long)(key)' -- ./members
+	expect_values run 'job.own->id=1, job.shared->id=2, job.closed->id=3, job.empty->id=null, job.few[2]=6'
+	expect_values tagged 't.tag=7, t.(anonymous)=unavailable, t.rows=unavailable'
+	expect_values 'store(char const*)' 'key="k"'
+	expect_values 'store(long)' 'key=9'
+	while IFS='|' read -r args message; do
+		expect_status 1 xrayctl record --args "$args" -- ./members
+		expect_match stderr "$message"
+	done <<-'EOF'
+		run(job.own->di)|job.own has no member 'di'; it has id$
+		run(job.far)|'far' of job cannot be captured, as it is in a virtual base class
+		run(job.count)|as it is static
+		run(job.size)|as it is a function
+		run(job.size())|cannot have a call or a cast
+		run(job.few[3])|job.few has only 3 elements
+		tagged(t.rows[0][0])|t.rows is an array of arrays
+		store(char const*)|for one C\+\+ overload, write
+	EOF
+}
+check members_are_reached_or_refused_with_the_cause "$CLANG"
+check members_are_reached_or_refused_with_the_cause gcc
+
+members_that_the_function_does_not_read_are_stored() {
+	build_with "$1" unread_members.c "${@:2}"
+	xrayctl record --args 'reads_*(request->id)' -- ./unread_members
+	expect_values reads_size 'request->id=7 -> 30'
+	expect_values reads_nothing 'request->id=8 -> 0'
+}
+check members_that_the_function_does_not_read_are_stored gcc
+check members_that_the_function_does_not_read_are_stored gcc -flto -DCURE=noipa
+check members_that_the_function_does_not_read_are_stored "$CLANG" -DCURE=weak
+
 a_separate_debug_file_gives_the_types() {
 	need objcopy
 	build_with "$CLANG" values.c -o whole

@@ -229,6 +229,15 @@ static void add_string_class(struct xr_captured_list *list, const char *name,
 static bool add_operand(struct xr_captured_list *list, const char *name, struct xr_operand operand,
 			enum xr_value_format format, int depth);
 
+/* For a base class or an anonymous union that cannot be captured. Under the name of the struct that
+ * it is in, it would seem to say that all of that is unavailable. */
+static void name_after_type(struct xr_captured_value *value)
+{
+	g_autofree char *outer = value->name;
+
+	value->name = g_strconcat(outer, ".", value->type, NULL);
+}
+
 /* Adds a small struct as its members. Returns false, with nothing added, for any other record.
  * Which member of a union is in use, we cannot know. */
 static bool add_members(struct xr_captured_list *list, const char *name, struct xr_operand *record,
@@ -251,9 +260,12 @@ static bool add_members(struct xr_captured_list *list, const char *name, struct 
 						? g_strconcat(name + 1, "->", member->name, NULL)
 						: g_strconcat(name, ".", member->name, NULL);
 
-		if (!member->name || !g_str_has_prefix(member->name, "_vptr"))
-			add_operand(list, full, xr_operand_member(record, member), XR_AS_DECLARED,
-				    depth + 1);
+		if (member->name && g_str_has_prefix(member->name, "_vptr"))
+			continue;
+		if (!add_operand(list, full, xr_operand_member(record, member), XR_AS_DECLARED,
+				 depth + 1) &&
+		    !member->name)
+			name_after_type(value_at(list, list->values->len - 1));
 		is_small = list->values->len - first <= SMALL_STRUCT_VALUES;
 	}
 	if (!is_small)

@@ -199,12 +199,47 @@ static bool fail_for_type(struct xr_operand *operand, const char *name, const ch
 	return XR_FAIL(error, "%s has the type %s, %s", name, type, fault);
 }
 
+/* Goes to the first member of that name, or with `is_pointer` to the first that is a pointer to a
+ * record. */
+static bool find_member(struct xr_operand *record, const char *wanted, bool is_pointer)
+{
+	g_autoptr(GArray) members = all_members(record);
+
+	for (guint i = 0; i < members->len; i++) {
+		const struct named_member *member = &g_array_index(members, struct named_member, i);
+		struct xr_operand target = member->operand;
+
+		if (strcmp(member->name, wanted) != 0 ||
+		    (is_pointer &&
+		     !(dwarf_tag(&target.type) == DW_TAG_pointer_type &&
+		       xr_operand_follow(&target) && xr_type_is_record(&target.type))))
+			continue;
+		*record = member->operand;
+		return true;
+	}
+	return false;
+}
+
+/* Goes from a std::shared_ptr or a std::unique_ptr to the plain pointer in it. The second keeps
+ * that in a tuple with its deleter, which could be a pointer to a function but not to a record. */
+static void unwrap_smart_pointer(struct xr_operand *operand)
+{
+	struct xr_operand inner = *operand;
+
+	if (find_member(&inner, "_M_ptr", true) ||
+	    (find_member(&inner, "_M_t", false) && find_member(&inner, "_M_t", false) &&
+	     find_member(&inner, "_M_head_impl", true)))
+		*operand = inner;
+}
+
 /* As in gdb, "." and "->" both take a struct or a pointer to one. */
 static bool enter_member(struct xr_operand *operand, const char *name, const char *wanted,
 			 GError **error)
 {
 	struct xr_operand record = *operand;
 
+	if (xr_type_is_smart_pointer(&record.type) && !g_str_has_prefix(wanted, "_M_"))
+		unwrap_smart_pointer(&record);
 	if (dwarf_tag(&record.type) == DW_TAG_pointer_type)
 		xr_operand_follow(&record);
 	if (!xr_type_is_record(&record.type))
@@ -212,27 +247,22 @@ static bool enter_member(struct xr_operand *operand, const char *name, const cha
 	if (!xr_type_complete(&record.type))
 		return fail_for_type(operand, name,
 				     "whose members are not in the debug information", error);
-
-	g_autoptr(GArray) members = all_members(&record);
-
-	for (guint i = 0; i < members->len; i++) {
-		if (strcmp(g_array_index(members, struct named_member, i).name, wanted) == 0) {
-			*operand = g_array_index(members, struct named_member, i).operand;
-			return true;
-		}
+	if (find_member(&record, wanted, false)) {
+		*operand = record;
+		return true;
 	}
 
+	const char *cause = xr_type_why_member_is_hidden(&record.type, wanted);
+	g_autoptr(GArray) members = all_members(&record);
 	g_autofree char *list = list_members(members, wanted);
 
+	if (cause)
+		return XR_FAIL(
+			error,
+			"the member '%s' of %s cannot be captured, as %s; those that can are %s",
+			wanted, name, cause, *list ? list : "none");
 	return XR_FAIL(error, "%s has no member '%s'; it has %s", name, wanted,
 		       *list ? list : "none");
-}
-
-static bool has_one_dimension(Dwarf_Die *array)
-{
-	Dwarf_Die range;
-
-	return dwarf_child(array, &range) == 0 && dwarf_siblingof(&range, &range) != 0;
 }
 
 static bool enter_element(struct xr_operand *operand, const char *name, uint64_t index,
@@ -242,8 +272,9 @@ static bool enter_element(struct xr_operand *operand, const char *name, uint64_t
 	int tag = dwarf_tag(&operand->type);
 	Dwarf_Die declared;
 
-	if (tag == DW_TAG_array_type && has_one_dimension(&operand->type) &&
-	    xr_type_of(&operand->type, &declared))
+	if (tag == DW_TAG_array_type && !xr_type_is_flat_array(&operand->type))
+		return XR_FAIL(error, "%s is an array of arrays, which cannot be captured", name);
+	if (tag == DW_TAG_array_type && xr_type_of(&operand->type, &declared))
 		set_type(&element, declared);
 	else if (tag != DW_TAG_pointer_type || !xr_operand_follow(&element))
 		return fail_for_type(operand, name, "which has no elements that can be captured",
@@ -252,6 +283,14 @@ static bool enter_element(struct xr_operand *operand, const char *name, uint64_t
 		xr_type_complete(&element.type);
 	if (index && !xr_type_bytes(&element.type))
 		return fail_for_type(operand, name, "whose elements have no known size", error);
+
+	uint64_t count = index && tag == DW_TAG_array_type
+				 ? xr_type_bytes(&operand->type) / xr_type_bytes(&element.type)
+				 : 0;
+
+	/* An array of 0 or 1 stands for elements that go on past the end of its struct. */
+	if (count > 1 && index >= count)
+		return XR_FAIL(error, "%s has only %" G_GUINT64_FORMAT " elements", name, count);
 	element.offset_bits += index * xr_type_bytes(&element.type) * 8;
 	*operand = element;
 	return true;

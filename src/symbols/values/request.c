@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#define OVERLOAD_HINT "; for one C++ overload, write 'f(TYPES)(VALUES)' or 'f(TYPES)*'"
 #define NAME "[A-Za-z_$\\x80-\\xff][\\w$\\x80-\\xff]*"
 #define STEP "\\s*(?:(?:\\.|->)\\s*" NAME "|\\[\\s*\\d{1,7}\\s*\\])"
 #define VALUE "^\\s*((\\*?)\\s*(" NAME ")((?:" STEP ")*))\\s*(?::\\s*(str|int|hex))?\\s*$"
@@ -33,6 +34,20 @@ static char *fetch_without_spaces(const GMatchInfo *match, int group)
 	return g_strjoinv("", words);
 }
 
+static bool looks_like_type(const char *text)
+{
+	return g_regex_match_simple("::|\\w \\w|[\\w>][*&]+$", text, G_REGEX_RAW, 0);
+}
+
+static bool has_open_parenthesis(const char *text)
+{
+	int open = 0;
+
+	for (; *text; text++)
+		open += (*text == '(') - (*text == ')');
+	return open > 0;
+}
+
 static bool add_value(GArray *values, const char *text, GError **error)
 {
 	g_autoptr(GRegex) syntax = g_regex_new(VALUE, G_REGEX_RAW, 0, NULL);
@@ -40,8 +55,8 @@ static bool add_value(GArray *values, const char *text, GError **error)
 
 	if (!g_regex_match(syntax, text, 0, &match))
 		return XR_FAIL(error,
-			       "'%s' is not a value such as a, p->x, s.y, v[0], *p or arg2:str",
-			       text);
+			       "'%s' is not a value such as a, p->x, s.y, v[0], *p or arg2:str%s",
+			       text, looks_like_type(text) ? OVERLOAD_HINT : "");
 
 	g_autofree char *format = fetch_without_spaces(match, FORMAT_GROUP);
 	struct xr_value_request value = {
@@ -73,6 +88,9 @@ bool xr_capture_request_parse(const char *text, struct xr_capture_request *reque
 		return *function || XR_FAIL(error, "it names no function");
 	function[strlen(function) - 1] = '\0';
 	*open = '\0';
+	if (has_open_parenthesis(function))
+		return XR_FAIL(error, "a value cannot have a call or a cast in it; name a member, "
+				      "or use :str, :int or :hex");
 
 	g_auto(GStrv) values = g_strsplit(g_strstrip(open + 1), ",", 0);
 

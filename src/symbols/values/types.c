@@ -3,6 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum {
+	MOST_SEARCHED_ENTRIES = 100000,
+};
+
 uint64_t xr_die_number(Dwarf_Die *die, unsigned attribute, uint64_t otherwise)
 {
 	Dwarf_Attribute found;
@@ -96,11 +100,19 @@ bool xr_type_is_reference(Dwarf_Die *type)
 	       dwarf_tag(type) == DW_TAG_rvalue_reference_type;
 }
 
+bool xr_type_is_flat_array(Dwarf_Die *type)
+{
+	Dwarf_Die range;
+
+	return dwarf_tag(type) == DW_TAG_array_type && dwarf_child(type, &range) == 0 &&
+	       dwarf_siblingof(&range, &range) != 0;
+}
+
 bool xr_type_has_chars(Dwarf_Die *type)
 {
 	Dwarf_Die element;
 
-	return (dwarf_tag(type) == DW_TAG_pointer_type || dwarf_tag(type) == DW_TAG_array_type) &&
+	return (dwarf_tag(type) == DW_TAG_pointer_type || xr_type_is_flat_array(type)) &&
 	       xr_type_of(type, &element) && xr_type_peel(&element) &&
 	       dwarf_tag(&element) == DW_TAG_base_type &&
 	       !g_strcmp0(dwarf_diename(&element), "char");
@@ -135,6 +147,19 @@ bool xr_type_is_string(Dwarf_Die *type, struct xr_string_layout *layout)
 			  : (struct xr_string_layout){ .length_at = 8, .owns_text = true };
 	return names && names->len == (is_view ? 2 : 3) && strcmp(names->pdata[0], "std") == 0 &&
 	       (is_view || strcmp(names->pdata[1], "__cxx11") == 0);
+}
+
+bool xr_type_is_smart_pointer(Dwarf_Die *type)
+{
+	const char *name = xr_type_is_record(type) ? dwarf_diename(type) : NULL;
+
+	if (!name ||
+	    !(g_str_has_prefix(name, "unique_ptr<") || g_str_has_prefix(name, "shared_ptr<")))
+		return false;
+
+	g_autoptr(GPtrArray) names = qualified_name(type);
+
+	return names && names->len == 2 && strcmp(names->pdata[0], "std") == 0;
 }
 
 static bool find_definition(Dwarf_Die *scope, const GPtrArray *names, guint level, Dwarf_Die *found)
@@ -242,4 +267,48 @@ GArray *xr_type_members(Dwarf_Die *type)
 		g_array_append_val(members, member);
 	}
 	return members;
+}
+
+struct hidden_search {
+	const char *name;
+	const char *cause;
+	bool lacks_a_base;
+	unsigned budget;
+};
+
+static void find_hidden(Dwarf_Die *type, bool is_virtual, int depth, struct hidden_search *search)
+{
+	Dwarf_Die die, base;
+
+	for (int end = dwarf_child(type, &die); !end && !search->cause && search->budget;
+	     end = dwarf_siblingof(&die, &die), search->budget--) {
+		int tag = dwarf_tag(&die);
+		bool is_static = tag == DW_TAG_variable ||
+				 (tag == DW_TAG_member && dwarf_hasattr(&die, DW_AT_declaration));
+
+		if (tag == DW_TAG_inheritance && depth < XR_MAX_TYPE_DEPTH &&
+		    xr_type_of(&die, &base) && xr_type_peel(&base)) {
+			search->lacks_a_base |= !xr_type_complete(&base);
+			find_hidden(&base, is_virtual || xr_die_number(&die, DW_AT_virtuality, 0),
+				    depth + 1, search);
+		} else if (g_strcmp0(dwarf_diename(&die), search->name) != 0) {
+			continue;
+		} else if (is_static) {
+			search->cause = "it is static";
+		} else if (tag == DW_TAG_subprogram) {
+			search->cause = "it is a function";
+		} else if (tag == DW_TAG_member && is_virtual) {
+			search->cause = "it is in a virtual base class";
+		}
+	}
+}
+
+const char *xr_type_why_member_is_hidden(Dwarf_Die *type, const char *name)
+{
+	struct hidden_search search = { name, .budget = MOST_SEARCHED_ENTRIES };
+
+	find_hidden(type, false, 0, &search);
+	if (!search.cause && search.lacks_a_base)
+		return "it may be in a base class whose members are not in the debug information";
+	return search.cause;
 }

@@ -49,11 +49,17 @@ uint64_t xr_type_bytes(Dwarf_Die *type);
 bool xr_type_is_record(Dwarf_Die *type);
 bool xr_type_is_reference(Dwarf_Die *type);
 
-/* Whether it is a pointer to plain char, or an array of it. */
+/* Whether it is an array, and not an array of arrays. */
+bool xr_type_is_flat_array(Dwarf_Die *type);
+
+/* Whether it is a pointer to plain char, or a flat array of it. */
 bool xr_type_has_chars(Dwarf_Die *type);
 
 /* The name is all that this needs, because clang leaves out the members of std::string. */
 bool xr_type_is_string(Dwarf_Die *type, struct xr_string_layout *layout);
+
+/* Whether it is a std::unique_ptr or a std::shared_ptr of libstdc++. */
+bool xr_type_is_smart_pointer(Dwarf_Die *type);
 
 /* Replaces a record's declaration with its definition, from any compilation unit. False if there is
  * none, or if there are several that differ. */
@@ -61,5 +67,9 @@ bool xr_type_complete(Dwarf_Die *type);
 
 /* A complete record's struct xr_type_member, without static members and virtual base classes. */
 GArray *xr_type_members(Dwarf_Die *type);
+
+/* For a name that xr_type_members() does not lead to: if the record has such a member all the same,
+ * or may have, returns why it is left out, as the end of a sentence. Otherwise NULL. */
+const char *xr_type_why_member_is_hidden(Dwarf_Die *type, const char *name);
 
 #endif
