@@ -27,6 +27,9 @@ struct xr_export {
 	GPtrArray *omissions;
 
 	enum xr_weight weight; /* for a format that `weighs` */
+
+	/* The words with which another command would read the same trace, or NULL. */
+	const char *inputs;
 };
 
 struct xr_export_format {

@@ -2,15 +2,20 @@
 
 #include <inttypes.h>
 
+void xr_add_shell_word(GString *text, const char *flag, const char *word)
+{
+	bool is_plain = g_regex_match_simple("^[\\w:./-]+\\z", word, G_REGEX_RAW, 0);
+	g_autofree char *quoted = g_shell_quote(word);
+
+	if (flag)
+		g_string_append_printf(text, " %s", flag);
+	g_string_append_printf(text, " %s", is_plain ? word : quoted);
+}
+
 static void add_patterns(GString *text, const char *flag, const GPtrArray *patterns)
 {
-	for (unsigned i = 0; patterns && i < patterns->len; i++) {
-		const char *pattern = patterns->pdata[i];
-		bool is_plain = g_regex_match_simple("^[\\w:.-]+\\z", pattern, G_REGEX_RAW, 0);
-		g_autofree char *quoted = g_shell_quote(pattern);
-
-		g_string_append_printf(text, " %s %s", flag, is_plain ? pattern : quoted);
-	}
+	for (unsigned i = 0; patterns && i < patterns->len; i++)
+		xr_add_shell_word(text, flag, patterns->pdata[i]);
 }
 
 /* In the largest unit that loses nothing. */

@@ -8,4 +8,7 @@
  * if everything is selected. */
 char *xr_selection_flags(const struct xr_selection *selection);
 
+/* Appends a space, `flag` and another space unless it is NULL, and `word` quoted for a shell. */
+void xr_add_shell_word(GString *text, const char *flag, const char *word);
+
 #endif

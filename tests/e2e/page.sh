@@ -14,6 +14,15 @@ write_sides() {
 	done
 }
 
+write_many_functions() {
+	local i words=
+
+	for i in {1..300}; do
+		words+="f$i( $i ) f$i( $i ) f$i( $((10 * i)) ) "
+	done
+	write_trace "$1" "$words"
+}
+
 the_whole_walk_works_by_keyboard() {
 	need_axe
 	build contention.c
@@ -27,8 +36,9 @@ the_whole_walk_works_by_keyboard() {
 	write_sides
 	write_trace exact.yaml 'main( large( 4000 leaf( 3000 ) ) 1000 small( leaf( 500 ) 1000 leaf( 500 ) ) )'
 	xrayctl export -o exact.html exact.yaml
+	write_many_functions 'many functions.yaml'
 	use_page scenes >passed
-	expect_eq "$(wc -l <passed)" 8
+	expect_eq "$(wc -l <passed)" 9
 }
 TIMEOUT=400 check the_whole_walk_works_by_keyboard
 
@@ -61,12 +71,7 @@ the_page_does_not_grow_with_the_events() {
 check the_page_does_not_grow_with_the_events
 
 past_its_limit_a_page_only_lists_the_longest_calls() {
-	local i words=
-
-	for i in {1..300}; do
-		words+="f$i( $i ) f$i( $i ) f$i( $((10 * i)) ) "
-	done
-	write_trace trace.yaml "$words"
+	write_many_functions trace.yaml
 	xrayctl export -o page.html trace.yaml
 	page_data page.html >data
 	expect_eq "$(query '[.details[] | select(.slowest[0].sentences)] | length' <data)" 250
@@ -103,6 +108,27 @@ diff_writes_its_page_beside_its_other_output() {
 	expect_eq "$(page_data page.html | jq -c '[.stacks, .functions[0].verdict]')" '[null,"worse"]'
 }
 check diff_writes_its_page_beside_its_other_output
+
+the_diff_page_has_the_verdict_of_its_rules() {
+	local status outcome words
+
+	write_sides
+	xrayctl diff --html page.html before after
+	expect_eq "$(page_data page.html | query .gate)" null
+	while read -r status outcome words; do
+		# shellcheck disable=SC2086 # these are words
+		expect_status "$status" xrayctl diff --html page.html $words
+		expect_eq "$(page_data page.html | query .gate.outcome)" "$outcome"
+		diff <(sed '/^xrayctl: warning/d; s/^xrayctl: //' stderr) <(page_data page.html | query '.gate.findings[]')
+	done <<-'EOF'
+		1 failed --fail-if 10% before after
+		1 failed --fail-if total+500% --fail-if gone:10% --fail-if parse:10% before after
+		0 passed --fail-if 500% before after
+		0 doubtful --fail-if 10% before/xray-log.1 before/xray-log.2
+		3 undecided --fail-if 10% --strict before/xray-log.1 before/xray-log.2
+	EOF
+}
+check the_diff_page_has_the_verdict_of_its_rules
 
 diff_refuses_to_write_over_an_input() {
 	local input

@@ -135,6 +135,26 @@ static void write_change(struct xr_document *document, const struct xr_diff_page
 	xr_document_close(document, '}');
 }
 
+static void write_gate(struct xr_document *document, const struct xr_diff_page *page)
+{
+	static const char *const outcomes[] = {
+		[XR_GATE_PASSED] = "passed",
+		[XR_GATE_PASSED_IN_DOUBT] = "doubtful",
+		[XR_GATE_UNDECIDED] = "undecided",
+		[XR_GATE_FAILED] = "failed",
+	};
+
+	xr_document_open(document, "gate", '{');
+	xr_document_text(document, "outcome", outcomes[page->outcome]);
+	xr_document_open(document, "rules", '[');
+	for (unsigned i = 0; i < page->gate_rules->len; i++)
+		xr_document_text(document, NULL,
+				 g_array_index(page->gate_rules, struct xr_rule, i).text);
+	xr_document_close(document, ']');
+	xr_document_texts(document, "findings", page->findings);
+	xr_document_close(document, '}');
+}
+
 void xr_diff_page_write(const struct xr_diff_page *page, struct xr_output *out)
 {
 	struct xr_document *document = xr_document_new("diff");
@@ -148,6 +168,8 @@ void xr_diff_page_write(const struct xr_diff_page *page, struct xr_output *out)
 	xr_document_text(document, "filter", filter);
 	xr_document_texts(document, "summary", summary);
 	xr_document_texts(document, "notes", page->notes);
+	if (page->gate_rules->len)
+		write_gate(document, page);
 	xr_document_text(document, "metric", xr_metric_names[page->rule->metric]);
 	xr_document_open(document, "functions", '[');
 	for (unsigned i = 0; i < page->changes->len; i++)

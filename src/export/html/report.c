@@ -208,6 +208,7 @@ static void write_heading(const struct report_page *report, const struct xr_expo
 	xr_document_text(document, "started",
 			 trace->origin_ns ? xr_format_utc(trace->origin_ns).text : NULL);
 	xr_document_text(document, "filter", filter);
+	xr_document_text(document, "inputs", export->inputs);
 	xr_document_texts(document, "summary", summary);
 	xr_document_texts(document, "notes", notes);
 	xr_document_number(document, "hasSchedule", report->has_schedule);

@@ -4,9 +4,9 @@
 //
 // Every page:  kind, title, filter, summary[], notes[], functions[], names[], and for the flame
 //              graph stacks[] (callers first), stacksTotal and leastStack (smaller ones are left out)
-// A report:    started, hasSchedule, hidesCalls, barsPerDoubling, windows[] (see timeline.js), and
-//              for each function details[] with callers[], callees[] and slowest[]
-// A diff:      metric; it has no stacks if a side is a baseline file
+// A report:    started, inputs, hasSchedule, hidesCalls, barsPerDoubling, windows[] (see timeline.js),
+//              and for each function details[] with callers[], callees[] and slowest[]
+// A diff:      metric, and gate if it had --fail-if; it has no stacks if a side is a baseline file
 
 async function load() {
   const text = atob(document.getElementById('data').textContent);

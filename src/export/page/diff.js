@@ -1,14 +1,38 @@
 // The views of a diff: the table of `xrayctl diff`, and a differential flame graph.
 import { data, functions, records } from 'page/data.js';
-import { button, element, figure, heading, hint } from 'page/dom.js';
+import { button, element, figure, heading, hint, withShortNames } from 'page/dom.js';
 import { buildTree, flameGraph } from 'page/flame.js';
-import { count, signedTime, time } from 'page/format.js';
+import { count, plural, signedTime, time } from 'page/format.js';
 import { searchResult, searchTest } from 'page/search.js';
 import { adjust, state } from 'page/state.js';
 import { link, remarks, sortedTable } from 'page/table.js';
 
 const SIDES = ['before', 'after'];
 const FAINTEST_CHANGE = 0.02; // of the largest change in a stack's self time
+const OPEN_FINDINGS = 6; // more start folded
+
+const OUTCOMES = {
+  passed: { word: 'Passed', style: 'better' },
+  doubtful: { word: 'Passed', more: ', but the runs cannot rule out a rise. With --strict, the command says why.' },
+  undecided: { word: 'Cannot tell for' },
+  failed: { word: 'Failed', style: 'worse' },
+};
+
+// What the rules of --fail-if made of the comparison.
+export function gateVerdict({ outcome, rules, findings }) {
+  const { word, style, more } = OUTCOMES[outcome];
+  const flags = element('code', {}, rules.map((rule) => `--fail-if ${rule}`).join(' '));
+  const items = findings.map((finding) => element('li', {}, withShortNames(finding)));
+  const list = element('ul', {}, items);
+  return element(
+    'div',
+    { id: 'gate' },
+    element('p', {}, element('strong', { class: style }, word), ' ', flags, more),
+    items.length > OPEN_FINDINGS
+      ? element('details', {}, element('summary', {}, plural(items.length, 'reason')), list)
+      : items.length > 0 && list,
+  );
+}
 
 function nameCell(fn) {
   const name = element('span', { class: 'symbol', title: fn.name.label }, fn.name.brief);

@@ -7,8 +7,8 @@ import { callColumns, callLink, figureColumns } from 'page/overview.js';
 import { stateNumber } from 'page/state.js';
 import { countColumn, link, nameLink, remarks, scrollingTable, table, timeColumn } from 'page/table.js';
 
-// A command that reads the trace with the page's filter. The reader adds the trace's name.
-export const xrayctl = (...words) => command(['xrayctl', ...words, data.filter].join(' ').trim());
+// A command that reads the page's trace with the page's filter.
+export const xrayctl = (...words) => command(['xrayctl', ...words, data.filter, data.inputs].filter(Boolean).join(' '));
 
 export const nameWord = (fn) => shellWord(fn.name.label);
 
@@ -44,7 +44,7 @@ function slowestCalls(fn) {
       [{ title: 'call', class: 'rank', cell: (call) => `#${call.rank}` }, duration, start, thread],
       fn.slowest,
     ),
-    hint('The page has no room to explain the calls of every function. Export it with --under for this one, or run:'),
+    hint('These cannot be opened, as the page has no room to explain the calls of every function. This shows them:'),
     xrayctl('slowest', nameWord(fn)),
   ];
 }

@@ -1,7 +1,7 @@
 // Draws the top of the page once, and below it the view that the address names.
 import { callView } from 'page/call.js';
 import { data } from 'page/data.js';
-import { changesView, diffFlameView } from 'page/diff.js';
+import { changesView, diffFlameView, gateVerdict } from 'page/diff.js';
 import { announce, byId, element, heading, hint } from 'page/dom.js';
 import { plural } from 'page/format.js';
 import { functionView } from 'page/function.js';
@@ -38,6 +38,7 @@ function drawTop() {
     data.notes.map((note) => element('li', {}, note)),
   );
   const parts = [
+    data.gate && gateVerdict(data.gate),
     element('p', { id: 'summary' }, [started && `Recorded ${started}.`, ...data.summary].filter(Boolean).join(' ')),
     data.filter && element('p', { id: 'filter' }, 'Only part of the trace: ', element('code', {}, data.filter)),
     data.notes.length &&

@@ -3,10 +3,13 @@ import { nameColour } from 'page/boxes.js';
 import { data, functions, names, records } from 'page/data.js';
 import { element, figure, heading, hint, withShortNames } from 'page/dom.js';
 import { buildTree, flameGraph } from 'page/flame.js';
-import { moment, percent, plural, time } from 'page/format.js';
+import { count, moment, percent, plural, time } from 'page/format.js';
 import { barStart, bars } from 'page/histogram.js';
 import { searchResult, searchTest } from 'page/search.js';
+import { state } from 'page/state.js';
 import { countColumn, link, nameLink, remarks, sortedTable, timeColumn } from 'page/table.js';
+
+const LINKED_MATCHES = 10;
 
 const tracedNs = functions.reduce((sum, fn) => sum + fn.self, 0);
 
@@ -85,6 +88,19 @@ export const callColumns = {
   cause: { title: 'cause', class: 'text cause', cell: (call) => withShortNames(causeOf(call) ?? '-') },
 };
 
+// Or a search would seem to say that these functions have no slow call.
+function unlistedMatches(found) {
+  if (!found.length) return null;
+  const links = found.slice(0, LINKED_MATCHES).flatMap((fn) => [' ', nameLink(fn.id, `unlisted-${fn.id}`)]);
+  return element(
+    'p',
+    { id: 'unlisted', class: 'actions' },
+    `The page had no room for the calls of ${plural(found.length, 'matching function')}:`,
+    links,
+    found.length > LINKED_MATCHES && ' …',
+  );
+}
+
 export function slowestView() {
   const test = searchTest();
   const calls = functions
@@ -101,14 +117,16 @@ export function slowestView() {
     callColumns.cause,
   ];
   const explained = functions.filter((fn) => fn.slowest[0]?.sentences).length;
-  const isPartial = functions.some((fn) => fn.slowest.length && !fn.slowest[0].sentences);
+  const others = functions.filter((fn) => fn.slowest.length && !fn.slowest[0].sentences);
   return [
     heading('Slowest calls'),
     hint(
       'The calls furthest above their function’s median. Open one to see why.',
-      isPartial && ` They are of the ${plural(explained, 'function')} with the slowest calls or the most time.`,
+      others.length > 0 &&
+        ` They are of the ${plural(explained, 'function')} with the slowest calls or the most time. Each of the other ${count(others.length)} gives a command that shows its own: search for it.`,
     ),
     searchResult(calls.length, 'call') ?? (!calls.length && hint('No call took longer than its function’s median.')),
+    state.q && unlistedMatches(others.filter((fn) => test(fn.name))),
     sortedTable('Slowest calls', columns, calls, 'excess'),
   ];
 }

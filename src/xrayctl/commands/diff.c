@@ -209,18 +209,9 @@ static void describe_side(const struct diff *diff, enum xr_side side, const char
 }
 
 /* The page is kept whatever the rules of --fail-if say, since it shows why. */
-static int write_page(struct diff *diff, const struct xr_rule *rule, const GArray *changes,
-		      char **inputs)
+static int write_page(struct diff *diff, const struct xr_diff_page *page)
 {
-	const struct xr_diff_page page = { &diff->comparison,
-					   rule,
-					   changes,
-					   diff->page_notes,
-					   &diff->reading.options.selection,
-					   inputs,
-					   { diff->stacks[XR_BEFORE], diff->stacks[XR_AFTER] } };
-
-	xr_diff_page_write(&page, diff->page);
+	xr_diff_page_write(page, diff->page);
 	return xr_reading_close_output(g_steal_pointer(&diff->page), XR_EXIT_OK);
 }
 
@@ -243,13 +234,27 @@ static int show(struct diff *diff, char **inputs)
 	for (enum xr_side side = 0; side < XR_SIDES; side++)
 		describe_side(diff, side, inputs[side]);
 
-	int status = xr_gate_check(&diff->comparison, diff->rules, diff->strict, diff->root);
+	g_autoptr(GPtrArray) findings = g_ptr_array_new_with_free_func(g_free);
+	enum xr_gate_outcome outcome =
+		xr_gate_check(&diff->comparison, diff->rules, diff->strict, diff->root, findings);
+	const struct xr_diff_page page = {
+		.comparison = &diff->comparison,
+		.rule = &rule,
+		.changes = changes,
+		.notes = diff->page_notes,
+		.selection = &diff->reading.options.selection,
+		.inputs = inputs,
+		.stacks = { diff->stacks[XR_BEFORE], diff->stacks[XR_AFTER] },
+		.gate_rules = diff->rules,
+		.outcome = outcome,
+		.findings = findings,
+	};
 
 	if (diff->root)
 		xr_json_finish(g_steal_pointer(&diff->root));
-	if (diff->page && write_page(diff, &rule, changes, inputs) != XR_EXIT_OK)
+	if ((diff->page && write_page(diff, &page) != XR_EXIT_OK) || outcome == XR_GATE_FAILED)
 		return XR_EXIT_FAILED;
-	return status;
+	return outcome == XR_GATE_UNDECIDED ? XR_EXIT_UNDECIDED : XR_EXIT_OK;
 }
 
 /* Settles what each rule's name means, among the functions of both sides. */

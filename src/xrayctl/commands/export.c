@@ -2,12 +2,17 @@
  * engine. The formats are listed in export/export.c. */
 #include "export/export.h"
 
+#include "wording/filter.h"
 #include "xrayctl/commands/commands.h"
 #include "xrayctl/commands/reading.h"
 #include "xrayctl/ui/caveats.h"
 #include "xrayctl/ui/progress.h"
 
 #include <unistd.h>
+
+enum {
+	MOST_NAMED_INPUTS = 8,
+};
 
 /* Returns NULL after printing what is wrong. `names` lists all the formats. */
 static const struct xr_export_format *choose_format(const char *name, const char *path,
@@ -26,11 +31,34 @@ static const struct xr_export_format *choose_format(const char *name, const char
 	return NULL;
 }
 
-static int write_export(struct xr_reading *reading, const struct xr_export_format *format,
-			const char *path, enum xr_weight weight)
+/* For the commands that a page suggests. Without its inputs, one would read ./xray.data. */
+static char *spell_inputs(const struct xr_reading *reading, char **inputs)
 {
+	GString *text = g_string_new(NULL);
+
+	if (reading->map_path)
+		xr_add_shell_word(text, "-m", reading->map_path);
+	if (reading->linker_map_path)
+		xr_add_shell_word(text, "--linker-map", reading->linker_map_path);
+	for (char **path = reading->debug_files; path && *path; path++)
+		xr_add_shell_word(text, "--debug-file", *path);
+	if (g_strv_length(inputs) > MOST_NAMED_INPUTS ||
+	    g_strv_contains((const char *const *)inputs, "-"))
+		xr_add_shell_word(text, NULL, "TRACE");
+	else
+		for (; *inputs; inputs++)
+			xr_add_shell_word(text, NULL, *inputs);
+	return g_strchug(g_string_free(text, FALSE));
+}
+
+static int write_export(struct xr_reading *reading, const struct xr_export_format *format,
+			const char *path, enum xr_weight weight, char **inputs)
+{
+	g_autofree char *words = spell_inputs(reading, inputs);
 	g_autoptr(GPtrArray) omissions = g_ptr_array_new_with_free_func(g_free);
-	struct xr_export export = { reading->trace, NULL, xr_caveats_list, omissions, weight };
+	struct xr_export export = {
+		reading->trace, NULL, xr_caveats_list, omissions, weight, words
+	};
 	int status = xr_reading_open_output(reading, path, &export.out);
 	GError *error = NULL;
 
@@ -85,6 +113,6 @@ int xr_cmd_export(int argc, char **argv)
 	int status = xr_reading_open(&reading, argv + 1);
 
 	if (status == XR_EXIT_OK)
-		status = write_export(&reading, format, path, (enum xr_weight)weight);
+		status = write_export(&reading, format, path, (enum xr_weight)weight, argv + 1);
 	return xr_reading_finish(&reading, status);
 }

@@ -16,6 +16,7 @@ struct gate {
 	bool strict;
 	json_object *failures; /* both NULL without --json */
 	json_object *undecided;
+	GPtrArray *findings; /* strings */
 
 	bool failed;
 	bool cannot_tell;
@@ -47,6 +48,17 @@ bool xr_gate_parse_rule(const char *text, struct xr_rule *rule)
 	return true;
 }
 
+G_GNUC_PRINTF(2, 3)
+static void say(const struct gate *gate, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	g_ptr_array_add(gate->findings, g_strdup_vprintf(format, arguments));
+	va_end(arguments);
+	xr_cli_say("%s", (char *)gate->findings->pdata[gate->findings->len - 1]);
+}
+
 /* Without --strict, a side with one run is held to the rule's percentage alone. */
 static bool breaks_rule(const struct gate *gate, const struct xr_change *change)
 {
@@ -66,16 +78,16 @@ static void report_failure(struct gate *gate, const struct xr_rule *rule,
 		xr_changes_format_ratio(change->ratio).text);
 
 	if (isnan(change->capped_ratio))
-		xr_cli_say(
-			"--fail-if %s: %s of %s %s%s", rule->text, metric, name, went,
-			change->verdict == XR_UNSURE
-				? "; with one run that may be noise, which --strict would not count"
-				: "");
+		say(gate, "--fail-if %s: %s of %s %s%s", rule->text, metric, name, went,
+		    change->verdict == XR_UNSURE
+			    ? "; with one run that may be noise, which --strict would not count"
+			    : "");
 	else
-		xr_cli_say("--fail-if %s: %s of %s changed by %s with each call capped at the "
-			   "median; the plain sum is noisy, and %s",
-			   rule->text, metric, name,
-			   xr_changes_format_ratio(change->capped_ratio).text, went);
+		say(gate,
+		    "--fail-if %s: %s of %s changed by %s with each call capped at the "
+		    "median; the plain sum is noisy, and %s",
+		    rule->text, metric, name, xr_changes_format_ratio(change->capped_ratio).text,
+		    went);
 	gate->failed = true;
 	if (gate->failures)
 		xr_changes_add_json(change, rule->metric, gate->failures);
@@ -140,16 +152,16 @@ static void report_doubts(struct gate *gate, const struct xr_rule *rule, const G
 			xr_json_string(xr_changes_add_json(change, rule->metric, gate->undecided),
 				       "reason", doubt);
 		if (gate->strict && !gate->failed && ++count <= LISTED)
-			xr_cli_say("--fail-if %s: cannot tell for %s: %s", rule->text, name, doubt);
+			say(gate, "--fail-if %s: cannot tell for %s: %s", rule->text, name, doubt);
 	}
 	if (count > LISTED)
-		xr_cli_say("--fail-if %s: nor for %u more, which --json lists", rule->text,
-			   count - LISTED);
+		say(gate, "--fail-if %s: nor for %u more, which --json lists", rule->text,
+		    count - LISTED);
 	if (count && only_in_long_calls)
-		xr_cli_say("note: the doubt is all in the longest calls, as on a busy machine; "
-			   "--fail-if %s%sp50+%g%% leaves those out",
-			   rule->glob ? rule->glob->text : "", rule->glob ? ":" : "",
-			   100 * rule->ratio);
+		say(gate,
+		    "note: the doubt is all in the longest calls, as on a busy machine; "
+		    "--fail-if %s%sp50+%g%% leaves those out",
+		    rule->glob ? rule->glob->text : "", rule->glob ? ":" : "", 100 * rule->ratio);
 }
 
 /* Whatever the statistics say, they may have been given the wrong sums. */
@@ -165,8 +177,8 @@ static void check_inputs(struct gate *gate, const struct xr_rule *rule)
 			cause = "seems to add up several runs";
 		gate->cannot_tell |= cause != NULL;
 		if (cause && gate->strict)
-			xr_cli_say("--fail-if %s: cannot tell, as the '%s' side %s", rule->text,
-				   xr_side_names[side], cause);
+			say(gate, "--fail-if %s: cannot tell, as the '%s' side %s", rule->text,
+			    xr_side_names[side], cause);
 	}
 }
 
@@ -175,7 +187,7 @@ static void apply_rule(struct gate *gate, const struct xr_rule *rule)
 	g_autoptr(GArray) changes = xr_comparison_changes(gate->comparison, rule);
 
 	if (changes->len == 0) {
-		xr_cli_say("--fail-if %s: no function in either trace matches", rule->text);
+		say(gate, "--fail-if %s: no function in either trace matches", rule->text);
 		gate->failed = true;
 	}
 	for (unsigned i = 0; i < changes->len; i++) {
@@ -185,23 +197,36 @@ static void apply_rule(struct gate *gate, const struct xr_rule *rule)
 		if (breaks_rule(gate, change)) {
 			report_failure(gate, rule, change);
 		} else if (change->verdict == XR_PARTIAL && rule->glob) {
-			xr_cli_say("--fail-if %s: %s was muted, so it cannot be compared",
-				   rule->text, name);
+			say(gate, "--fail-if %s: %s was muted, so it cannot be compared",
+			    rule->text, name);
 			gate->failed = true;
 		} else if (change->verdict == XR_NOISY && change->ratio > 0 && !gate->strict) {
-			xr_cli_say("note: --fail-if %s passes %s (%s), as its runs differ by more; "
-				   "--strict would not",
-				   rule->text, name, xr_changes_format_ratio(change->ratio).text);
+			say(gate,
+			    "note: --fail-if %s passes %s (%s), as its runs differ by more; "
+			    "--strict would not",
+			    rule->text, name, xr_changes_format_ratio(change->ratio).text);
 		}
 	}
 	report_doubts(gate, rule, changes);
 	check_inputs(gate, rule);
 }
 
-int xr_gate_check(const struct xr_comparison *comparison, const GArray *rules, bool strict,
-		  json_object *root)
+static void advise_more_runs(const struct gate *gate)
 {
-	struct gate gate = { .comparison = comparison, .strict = strict };
+	if (gate->more_runs >= XR_MAX_MORE_RUNS)
+		say(gate,
+		    "it would take over %u more runs of each side to settle it: allow more, "
+		    "or use a quieter machine",
+		    gate->more_runs);
+	else if (gate->more_runs)
+		say(gate, "about %u more run%s of each side would settle it", gate->more_runs,
+		    gate->more_runs == 1 ? "" : "s");
+}
+
+enum xr_gate_outcome xr_gate_check(const struct xr_comparison *comparison, const GArray *rules,
+				   bool strict, json_object *root, GPtrArray *findings)
+{
+	struct gate gate = { .comparison = comparison, .strict = strict, .findings = findings };
 
 	if (root) {
 		gate.failures = xr_json_array(root, "failures");
@@ -212,15 +237,11 @@ int xr_gate_check(const struct xr_comparison *comparison, const GArray *rules, b
 	if (root)
 		xr_json_number(root, "more_runs", gate.more_runs);
 	if (gate.failed)
-		return XR_EXIT_FAILED;
-	if (!strict || !gate.cannot_tell)
-		return XR_EXIT_OK;
-	if (gate.more_runs >= XR_MAX_MORE_RUNS)
-		xr_cli_say("it would take over %u more runs of each side to settle it: allow more, "
-			   "or use a quieter machine",
-			   gate.more_runs);
-	else if (gate.more_runs)
-		xr_cli_say("about %u more run%s of each side would settle it", gate.more_runs,
-			   gate.more_runs == 1 ? "" : "s");
-	return XR_EXIT_UNDECIDED;
+		return XR_GATE_FAILED;
+	if (!gate.cannot_tell)
+		return XR_GATE_PASSED;
+	if (!strict)
+		return XR_GATE_PASSED_IN_DOUBT;
+	advise_more_runs(&gate);
+	return XR_GATE_UNDECIDED;
 }

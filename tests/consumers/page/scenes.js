@@ -4,6 +4,7 @@
 // scenes.js FUNCTION TRACE [FUNCTION TRACE]...: does the walk on these traces instead.
 'use strict';
 const assert = require('node:assert/strict');
+const { execSync } = require('node:child_process');
 const { withPage } = require('../browser');
 const { checkLooks } = require('./looks');
 const { User, answer, xrayctl } = require('./user');
@@ -151,14 +152,24 @@ const SCENES = {
     assert(moved[0] < from && moved[1] - moved[0] === to - from, 'dragging moves the view');
   },
 
+  async 'a function whose calls did not fit'(user) {
+    xrayctl('export', '-o', 'many.html', '-m', 'names.yaml', 'many functions.yaml');
+    await user.open('many.html', '#view=slowest&q=f[2]');
+    assert.equal(await user.text('#unlisted'), 'The page had no room for the calls of 1 matching function: f2');
+    await user.choose('#unlisted a');
+    assert.match(await user.text('#slowest .hint'), /cannot be opened/);
+    assert.match(execSync(await user.text('#slowest code'), { encoding: 'utf8' }), /^f2: 3 calls/m);
+  },
+
   async 'a diff'(user) {
     const sides = ['before', 'after', '-m', 'names.yaml'];
-    const table = xrayctl('diff', '--html', 'diff.html', ...sides).split('\n\n');
+    const table = xrayctl('diff', '--html', 'diff.html', '--fail-if', 'reply:10%', ...sides).split('\n\n');
     await user.open('diff.html');
     assert.deepEqual(
       (await user.rows('main')).map(({ name, values, texts }) => [name, values.before, values.after, texts.verdict]),
       answer('diff', ...sides).functions.map((fn) => [fn.name, fn.before, fn.after, fn.verdict]),
     );
+    assert.equal(await user.text('#gate'), 'Passed --fail-if reply:10%');
     assert.equal(await user.text('#summary'), table[1].trim().replaceAll('\n', ' '));
     await checkLooks(user);
     await user.choose('#tabs a', 'Flame graph');
