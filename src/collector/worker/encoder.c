@@ -92,8 +92,10 @@ static void add_record(struct xr_encoder *encoder, struct encoded_thread *thread
 /* Nearly all of the collector's time is spent here: it copies the run of plain entries and exits of
  * named functions that fit the stack. Whether a record enters or exits is unpredictable, so no
  * branch asks. */
-static void copy_calls(struct xr_encoder *encoder, struct encoded_thread *thread,
-		       struct xr_block_copy *copy)
+static inline __attribute__((always_inline)) void copy_run(struct xr_encoder *encoder,
+							   struct encoded_thread *thread,
+							   struct xr_block_copy *copy,
+							   bool has_hooks)
 {
 	struct xr_batch *batch = encoder->batch;
 	const uint8_t *named = batch->named.items;
@@ -117,8 +119,11 @@ static void copy_calls(struct xr_encoder *encoder, struct encoded_thread *thread
 		uint32_t low = record & 15;
 		uint32_t exits = -(uint32_t)(low != 0);
 
-		if (id >= named_ids || !(0x15 >> low & named[id]) ||
-		    !xr_open_call_fits(top, id, sp, exits))
+		if (id >= named_ids)
+			break;
+		if (!has_hooks && id >= XR_FIRST_HOOKED_ID)
+			__builtin_unreachable();
+		if (!(0x15 >> low & named[id]) || !xr_open_call_fits(top, id, sp, exits))
 			break;
 		memcpy(out + count * sizeof(record), &record, sizeof(record));
 		top[1] = (struct xr_open_call){ id, sp };
@@ -131,6 +136,16 @@ static void copy_calls(struct xr_encoder *encoder, struct encoded_thread *thread
 	copy->left -= count;
 	thread->written = thread->stack.depth = (uint32_t)(top - thread->stack.calls);
 	encoder->totals.events += count;
+}
+
+/* The loop is compiled twice, since it is much shorter if every function has sleds. */
+static void copy_calls(struct xr_encoder *encoder, struct encoded_thread *thread,
+		       struct xr_block_copy *copy)
+{
+	if (encoder->batch->named.size_bytes > XR_FIRST_HOOKED_ID)
+		copy_run(encoder, thread, copy, true);
+	else
+		copy_run(encoder, thread, copy, false);
 }
 
 static void rename_thread(struct encoded_thread *thread, const char *name)
