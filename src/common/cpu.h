@@ -22,7 +22,7 @@
  * and a program does not replace it under this name. */
 static inline size_t xr_page_bytes(void)
 {
-	return (size_t)__getpagesize();
+	return XR_MAX_PAGE_BYTES == 4096 ? 4096 : (size_t)__getpagesize();
 }
 
 #endif

@@ -28,8 +28,8 @@
 
 enum {
 	XR_SEGMENT_VERSION = 3,
-	XR_PAGE_BYTES = 4096, /* the unit of the layout; xr_page_bytes() can be a multiple */
-	XR_HEADER_BYTES = 5 * XR_PAGE_BYTES,
+	XR_PAGE_BYTES = 4096,	     /* the unit of the layout; xr_page_bytes() can be a multiple */
+	XR_HEADER_BYTES = 145 * 128, /* a short module table shares the header's last page */
 	XR_COMMIT_BLOCKS = 128,
 	XR_CHOICE_IDS = 16384,
 	XR_MAX_MUTED = 16384,
@@ -302,11 +302,9 @@ struct xr_segment {
 	struct xr_header *header;
 	uint8_t *modules;
 	uint32_t *muted;
-	/* The worker sets a block's bit, and the thread that reuses the block clears it. */
-	_Atomic uint64_t *drained;
 	struct xr_block *blocks;
 	uint8_t *data;
-	size_t size_bytes;
+	size_t size_bytes;    /* of the file */
 	uint32_t module_room; /* bytes */
 	uint32_t muted_room;  /* ids */
 	uint32_t block_count;
@@ -319,31 +317,49 @@ static inline uint32_t xr_module_room(uint64_t buffer_bytes)
 	return (uint32_t)(buffer_bytes / 64 / XR_PAGE_BYTES + 1) * XR_PAGE_BYTES;
 }
 
+/* A page of ids for every 4 MB of buffer. */
+static inline uint32_t xr_muted_room(uint64_t buffer_bytes)
+{
+	return buffer_bytes < 64 << 20 ? (uint32_t)(buffer_bytes / (4 << 20) + 1) * 1024
+				       : XR_MAX_MUTED;
+}
+
+static inline size_t xr_descriptors_offset(uint64_t buffer_bytes, uint64_t growth_bytes)
+{
+	size_t most_blocks = (buffer_bytes + growth_bytes) / XR_BLOCK_BYTES;
+	size_t drained_bytes = (most_blocks / 8 / 128 + 1) * 128;
+
+	return XR_HEADER_BYTES + xr_module_room(buffer_bytes) +
+	       xr_muted_room(buffer_bytes) * sizeof(uint32_t) + drained_bytes;
+}
+
+/* Where the first block begins in the file. */
+static inline size_t xr_data_offset(uint64_t buffer_bytes, uint64_t growth_bytes)
+{
+	size_t most_blocks = (buffer_bytes + growth_bytes) / XR_BLOCK_BYTES;
+	size_t end = xr_descriptors_offset(buffer_bytes, growth_bytes) +
+		     most_blocks * sizeof(struct xr_block);
+
+	return (end + XR_PAGE_BYTES - 1) / XR_PAGE_BYTES * XR_PAGE_BYTES;
+}
+
 /* The layout follows from these two sizes alone, and fits in their sum. */
 static inline void xr_segment_lay_out(struct xr_segment *segment, void *base, uint64_t buffer_bytes,
 				      uint64_t growth_bytes)
 {
 	size_t file_bytes = buffer_bytes + growth_bytes;
-	size_t most_blocks = file_bytes / XR_BLOCK_BYTES;
-	size_t muted_at = XR_HEADER_BYTES + xr_module_room(buffer_bytes);
-	/* A page of ids for every 4 MB of buffer. */
-	size_t muted_room =
-		buffer_bytes < 64 << 20 ? (buffer_bytes / (4 << 20) + 1) * 1024 : XR_MAX_MUTED;
-	size_t drained_at = muted_at + muted_room * sizeof(uint32_t);
-	size_t blocks_at = drained_at + (most_blocks / 8 / 128 + 1) * 128;
-	size_t blocks_end = blocks_at + most_blocks * sizeof(struct xr_block);
-	size_t data_at = (blocks_end + XR_PAGE_BYTES - 1) / XR_PAGE_BYTES * XR_PAGE_BYTES;
+	size_t blocks_at = xr_descriptors_offset(buffer_bytes, growth_bytes);
+	size_t data_at = xr_data_offset(buffer_bytes, growth_bytes);
 	uint8_t *bytes = base;
 
 	segment->header = base;
 	segment->modules = bytes + XR_HEADER_BYTES;
-	segment->muted = (void *)(bytes + muted_at);
-	segment->drained = (void *)(bytes + drained_at);
+	segment->muted = (void *)(segment->modules + xr_module_room(buffer_bytes));
 	segment->blocks = (void *)(bytes + blocks_at);
 	segment->data = bytes + data_at;
 	segment->size_bytes = file_bytes;
 	segment->module_room = xr_module_room(buffer_bytes);
-	segment->muted_room = (uint32_t)muted_room;
+	segment->muted_room = xr_muted_room(buffer_bytes);
 	segment->block_count = (uint32_t)((file_bytes - data_at) / XR_BLOCK_BYTES);
 
 	size_t base_blocks =
@@ -363,10 +379,18 @@ static inline size_t xr_segment_base_bytes(uint64_t buffer_bytes, uint64_t growt
 	return buffer_bytes + (growth_bytes ? descriptor_bytes + XR_PAGE_BYTES : 0);
 }
 
-/* For a party that has mapped the whole file. The library has not: see preload/event/growth.h. */
+/* Only for a block that is mapped: see preload/event/growth.h and tracee/view.h. */
 static inline uint8_t *xr_block_data(const struct xr_segment *segment, uint32_t index)
 {
 	return segment->data + (size_t)index * XR_BLOCK_BYTES;
+}
+
+/* The word that has the block's drained bit, as bit `index % 64`. The worker sets the bit, and the
+ * thread that reuses the block clears it. The words run backwards from the descriptors, so that a
+ * short-lived process needs one page for both. */
+static inline _Atomic uint64_t *xr_drained_word(const struct xr_segment *segment, uint32_t index)
+{
+	return (_Atomic uint64_t *)(void *)segment->blocks - 1 - index / 64;
 }
 
 static inline uint64_t xr_state(uint64_t sequence, enum xr_block_phase phase)

@@ -1,5 +1,6 @@
 /* sparse.h: a large array of which little is used, such as one indexed by function id (up to 2^28).
- * It is an anonymous mapping, so only written pages take memory. An empty array is all zeroes. */
+ * Unless it is short, it is an anonymous mapping, so only written pages take memory. An empty array
+ * is all zeroes. */
 #ifndef XR_UTIL_SPARSE_H
 #define XR_UTIL_SPARSE_H
 

@@ -229,15 +229,32 @@ large_children_do_not_queue_behind_one_worker() {
 }
 check large_children_do_not_queue_behind_one_worker
 
-a_collector_with_little_address_space_names_the_cure() {
-	need_unsanitized
+# A member's first block starts with one page, which holds about 170 calls.
+a_childs_first_block_grows() {
 	build fork_server.c
-	start_xrayd
-	prlimit --pid "$xrayd_pid" --as=$((800 << 20)):
-	traced ./fork_server 1 1
-	wait_for grep -q 'grow to 1024 MiB.*ulimit -v.*buffer=' xrayd.log
-	prlimit --pid "$xrayd_pid" --as=unlimited:
-	collected
-	expect_requests 1 1
+	xrayctl record -- ./fork_server $((FEW + 5)) "$1"
+	expect_requests $((FEW + 5)) "$1"
 }
-check a_collector_with_little_address_space_names_the_cure
+check a_childs_first_block_grows 165
+check a_childs_first_block_grows 600
+
+# With no collector each segment stays, so the last child finds only as many pages as are left.
+a_child_that_fills_the_segment_directory_counts_its_loss() {
+	local pages
+
+	(($(getconf PAGESIZE) == 4096)) || skip "a page holds a whole block"
+	build fork_server.c
+	mount -t tmpfs -o size=16M none "$XRAYD_DIR"
+	XRAYD_OPTIONS=collector=none traced ./fork_server $FEW 600
+	pages=$(stat -f -c '%b - %f' "$XRAYD_DIR")
+	rm "$XRAYD_DIR"/*.seg
+	mount --options-mode ignore -o remount,size=$(((pages - 1) * 4))K "$XRAYD_DIR"
+	XRAYD_OPTIONS=collector=none traced ./fork_server $FEW 600
+	mount --options-mode ignore -o remount,size=16M "$XRAYD_DIR"
+	start_xrayd
+	collected
+	expect_emitted $((FEW * (2 * 600 + 4)))
+	expect "$(info .lost_events) > 0"
+	expect_match <(info '.warnings[]') 'No space left'
+}
+MOUNTS=1 check a_child_that_fills_the_segment_directory_counts_its_loss

@@ -67,7 +67,7 @@ static uint32_t blocks_of(const struct xr_thread_state *thread)
 static void drain(uint32_t index)
 {
 	segment->blocks[index].released = xr_cursor_events(segment->blocks[index].cursor);
-	segment->drained[index / 64] |= UINT64_C(1) << index % 64;
+	*xr_drained_word(segment, index) |= UINT64_C(1) << index % 64;
 }
 
 START_TEST(a_drained_block_is_taken_before_an_unused_one)
@@ -94,7 +94,7 @@ START_TEST(a_false_drained_bit_costs_no_events)
 	struct xr_thread_state thread = new_thread(xr_process.pid);
 
 	fill_blocks(&thread, 3);
-	segment->drained[0] = UINT64_MAX;
+	*xr_drained_word(segment, 0) = UINT64_MAX;
 	ck_assert(next_block(&thread));
 	ck_assert_uint_eq(thread.index, 3);
 }

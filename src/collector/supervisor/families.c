@@ -14,23 +14,16 @@ enum {
 	MOST_BACKLOG_BLOCKS = 512,
 };
 
-static bool read_word(int segment_fd, off_t offset, uint32_t *word)
-{
-	return pread(segment_fd, word, sizeof(*word), offset) == sizeof(*word);
-}
-
 struct xr_family_member xr_family_read_member(int segment_fd)
 {
-	const ssize_t head_bytes = offsetof(struct xr_identity, program);
-	struct xr_identity identity;
-	uint32_t wakeups, blocks;
+	const ssize_t size = offsetof(struct xr_header, wakeup) + sizeof(uint32_t);
+	struct xr_header header;
 
-	if (pread(segment_fd, &identity, (size_t)head_bytes, 0) != head_bytes ||
-	    identity.version != XR_SEGMENT_VERSION || !identity.family ||
-	    !read_word(segment_fd, offsetof(struct xr_header, wakeup), &wakeups) ||
-	    !read_word(segment_fd, offsetof(struct xr_header, blocks_used), &blocks))
+	if (pread(segment_fd, &header, (size_t)size, 0) != size ||
+	    header.identity.version != XR_SEGMENT_VERSION || !header.identity.family)
 		return (struct xr_family_member){ 0 };
-	return (struct xr_family_member){ identity.family, identity.ppid, blocks, wakeups != 0 };
+	return (struct xr_family_member){ header.identity.family, header.identity.ppid,
+					  header.blocks_used, header.wakeup != 0 };
 }
 
 /* Any user can make any number of families, and each costs the supervisor a descriptor. So at the

@@ -30,7 +30,7 @@ static bool mark_reusable(const struct xr_drain *drain, uint32_t index)
 {
 	const struct xr_segment *segment = &drain->view->segment;
 	struct xr_block *block = &segment->blocks[index];
-	_Atomic uint64_t *word = &segment->drained[index / 64];
+	_Atomic uint64_t *word = xr_drained_word(segment, index);
 	uint64_t bit = UINT64_C(1) << index % 64;
 
 	if (atomic_load_explicit(word, memory_order_relaxed) & bit ||

@@ -121,11 +121,20 @@ static void drop(struct xr_thread_state *thread)
 		xr_session_count_loss();
 }
 
+/* Where a record of this size can end. A time record and a CPU record may have to go first. */
+static uint32_t end_of_record(const struct xr_thread_state *thread, uint32_t size)
+{
+	return used_bytes(thread) + 2 * XR_LONG_HEAD_BYTES + size;
+}
+
+static uint32_t block_room(const struct xr_thread_state *thread, uint32_t size)
+{
+	return xr_pool_room(thread, end_of_record(thread, size));
+}
+
 static bool make_room(struct xr_thread_state *thread, uint32_t size)
 {
-	/* A time record and a CPU record may have to go first. */
-	size += 2 * XR_LONG_HEAD_BYTES;
-	if (thread->block && used_bytes(thread) + size > XR_BLOCK_ROOM) {
+	if (thread->block && end_of_record(thread, size) > block_room(thread, size)) {
 		thread->last_tsc = *last_time(thread);
 		xr_pool_close(thread);
 	}
@@ -212,7 +221,7 @@ static __attribute__((noinline)) void emit_slow_path(uint32_t word, uint64_t val
 	if (xr_config.owns_rseq && !thread->has_rseq && !thread->rseq_refused)
 		register_rseq(thread);
 	if (make_room(thread, xr_record_bytes(word))) {
-		thread->limit = XR_BLOCK_ROOM - XR_RECORD_BYTES + 1;
+		thread->limit = block_room(thread, xr_record_bytes(word)) - XR_RECORD_BYTES + 1;
 		written = append_in_order(thread, word, value, payload, sp);
 	}
 	if (written) {

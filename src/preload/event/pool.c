@@ -21,6 +21,7 @@ enum {
 	MAX_OWN_REUSES = 64,
 	LATEST_SLOTS = 8192,
 	BLOCKS_FOR_EACH_THREAD = 2, /* one to write, and one for the collector to read */
+	SHORT_BLOCK_ROOM = XR_BLOCK_ROOM - (XR_BLOCK_BYTES - XR_PAGE_BYTES),
 };
 
 static const struct xr_segment *const segment = &xr_process.segment;
@@ -74,13 +75,14 @@ static bool take_drained(struct xr_thread_state *thread)
 {
 	uint32_t used = blocks_used();
 
-	for (uint32_t word = 0; word * 64 < used; word++) {
-		for (uint64_t bits; (bits = load_relaxed(&segment->drained[word]));) {
-			uint32_t index = word * 64 + (uint32_t)__builtin_ctzll(bits);
+	for (uint32_t first = 0; first < used; first += 64) {
+		_Atomic uint64_t *word = xr_drained_word(segment, first);
+
+		for (uint64_t bits; (bits = load_relaxed(word));) {
+			uint32_t index = first + (uint32_t)__builtin_ctzll(bits);
 			uint64_t bit = bits & -bits;
 
-			if (!(atomic_fetch_and(&segment->drained[word], ~bit) & bit) ||
-			    index >= blocks_used())
+			if (!(atomic_fetch_and(word, ~bit) & bit) || index >= blocks_used())
 				continue;
 
 			uint64_t state = state_of(index);
@@ -105,19 +107,42 @@ static uint32_t blocks_allowed(void)
 					       : segment->block_count;
 }
 
-/* Gives a new block its pages. Returns 0, or why that is impossible. */
+static bool is_short(uint32_t index)
+{
+	/* Acquire: the rest has pages. Pairs with the store in xr_pool_room(). */
+	return index == 0 &&
+	       atomic_load_explicit(&xr_process.first_block_is_short, memory_order_acquire);
+}
+
+/* Gives a new block its pages. Returns 0, or why that is impossible. Blocks are added in order, so
+ * a descriptor that does not begin a page shares one with an earlier descriptor or drained word. */
 static enum xr_loss_cause reserve(uint32_t index)
 {
+	struct xr_block *block = &segment->blocks[index];
 	uint8_t *data = xr_growth_block_data(index);
 
 	if (!data)
 		return XR_LOSS_NO_ADDRESSES;
 	if ((index % 64 == 0 &&
-	     xr_session_reserve(&segment->drained[index / 64], sizeof(*segment->drained))) ||
-	    xr_session_reserve(&segment->blocks[index], sizeof(struct xr_block)) ||
-	    xr_session_reserve(data, XR_BLOCK_BYTES))
+	     xr_session_reserve(xr_drained_word(segment, index), sizeof(uint64_t))) ||
+	    ((uintptr_t)block % XR_PAGE_BYTES == 0 && xr_session_reserve(block, sizeof(*block))) ||
+	    xr_session_reserve(data, is_short(index) ? XR_PAGE_BYTES : XR_BLOCK_BYTES))
 		return XR_LOSS_NO_SPACE;
 	return 0;
+}
+
+uint32_t xr_pool_room(const struct xr_thread_state *thread, uint32_t wanted_bytes)
+{
+	if (!is_short(thread->index))
+		return XR_BLOCK_ROOM;
+	if (wanted_bytes <= SHORT_BLOCK_ROOM)
+		return SHORT_BLOCK_ROOM;
+	if (xr_session_reserve(thread->data, XR_BLOCK_BYTES)) {
+		xr_session_blame(XR_LOSS_NO_SPACE);
+		return SHORT_BLOCK_ROOM;
+	}
+	atomic_store_explicit(&xr_process.first_block_is_short, false, memory_order_release);
+	return XR_BLOCK_ROOM;
 }
 
 /* An event is about to be lost. If the buffer is smaller than it should be, that is the cause. */

@@ -15,6 +15,11 @@ bool xr_pool_take(struct xr_thread_state *thread);
 /* Labels the claimed block with thread->label, and makes it visible to the collector. */
 void xr_pool_open(struct xr_thread_state *thread);
 
+/* The limit of the cursor in the thread's block. It is XR_BLOCK_ROOM, with one exception: the first
+ * block of a family's member, which seldom fills it, has only one page until `wanted_bytes` need
+ * more. If the file system has no more, the limit stays low. */
+uint32_t xr_pool_room(const struct xr_thread_state *thread, uint32_t wanted_bytes);
+
 /* Closes the thread's block, after which any thread may claim it. */
 void xr_pool_close(struct xr_thread_state *thread);
 

@@ -21,9 +21,9 @@ enum {
 /* A forked child pays a page fault for each page that it touches, which is much of what tracing it
  * costs. So this file keeps its data close together, and does not store what is already there. */
 
-/* Static, because the stack may be tiny. Only the attaching thread uses them. The temporary path
+/* Not on the stack, which may be tiny. Only the attaching thread uses them. The temporary path
  * follows the final one. */
-static char final_path[2 * (PATH_MAX + XR_NAME_BYTES) + sizeof(XR_TEMPORARY_SUFFIX)];
+static char *const final_path = xr_process.segment_paths;
 
 /* The lock file or run file of the collector that was running at startup, or "". */
 static char collector_path[PATH_MAX + XR_NAME_BYTES];
@@ -151,7 +151,8 @@ static void join_family(const struct xr_segment *segment)
 	    !xr_relatives_count_child())
 		return;
 	segment->header->identity.family = family;
-	/* Relaxed: nobody else sees the file until it is renamed. */
+	/* Relaxed: nobody else sees the file until it is renamed, and no thread uses it before. */
+	atomic_store_explicit(&xr_process.first_block_is_short, true, memory_order_relaxed);
 	atomic_store_explicit(&segment->header->wake_at_sequence, most_blocks + 2,
 			      memory_order_relaxed);
 }

@@ -26,6 +26,7 @@
 #ifndef __ASSEMBLER__
 
 #include "common/cpu.h"
+#include "common/rendezvous.h"
 #include "common/segment.h"
 
 #include <linux/limits.h>
@@ -90,6 +91,7 @@ struct xr_process_state {
 	uint32_t pid;
 	_Atomic bool holds_patch_lock; /* a new segment must start with its patch lock held */
 	struct xr_segment segment;
+	_Atomic bool first_block_is_short;		  /* see xr_pool_room() */
 	uint8_t *_Atomic more_mappings[XR_MORE_MAPPINGS]; /* see growth.h */
 
 	/* These change often, so they are kept off the cache line that every event reads. */
@@ -108,6 +110,12 @@ struct xr_process_state {
 	_Atomic uint64_t
 		full_until_ns;	     /* the file system was full: add no block before this time */
 	_Atomic uint64_t stalled_at; /* 1 + the collector's progress when a wait for it timed out */
+
+	/* A forked child writes these, and pays a page fault for each page that it writes to. */
+	_Atomic unsigned loader_locks; /* how often `loader` has been taken */
+	uint64_t loader_signal_mask;   /* that its holder had before */
+	size_t last_object;	       /* that its holder has found by address */
+	char segment_paths[2 * (PATH_MAX + XR_NAME_BYTES) + sizeof(XR_TEMPORARY_SUFFIX)];
 } __attribute__((aligned(XR_MAX_PAGE_BYTES)));
 
 struct xr_config {

@@ -16,8 +16,6 @@ size_t xr_object_count;
 struct xr_loader_state xr_loader;
 
 static unsigned long long loads_seen, unloads_seen; /* as the linker counts them */
-static uint64_t holders_signal_mask;
-static _Atomic unsigned times_locked;
 
 bool xr_loader_lock(void)
 {
@@ -29,8 +27,8 @@ bool xr_loader_lock(void)
 			xr_sys_block_signals_but(XR_SIGNAL_BIT(SIGSEGV) | XR_SIGNAL_BIT(SIGSYS));
 
 		if (atomic_compare_exchange_strong(&xr_process.loader, &holder, self)) {
-			holders_signal_mask = mask;
-			atomic_fetch_add(&times_locked, 1);
+			xr_process.loader_signal_mask = mask;
+			atomic_fetch_add(&xr_process.loader_locks, 1);
 			/* The addition alone does not order our later stores to the list. Pairs
 			 * with the fence in xr_object_is_known(). */
 			atomic_thread_fence(memory_order_release);
@@ -65,7 +63,7 @@ void xr_objects_switch_waits(void)
 
 void xr_loader_unlock(void)
 {
-	uint64_t mask = holders_signal_mask;
+	uint64_t mask = xr_process.loader_signal_mask;
 	bool follows_waits = xr_config.started && xr_loader.past_startup;
 
 	if (follows_waits && (xr_config.waits_redirected || xr_waits_are_wanted()))
@@ -87,15 +85,13 @@ static bool holds(size_t index, uintptr_t address)
  * search goes outwards from the last one found. */
 struct xr_object *xr_object_at(uintptr_t address)
 {
-	static size_t last;
+	size_t last = xr_process.last_object < xr_object_count ? xr_process.last_object : 0;
 
-	if (last >= xr_object_count)
-		last = 0;
 	for (size_t distance = 0; distance < xr_object_count; distance++) {
 		if (holds(last + distance, address))
-			return &xr_objects[last += distance];
+			return &xr_objects[xr_process.last_object = last + distance];
 		if (holds(last - distance, address))
-			return &xr_objects[last -= distance];
+			return &xr_objects[xr_process.last_object = last - distance];
 	}
 	return NULL;
 }
@@ -284,7 +280,7 @@ bool xr_object_is_known(const struct link_map *handle)
 {
 	/* Sequentially consistent: a holder that we do not see here counts itself before it writes.
 	 */
-	unsigned before = atomic_load(&times_locked);
+	unsigned before = atomic_load(&xr_process.loader_locks);
 
 	if (atomic_load(&xr_process.loader) || xr_process.closes_under_way)
 		return false;
@@ -293,5 +289,5 @@ bool xr_object_is_known(const struct link_map *handle)
 	bool found = object && object->inspected && object->name_hash == hash(handle->l_name);
 
 	atomic_thread_fence(memory_order_acquire);
-	return found && atomic_load(&times_locked) == before;
+	return found && atomic_load(&xr_process.loader_locks) == before;
 }

@@ -154,6 +154,8 @@ static void after_fork_in_child(void)
 				     ? selection->policy != XR_POLICY_OFF
 				     : selection->policy != XR_POLICY_ALL || selection->number > 1;
 
+	/* A wiped page that is read before it is written takes two page faults. */
+	xr_process.pid = (uint32_t)xr_sys(getpid);
 	xr_session_init_process();
 	if (xr_config.started && !xr_config.linked && must_be_found)
 		attach();
