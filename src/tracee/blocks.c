@@ -45,8 +45,8 @@ bool xr_blocks_read(const struct xr_view *view, const struct xr_unread *unread, 
 	copy->index = unread->index;
 	copy->paused_tsc = 0;
 	copy->label = block->label;
-	copy->size = MIN(xr_cursor_bytes(cursor), XR_BLOCK_ROOM) & ~3U;
-	memcpy(copy->data, xr_block_data(&view->segment, unread->index), copy->size);
+	copy->size = xr_view_copy_block(view, unread->index, copy->data,
+					MIN(xr_cursor_bytes(cursor), XR_BLOCK_ROOM) & ~3U);
 	/* If we copied anything of a later use, we now see its sequence number. Pairs with claim().
 	 */
 	atomic_thread_fence(memory_order_acquire);

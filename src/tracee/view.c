@@ -2,22 +2,30 @@
 
 #include "util/errors.h"
 
-#include <inttypes.h>
 #include <limits.h>
 #include <linux/futex.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-static struct xr_segment guarded;
+enum {
+	/* Threads reuse the first drained block, so a worker that keeps up reads no others. */
+	MAPPED_BLOCKS = 1024,
+};
+
+static struct {
+	void *start;
+	size_t size_bytes;
+} guarded;
 
 static void on_bus_error(int number, siginfo_t *info, void *context)
 {
 	(void)context;
-	if ((uintptr_t)info->si_addr - (uintptr_t)guarded.header >= guarded.size_bytes ||
-	    mmap(guarded.header, guarded.size_bytes, PROT_READ | PROT_WRITE,
+	if ((uintptr_t)info->si_addr - (uintptr_t)guarded.start >= guarded.size_bytes ||
+	    mmap(guarded.start, guarded.size_bytes, PROT_READ | PROT_WRITE,
 		 MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0) == MAP_FAILED)
 		signal(number, SIG_DFL);
 }
@@ -65,22 +73,21 @@ int xr_view_open(struct xr_view *view, int fd, GError **error)
 	if (result)
 		return result;
 
-	void *base = mmap(NULL, view->identity.buffer_bytes + view->identity.growth_bytes,
-			  PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	const uint64_t buffer_bytes = view->identity.buffer_bytes;
+	const uint64_t growth_bytes = view->identity.growth_bytes;
+	size_t size =
+		MIN(buffer_bytes + growth_bytes, xr_data_offset(buffer_bytes, growth_bytes) +
+							 (size_t)MAPPED_BLOCKS * XR_BLOCK_BYTES);
+	void *base = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 
-	if (base == MAP_FAILED && errno == ENOMEM && view->identity.growth_bytes)
-		return xr_fail(error, ENOMEM,
-			       "cannot map the segment, which has room to grow to %" PRIu64
-			       " MiB; raise our limit on address space (ulimit -v), or start the "
-			       "program with buffer=",
-			       (view->identity.buffer_bytes + view->identity.growth_bytes) >> 20);
 	if (base == MAP_FAILED)
 		return xr_fail_errno(error, "cannot map the segment");
-	xr_segment_lay_out(&view->segment, base, view->identity.buffer_bytes,
-			   view->identity.growth_bytes);
+	xr_segment_lay_out(&view->segment, base, buffer_bytes, growth_bytes);
+	view->mapped_bytes = size;
 	view->header = base;
 	view->pid = view->identity.pid;
-	guarded = view->segment;
+	guarded.start = base;
+	guarded.size_bytes = size;
 	sigaction(SIGBUS, &action, NULL);
 	xr_options_init(&view->options);
 	xr_options_parse(&view->options, view->identity.options, NULL);
@@ -91,7 +98,7 @@ void xr_view_close(struct xr_view *view)
 {
 	guarded.size_bytes = 0;
 	if (view->header)
-		munmap(view->header, view->segment.size_bytes);
+		munmap(view->header, view->mapped_bytes);
 	view->header = NULL;
 }
 
@@ -116,6 +123,20 @@ uint32_t xr_view_room(const struct xr_view *view)
 	uint32_t used = xr_view_blocks(view);
 
 	return MAX(used, view->segment.base_blocks);
+}
+
+uint32_t xr_view_copy_block(const struct xr_view *view, uint32_t index, void *copy, uint32_t size)
+{
+	/* For a few events, a system call costs less than the page fault of a first touch. */
+	if (index < MAPPED_BLOCKS && size > XR_PAGE_BYTES) {
+		memcpy(copy, xr_block_data(&view->segment, index), size);
+		return size;
+	}
+
+	off_t data_offset = view->segment.data - (uint8_t *)view->header;
+	ssize_t copied = pread(view->fd, copy, size, data_offset + (off_t)index * XR_BLOCK_BYTES);
+
+	return (uint32_t)MAX(copied, 0);
 }
 
 struct xr_commit xr_view_commit(const struct xr_view *view)

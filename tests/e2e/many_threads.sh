@@ -82,3 +82,30 @@ few_threads_keep_to_the_default_size() {
 	expect_match <(xrayctl report "$OUT") 'flight mode keeps only the newest.*raise buffer='
 }
 check few_threads_keep_to_the_default_size
+
+# The file is 1G long, and the threads use 80M of it. The programs have no limit. The first has
+# ended before any collector starts.
+readers_of_a_segment_need_little_address_space() {
+	local limit=(prlimit --as=$((96 << 20)):)
+
+	need_unsanitized
+	build_many_threads
+	build_scripted_tracee
+	XRAYD_OPTIONS=collector=none traced ./many_threads $THREADS 200
+	"${limit[@]}" xrayctl record -- prlimit --as=unlimited: ./many_threads 2 200
+	expect_calls work $(((THREADS + 2) * 200))
+	rm -r "$OUT"
+
+	start_xrayd
+	"${limit[@]}" --pid "$xrayd_pid"
+	traced ./many_threads $THREADS 200
+	XRAYD_OPTIONS=start=off start traced ./scripted_tracee
+	ask alpha 1
+	"${limit[@]}" xrayctl on "$pid"
+	ask alpha 7
+	expect_match <("${limit[@]}" xrayctl ps) scripted_tracee
+	finish
+	collected
+	expect_calls work $((THREADS * 200)) alpha 7
+}
+check readers_of_a_segment_need_little_address_space
