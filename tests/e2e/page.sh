@@ -37,8 +37,12 @@ the_whole_walk_works_by_keyboard() {
 	write_trace exact.yaml 'main( large( 4000 leaf( 3000 ) ) 1000 small( leaf( 500 ) 1000 leaf( 500 ) ) )'
 	xrayctl export -o exact.html exact.yaml
 	write_many_functions 'many functions.yaml'
+	echo 'const char *volatile kept; __attribute__((noinline)) void greet(const char *s) { kept = s; }
+		int main(int count, char **words) { greet(words[count - 1]); return 0; }' >greet.c
+	"$CLANG" -O0 -g -fxray-instrument -fxray-instruction-threshold=1 -o greet greet.c
+	XRAYD_OPTIONS=follow_pointers=always xrayctl record -o spaced --args greet -- ./greet '  a   <b>&amp;</b> '
 	use_page scenes >passed
-	expect_eq "$(wc -l <passed)" 9
+	expect_eq "$(wc -l <passed)" 10
 }
 TIMEOUT=400 check the_whole_walk_works_by_keyboard
 

@@ -39,6 +39,8 @@ function nameCell(fn) {
   return [data.stacks ? link({ view: 'flame', q: fn.name.label }, `fn-${fn.id}`, name) : name, remarks(fn.remarks)];
 }
 
+const percentColumn = (title) => ({ title, class: 'change', cell: (fn) => fn[title] });
+
 export function changesView() {
   const test = searchTest();
   const found = functions.filter((fn) => test(fn.name));
@@ -47,12 +49,13 @@ export function changesView() {
     { title: 'function', key: (fn) => fn.name.label, cell: nameCell },
     ...SIDES.map((side) => ({
       title: side,
+      class: 'roomy',
       key: (fn) => fn[side] ?? 0,
       cell: (fn) => (fn[side] === null ? '-' : figure(Math.round(fn[side]), format)),
     })),
-    { title: 'change', key: (fn) => (fn.after === fn.before ? 1 : fn.after / fn.before), cell: (fn) => fn.change },
-    { title: 'noise', cell: (fn) => fn.noise },
-    { title: 'calls', cell: (fn) => fn.calls },
+    { ...percentColumn('change'), key: (fn) => (fn.after === fn.before ? 1 : fn.after / fn.before) },
+    percentColumn('noise'),
+    percentColumn('calls'),
     { title: 'verdict', cell: (fn) => element('span', { class: fn.verdict }, fn.verdict) },
   ];
   return [

@@ -79,13 +79,20 @@ export function callLink(call, ...children) {
 }
 
 const durationCell = (call) => [call.state && '≥ ', figure(call.duration, time)];
-const causeOf = (call) => call.sentences?.find((sentence) => sentence.startsWith('cause: '))?.slice('cause: '.length);
+const sentenceOf = (call, start) => call.sentences?.find((sentence) => sentence.startsWith(start))?.slice(start.length);
+
+function causeCell(call) {
+  const values = sentenceOf(call, 'values: ');
+  const cause = sentenceOf(call, 'cause: ');
+  if (!values) return withShortNames(cause ?? '-');
+  return [withShortNames(cause ?? ''), element('code', { class: 'values' }, values)];
+}
 
 export const callColumns = {
   duration: { title: 'duration', class: 'roomy', key: (call) => call.duration, cell: durationCell },
   start: { title: 'start', class: 'wide', key: (call) => call.start, cell: (call) => figure(call.start, moment) },
   thread: { title: 'thread', class: 'text', cell: (call) => names[call.thread].label },
-  cause: { title: 'cause', class: 'text cause', cell: (call) => withShortNames(causeOf(call) ?? '-') },
+  cause: { title: 'cause', class: 'text cause', cell: causeCell },
 };
 
 // Or a search would seem to say that these functions have no slow call.

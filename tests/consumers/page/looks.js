@@ -16,7 +16,13 @@ function measure() {
   const isOutside = (cell) =>
     cell.getBoundingClientRect().right > clientWidth || cell.scrollWidth > cell.clientWidth + 1;
   const names = [...document.querySelectorAll('td:first-child:has(.symbol)')];
+  const isBroken = (cell) => {
+    const range = document.createRange();
+    range.selectNodeContents(cell);
+    return /^[+-]?[\d.]+%$/.test(cell.textContent) && range.getClientRects().length > 1;
+  };
   return {
+    brokenNumbers: cells.filter(isBroken).map((cell) => cell.textContent),
     scrollsSideways: scrollWidth > clientWidth,
     cutOff: cells.filter((cell) => cell.id !== 'search' && isOutside(cell)).map((cell) => cell.textContent),
     hasNarrowNames: names.some((cell) => cell.clientWidth < 180),
@@ -41,7 +47,7 @@ exports.checkLooks = async ({ page }, usesAxe = true) => {
     const where = `${await page.run(() => location.href)} at ${width} px, ${scheme}`;
     assert.deepEqual(
       { where, ...(await page.run(measure)) },
-      { where, scrollsSideways: false, cutOff: [], hasNarrowNames: false, isVeryHigh: false },
+      { where, brokenNumbers: [], scrollsSideways: false, cutOff: [], hasNarrowNames: false, isVeryHigh: false },
     );
     if (usesAxe && (width === 375 || (width === 1280 && scheme === 'light')))
       assert.deepEqual([where, ...(await page.run(violations))], [where]);

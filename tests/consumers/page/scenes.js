@@ -24,6 +24,8 @@ async function checkEveryView(user, usesAxe) {
   }
 }
 
+const SPACED_TEXT = '  a   <b>&amp;</b> ';
+
 const SCENES = {
   async 'names with markup and escapes'(user) {
     await walk(user, 'service.html', 'handle', ['service']);
@@ -150,6 +152,19 @@ const SCENES = {
     });
     const moved = await range();
     assert(moved[0] < from && moved[1] - moved[0] === to - from, 'dragging moves the view');
+  },
+
+  async 'values stay as they were'(user) {
+    // biome-ignore lint/performance/useDomNodeTextContent: only this shows whether spaces collapse
+    const shown = (css) => user.page.run((selector) => document.querySelector(selector).innerText, css);
+    const values = `s="${SPACED_TEXT}"`;
+    xrayctl('export', '-o', 'spaced.html', 'spaced');
+    await user.open('spaced.html', '#q=greet');
+    await user.choose('tbody a');
+    assert.equal(await shown('#slowest .values'), values);
+    await checkLooks(user, false);
+    await user.choose('#slowest a');
+    assert.equal(await shown('#sentences li'), `values: ${values}`);
   },
 
   async 'a function whose calls did not fit'(user) {
