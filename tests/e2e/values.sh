@@ -148,9 +148,10 @@ members_are_reached_or_refused_with_the_cause() {
 
 	build_with "$1" members.cpp -std=c++17
 	xrayctl record --args 'run(job.own->id, job.shared->id, job.closed->id, job.empty->id, job.few[2])' \
-		--args tagged --args 'store(char const*)*' --args 'store(long)(key)' -- ./members
+		--args tagged --args twins --args 'store(char const*)*' --args 'store(long)(key)' -- ./members
 	expect_values run 'job.own->id=1, job.shared->id=2, job.closed->id=3, job.empty->id=null, job.few[2]=6'
 	expect_values tagged 't.tag=7, t.(anonymous)=unavailable, t.rows=unavailable'
+	expect_values twins 't.id#1=1, t.id#2=2 -> id#1=1, id#2=2'
 	expect_values 'store(char const*)' 'key="k"'
 	expect_values 'store(long)' 'key=9'
 	while IFS='|' read -r args message; do
@@ -179,6 +180,15 @@ members_that_the_function_does_not_read_are_stored() {
 check members_that_the_function_does_not_read_are_stored gcc
 check members_that_the_function_does_not_read_are_stored gcc -flto -DCURE=noipa
 check members_that_the_function_does_not_read_are_stored "$CLANG" -DCURE=weak
+
+slots_that_another_convention_fills_later_are_not_read() {
+	echo '__attribute__((ms_abi)) long add(long a, long b) { return a + b; }
+		int main(void) { return add(1, 2) != 3; }' >foreign.c
+	build_with gcc ./foreign.c -O0
+	xrayctl record --args add -- ./foreign
+	expect_values add 'a=unavailable, b=unavailable -> unavailable'
+}
+check slots_that_another_convention_fills_later_are_not_read
 
 a_separate_debug_file_gives_the_types() {
 	need objcopy

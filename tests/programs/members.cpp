@@ -43,6 +43,15 @@ struct Tagged {
 	char rows[2][4];
 };
 
+struct Twin : Item {
+	int id;
+};
+
+KEPT Twin twins(const Twin &t)
+{
+	return t;
+}
+
 KEPT void run(const Job &job)
 {
 	sink = job.own->id + job.size();
@@ -67,6 +76,7 @@ int main(int argc, char **)
 {
 	run(Job());
 	tagged(Tagged{ 7, { 8 }, { "ab", "cd" } });
+	sink = twins(Twin{ { argc }, argc + 1 }).id;
 	store(argc ? "k" : "");
 	store(argc + 8L);
 }

@@ -305,6 +305,32 @@ static bool add_operand(struct xr_captured_list *list, const char *name, struct 
 	return value_at(list, list->values->len - 1)->kind != XR_VALUE_OPAQUE;
 }
 
+/* As add_operand(), for a parameter, a result or a requested value. A struct can inherit several
+ * members of one name, as a std::tuple does. Those are numbered, so that none hides another. */
+static bool add_whole(struct xr_captured_list *list, const char *name, struct xr_operand operand,
+		      enum xr_value_format format)
+{
+	guint first = list->values->len;
+	bool is_added = add_operand(list, name, operand, format, 0);
+
+	for (guint i = first; i < list->values->len; i++) {
+		g_autofree char *shared = g_strdup(value_at(list, i)->name);
+		guint count = 0, number = 0;
+
+		for (guint k = i; k < list->values->len; k++)
+			count += strcmp(value_at(list, k)->name, shared) == 0;
+		for (guint k = i; count > 1 && k < list->values->len; k++) {
+			struct xr_captured_value *value = value_at(list, k);
+
+			if (strcmp(value->name, shared) != 0)
+				continue;
+			g_free(value->name);
+			value->name = g_strdup_printf("%s#%u", shared, ++number);
+		}
+	}
+	return is_added;
+}
+
 static void add_register(struct xr_captured_list *list, const char *name, uint8_t base,
 			 enum xr_value_format format)
 {
@@ -404,7 +430,7 @@ static bool add_with_types(struct xr_captured_list *list, const struct xr_parame
 	    xr_type_bytes(&operand.type) != WORD_BYTES)
 		return XR_FAIL(error, "%s has the type %s, which cannot point to a string",
 			       request->text, type);
-	if (add_operand(list, name, operand, request->format, 0))
+	if (add_whole(list, name, operand, request->format))
 		return true;
 	if (!xr_type_is_record(&operand.type))
 		return XR_FAIL(error, "%s has the type %s, which cannot be captured", request->text,
@@ -456,10 +482,10 @@ static void add_all(struct xr_captured_list *list, const struct xr_prototype *pr
 			prototype ? parameter_name(prototype, i) : g_strdup_printf("arg%u", i + 1);
 
 		if (prototype)
-			add_operand(list, name,
-				    xr_operand_of(&g_array_index(prototype->parameters,
-								 struct xr_parameter, i)),
-				    XR_AS_DECLARED, 0);
+			add_whole(list, name,
+				  xr_operand_of(&g_array_index(prototype->parameters,
+							       struct xr_parameter, i)),
+				  XR_AS_DECLARED);
 		else
 			add_register(list, name, (uint8_t)i, XR_AS_DECLARED);
 	}
@@ -513,8 +539,8 @@ void xr_capture_finish(struct xr_capture *capture, const struct xr_prototype *pr
 		add_register(&capture->result, RESULT_NAME, integer_result_register(),
 			     XR_AS_DECLARED);
 	else if (capture->result.values->len == 0 && prototype->has_result)
-		add_operand(&capture->result, RESULT_NAME, xr_operand_of(&prototype->result),
-			    XR_AS_DECLARED, 0);
+		add_whole(&capture->result, RESULT_NAME, xr_operand_of(&prototype->result),
+			  XR_AS_DECLARED);
 	limit_list(&capture->result, RESULT_ROOM);
 	plan->head = (struct xr_plan_head){ XR_PLAN_ACTIVE,
 					    (uint8_t)policy,

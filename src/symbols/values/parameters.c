@@ -407,7 +407,7 @@ bool xr_prototype_find(struct xr_prototype_finder *finder, uint64_t address, uin
 	uint64_t start = address;
 	Dwarf_Die *function = find_function(finder, &start);
 	size_t symbols;
-	bool is_whole, all_are_kept = true;
+	bool is_whole, is_foreign = false, all_are_kept = true;
 
 	if (!function)
 		return false;
@@ -425,10 +425,10 @@ bool xr_prototype_find(struct xr_prototype_finder *finder, uint64_t address, uin
 		const struct declared_parameter *parameter =
 			&g_array_index(declared, struct declared_parameter, i);
 
-		is_whole &= convention != FOLLOWED || !contradicts_convention(parameter);
+		is_foreign |= convention == FOLLOWED && contradicts_convention(parameter);
 		all_are_kept &= is_kept(parameter);
 	}
-	if (!is_whole)
+	if (!is_whole || is_foreign)
 		convention = NOT_FOLLOWED;
 	*prototype = (struct xr_prototype){ .parameters = g_array_new(
 						    FALSE, FALSE, sizeof(struct xr_parameter)) };
@@ -447,6 +447,9 @@ bool xr_prototype_find(struct xr_prototype_finder *finder, uint64_t address, uin
 		if (!parameter.place.count &&
 		    (!from->by_convention.count || convention >= PERHAPS_FOLLOWED))
 			parameter.place = unshared_place(declared, i, !is_from_gcc(function));
+		/* With ms_abi, the prologue copies registers to slots in the caller's frame. */
+		if (is_foreign && is_on_stack(&parameter.place))
+			parameter.place.count = 0;
 		if (xr_type_of(&from->declaration, &parameter.type))
 			g_array_append_val(prototype->parameters, parameter);
 	}
