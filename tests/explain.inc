@@ -1,6 +1,7 @@
 # make consumers: installs the programs that read our exports, Spark too, and tests with them all.
 UNIT_SOURCES += tests/unit/exploring.c
 UNIT_SOURCES += tests/unit/call_values.c tests/unit/outline.c tests/unit/quote.c tests/unit/verdict.c
+UNIT_SOURCES += tests/unit/paged_array.c
 E2E_TESTS += tests/e2e/explain.sh tests/e2e/diff.sh tests/e2e/export.sh tests/e2e/completion.sh
 E2E_TESTS += tests/e2e/gate.sh tests/e2e/structure.sh
 E2E_TESTS += tests/e2e/typed_input.sh tests/e2e/page.sh tests/e2e/memory.sh

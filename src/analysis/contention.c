@@ -2,10 +2,12 @@
 
 #include "analysis/merge.h"
 #include "util/slots.h"
+#include "util/sorted_records.h"
 
 enum {
 	TAIL_CALL_NS =
 		10000, /* a tail call reaches a lock function sooner, even with cold caches */
+	RELEASE_KEY_WORDS = 3,
 };
 
 /* A thread's latest call, if it ended with a tail call. */
@@ -15,17 +17,36 @@ struct tail_call {
 	uint64_t end_ns;
 };
 
+static int by_process_and_time(const void *left, const void *right)
+{
+	struct xr_release a, b;
+
+	memcpy(&a, left, sizeof(a));
+	memcpy(&b, right, sizeof(b));
+	if (a.process_index != b.process_index)
+		return a.process_index < b.process_index ? -1 : 1;
+	return (a.time_ns > b.time_ns) - (a.time_ns < b.time_ns);
+}
+
 void xr_contention_init(struct xr_contention *contention)
 {
-	*contention =
-		(struct xr_contention){ g_array_new(FALSE, FALSE, sizeof(struct xr_lock_call)),
-					xr_trie_new(sizeof(struct xr_node)),
-					xr_slots_new(sizeof(struct tail_call), NULL) };
+	struct xr_page_file *page_file = xr_page_file_new();
+
+	*contention = (struct xr_contention){
+		page_file,
+		xr_trie_new(sizeof(struct xr_node)),
+		xr_slots_new(sizeof(struct tail_call), NULL),
+		xr_sorted_records_new(0),
+		xr_paged_array_new(page_file, sizeof(struct xr_release), RELEASE_KEY_WORDS),
+	};
+	xr_sorted_records_break_ties(contention->unsorted, by_process_and_time);
 }
 
 void xr_contention_fini(struct xr_contention *contention)
 {
-	g_clear_pointer(&contention->releases, g_array_unref);
+	g_clear_pointer(&contention->releases, xr_paged_array_free);
+	g_clear_pointer(&contention->unsorted, xr_sorted_records_free);
+	g_clear_pointer(&contention->page_file, xr_page_file_free);
 	g_clear_pointer(&contention->stacks, xr_trie_free);
 	g_clear_pointer(&contention->tail_calls, g_array_unref);
 }
@@ -37,33 +58,33 @@ bool xr_lock_wait_of(const struct xr_thread *thread, const struct xr_call *call,
 
 	if (!(call->flags & XR_CALL_ARGUMENT) || !xr_wait_is_for_lock(type))
 		return false;
-	*wait = (struct xr_lock_call){
-		thread,		NULL,
-		call->argument, call->start_ns,
-		call->end_ns,	type == XR_WAIT_CONDITION ? 0 : (uint32_t)call->second_argument,
-		type,		call->flags & XR_CALL_OPEN
-	};
+	*wait = (struct xr_lock_call){ thread,
+				       call->argument,
+				       call->start_ns,
+				       call->end_ns,
+				       type == XR_WAIT_CONDITION ? 0
+								 : (uint32_t)call->second_argument,
+				       type,
+				       call->flags & XR_CALL_OPEN };
 	if (wait->is_open)
 		wait->end_ns = MAX(wait->end_ns, thread->process->last_ns);
 	return true;
 }
 
-bool xr_lock_release_of(const struct xr_thread *thread, const struct xr_call *call,
-			struct xr_lock_call *release)
+void xr_contention_add_release(struct xr_contention *contention, const struct xr_thread *thread,
+			       const struct xr_call *call, const struct xr_node *stack)
 {
 	enum xr_wait_type type = xr_wait_type(call->id);
 	bool is_condition = type == XR_WAIT_CONDITION;
 
 	if (!(call->flags & XR_CALL_ARGUMENT) || call->flags & XR_CALL_REOPENED ||
 	    !(is_condition || xr_wait_is_release(type)))
-		return false;
-	*release = (struct xr_lock_call){ thread,
-					  NULL,
-					  is_condition ? call->second_argument : call->argument,
-					  call->start_ns,
-					  call->start_ns,
-					  .type = type };
-	return true;
+		return;
+
+	const struct xr_release release = { is_condition ? call->second_argument : call->argument,
+					    thread->process->index, call->start_ns, thread, stack };
+
+	xr_sorted_records_add(contention->unsorted, release.address, &release, sizeof(release), "");
 }
 
 static struct xr_node *callee_node(struct xr_trie *stacks, struct xr_node *caller,
@@ -124,100 +145,81 @@ bool xr_contention_visit_all(struct xr_trace *trace, const struct xr_call_visito
 
 static void keep_release(void *data, struct xr_thread *thread, struct xr_call *call)
 {
-	struct xr_contention *contention = data;
-	const struct xr_node *callers = xr_contention_exit(contention, thread, call);
-	struct xr_lock_call release;
-
-	if (!xr_lock_release_of(thread, call, &release))
-		return;
-	release.stack = callers;
-	g_array_append_val(contention->releases, release);
+	xr_contention_add_release(data, thread, call, xr_contention_exit(data, thread, call));
 }
 
 bool xr_contention_read(struct xr_contention *contention, struct xr_trace *trace, GError **error)
 {
 	static const struct xr_call_visitor visitor = { .exit = keep_release };
-	bool good = xr_contention_visit_all(trace, &visitor, contention, error);
 
-	xr_contention_sort(contention);
+	return xr_contention_visit_all(trace, &visitor, contention, error) &&
+	       xr_contention_sort(contention, error);
+}
+
+static void take_sorted(const char *record, void *releases)
+{
+	xr_paged_array_add(releases, record);
+}
+
+bool xr_contention_sort(struct xr_contention *contention, GError **error)
+{
+	bool good = xr_sorted_records_read(contention->unsorted, take_sorted, contention->releases,
+					   error);
+
+	g_clear_pointer(&contention->unsorted, xr_sorted_records_free);
 	return good;
 }
 
-static int compare(uint64_t a, uint64_t b)
+/* The index of the first release of the wait's lock from that time on, or of what follows them. */
+static uint64_t first_from(const struct xr_contention *contention, const struct xr_lock_call *wait,
+			   uint64_t time_ns)
 {
-	return (a > b) - (a < b);
+	const uint64_t key[RELEASE_KEY_WORDS] = { wait->address, wait->thread->process->index,
+						  time_ns };
+
+	return xr_paged_array_count_below(contention->releases, key);
 }
 
-static int by_lock(const struct xr_lock_call *a, const struct xr_lock_call *b)
+bool xr_contention_last_release(const struct xr_contention *contention,
+				const struct xr_lock_call *wait, struct xr_release *release)
 {
-	int order = compare(a->thread->process->index, b->thread->process->index);
+	const uint64_t end = first_from(contention, wait, wait->end_ns);
 
-	return order ? order : compare(a->address, b->address);
+	if (end <= first_from(contention, wait, wait->start_ns))
+		return false;
+	*release = XR_PAGED_AT(contention->releases, struct xr_release, end - 1);
+	return true;
 }
 
-static int by_lock_and_time(const void *left, const void *right)
+uint64_t xr_contention_holds(const struct xr_contention *contention,
+			     const struct xr_lock_call *wait, xr_hold_sink *take, void *data)
 {
-	const struct xr_lock_call *a = left, *b = right;
+	struct xr_hold hold = {
+		.tid = wait->holder_tid, wait->start_ns, wait->end_ns, wait->is_open
+	};
+	uint64_t first = first_from(contention, wait, wait->start_ns);
+	const uint64_t end = first_from(contention, wait, wait->end_ns);
+	const bool is_one = end == first + 1;
 
-	return by_lock(a, b) ? by_lock(a, b) : compare(a->start_ns, b->start_ns);
-}
-
-void xr_contention_sort(struct xr_contention *contention)
-{
-	g_array_sort(contention->releases, by_lock_and_time);
-}
-
-/* The index of the first release that does not sort before `key`. */
-static unsigned first_from(const GArray *releases, const struct xr_lock_call *key)
-{
-	unsigned low = 0, high = releases->len;
-
-	while (low < high) {
-		unsigned middle = low + (high - low) / 2;
-
-		if (by_lock_and_time(&g_array_index(releases, struct xr_lock_call, middle), key) <
-		    0)
-			low = middle + 1;
-		else
-			high = middle;
+	if (end <= first) {
+		take(data, &hold);
+		return 0;
 	}
-	return low;
-}
-
-void xr_contention_holds(const struct xr_contention *contention, const struct xr_lock_call *wait,
-			 GArray *holds)
-{
-	struct xr_hold hold = { NULL,	      wait->holder_tid, wait->start_ns,
-				wait->end_ns, wait->is_open,	wait->start_ns };
-	bool waits_for_readers = wait->type == XR_WAIT_WRITE_LOCK && !wait->holder_tid;
-	struct xr_lock_call after = *wait;
-
-	after.start_ns = wait->end_ns;
-
-	unsigned first = first_from(contention->releases, wait);
-	unsigned end = first_from(contention->releases, &after);
-	bool is_one = end == first + 1;
-
-	g_array_set_size(holds, 0);
-	if (end > first && wait->type == XR_WAIT_CONDITION)
+	if (wait->type == XR_WAIT_CONDITION)
 		first = end - 1;
-	if (end <= first)
-		g_array_append_val(holds, hold);
-	for (unsigned i = first; i < end; i++) {
-		hold.release = &g_array_index(contention->releases, struct xr_lock_call, i);
-		hold.tid = hold.release->thread->tid;
-		hold.end_ns = hold.release->start_ns;
+	for (uint64_t i = first; i < end; i++) {
+		hold.release = XR_PAGED_AT(contention->releases, struct xr_release, i);
+		hold.tid = hold.release.thread->tid;
+		hold.end_ns = hold.release.time_ns;
 		/* With no holder on record, one release can only be that of the first holder. */
 		hold.is_exact =
 			i == first && (wait->holder_tid ? hold.tid == wait->holder_tid : is_one);
-		g_array_append_val(holds, hold);
+		take(data, &hold);
 		hold.start_ns = hold.end_ns;
-		if (!waits_for_readers)
-			hold.earliest_ns = hold.end_ns;
 	}
+	if (!wait->is_open)
+		return wait->end_ns - hold.end_ns;
 	/* It never got the lock, so some other thread did. */
-	if (end > first && wait->is_open) {
-		hold = (struct xr_hold){ .start_ns = hold.start_ns, .end_ns = wait->end_ns };
-		g_array_append_val(holds, hold);
-	}
+	take(data, &(struct xr_hold){ .start_ns = hold.start_ns, .end_ns = wait->end_ns });
+	return 0;
 }

@@ -9,24 +9,33 @@
 #define XR_ANALYSIS_CONTENTION_H
 
 #include "trace/calls.h"
+#include "util/paged_array.h"
 #include "util/trie.h"
 
-/* A wait, or a release: an unlock, a signal, or the start of a condition wait. */
+/* A wait. */
 struct xr_lock_call {
 	const struct xr_thread *thread;
-	const struct xr_node *stack; /* its callers, keyed by struct xr_function; may be NULL */
 	uint64_t address;
 	uint64_t start_ns;
 	uint64_t end_ns;
-	uint32_t holder_tid; /* when a wait began; 0 if unknown */
+	uint32_t holder_tid; /* when it began; 0 if unknown */
 	enum xr_wait_type type;
 	bool is_open; /* it had not returned at its thread's last event */
 };
 
+/* An unlock, a signal, or the start of a condition wait. They are sorted by the first three. */
+struct xr_release {
+	uint64_t address;
+	uint64_t process_index;
+	uint64_t time_ns;
+	const struct xr_thread *thread;
+	const struct xr_node *stack; /* its callers, keyed by struct xr_function; may be NULL */
+};
+
 /* A part of a wait. */
 struct xr_hold {
-	const struct xr_lock_call *release; /* that ended it; NULL if the wait saw none */
-	uint32_t tid;			    /* 0 if unknown */
+	struct xr_release release; /* that ended it; zeroes if the wait saw none */
+	uint32_t tid;		   /* 0 if unknown */
 	uint64_t start_ns;
 	uint64_t end_ns;
 	bool is_exact; /* the thread is known to have held the lock from the start */
@@ -36,11 +45,13 @@ struct xr_hold {
 };
 
 struct xr_contention {
-	GArray *releases;	/* struct xr_lock_call */
+	struct xr_page_file *page_file;
 	struct xr_trie *stacks; /* of xr_contention_stack() */
 
 	/* Private. */
 	GArray *tail_calls; /* by thread */
+	struct xr_sorted_records *unsorted;
+	struct xr_paged_array *releases; /* filled by xr_contention_sort() */
 };
 
 void xr_contention_init(struct xr_contention *contention);
@@ -50,9 +61,9 @@ void xr_contention_fini(struct xr_contention *contention);
 bool xr_lock_wait_of(const struct xr_thread *thread, const struct xr_call *call,
 		     struct xr_lock_call *wait);
 
-/* The same for a release. A condition wait is both: it releases its mutex. */
-bool xr_lock_release_of(const struct xr_thread *thread, const struct xr_call *call,
-			struct xr_lock_call *release);
+/* At a call's exit: keeps the call if it is a release. A condition wait releases its mutex. */
+void xr_contention_add_release(struct xr_contention *contention, const struct xr_thread *thread,
+			       const struct xr_call *call, const struct xr_node *stack);
 
 /* Returns the node in `stacks` of an open call, or the root for NULL. Nodes are made only on
  * demand, because few stacks lead to a lock. It uses the `user` of the call and of its callers. */
@@ -69,15 +80,21 @@ const struct xr_node *xr_contention_exit(struct xr_contention *contention,
 bool xr_contention_visit_all(struct xr_trace *trace, const struct xr_call_visitor *visitor,
 			     void *data, GError **error);
 
-/* Fills in and sorts `releases`, with such a pass. */
+/* Adds and sorts all releases, with such a pass. */
 bool xr_contention_read(struct xr_contention *contention, struct xr_trace *trace, GError **error);
 
-/* For a caller that fills in `releases` itself. */
-void xr_contention_sort(struct xr_contention *contention);
+/* For a caller that adds the releases itself. Call it once, after the last. */
+bool xr_contention_sort(struct xr_contention *contention, GError **error);
 
-/* Replaces the contents of `holds` with the wait's struct xr_hold, in order. There is at least one.
- * Only the last signal counts for a condition wait. */
-void xr_contention_holds(const struct xr_contention *contention, const struct xr_lock_call *wait,
-			 GArray *holds);
+/* Finds the last release during the wait. Returns false if there was none. */
+bool xr_contention_last_release(const struct xr_contention *contention,
+				const struct xr_lock_call *wait, struct xr_release *release);
+
+typedef void xr_hold_sink(void *data, const struct xr_hold *hold);
+
+/* Passes the wait's holds to `take`, in order. There is at least one. Only the last signal counts
+ * for a condition wait. Returns the time that the wait went on after its last hold. */
+uint64_t xr_contention_holds(const struct xr_contention *contention,
+			     const struct xr_lock_call *wait, xr_hold_sink *take, void *data);
 
 #endif

@@ -18,7 +18,9 @@ struct holder_query {
 	struct xr_lock_cause *cause;
 	const struct xr_process *process;
 	const struct xr_node *release_stack; /* of its longest hold; may be NULL */
-	GArray *spans;
+	struct xr_paged_array *spans;	     /* struct held_span */
+	uint64_t exact_ns;		     /* of the spans */
+	uint64_t longest_ns;
 	GHashTable *times; /* from a stack's node to the nanoseconds within the spans */
 };
 
@@ -27,11 +29,11 @@ struct holder_search {
 	GArray *queries;
 };
 
-struct xr_lock_cause *xr_lock_cause_new(void)
+struct xr_lock_cause *xr_lock_cause_new(const struct xr_trace *trace)
 {
 	struct xr_lock_cause *cause = g_new0(struct xr_lock_cause, 1);
 
-	cause->all_waits = g_array_new(FALSE, FALSE, sizeof(struct xr_lock_call));
+	cause->all_waits = xr_paged_array_new(trace->page_file, sizeof(struct xr_lock_call), 0);
 	cause->path = g_ptr_array_new();
 	return cause;
 }
@@ -40,7 +42,7 @@ void xr_lock_cause_free(struct xr_lock_cause *cause)
 {
 	if (!cause)
 		return;
-	g_array_unref(cause->all_waits);
+	xr_paged_array_free(cause->all_waits);
 	g_ptr_array_unref(cause->path);
 	g_free(cause->name);
 	g_free(cause);
@@ -55,112 +57,108 @@ static uint64_t add_time(GHashTable *times, const void *key, uint64_t duration_n
 	return sum_ns;
 }
 
+static struct xr_lock_call wait_at(const struct xr_lock_cause *cause, uint64_t index)
+{
+	return XR_PAGED_AT(cause->all_waits, struct xr_lock_call, index);
+}
+
 static void choose_lock(struct xr_lock_cause *cause)
 {
 	g_autoptr(GHashTable) times = g_hash_table_new(NULL, NULL);
 
-	for (unsigned i = 0; i < cause->all_waits->len; i++) {
-		const struct xr_lock_call *wait =
-			&g_array_index(cause->all_waits, struct xr_lock_call, i);
+	for (uint64_t i = 0; i < xr_paged_array_length(cause->all_waits); i++) {
+		const struct xr_lock_call wait = wait_at(cause, i);
 		uint64_t sum_ns =
-			add_time(times, (void *)wait->address, wait->end_ns - wait->start_ns);
+			add_time(times, (void *)wait.address, wait.end_ns - wait.start_ns);
 
 		if (sum_ns < cause->wait_ns)
 			continue;
 		cause->wait_ns = sum_ns;
-		cause->address = wait->address;
-		cause->type = wait->type;
+		cause->address = wait.address;
+		cause->type = wait.type;
 	}
 }
 
-/* Returns the holds of all the waits for the chosen lock. */
-static GArray *find_holds(struct xr_lock_cause *cause, const struct xr_contention *contention)
+/* Passes on the holds of all the waits for the chosen lock. Sets `waits` and `waking_ns`. */
+static void visit_holds(struct xr_lock_cause *cause, const struct xr_contention *contention,
+			xr_hold_sink *take, void *data)
 {
-	g_autoptr(GArray) holds = g_array_new(FALSE, FALSE, sizeof(struct xr_hold));
-	GArray *all = g_array_new(FALSE, FALSE, sizeof(struct xr_hold));
+	cause->waits = cause->waking_ns = 0;
+	for (uint64_t i = 0; i < xr_paged_array_length(cause->all_waits); i++) {
+		const struct xr_lock_call wait = wait_at(cause, i);
 
-	for (unsigned i = 0; i < cause->all_waits->len; i++) {
-		const struct xr_lock_call *wait =
-			&g_array_index(cause->all_waits, struct xr_lock_call, i);
-
-		if (wait->address != cause->address)
+		if (wait.address != cause->address)
 			continue;
-		xr_contention_holds(contention, wait, holds);
-		g_array_append_vals(all, holds->data, holds->len);
 		cause->waits++;
-		cause->waking_ns +=
-			wait->end_ns - g_array_index(holds, struct xr_hold, holds->len - 1).end_ns;
+		cause->waking_ns += xr_contention_holds(contention, &wait, take, data);
 	}
-	return all;
 }
 
-/* The time before `counted_ns` is left out, so that holds which overlap are counted once. */
-static uint64_t earliest_start(const struct xr_hold *hold, uint64_t counted_ns)
+struct holder_tally {
+	struct xr_lock_cause *cause;
+	GHashTable *times; /* by tid */
+	uint64_t all_ns;
+};
+
+static void tally_hold(void *data, const struct xr_hold *hold)
 {
-	return CLAMP(counted_ns, hold->earliest_ns, hold->start_ns);
+	struct holder_tally *tally = data;
+	const uint64_t duration_ns = hold->end_ns - hold->start_ns;
+
+	if (!hold->tid)
+		return;
+
+	uint64_t sum_ns = add_time(tally->times, GUINT_TO_POINTER(hold->tid), duration_ns);
+
+	tally->all_ns += duration_ns;
+	if (sum_ns >= tally->cause->held_ns) {
+		tally->cause->held_ns = sum_ns;
+		tally->cause->holder_tid = hold->tid;
+	}
 }
 
-/* Chooses the thread that kept the lock for longest after the previous unlock. */
-static void choose_holder(struct xr_lock_cause *cause, const GArray *holds)
+static void choose_holder(struct xr_lock_cause *cause, const struct xr_contention *contention)
 {
 	g_autoptr(GHashTable) times = g_hash_table_new(NULL, NULL);
-	uint64_t longest_ns = 0, end_ns = 0;
+	struct holder_tally tally = { cause, times, 0 };
 
-	for (unsigned i = 0; i < holds->len; i++) {
-		const struct xr_hold *hold = &g_array_index(holds, struct xr_hold, i);
-
-		if (!hold->tid)
-			continue;
-
-		uint64_t sum_ns =
-			add_time(times, GUINT_TO_POINTER(hold->tid), hold->end_ns - hold->start_ns);
-
-		if (sum_ns >= longest_ns) {
-			longest_ns = sum_ns;
-			cause->holder_tid = hold->tid;
-		}
-	}
+	visit_holds(cause, contention, tally_hold, &tally);
 	cause->other_holders = g_hash_table_size(times) - (cause->holder_tid != 0);
-	for (unsigned i = 0; i < holds->len; i++) {
-		const struct xr_hold *hold = &g_array_index(holds, struct xr_hold, i);
+	cause->others_held_ns = tally.all_ns - cause->held_ns;
+}
 
-		if (!hold->tid || hold->tid == cause->holder_tid)
-			continue;
-		cause->others_held_ns += hold->end_ns - earliest_start(hold, end_ns);
-		end_ns = hold->end_ns;
+static void keep_holders_span(void *data, const struct xr_hold *hold)
+{
+	struct holder_query *query = data;
+	const struct held_span *last = xr_paged_array_last(query->spans);
+	const struct held_span span = { hold->start_ns, hold->end_ns,
+					last ? last->before_ns + last->end_ns - last->start_ns
+					     : 0 };
+	const uint64_t duration_ns = hold->end_ns - hold->start_ns;
+
+	if (hold->tid != query->cause->holder_tid)
+		return;
+	xr_paged_array_add(query->spans, &span);
+	query->exact_ns += hold->is_exact ? duration_ns : 0;
+	if (duration_ns >= query->longest_ns) {
+		query->longest_ns = duration_ns;
+		query->cause->saw_release = hold->release.thread;
+		query->release_stack = hold->release.stack;
 	}
 }
 
 /* A few short holds that are not exact do not make the answer inexact. */
-static struct holder_query make_query(struct xr_lock_cause *cause, const GArray *holds)
+static struct holder_query make_query(struct xr_lock_cause *cause,
+				      const struct xr_contention *contention)
 {
-	struct holder_query query = {
-		cause, g_array_index(cause->all_waits, struct xr_lock_call, 0).thread->process,
-		NULL, g_array_new(FALSE, FALSE, sizeof(struct held_span)),
-		g_hash_table_new(NULL, NULL)
-	};
-	uint64_t sum_ns = 0, exact_ns = 0, longest_ns = 0, end_ns = 0;
+	struct holder_query query = { cause, wait_at(cause, 0).thread->process,
+				      .spans = xr_paged_array_new(contention->page_file,
+								  sizeof(struct held_span), 1),
+				      .times = g_hash_table_new(NULL, NULL) };
 
-	for (unsigned i = 0; cause->holder_tid && i < holds->len; i++) {
-		const struct xr_hold *hold = &g_array_index(holds, struct xr_hold, i);
-		const struct held_span span = { earliest_start(hold, end_ns), hold->end_ns,
-						sum_ns };
-		uint64_t duration_ns = span.end_ns - span.start_ns;
-
-		if (hold->tid != cause->holder_tid)
-			continue;
-		g_array_append_val(query.spans, span);
-		end_ns = span.end_ns;
-		sum_ns += duration_ns;
-		exact_ns += hold->is_exact ? duration_ns : 0;
-		if (duration_ns >= longest_ns) {
-			longest_ns = duration_ns;
-			cause->saw_release = hold->release;
-			query.release_stack = hold->release ? hold->release->stack : NULL;
-		}
-	}
-	cause->held_ns = sum_ns;
-	cause->is_exact = exact_ns >= sum_ns - sum_ns / 10;
+	if (cause->holder_tid)
+		visit_holds(cause, contention, keep_holders_span, &query);
+	cause->is_exact = query.exact_ns >= cause->held_ns - cause->held_ns / 10;
 	return query;
 }
 
@@ -168,27 +166,19 @@ static void clear_query(void *slot)
 {
 	struct holder_query *query = slot;
 
-	g_array_unref(query->spans);
+	xr_paged_array_free(query->spans);
 	g_hash_table_unref(query->times);
 }
 
 /* How much of the spans lies before that time. */
-static uint64_t held_until(const GArray *spans, uint64_t time_ns)
+static uint64_t held_until(const struct xr_paged_array *spans, uint64_t time_ns)
 {
-	unsigned low = 0, high = spans->len;
+	const uint64_t count = xr_paged_array_count_below(spans, &time_ns);
 
-	while (low < high) {
-		unsigned middle = low + (high - low) / 2;
-
-		if (g_array_index(spans, struct held_span, middle).start_ns < time_ns)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	if (low == 0)
+	if (count == 0)
 		return 0;
 
-	const struct held_span *span = &g_array_index(spans, struct held_span, low - 1);
+	const struct held_span *span = xr_paged_array_at(spans, count - 1);
 
 	return span->before_ns + MIN(time_ns, span->end_ns) - span->start_ns;
 }
@@ -290,12 +280,9 @@ bool xr_lock_causes_read(const GPtrArray *causes, struct xr_trace *trace, GError
 		struct xr_lock_cause *cause = causes->pdata[i];
 
 		choose_lock(cause);
+		choose_holder(cause, &search.contention);
 
-		g_autoptr(GArray) holds = find_holds(cause, &search.contention);
-
-		choose_holder(cause, holds);
-
-		struct holder_query query = make_query(cause, holds);
+		struct holder_query query = make_query(cause, &search.contention);
 
 		cause->name = xr_variable_name(query.process, cause->address);
 		g_array_append_val(queries, query);

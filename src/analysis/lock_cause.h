@@ -6,7 +6,8 @@
 #include "analysis/contention.h"
 
 struct xr_lock_cause {
-	GArray *all_waits; /* struct xr_lock_call: set by the caller, in the order of time */
+	struct xr_paged_array
+		*all_waits; /* struct xr_lock_call: added by the caller, in the order of time */
 
 	char *name; /* see xr_variable_name() */
 	uint64_t address;
@@ -27,7 +28,7 @@ struct xr_lock_cause {
 	uint64_t waking_ns; /* between the last release and the end of each wait */
 };
 
-struct xr_lock_cause *xr_lock_cause_new(void);
+struct xr_lock_cause *xr_lock_cause_new(const struct xr_trace *trace);
 void xr_lock_cause_free(struct xr_lock_cause *cause);
 
 /* Fills in each struct xr_lock_cause of `causes`, with two passes over the trace. */

@@ -59,6 +59,22 @@ static void add_share(struct xr_locks *locks, GPtrArray *stacks, const struct xr
 	share->wait_ns += wait_ns;
 }
 
+struct lock_being_summed {
+	struct xr_locks *locks;
+	struct xr_lock *lock;
+};
+
+static void add_hold(void *data, const struct xr_hold *hold)
+{
+	const struct lock_being_summed *sum = data;
+
+	if (hold->release.thread)
+		add_share(sum->locks, sum->lock->holders, hold->release.stack,
+			  hold->end_ns - hold->start_ns);
+	else
+		sum->lock->unknown_ns += hold->end_ns - hold->start_ns;
+}
+
 static void add_wait(void *data, struct xr_thread *thread, struct xr_call *call)
 {
 	struct xr_locks *locks = data;
@@ -70,25 +86,14 @@ static void add_wait(void *data, struct xr_thread *thread, struct xr_call *call)
 
 	struct xr_lock *lock = lock_of(locks, &wait);
 	uint64_t wait_ns = wait.end_ns - wait.start_ns;
-	uint64_t waking_ns = wait_ns;
 
 	lock->waits++;
 	lock->open_waits += wait.is_open;
 	lock->wait_ns += wait_ns;
 	lock->max_ns = MAX(lock->max_ns, wait_ns);
 	add_share(locks, lock->waiters, callers, wait_ns);
-	xr_contention_holds(&locks->contention, &wait, locks->holds);
-	for (unsigned i = 0; i < locks->holds->len; i++) {
-		const struct xr_hold *hold = &g_array_index(locks->holds, struct xr_hold, i);
-
-		if (hold->release)
-			add_share(locks, lock->holders, hold->release->stack,
-				  hold->end_ns - hold->start_ns);
-		else
-			lock->unknown_ns += hold->end_ns - hold->start_ns;
-		waking_ns -= hold->end_ns - hold->start_ns;
-	}
-	lock->waking_ns += waking_ns;
+	lock->waking_ns += xr_contention_holds(&locks->contention, &wait, add_hold,
+					       &(struct lock_being_summed){ locks, lock });
 }
 
 static int longest_lock_first(const void *left, const void *right)
@@ -113,7 +118,6 @@ bool xr_locks_read(struct xr_locks *locks, struct xr_trace *trace, GError **erro
 	locks->locks = g_ptr_array_new_with_free_func(free_lock);
 	locks->by_address = g_hash_table_new_full(hash_pair, is_same_pair, g_free, NULL);
 	locks->shares = g_hash_table_new_full(hash_pair, is_same_pair, g_free, NULL);
-	locks->holds = g_array_new(FALSE, FALSE, sizeof(struct xr_hold));
 	if (!xr_contention_read(&locks->contention, trace, error) ||
 	    !xr_calls_read(trace, &visitor, locks, error))
 		return false;
@@ -133,5 +137,4 @@ void xr_locks_fini(struct xr_locks *locks)
 	g_clear_pointer(&locks->locks, g_ptr_array_unref);
 	g_clear_pointer(&locks->by_address, g_hash_table_unref);
 	g_clear_pointer(&locks->shares, g_hash_table_unref);
-	g_clear_pointer(&locks->holds, g_array_unref);
 }

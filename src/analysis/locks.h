@@ -35,7 +35,6 @@ struct xr_locks {
 	/* Private. */
 	GHashTable *by_address;
 	GHashTable *shares;
-	GArray *holds;
 };
 
 bool xr_locks_read(struct xr_locks *locks, struct xr_trace *trace, GError **error);

@@ -228,8 +228,8 @@ static void keep_lock_wait(struct xr_slow_call *slow, const struct xr_thread *th
 	if (!xr_lock_wait_of(thread, call, &wait))
 		return;
 	if (!slow->lock)
-		slow->lock = xr_lock_cause_new();
-	g_array_append_val(slow->lock->all_waits, wait);
+		slow->lock = xr_lock_cause_new(thread->process->trace);
+	xr_paged_array_add(slow->lock->all_waits, &wait);
 }
 
 static void keep_values(struct xr_slow_call *slow, const struct xr_call *call)

@@ -3,13 +3,14 @@
 void xr_arrows_init(struct xr_arrows *arrows)
 {
 	xr_contention_init(&arrows->contention);
-	arrows->waits = g_array_new(FALSE, FALSE, sizeof(struct xr_lock_call));
+	arrows->waits =
+		xr_paged_array_new(arrows->contention.page_file, sizeof(struct xr_lock_call), 0);
 }
 
 void xr_arrows_fini(struct xr_arrows *arrows)
 {
 	xr_contention_fini(&arrows->contention);
-	g_array_unref(arrows->waits);
+	xr_paged_array_free(arrows->waits);
 }
 
 void xr_arrows_add(struct xr_arrows *arrows, const struct xr_thread *thread,
@@ -20,30 +21,25 @@ void xr_arrows_add(struct xr_arrows *arrows, const struct xr_thread *thread,
 
 	timed.start_ns = start_ns;
 	timed.end_ns = end_ns;
-	if (xr_lock_release_of(thread, &timed, &found))
-		g_array_append_val(arrows->contention.releases, found);
+	xr_contention_add_release(&arrows->contention, thread, &timed, NULL);
 	if (!(call->flags & (XR_CALL_UNFINISHED | XR_CALL_CLIPPED)) &&
 	    xr_lock_wait_of(thread, &timed, &found))
-		g_array_append_val(arrows->waits, found);
+		xr_paged_array_add(arrows->waits, &found);
 }
 
-void xr_arrows_draw(struct xr_arrows *arrows,
-		    void (*draw)(void *data, const struct xr_lock_call *release,
+bool xr_arrows_draw(struct xr_arrows *arrows,
+		    void (*draw)(void *data, const struct xr_release *release,
 				 const struct xr_lock_call *wait),
-		    void *data)
+		    void *data, GError **error)
 {
-	g_autoptr(GArray) holds = g_array_new(FALSE, FALSE, sizeof(struct xr_hold));
+	if (!xr_contention_sort(&arrows->contention, error))
+		return false;
+	for (uint64_t i = 0; i < xr_paged_array_length(arrows->waits); i++) {
+		const struct xr_lock_call wait = XR_PAGED_AT(arrows->waits, struct xr_lock_call, i);
+		struct xr_release release;
 
-	xr_contention_sort(&arrows->contention);
-	for (unsigned i = 0; i < arrows->waits->len; i++) {
-		const struct xr_lock_call *wait =
-			&g_array_index(arrows->waits, struct xr_lock_call, i);
-
-		xr_contention_holds(&arrows->contention, wait, holds);
-
-		const struct xr_hold *last = &g_array_index(holds, struct xr_hold, holds->len - 1);
-
-		if (last->release)
-			draw(data, last->release, wait);
+		if (xr_contention_last_release(&arrows->contention, &wait, &release))
+			draw(data, &release, &wait);
 	}
+	return true;
 }

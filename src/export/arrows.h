@@ -7,7 +7,7 @@
 
 struct xr_arrows {
 	struct xr_contention contention;
-	GArray *waits; /* struct xr_lock_call */
+	struct xr_paged_array *waits; /* struct xr_lock_call */
 };
 
 void xr_arrows_init(struct xr_arrows *arrows);
@@ -18,9 +18,9 @@ void xr_arrows_add(struct xr_arrows *arrows, const struct xr_thread *thread,
 		   const struct xr_call *call, uint64_t start_ns, uint64_t end_ns);
 
 /* Calls `draw` for each wait that returned after a release. */
-void xr_arrows_draw(struct xr_arrows *arrows,
-		    void (*draw)(void *data, const struct xr_lock_call *release,
+bool xr_arrows_draw(struct xr_arrows *arrows,
+		    void (*draw)(void *data, const struct xr_release *release,
 				 const struct xr_lock_call *wait),
-		    void *data);
+		    void *data, GError **error);
 
 #endif

@@ -465,7 +465,7 @@ static void write_arrow_end(const struct perfetto *self, const struct xr_thread 
 
 /* Perfetto draws a flow to the start of a slice, so the arrow joins instants inside the two calls.
  */
-static void write_arrow(void *data, const struct xr_lock_call *release,
+static void write_arrow(void *data, const struct xr_release *release,
 			const struct xr_lock_call *wait)
 {
 	struct perfetto *self = data;
@@ -473,35 +473,40 @@ static void write_arrow(void *data, const struct xr_lock_call *release,
 	g_autofree char *woken = g_strdup_printf("woken by thread %u", release->thread->tid);
 
 	self->flows++;
-	write_arrow_end(self, release->thread, release->start_ns, EVENT_FLOW, wakes);
+	write_arrow_end(self, release->thread, release->time_ns, EVENT_FLOW, wakes);
 	write_arrow_end(self, wait->thread, wait->end_ns - 1, EVENT_ENDING_FLOW, woken);
 }
 
-/* These come at the thread's end, so they follow the clock notes again from the start. Frees
- * `slices`. */
-static void write_states(struct perfetto *self, const struct xr_thread *thread, enum track track,
-			 GArray *slices)
+/* States are written at the thread's end, so they follow the clock notes again from the start. */
+struct state_track {
+	const struct perfetto *perfetto;
+	const struct xr_thread *thread;
+	enum track track;
+	struct packet_sequence replay;
+	bool is_described;
+	uint64_t last_ns;
+};
+
+static void write_state_event(struct state_track *self, uint64_t time_ns, GString *event)
 {
-	struct packet_sequence replay = { .id = sequence_of(self, thread)->id };
-	uint64_t last_ns = 0;
+	follow_clocks(&self->replay, self->thread->process, time_ns);
+	self->last_ns = MAX(self->last_ns, time_ns + self->replay.offset_ns);
+	write_event(self->perfetto, &self->replay, xr_proto_number(NULL, PACKET_CLOCK_ID, BOOTTIME),
+		    self->last_ns,
+		    xr_proto_number(event, EVENT_TRACK, uuid_of(self->thread, self->track)));
+}
 
-	if (slices->len)
-		write_track_descriptor(self, &replay, thread, track);
-	for (unsigned i = 0; i < 2 * slices->len; i++) {
-		const struct xr_state_slice *slice =
-			&g_array_index(slices, struct xr_state_slice, i / 2);
-		uint64_t time_ns = i % 2 ? slice->end_ns : slice->start_ns;
-		GString *event = xr_proto_number(NULL, EVENT_TYPE, i % 2 ? SLICE_END : SLICE_BEGIN);
+static void write_state(void *data, const struct xr_state_slice *slice)
+{
+	struct state_track *self = data;
+	GString *begin = xr_proto_number(NULL, EVENT_TYPE, SLICE_BEGIN);
 
-		if (i % 2 == 0)
-			xr_proto_text(xr_proto_text(event, EVENT_CATEGORY, "state"), EVENT_NAME,
-				      slice->name);
-		follow_clocks(&replay, thread->process, time_ns);
-		last_ns = MAX(last_ns, time_ns + replay.offset_ns);
-		write_event(self, &replay, xr_proto_number(NULL, PACKET_CLOCK_ID, BOOTTIME),
-			    last_ns, xr_proto_number(event, EVENT_TRACK, uuid_of(thread, track)));
-	}
-	g_array_unref(slices);
+	if (!self->is_described)
+		write_track_descriptor(self->perfetto, &self->replay, self->thread, self->track);
+	self->is_described = true;
+	xr_proto_text(xr_proto_text(begin, EVENT_CATEGORY, "state"), EVENT_NAME, slice->name);
+	write_state_event(self, slice->start_ns, begin);
+	write_state_event(self, slice->end_ns, xr_proto_number(NULL, EVENT_TYPE, SLICE_END));
 }
 
 static void clear_sequence(void *slot)
@@ -521,8 +526,13 @@ static void end_thread(void *data, const struct xr_thread *thread)
 	if (sequence->name && strcmp(sequence->name, thread->name) != 0)
 		write_track_descriptor(self, sequence, thread, THREAD_TRACK);
 	if (sequence->interned) {
-		write_states(self, thread, STATE_TRACK, xr_thread_states(thread));
-		write_states(self, thread, FAULT_TRACK, xr_thread_faults(thread));
+		struct state_track states = { self, thread, STATE_TRACK,
+					      .replay.id = sequence->id };
+		struct state_track faults = { self, thread, FAULT_TRACK,
+					      .replay.id = sequence->id };
+
+		xr_thread_states(thread, write_state, &states);
+		xr_thread_faults(thread, write_state, &faults);
 	}
 	clear_sequence(sequence);
 }
@@ -557,10 +567,9 @@ bool xr_export_perfetto(const struct xr_export *export, GError **error)
 		return false;
 	xr_arrows_init(&self.arrows);
 
-	bool good = xr_timeline_read(&self.timeline, export, error);
+	bool good = xr_timeline_read(&self.timeline, export, error) &&
+		    xr_arrows_draw(&self.arrows, write_arrow, &self, error);
 
-	if (good)
-		xr_arrows_draw(&self.arrows, write_arrow, &self);
 	xr_arrows_fini(&self.arrows);
 	return good;
 }

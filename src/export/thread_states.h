@@ -11,9 +11,11 @@ struct xr_state_slice {
 	uint64_t end_ns;
 };
 
-/* Each returns struct xr_state_slice in the order of time, from the thread's first event to its
- * last, within the selected window. Call them at the thread's end. */
-GArray *xr_thread_states(const struct xr_thread *thread);
-GArray *xr_thread_faults(const struct xr_thread *thread);
+typedef void xr_state_sink(void *data, const struct xr_state_slice *slice);
+
+/* Each passes the slices to `take` in the order of time, from the thread's first event to its last,
+ * within the selected window. Call them at the thread's end. */
+void xr_thread_states(const struct xr_thread *thread, xr_state_sink *take, void *data);
+void xr_thread_faults(const struct xr_thread *thread, xr_state_sink *take, void *data);
 
 #endif

@@ -1,5 +1,7 @@
 #include "trace/counters.h"
 
+#include "util/paged_array.h"
+
 enum {
 	TICK_NS = 10000000, /* the CPU time of a running thread can be this stale */
 };
@@ -20,24 +22,27 @@ void xr_counters_add(struct xr_process *process, const struct xr_note *note)
 	const size_t size = sizeof(sample.values);
 
 	if (!process->counters)
-		process->counters =
-			g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+		process->counters = g_hash_table_new_full(NULL, NULL, NULL, xr_paged_array_free);
 	for (size_t at = 0; at + size <= note->tail_bytes; at += size) {
 		memcpy(&sample.values, (const uint8_t *)note->tail + at, size);
 
 		void *tid = GUINT_TO_POINTER(sample.values.tid);
-		GArray *samples = g_hash_table_lookup(process->counters, tid);
+		struct xr_paged_array *samples = g_hash_table_lookup(process->counters, tid);
+		const struct thread_sample *last = xr_paged_array_last(samples);
 
 		if (!samples) {
-			samples = g_array_new(FALSE, FALSE, sizeof(sample));
+			samples = xr_paged_array_new(process->trace->page_file, sizeof(sample), 1);
 			g_hash_table_insert(process->counters, tid, samples);
 		}
 		/* Each pass brings the same notes. */
-		if (!samples->len ||
-		    sample.start_ns >
-			    g_array_index(samples, struct thread_sample, samples->len - 1).end_ns)
-			g_array_append_val(samples, sample);
+		if (!last || sample.start_ns > MAX(last->start_ns, last->end_ns))
+			xr_paged_array_add(samples, &sample);
 	}
+}
+
+static struct thread_sample sample_at(const struct xr_paged_array *samples, uint64_t index)
+{
+	return XR_PAGED_AT(samples, struct thread_sample, index);
 }
 
 static uint64_t minus(uint64_t value, uint64_t other)
@@ -51,29 +56,30 @@ struct xr_time_limits xr_counters_limits(const struct xr_thread *thread, uint64_
 					 uint64_t end_ns)
 {
 	GHashTable *all = thread->process->counters;
-	const GArray *array = all ? g_hash_table_lookup(all, GUINT_TO_POINTER(thread->tid)) : NULL;
+	const struct xr_paged_array *samples =
+		all ? g_hash_table_lookup(all, GUINT_TO_POINTER(thread->tid)) : NULL;
+	const uint64_t first = xr_paged_array_count_below(samples, &start_ns);
 	struct xr_time_limits limits = { 0 };
 
-	if (!array)
+	if (first == xr_paged_array_length(samples))
 		return limits;
 
-	const struct thread_sample *samples = (const struct thread_sample *)array->data;
-	const struct thread_sample *base = samples, *end = samples + array->len;
+	const struct thread_sample base = sample_at(samples, first);
+	const uint64_t stale_ns = minus(TICK_NS, base.start_ns - start_ns);
 
-	while (base < end && base->start_ns < start_ns)
-		base++;
-	for (const struct thread_sample *later = base; later < end; later++) {
-		uint64_t after_ns = minus(later->end_ns, end_ns);
-		uint64_t stale_ns = minus(TICK_NS, base->start_ns - start_ns);
-		uint64_t cpu_ns = minus(later->values.cpu_ns, base->values.cpu_ns);
-		uint64_t queued_ns = minus(later->values.queued_ns, base->values.queued_ns);
+	for (uint64_t i = first; i < xr_paged_array_length(samples); i++) {
+		const struct thread_sample later = sample_at(samples, i);
+		uint64_t after_ns = minus(later.end_ns, end_ns);
+		uint64_t cpu_ns = minus(later.values.cpu_ns, base.values.cpu_ns);
+		uint64_t queued_ns = minus(later.values.queued_ns, base.values.queued_ns);
 
 		limits.cpu_ns = MAX(limits.cpu_ns, minus(cpu_ns, after_ns + stale_ns));
 		limits.queued_ns = MAX(limits.queued_ns, minus(queued_ns, after_ns));
-		if (later->start_ns >= end_ns) {
+		if (later.start_ns >= end_ns) {
 			limits.excludes_faults =
-				base > samples &&
-				later->values.major_faults == base[-1].values.major_faults;
+				first > 0 &&
+				later.values.major_faults ==
+					sample_at(samples, first - 1).values.major_faults;
 			break;
 		}
 	}

@@ -14,17 +14,23 @@ static _Thread_local struct {
 static _Atomic uint64_t last_version;
 
 struct thread_spans {
-	GArray *spans[XR_SCHEDULE_STATES];
+	struct xr_paged_array *spans[XR_SCHEDULE_STATES];
 };
 
-static GArray *spans_new(void)
+/* A time, and where it lies among the spans of one array. */
+struct span_position {
+	uint64_t count;		   /* of the spans that start before that time */
+	struct xr_state_span last; /* of those; zeroes if there is none */
+};
+
+static struct xr_paged_array *spans_new(const struct xr_process *process)
 {
-	return g_array_new(FALSE, FALSE, sizeof(struct xr_state_span));
+	return xr_paged_array_new(process->trace->page_file, sizeof(struct xr_state_span), 1);
 }
 
-static struct xr_state_span *span_at(const GArray *spans, unsigned index)
+static struct xr_state_span span_at(const struct xr_paged_array *spans, uint64_t index)
 {
-	return &g_array_index(spans, struct xr_state_span, index);
+	return XR_PAGED_AT(spans, struct xr_state_span, index);
 }
 
 static void free_thread(void *pointer)
@@ -32,70 +38,77 @@ static void free_thread(void *pointer)
 	struct thread_spans *thread = pointer;
 
 	for (int state = 0; state < XR_SCHEDULE_STATES; state++)
-		g_array_unref(thread->spans[state]);
+		xr_paged_array_free(thread->spans[state]);
 	g_free(thread);
 }
 
-/* How many spans start before that time. */
-static unsigned count_before(const GArray *spans, uint64_t time_ns)
+static struct span_position find_position(const struct xr_paged_array *spans, uint64_t time_ns)
 {
-	unsigned low = 0, high = spans ? spans->len : 0;
+	struct span_position position = { .count = xr_paged_array_count_below(spans, &time_ns) };
 
-	while (low < high) {
-		unsigned middle = low + (high - low) / 2;
-
-		if (span_at(spans, middle)->start_ns < time_ns)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	if (position.count)
+		position.last = span_at(spans, position.count - 1);
+	return position;
 }
 
-static uint64_t sum_before(const GArray *spans, uint64_t time_ns)
+static uint64_t sum_before(const struct xr_paged_array *spans, struct span_position position,
+			   uint64_t time_ns)
 {
-	unsigned count = count_before(spans, time_ns);
+	if (time_ns >= position.last.end_ns)
+		return position.last.sum_ns;
 
-	if (!spans || count == 0)
-		return 0;
+	uint64_t earlier_ns = position.count > 1 ? span_at(spans, position.count - 2).sum_ns : 0;
 
-	const struct xr_state_span *last = span_at(spans, count - 1);
-	uint64_t earlier_ns = count > 1 ? last[-1].sum_ns : 0;
-
-	return MIN(last->sum_ns, earlier_ns + (time_ns - last->start_ns));
+	return MIN(position.last.sum_ns, earlier_ns + (time_ns - position.last.start_ns));
 }
 
-static uint64_t overlap_ns(const GArray *spans, uint64_t start_ns, uint64_t end_ns)
+/* What the spans of one array have within a stretch of time. */
+struct span_overlap {
+	uint64_t ns;
+	uint64_t starts;
+	struct span_position end;
+};
+
+static struct span_overlap find_overlap(const struct xr_paged_array *spans, uint64_t start_ns,
+					uint64_t end_ns)
 {
-	return sum_before(spans, end_ns) - sum_before(spans, start_ns);
+	const struct span_position end = find_position(spans, end_ns);
+	const struct span_position start =
+		!end.count || end.last.start_ns < start_ns ? end : find_position(spans, start_ns);
+
+	return (struct span_overlap){ sum_before(spans, end, end_ns) -
+					      sum_before(spans, start, start_ns),
+				      end.count - start.count, end };
 }
 
 /* Whatever the file says, the spans stay in order. The time in `excluded` is left out of the sum.
  */
-static void append(GArray *spans, uint64_t start_ns, uint64_t end_ns, const GArray *excluded)
+static void append(struct xr_paged_array *spans, uint64_t start_ns, uint64_t end_ns,
+		   const struct xr_paged_array *excluded)
 {
-	struct xr_state_span *last = spans->len ? span_at(spans, spans->len - 1) : NULL;
+	struct xr_state_span *last = xr_paged_array_last(spans);
 	struct xr_state_span span = { MAX(start_ns, last ? last->end_ns : 0), end_ns,
 				      last ? last->sum_ns : 0 };
 
 	if (span.end_ns <= span.start_ns)
 		return;
-	span.sum_ns += end_ns - span.start_ns - overlap_ns(excluded, span.start_ns, end_ns);
+	span.sum_ns += end_ns - span.start_ns - find_overlap(excluded, span.start_ns, end_ns).ns;
 	if (last && last->end_ns == span.start_ns && !excluded)
 		*last = (struct xr_state_span){ last->start_ns, end_ns, span.sum_ns };
 	else
-		g_array_append_val(spans, span);
+		xr_paged_array_add(spans, &span);
 }
 
-static struct thread_spans *add_thread(struct xr_schedule *schedule, uint32_t tid)
+static struct thread_spans *add_thread(const struct xr_process *process, uint32_t tid)
 {
+	const struct xr_schedule *schedule = process->schedule;
 	struct thread_spans *thread = g_hash_table_lookup(schedule->threads, GUINT_TO_POINTER(tid));
 
 	if (thread)
 		return thread;
 	thread = g_new(struct thread_spans, 1);
 	for (int state = 0; state < XR_SCHEDULE_STATES; state++)
-		thread->spans[state] = spans_new();
+		thread->spans[state] = spans_new(process);
 	g_hash_table_insert(schedule->threads, GUINT_TO_POINTER(tid), thread);
 	return thread;
 }
@@ -129,7 +142,7 @@ void xr_schedule_add(struct xr_process *process, const struct xr_note *note)
 
 	if (!schedule) {
 		process->schedule = schedule = g_new0(struct xr_schedule, 1);
-		schedule->known = spans_new();
+		schedule->known = spans_new(process);
 		schedule->threads = g_hash_table_new_full(NULL, NULL, NULL, free_thread);
 	}
 	if (end_tsc <= schedule->noted_tsc)
@@ -146,7 +159,7 @@ void xr_schedule_add(struct xr_process *process, const struct xr_note *note)
 		if (span.state >= XR_SCHEDULE_STATES)
 			continue;
 
-		GArray **spans = add_thread(schedule, span.tid)->spans;
+		struct xr_paged_array **spans = add_thread(process, span.tid)->spans;
 
 		append(spans[span.state], time_at(&period, span.start_ns),
 		       time_at(&period, (__int128)span.start_ns + span.duration_ns),
@@ -154,7 +167,8 @@ void xr_schedule_add(struct xr_process *process, const struct xr_note *note)
 	}
 }
 
-const GArray *xr_schedule_spans(const struct xr_thread *thread, enum xr_schedule_state state)
+const struct xr_paged_array *xr_schedule_spans(const struct xr_thread *thread,
+					       enum xr_schedule_state state)
 {
 	const struct xr_schedule *schedule = thread->process->schedule;
 	const struct thread_spans *found =
@@ -164,32 +178,35 @@ const GArray *xr_schedule_spans(const struct xr_thread *thread, enum xr_schedule
 	return found ? found->spans[state] : NULL;
 }
 
-const GArray *xr_schedule_known(const struct xr_process *process)
+const struct xr_paged_array *xr_schedule_known(const struct xr_process *process)
 {
 	return process->schedule ? process->schedule->known : NULL;
 }
 
-/* Remembers the stretch of computing around that time, which may be empty. */
-static void find_computing(const struct xr_schedule *schedule, const struct xr_thread *thread,
-			   uint64_t time_ns)
+/* Finds each state's overlap. It also remembers the stretch of computing around the end, which may
+ * be empty. Returns the time of which the schedule is known. */
+static uint64_t find_overlaps(const struct xr_thread *thread, uint64_t start_ns, uint64_t end_ns,
+			      struct span_overlap overlaps[XR_SCHEDULE_STATES])
 {
-	unsigned count = count_before(schedule->known, time_ns);
-	uint64_t from_ns = count ? span_at(schedule->known, count - 1)->start_ns : UINT64_MAX;
-	uint64_t to_ns = count ? span_at(schedule->known, count - 1)->end_ns : 0;
+	const struct xr_schedule *schedule = thread->process->schedule;
+	const struct thread_spans *own =
+		g_hash_table_lookup(schedule->threads, GUINT_TO_POINTER(thread->tid));
+	const struct span_overlap known = find_overlap(schedule->known, start_ns, end_ns);
 
-	for (enum xr_schedule_state state = 0; state < XR_SCHEDULE_STATES; state++) {
-		const GArray *spans = xr_schedule_spans(thread, state);
-
-		count = count_before(spans, time_ns);
-		if (spans && count)
-			from_ns = MAX(from_ns, span_at(spans, count - 1)->end_ns);
-		if (spans && count < spans->len)
-			to_ns = MIN(to_ns, span_at(spans, count)->start_ns);
-	}
 	computing.version = schedule->version;
 	computing.thread = thread;
-	computing.from_ns = from_ns;
-	computing.to_ns = to_ns;
+	computing.from_ns = known.end.count ? known.end.last.start_ns : UINT64_MAX;
+	computing.to_ns = known.end.last.end_ns;
+	for (enum xr_schedule_state state = 0; own && state < XR_SCHEDULE_STATES; state++) {
+		const struct xr_paged_array *spans = own->spans[state];
+		const struct span_position *end = &overlaps[state].end;
+
+		overlaps[state] = find_overlap(spans, start_ns, end_ns);
+		computing.from_ns = MAX(computing.from_ns, end->last.end_ns);
+		if (end->count < xr_paged_array_length(spans))
+			computing.to_ns = MIN(computing.to_ns, span_at(spans, end->count).start_ns);
+	}
+	return known.ns;
 }
 
 struct xr_time_split xr_schedule_split(const struct xr_thread *thread, uint64_t start_ns,
@@ -204,22 +221,16 @@ struct xr_time_split xr_schedule_split(const struct xr_thread *thread, uint64_t 
 		return split;
 	}
 
-	const GArray *faults = xr_schedule_spans(thread, XR_SCHEDULE_FAULT);
+	struct span_overlap overlaps[XR_SCHEDULE_STATES] = { 0 };
 	uint64_t left_ns = end_ns - start_ns;
+	const uint64_t unknown_ns = left_ns - find_overlaps(thread, start_ns, end_ns, overlaps);
 
-	left_ns -= split.ns[XR_TIME_BLOCKED] =
-		overlap_ns(xr_schedule_spans(thread, XR_SCHEDULE_BLOCKED), start_ns, end_ns);
-
-	uint64_t preempted_ns =
-		overlap_ns(xr_schedule_spans(thread, XR_SCHEDULE_PREEMPTED), start_ns, end_ns);
-	uint64_t unknown_ns = end_ns - start_ns - overlap_ns(schedule->known, start_ns, end_ns);
-
-	left_ns -= split.ns[XR_TIME_PREEMPTED] = MIN(preempted_ns, left_ns);
+	left_ns -= split.ns[XR_TIME_BLOCKED] = overlaps[XR_SCHEDULE_BLOCKED].ns;
+	left_ns -= split.ns[XR_TIME_PREEMPTED] = MIN(overlaps[XR_SCHEDULE_PREEMPTED].ns, left_ns);
 	left_ns -= split.ns[XR_TIME_UNKNOWN] = MIN(unknown_ns, left_ns);
 	split.ns[XR_TIME_COMPUTING] = left_ns;
-	split.ns[XR_TIME_FAULTS] = overlap_ns(faults, start_ns, end_ns);
-	split.major_faults = count_before(faults, end_ns) - count_before(faults, start_ns);
-	find_computing(schedule, thread, end_ns);
+	split.ns[XR_TIME_FAULTS] = overlaps[XR_SCHEDULE_FAULT].ns;
+	split.major_faults = overlaps[XR_SCHEDULE_FAULT].starts;
 	return split;
 }
 

@@ -1,10 +1,11 @@
 /* schedule.h: when each thread was blocked, preempted or in a major page fault, from a trace's
  * XR_NOTE_SCHEDULE notes. Those come before the events of their time, so a visitor can ask about a
- * call at its exit. They stay in memory until the trace is closed. */
+ * call at its exit. They are kept in paged arrays until the trace is closed. */
 #ifndef XR_TRACE_SCHEDULE_H
 #define XR_TRACE_SCHEDULE_H
 
 #include "trace/trace.h"
+#include "util/paged_array.h"
 
 enum xr_time_kind {
 	/* These four add up to the whole time. */
@@ -39,10 +40,11 @@ static inline void xr_time_split_add(struct xr_time_split *sum, const struct xr_
 }
 
 /* The thread's struct xr_state_span of one state, in the order of time. May be NULL. */
-const GArray *xr_schedule_spans(const struct xr_thread *thread, enum xr_schedule_state state);
+const struct xr_paged_array *xr_schedule_spans(const struct xr_thread *thread,
+					       enum xr_schedule_state state);
 
 /* The same, for the periods of which the process's schedule is known. */
-const GArray *xr_schedule_known(const struct xr_process *process);
+const struct xr_paged_array *xr_schedule_known(const struct xr_process *process);
 
 /* After a pass, of the selected processes: whether any has such notes, and how many of the
  * scheduler's records they lost. */

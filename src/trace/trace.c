@@ -4,6 +4,7 @@
 #include "trace/resolution.h"
 #include "trace/series.h"
 #include "util/cores.h"
+#include "util/paged_array.h"
 
 /* Each thread of a pass keeps its own sums and durations. A reader should stay within 64 MB. */
 enum {
@@ -46,7 +47,7 @@ static void free_process(void *pointer)
 	g_clear_pointer(&process->signatures, g_hash_table_unref);
 	g_clear_pointer(&process->counters, g_hash_table_unref);
 	if (process->schedule) {
-		g_array_unref(process->schedule->known);
+		xr_paged_array_free(process->schedule->known);
 		g_hash_table_unref(process->schedule->threads);
 		g_free(process->schedule);
 	}
@@ -166,6 +167,7 @@ struct xr_trace *xr_trace_open(GPtrArray *series, const struct xr_trace_options 
 	trace->threads = g_ptr_array_new_with_free_func(free_thread);
 	xr_function_table_init(&trace->table, options->by_id);
 	trace->functions = trace->table.functions;
+	trace->page_file = xr_page_file_new();
 	trace->warnings = g_ptr_array_new_with_free_func(g_free);
 	trace->id_lists = g_hash_table_new_full(g_bytes_hash, g_bytes_equal,
 						(GDestroyNotify)g_bytes_unref, NULL);
@@ -191,6 +193,7 @@ void xr_trace_close(struct xr_trace *trace)
 	g_ptr_array_unref(trace->threads);
 	g_ptr_array_unref(trace->processes);
 	g_ptr_array_unref(trace->series);
+	xr_page_file_free(trace->page_file);
 	g_free(trace);
 }
 

@@ -26,6 +26,8 @@
 #include <stdatomic.h>
 
 struct xr_binary_finder;
+struct xr_page_file;
+struct xr_paged_array;
 struct xr_symbols;
 
 struct xr_counts {
@@ -86,9 +88,9 @@ struct xr_thread {
 
 /* When a process's threads were off the CPU. Private to schedule.c. */
 struct xr_schedule {
-	GArray *known;	     /* struct xr_state_span */
-	GHashTable *threads; /* struct thread_spans, by tid */
-	uint64_t noted_tsc;  /* the end of the last note; each pass brings the same notes */
+	struct xr_paged_array *known; /* struct xr_state_span */
+	GHashTable *threads;	      /* struct thread_spans, by tid */
+	uint64_t noted_tsc; /* the end of the last note; each pass brings the same notes */
 	uint64_t lost;
 	uint64_t version; /* changes with the spans, and no other schedule has had it */
 };
@@ -170,6 +172,7 @@ struct xr_trace {
 	uint64_t units_per_second;	 /* of its times; 0 for ticks of an unknown rate */
 	struct xr_counts counts;	 /* of the selected processes */
 	struct xr_function_table table;	 /* owns `functions` */
+	struct xr_page_file *page_file;	 /* for paged arrays that do not outlast the trace */
 	bool is_map_used;		 /* options.symbols is the map of one of the modules */
 	bool has_other_modules;		 /* there are modules that it is not the map of */
 

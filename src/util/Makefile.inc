@@ -6,6 +6,7 @@ libxrutil_a_SOURCES = \
 	src/util/errors.c src/util/errors.h \
 	src/util/histogram.c src/util/histogram.h \
 	src/util/output.c src/util/output.h \
+	src/util/paged_array.c src/util/paged_array.h \
 	src/util/quote.c src/util/quote.h \
 	src/util/slots.h \
 	src/util/sorted_records.c src/util/sorted_records.h \

@@ -24,6 +24,7 @@ struct xr_sorted_records {
 	uint64_t highest_key; /* a record with a higher one is not among those wanted */
 	GArray *headers;      /* of the batch in memory */
 	GString *bytes;
+	GCompareFunc break_tie; /* may be NULL */
 	int fd;
 	GArray *ends; /* uint64_t: where each batch ends in the file */
 	GError *error;
@@ -63,16 +64,31 @@ void xr_sorted_records_free(struct xr_sorted_records *records)
 	g_free(records);
 }
 
-static int by_key(const void *left, const void *right)
+void xr_sorted_records_break_ties(struct xr_sorted_records *records, GCompareFunc compare)
 {
+	records->break_tie = compare;
+}
+
+static int compare_records(const struct xr_sorted_records *self, uint64_t left_key,
+			   const void *left, uint64_t right_key, const void *right)
+{
+	if (left_key != right_key)
+		return left_key < right_key ? -1 : 1;
+	return self->break_tie ? self->break_tie(left, right) : 0;
+}
+
+static int by_key(const void *left, const void *right, void *data)
+{
+	const struct xr_sorted_records *self = data;
 	const struct header *a = left, *b = right;
 
-	return (a->key > b->key) - (a->key < b->key);
+	return compare_records(self, a->key, self->bytes->str + a->at, b->key,
+			       self->bytes->str + b->at);
 }
 
 static const struct header *sort_batch(struct xr_sorted_records *self)
 {
-	g_array_sort(self->headers, by_key);
+	g_array_sort_with_data(self->headers, by_key, self);
 	if (self->headers->len >= self->wanted) {
 		g_array_set_size(self->headers, (guint)self->wanted);
 		self->highest_key =
@@ -142,9 +158,10 @@ static bool load(struct xr_sorted_records *self, struct cursor *cursor)
 }
 
 /* The cursors lie in one array, in the order of their batches. */
-static int by_next_key(const void *left, const void *right, void *data G_GNUC_UNUSED)
+static int by_next_key(const void *left, const void *right, void *self)
 {
-	int order = by_key(left, right);
+	const struct cursor *a = left, *b = right;
+	int order = compare_records(self, a->next.key, a->stream.at, b->next.key, b->stream.at);
 
 	return order ? order : (left > right) - (left < right);
 }
@@ -160,7 +177,7 @@ static void merge(struct xr_sorted_records *self, void (*take)(const char *, voi
 			       start_of_batch(self, i + 1));
 		cursors[i].stream.read_bytes = READ_BYTES;
 		if (load(self, &cursors[i]))
-			g_sequence_insert_sorted(queue, &cursors[i], by_next_key, NULL);
+			g_sequence_insert_sorted(queue, &cursors[i], by_next_key, self);
 	}
 	for (uint64_t left = self->wanted; left && !g_sequence_is_empty(queue) && !self->error;
 	     left--) {
@@ -170,7 +187,7 @@ static void merge(struct xr_sorted_records *self, void (*take)(const char *, voi
 		take((const char *)cursor->stream.at, data);
 		cursor->stream.at += cursor->next.size_bytes;
 		if (load(self, cursor))
-			g_sequence_sort_changed(first, by_next_key, NULL);
+			g_sequence_sort_changed(first, by_next_key, self);
 		else
 			g_sequence_remove(first);
 	}

@@ -12,6 +12,10 @@
 struct xr_sorted_records *xr_sorted_records_new(uint64_t wanted);
 void xr_sorted_records_free(struct xr_sorted_records *records);
 
+/* Call it before the first record is added. `compare` then orders the records that have equal keys.
+ * They are not aligned. */
+void xr_sorted_records_break_ties(struct xr_sorted_records *records, GCompareFunc compare);
+
 /* Copies a record: `head_bytes` of `head`, and then the string `tail` with its NUL. */
 void xr_sorted_records_add(struct xr_sorted_records *records, uint64_t key, const void *head,
 			   size_t head_bytes, const char *tail);
