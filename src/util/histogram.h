@@ -20,11 +20,23 @@ struct xr_histogram {
 	uint64_t min;
 	uint64_t max;
 
-	uint64_t *cells; /* the values, or the counts of `buckets` buckets from `first_bucket` on */
+	/* Private. A profile has thousands of histograms, so their cells are as small as can be. */
 	uint32_t first_bucket;
-	uint32_t buckets;
-	uint32_t room; /* how many values `cells` can hold; 0 once it holds buckets */
-	bool sorted;
+	uint32_t buckets; /* 0 while it is exact */
+	union {
+		/* While it is exact. */
+		struct {
+			void *values; /* uint32_t, or uint64_t if `max` needs that */
+			uint32_t room;
+			bool sorted;
+		};
+		/* A bucket's count is its cell, plus what has been moved from there to `overflow`.
+		 */
+		struct {
+			uint8_t *cells;			     /* from `first_bucket` on */
+			struct xr_bucket_overflow *overflow; /* may be NULL */
+		};
+	};
 };
 
 static inline uint32_t xr_histogram_bucket(uint64_t value)
@@ -48,15 +60,19 @@ static inline void xr_histogram_tally(struct xr_histogram *histogram, uint64_t v
 	histogram->sum += value;
 }
 
-/* Adds the value, unless that needs more memory, as the first one does. Returns whether it did. */
+/* Adds the value, unless that needs the slow path, as the first one does. Returns whether it did.
+ */
 static inline bool xr_histogram_try_add(struct xr_histogram *histogram, uint64_t value)
 {
 	uint32_t cell = xr_histogram_bucket(value) - histogram->first_bucket;
 
 	if (cell < histogram->buckets) {
+		if (__builtin_expect(histogram->cells[cell] == UINT8_MAX, 0))
+			return false;
 		histogram->cells[cell]++;
-	} else if (histogram->count < histogram->room) {
-		histogram->cells[histogram->count] = value;
+	} else if (!histogram->buckets && histogram->count < histogram->room &&
+		   (value | histogram->max) <= UINT32_MAX) {
+		((uint32_t *)histogram->values)[histogram->count] = (uint32_t)value;
 		histogram->sorted = false;
 	} else {
 		return false;
