@@ -9,7 +9,7 @@ enum {
 
 void xr_profile_grow(struct xr_profile *profile, uint32_t index)
 {
-	uint32_t count = index + index / 2 + 1;
+	uint32_t count = index + index / 16 + 16;
 
 	profile->stats = g_renew(struct xr_stats, profile->stats, count);
 	memset(profile->stats + profile->count, 0,

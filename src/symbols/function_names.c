@@ -6,40 +6,52 @@
 #include <libiberty/demangle.h>
 #include <string.h>
 
+/* Takes ownership of `text`. In C, all of a function's names are its symbol. */
+static char *share_symbol(const struct xr_function_names *names, char *text)
+{
+	if (!text || strcmp(text, names->symbol) != 0)
+		return text;
+	g_free(text);
+	return names->symbol;
+}
+
+static void free_unless_symbol(const struct xr_function_names *names, char *text)
+{
+	if (text != names->symbol)
+		g_free(text);
+}
+
 struct xr_function_names *xr_names_new(const char *symbol, const char *name)
 {
-	struct xr_function_names *names = g_rc_box_new0(struct xr_function_names);
+	struct xr_function_names *names = g_new0(struct xr_function_names, 1);
 
+	g_ref_count_init(&names->references);
 	names->symbol = g_strdup(symbol);
-	names->short_name = *symbol || !name ? xr_name_short(symbol) : g_strdup(name);
-	names->name = g_strdup(name);
-	xr_names_set_file(names, "");
-	xr_names_set_place(names, "", 0);
+	names->short_name =
+		share_symbol(names, *symbol || !name ? xr_name_short(symbol) : g_strdup(name));
+	names->name = share_symbol(names, g_strdup(name));
+	names->module = names->module_path = names->file = "";
 	return names;
 }
 
 struct xr_function_names *xr_names_ref(struct xr_function_names *names)
 {
-	return g_rc_box_acquire(names);
+	g_ref_count_inc(&names->references);
+	return names;
 }
 
-static void clear_names(void *pointer)
+void xr_names_unref(void *pointer)
 {
 	struct xr_function_names *names = pointer;
 
+	if (!names || !g_ref_count_dec(&names->references))
+		return;
+	free_unless_symbol(names, names->short_name);
+	free_unless_symbol(names, names->name);
+	free_unless_symbol(names, names->stem);
 	g_free(names->symbol);
-	g_free(names->short_name);
-	g_free(names->file);
-	g_free(names->module_path);
 	g_clear_pointer(&names->aliases, g_ptr_array_unref);
-	g_free(names->name);
-	g_free(names->stem);
-}
-
-void xr_names_unref(void *names)
-{
-	if (names)
-		g_rc_box_release_full(names, clear_names);
+	g_free(names);
 }
 
 struct xr_function_names *xr_names_from_binary(struct xr_binary *binary, uint64_t address)
@@ -61,14 +73,12 @@ struct xr_function_names *xr_names_from_binary(struct xr_binary *binary, uint64_
 
 void xr_names_set_file(struct xr_function_names *names, const char *file)
 {
-	g_free(names->file);
-	names->file = g_strdup(file);
+	names->file = g_intern_string(file);
 }
 
 void xr_names_set_place(struct xr_function_names *names, const char *module_path, uint64_t address)
 {
-	g_free(names->module_path);
-	names->module_path = g_strdup(module_path);
+	names->module_path = g_intern_string(module_path);
 
 	const char *slash = strrchr(names->module_path, '/');
 
@@ -96,7 +106,7 @@ void xr_names_add_alias(struct xr_function_names *names, const char *symbol)
 const char *xr_names_full(struct xr_function_names *names)
 {
 	if (!names->name)
-		names->name = xr_name_demangle(names->symbol);
+		names->name = share_symbol(names, xr_name_demangle(names->symbol));
 	return names->name;
 }
 
@@ -111,7 +121,7 @@ const char *xr_names_stem(struct xr_function_names *names)
 
 	if (dot && !strstr(names->stem, "::"))
 		*dot = '\0';
-	return names->stem;
+	return names->stem = share_symbol(names, names->stem);
 }
 
 /* Unlike libiberty's test, this one also knows thunks and long symbols. */

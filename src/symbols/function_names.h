@@ -1,6 +1,7 @@
 /* function_names.h: everything by which a user can name one function: its symbol, its demangled
  * name, where it is, and the other symbols at its address. The strings come from the user's
- * program, and may hold any byte but NUL. None of them is NULL. */
+ * program, and may hold any byte but NUL. None of them is NULL. They are read-only, as equal
+ * ones share their memory. */
 #ifndef XR_SYMBOLS_FUNCTION_NAMES_H
 #define XR_SYMBOLS_FUNCTION_NAMES_H
 
@@ -13,10 +14,10 @@ enum {
 };
 
 struct xr_function_names {
-	char *symbol;	    /* "" if there is none */
-	char *short_name;   /* the symbol without parameters; see xr_name_short() */
-	char *file;	    /* the source file of a static function; "" if unknown */
-	char *module_path;  /* "" if unknown */
+	char *symbol;		 /* "" if there is none */
+	char *short_name;	 /* the symbol without parameters; see xr_name_short() */
+	const char *file;	 /* the source file of a static function; "" if unknown */
+	const char *module_path; /* "" if unknown */
 	const char *module; /* the base name in that path, or the whole path if that is ambiguous */
 	uint64_t address;   /* at link time; 0 if unknown */
 
@@ -26,6 +27,7 @@ struct xr_function_names {
 	/* Private. Demangling is slow, so these are made when first asked for. */
 	char *name;
 	char *stem;
+	grefcount references;
 };
 
 /* Each returns one reference. `name` may be NULL, and is then made from the symbol. */

@@ -20,6 +20,8 @@ struct xr_function {
 	const char *source_path;
 	uint32_t source_line;
 
+	uint8_t matches; /* private to this folder */
+
 	/* Set by xr_calls_read(): see calls.h. */
 	uint64_t uncertain_ns;
 	uint64_t after_tail_ns;
@@ -32,7 +34,7 @@ struct xr_function {
 
 	/* Private to this folder. */
 	struct xr_function_table *table;
-	uint8_t matches;
+	const char *build; /* the first that had it */
 };
 
 #endif

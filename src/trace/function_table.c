@@ -35,13 +35,56 @@ static void free_same_name(void *group)
 	g_free(group);
 }
 
+/* For g_free(). With the module and the source file, it is the key that functions are compared by.
+ */
+static char *key_symbol(const struct xr_function *function)
+{
+	if (function->table->by_id)
+		return g_strdup_printf("%u %s", function->id, function->name);
+	return xr_name_original(*function->symbol ? function->symbol : function->name);
+}
+
+static guint hash_key(const void *pointer)
+{
+	const struct xr_function *function = pointer;
+	g_autofree char *symbol = key_symbol(function);
+	const guint place = g_str_hash(function->names->module) + g_str_hash(function->names->file);
+
+	return g_str_hash(symbol) * 31 + (function->table->by_id ? 0 : place);
+}
+
+static gboolean has_same_key(const void *left, const void *right)
+{
+	const struct xr_function *a = left, *b = right;
+	g_autofree char *a_symbol = key_symbol(a), *b_symbol = key_symbol(b);
+
+	return strcmp(a_symbol, b_symbol) == 0 &&
+	       (a->table->by_id || (strcmp(a->names->module, b->names->module) == 0 &&
+				    strcmp(a->names->file, b->names->file) == 0));
+}
+
+static guint hash_name(const void *function)
+{
+	return g_str_hash(((const struct xr_function *)function)->name);
+}
+
+static gboolean has_same_name(const void *left, const void *right)
+{
+	const struct xr_function *a = left, *b = right;
+
+	return strcmp(a->name, b->name) == 0;
+}
+
 void xr_function_table_init(struct xr_function_table *table, bool by_id)
 {
 	*table = (struct xr_function_table){
 		.functions = g_ptr_array_new_with_free_func(free_function),
-		.by_place = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+		.by_place = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
+						  (GDestroyNotify)g_hash_table_unref),
 		.by_id = by_id,
-		.by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+		.by_key = g_hash_table_new(hash_key, has_same_key),
+		.by_name = g_hash_table_new(hash_name, has_same_name),
+		.twins = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
 		.addresses = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
 						   (GDestroyNotify)g_array_unref),
 		.namesakes = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_same_name),
@@ -59,6 +102,8 @@ void xr_function_table_fini(struct xr_function_table *table)
 	g_hash_table_unref(table->patterns);
 	g_hash_table_unref(table->namesakes);
 	g_hash_table_unref(table->addresses);
+	g_hash_table_unref(table->twins);
+	g_hash_table_unref(table->by_name);
 	g_hash_table_unref(table->by_key);
 	g_hash_table_unref(table->by_place);
 	g_ptr_array_unref(table->functions);
@@ -94,8 +139,11 @@ static void set_labels(struct xr_function *function, unsigned kinds)
 		g_string_append_c(tags, ']');
 	}
 	function->label = join(table, function->name, tags->str);
-	function->short_name =
-		join(table, g_string_chunk_insert(table->labels, short_name), tags->str);
+	function->short_name = join(table,
+				    strcmp(short_name, names->short_name) == 0
+					    ? names->short_name
+					    : g_string_chunk_insert(table->labels, short_name),
+				    tags->str);
 }
 
 static unsigned tag_between(const struct xr_function_names *a, const struct xr_function_names *b)
@@ -112,11 +160,18 @@ static unsigned tag_between(const struct xr_function_names *a, const struct xr_f
 /* Labels a new function, and those of its name again if they now need another tag. */
 static void label(struct xr_function_table *table, struct xr_function *function)
 {
+	struct xr_function *first = g_hash_table_lookup(table->by_name, function);
 	struct same_name *group = g_hash_table_lookup(table->namesakes, function->name);
 
+	if (!first) {
+		g_hash_table_add(table->by_name, function);
+		set_labels(function, 0);
+		return;
+	}
 	if (!group) {
 		group = g_new(struct same_name, 1);
 		*group = (struct same_name){ .functions = g_ptr_array_new() };
+		g_ptr_array_add(group->functions, first);
 		g_hash_table_insert(table->namesakes, (void *)function->name, group);
 	}
 
@@ -136,16 +191,18 @@ static void label(struct xr_function_table *table, struct xr_function *function)
 
 /* Two files of one name can each have a static function of one name. Such twins are numbered in the
  * order in which the trace mentions them, in each build anew. */
-static unsigned twin_number(struct xr_function_table *table, const char *key, const char *build,
-			    uint64_t address)
+static unsigned twin_number(struct xr_function_table *table, const struct xr_function *first,
+			    const char *build, uint64_t address)
 {
-	g_autofree char *in_build = g_strconcat(build, "\n", key, NULL);
+	g_autofree char *in_build = g_strdup_printf("%u %s", first->index, build);
 	GArray *addresses = g_hash_table_lookup(table->addresses, in_build);
 	unsigned number = 0;
 
 	if (!addresses) {
 		addresses = g_array_new(FALSE, FALSE, sizeof(address));
 		g_hash_table_insert(table->addresses, g_steal_pointer(&in_build), addresses);
+		if (strcmp(build, first->build) == 0)
+			g_array_append_val(addresses, first->names->address);
 	}
 	while (number < addresses->len && g_array_index(addresses, uint64_t, number) != address)
 		number++;
@@ -154,42 +211,51 @@ static unsigned twin_number(struct xr_function_table *table, const char *key, co
 	return number;
 }
 
-static char *key_of(struct xr_function_table *table, uint32_t id, struct xr_function_names *names,
-		    const char *build)
+static struct xr_function *add_copy(struct xr_function_table *table,
+				    const struct xr_function *model)
 {
-	if (table->by_id)
-		return g_strdup_printf("%u %s", id, xr_names_full(names));
+	struct xr_function *function = g_memdup2(model, sizeof(*model));
 
-	g_autofree char *symbol =
-		xr_name_original(*names->symbol ? names->symbol : xr_names_full(names));
-	g_autofree char *key = g_strjoin("\n", names->module, names->file, symbol, NULL);
-
-	return g_strdup_printf("%u\n%s", twin_number(table, key, build, names->address), key);
+	xr_names_ref(function->names);
+	function->build = g_string_chunk_insert_const(table->labels, model->build);
+	if (!table->by_id)
+		label(table, function);
+	g_ptr_array_add(table->functions, function);
+	return function;
 }
 
 struct xr_function *xr_function_table_add(struct xr_function_table *table, uint32_t id,
 					  struct xr_function_names *names, const char *build)
 {
-	g_autofree char *key = key_of(table, id, names, build);
-	struct xr_function *function = g_hash_table_lookup(table->by_key, key);
+	const struct xr_function wanted = { .index = table->functions->len,
+					    .id = id,
+					    .name = xr_names_full(names),
+					    .symbol = names->symbol,
+					    .names = names,
+					    .label = xr_names_full(names),
+					    .short_name = names->short_name,
+					    .tags = "",
+					    .table = table,
+					    .build = build };
+	struct xr_function *first = g_hash_table_lookup(table->by_key, &wanted);
 
-	if (function)
-		return function;
-	function = g_new(struct xr_function, 1);
-	*function = (struct xr_function){ .index = table->functions->len,
-					  .id = id,
-					  .name = xr_names_full(names),
-					  .symbol = names->symbol,
-					  .names = xr_names_ref(names),
-					  .label = xr_names_full(names),
-					  .short_name = names->short_name,
-					  .tags = "",
-					  .table = table };
-	if (!table->by_id)
-		label(table, function);
-	g_ptr_array_add(table->functions, function);
-	g_hash_table_insert(table->by_key, g_steal_pointer(&key), function);
-	return function;
+	if (!first) {
+		first = add_copy(table, &wanted);
+		g_hash_table_add(table->by_key, first);
+	}
+	if (table->by_id ||
+	    (first->names->address == names->address && strcmp(first->build, build) == 0))
+		return first;
+
+	const unsigned number = twin_number(table, first, build, names->address);
+	g_autofree char *key = g_strdup_printf("%u %u", first->index, number);
+	struct xr_function *twin = number ? g_hash_table_lookup(table->twins, key) : first;
+
+	if (!twin) {
+		twin = add_copy(table, &wanted);
+		g_hash_table_insert(table->twins, g_steal_pointer(&key), twin);
+	}
+	return twin;
 }
 
 struct xr_pattern *xr_function_table_pattern(struct xr_function_table *table, const char *text)

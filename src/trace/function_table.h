@@ -11,18 +11,23 @@
 
 struct xr_function_table {
 	GPtrArray *functions; /* struct xr_function, by index */
-	GHashTable *by_place; /* a cache that naming.c fills, by build id, address and module */
+	GHashTable *by_place; /* a cache that naming.c fills: for each module, a table by address */
 
 	/* Private. */
 	double clock_step_ns; /* this and the next are for resolution.c */
 	uint64_t coarse_below_ns;
 	bool by_id;
-	GHashTable *by_key;
+	GHashTable *by_key;  /* the set of each key's first function */
+	GHashTable *by_name; /* the first function of each name */
+
+	/* These three hold only the keys and names that have more than one address or function. */
 	GHashTable
 		*addresses; /* from a build and a key to a GArray of the addresses with that key */
+	GHashTable *twins;  /* functions after the first, by their number and key */
 	GHashTable *namesakes; /* by name */
-	GHashTable *patterns;  /* by their text */
-	GHashTable *sets;      /* struct xr_pattern_set, by the array of their texts */
+
+	GHashTable *patterns; /* by their text */
+	GHashTable *sets;     /* struct xr_pattern_set, by the array of their texts */
 	GStringChunk *labels;
 };
 

@@ -150,17 +150,22 @@ static struct xr_function_names *names_by_place(const struct xr_module *module, 
 	return xr_names_new("", name);
 }
 
-/* A key for the function table's by_place, or NULL if the place does not identify a function. */
-static char *place_key(const struct xr_trace *trace, const struct xr_module *module,
-		       uint64_t address)
+/* The functions of this build of the module, by address. NULL if addresses do not identify them. */
+static GHashTable *functions_of_build(struct xr_trace *trace, const struct xr_module *module)
 {
-	if (!module || !*module->build_id || !address || trace->options.by_id)
+	if (!module || !*module->build_id || trace->options.by_id)
 		return NULL;
 
 	g_autofree char *name =
 		module->is_name_taken ? g_strdup(module->path) : g_path_get_basename(module->path);
+	g_autofree char *key = g_strconcat(module->build_id, " ", name, NULL);
+	GHashTable *functions = g_hash_table_lookup(trace->table.by_place, key);
 
-	return g_strdup_printf("%s %" PRIx64 " %s", module->build_id, address, name);
+	if (!functions) {
+		functions = g_hash_table_new(NULL, NULL);
+		g_hash_table_insert(trace->table.by_place, g_steal_pointer(&key), functions);
+	}
+	return functions;
 }
 
 void xr_naming_add_function(struct xr_process *process, const struct xr_note *note)
@@ -174,8 +179,9 @@ void xr_naming_add_function(struct xr_process *process, const struct xr_note *no
 		return;
 
 	const struct xr_module *module = module_of(process, id);
-	g_autofree char *key = place_key(trace, module, address);
-	struct xr_function *function = key ? g_hash_table_lookup(trace->table.by_place, key) : NULL;
+	GHashTable *known = address ? functions_of_build(trace, module) : NULL;
+	void *key = GSIZE_TO_POINTER(address);
+	struct xr_function *function = known ? g_hash_table_lookup(known, key) : NULL;
 
 	/* Another process of this build has named it. That saves demangling it again, and helps if
 	 * this process's collector could not read the module. */
@@ -189,8 +195,8 @@ void xr_naming_add_function(struct xr_process *process, const struct xr_note *no
 		names = names_in_files(trace, module, id, &address);
 	function = name_function(process, id, names ? names : names_by_place(module, id, address),
 				 module, address);
-	if (key && *function->symbol)
-		g_hash_table_insert(trace->table.by_place, g_steal_pointer(&key), function);
+	if (known && *function->symbol)
+		g_hash_table_insert(known, key, function);
 }
 
 struct xr_function *xr_process_resolve_function(struct xr_process *process, uint32_t id)

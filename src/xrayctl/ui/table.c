@@ -55,7 +55,8 @@ void xr_table_add(struct xr_table *table, const char *text)
 		print_rows(table);
 
 	struct column *column = &table->columns[table->cells->len % table->count];
-	struct cell cell = { .text = xr_text_safe(text) };
+	g_autofree char *safe = xr_text_safe(text);
+	struct cell cell = { .text = g_strdup(safe) }; /* without the spare room */
 
 	cell.width = xr_text_columns(cell.text);
 	column->width = MAX(column->width, cell.width);
