@@ -3,7 +3,8 @@
 #include "util/slots.h"
 
 enum {
-	RECENT_BITS = 14,
+	FIRST_TABLE_BITS = 8,
+	PENDING_CALLS = 32,
 };
 
 struct function_edges {
@@ -12,25 +13,19 @@ struct function_edges {
 };
 
 struct xr_call_graph {
-	GHashTable *edges;
-	GArray *functions; /* struct function_edges, by index */
-	struct xr_call_edge *recent[1 << RECENT_BITS];
+	/* A hash table with linear probing, in which a free slot has no callee. Each call looks up
+	 * its edge, and a GHashTable would take three cache misses for that where this takes one.
+	 */
+	struct xr_call_edge *edges;
+	unsigned table_bits;
+	size_t count;
+
+	/* Calls wait here while the processor fetches their slots. */
+	struct xr_call_edge pending[PENDING_CALLS];
+	unsigned pending_count;
+
+	GArray *functions; /* struct function_edges, by index; filled after the pass */
 };
-
-static guint hash_edge(const void *key)
-{
-	const struct xr_call_edge *edge = key;
-	uint64_t pair = (uintptr_t)edge->caller * 31 + (uintptr_t)edge->callee;
-
-	return (guint)(pair * UINT64_C(0x9e3779b97f4a7c15) >> 32);
-}
-
-static gboolean is_same_edge(const void *left, const void *right)
-{
-	const struct xr_call_edge *a = left, *b = right;
-
-	return a->caller == b->caller && a->callee == b->callee;
-}
 
 static void clear_function(void *slot)
 {
@@ -40,12 +35,26 @@ static void clear_function(void *slot)
 	g_clear_pointer(&edges->to_callees, g_ptr_array_unref);
 }
 
+static size_t slots_of(const struct xr_call_graph *graph)
+{
+	return (size_t)1 << graph->table_bits;
+}
+
+static void reset_graph(void *data)
+{
+	struct xr_call_graph *graph = data;
+
+	g_free(graph->edges);
+	*graph = (struct xr_call_graph){ g_new0(struct xr_call_edge, 1 << FIRST_TABLE_BITS),
+					 FIRST_TABLE_BITS, .functions = graph->functions };
+}
+
 struct xr_call_graph *xr_call_graph_new(void)
 {
 	struct xr_call_graph *graph = g_new0(struct xr_call_graph, 1);
 
-	graph->edges = g_hash_table_new_full(hash_edge, is_same_edge, g_free, NULL);
 	graph->functions = xr_slots_new(sizeof(struct function_edges), clear_function);
+	reset_graph(graph);
 	return graph;
 }
 
@@ -53,7 +62,7 @@ void xr_call_graph_free(struct xr_call_graph *graph)
 {
 	if (!graph)
 		return;
-	g_hash_table_unref(graph->edges);
+	g_free(graph->edges);
 	g_array_unref(graph->functions);
 	g_free(graph);
 }
@@ -69,18 +78,58 @@ static struct function_edges *edges_of(const struct xr_call_graph *graph,
 	return edges;
 }
 
-static struct xr_call_edge *find_or_add(struct xr_call_graph *graph, const struct xr_call_edge *key)
+static size_t first_slot(const struct xr_call_graph *graph, const struct xr_call_edge *edge)
 {
-	struct xr_call_edge *edge = g_hash_table_lookup(graph->edges, key);
+	const uint64_t golden = UINT64_C(0x9e3779b97f4a7c15);
+	const uint64_t caller = (uintptr_t)edge->caller * golden;
 
-	if (edge)
-		return edge;
-	edge = g_memdup2(key, sizeof(*key));
-	g_hash_table_add(graph->edges, edge);
-	g_ptr_array_add(edges_of(graph, edge->callee)->from_callers, edge);
-	if (edge->caller)
-		g_ptr_array_add(edges_of(graph, edge->caller)->to_callees, edge);
-	return edge;
+	return (caller ^ caller >> 32 ^ (uintptr_t)edge->callee) * golden >>
+	       (64 - graph->table_bits);
+}
+
+/* Returns the slot of the edge between the same functions, or the free one where it belongs. */
+static struct xr_call_edge *find_slot(const struct xr_call_graph *graph,
+				      const struct xr_call_edge *key)
+{
+	for (size_t slot = first_slot(graph, key);; slot = (slot + 1) & (slots_of(graph) - 1)) {
+		struct xr_call_edge *edge = &graph->edges[slot];
+
+		if (!edge->callee || (edge->callee == key->callee && edge->caller == key->caller))
+			return edge;
+	}
+}
+
+static void grow(struct xr_call_graph *graph)
+{
+	g_autofree struct xr_call_edge *old = graph->edges;
+	const size_t old_slots = slots_of(graph);
+
+	graph->table_bits++;
+	graph->edges = g_new0(struct xr_call_edge, slots_of(graph));
+	for (size_t i = 0; i < old_slots; i++)
+		if (old[i].callee)
+			*find_slot(graph, &old[i]) = old[i];
+}
+
+static void add_to_edge(struct xr_call_graph *graph, const struct xr_call_edge *calls)
+{
+	struct xr_call_edge *edge = find_slot(graph, calls);
+
+	if (G_LIKELY(edge->callee)) {
+		edge->calls += calls->calls;
+		edge->total_ns += calls->total_ns;
+		return;
+	}
+	*edge = *calls;
+	if (++graph->count > slots_of(graph) / 6 * 5)
+		grow(graph);
+}
+
+static void add_pending(struct xr_call_graph *graph)
+{
+	for (unsigned i = 0; i < graph->pending_count; i++)
+		add_to_edge(graph, &graph->pending[i]);
+	graph->pending_count = 0;
 }
 
 /* Whether the same caller has a call of the same callee open further out, which holds this one's
@@ -102,26 +151,21 @@ static bool is_inside_same_edge(const struct xr_call *call, const struct xr_call
 	return false;
 }
 
-void xr_call_graph_add_exit(void *data, struct xr_thread *thread G_GNUC_UNUSED,
-			    struct xr_call *call)
+static void take_exit(void *data, struct xr_thread *thread G_GNUC_UNUSED, struct xr_call *call)
 {
 	struct xr_call_graph *graph = data;
 	const struct xr_call *parent = xr_call_parent(call);
-	const struct xr_call_edge key = { parent ? parent->function : NULL,
-					  .callee = call->function };
-	struct xr_call_edge **recent = &graph->recent[hash_edge(&key) >> (32 - RECENT_BITS)];
+	struct xr_call_edge edge = { parent ? parent->function : NULL, call->function,
+				     !(call->flags & XR_CALL_REOPENED), xr_call_duration_ns(call) };
 
-	if (G_UNLIKELY(!*recent || !is_same_edge(*recent, &key)))
-		*recent = find_or_add(graph, &key);
-
-	struct xr_call_edge *edge = *recent;
-
-	edge->calls += !(call->flags & XR_CALL_REOPENED);
-	if (is_inside_same_edge(call, parent))
-		return;
-	edge->total_ns += xr_call_duration_ns(call);
 	if ((call->flags & (XR_CALL_RESUMED | XR_CALL_ABANDONED)) == XR_CALL_RESUMED)
-		edge->total_ns += call->suspended_ns;
+		edge.total_ns += call->suspended_ns;
+	if (is_inside_same_edge(call, parent))
+		edge.total_ns = 0;
+	if (graph->pending_count == PENDING_CALLS)
+		add_pending(graph);
+	__builtin_prefetch(&graph->edges[first_slot(graph, &edge)]);
+	graph->pending[graph->pending_count++] = edge;
 }
 
 static void *fork_graph(void *data G_GNUC_UNUSED, unsigned helpers G_GNUC_UNUSED)
@@ -129,39 +173,38 @@ static void *fork_graph(void *data G_GNUC_UNUSED, unsigned helpers G_GNUC_UNUSED
 	return xr_call_graph_new();
 }
 
-static void join_graph(void *graph, void *forked, const struct xr_trace *trace G_GNUC_UNUSED)
+static void join_graph(void *data, void *forked, const struct xr_trace *trace G_GNUC_UNUSED)
 {
-	GHashTableIter walk;
+	struct xr_call_graph *graph = data, *other = forked;
 
-	g_hash_table_iter_init(&walk, ((struct xr_call_graph *)forked)->edges);
-	for (void *key; g_hash_table_iter_next(&walk, &key, NULL);) {
-		const struct xr_call_edge *from = key;
-		struct xr_call_edge *edge = find_or_add(
-			graph, &(struct xr_call_edge){ from->caller, .callee = from->callee });
-
-		edge->calls += from->calls;
-		edge->total_ns += from->total_ns;
-	}
-	xr_call_graph_free(forked);
-}
-
-static void reset_graph(void *data)
-{
-	struct xr_call_graph *graph = data;
-
-	memset(graph->recent, 0, sizeof(graph->recent));
-	g_array_set_size(graph->functions, 0);
-	g_hash_table_remove_all(graph->edges);
+	add_pending(other);
+	/* Edges that come in the order of their slots would crowd the start of a smaller table. */
+	while (graph->table_bits < other->table_bits)
+		grow(graph);
+	for (size_t i = 0; i < slots_of(other); i++)
+		if (other->edges[i].callee)
+			add_to_edge(graph, &other->edges[i]);
+	xr_call_graph_free(other);
 }
 
 bool xr_call_graph_read(struct xr_call_graph *graph, struct xr_trace *trace, GError **error)
 {
 	static const struct xr_call_sharing sharing = { fork_graph, .join = join_graph,
 							.reset = reset_graph };
-	static const struct xr_call_visitor visitor = { .exit = xr_call_graph_add_exit,
-							.sharing = &sharing };
+	static const struct xr_call_visitor visitor = { .exit = take_exit, .sharing = &sharing };
 
-	return xr_calls_read(trace, &visitor, graph, error);
+	if (!xr_calls_read(trace, &visitor, graph, error))
+		return false;
+	add_pending(graph);
+	for (size_t i = 0; i < slots_of(graph); i++) {
+		struct xr_call_edge *edge = &graph->edges[i];
+
+		if (edge->callee)
+			g_ptr_array_add(edges_of(graph, edge->callee)->from_callers, edge);
+		if (edge->caller)
+			g_ptr_array_add(edges_of(graph, edge->caller)->to_callees, edge);
+	}
+	return true;
 }
 
 static uint32_t rank_of(const struct xr_function *function)

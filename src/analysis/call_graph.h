@@ -22,12 +22,8 @@ struct xr_call_graph;
 struct xr_call_graph *xr_call_graph_new(void);
 void xr_call_graph_free(struct xr_call_graph *graph);
 
-/* Fills the graph in one pass over the trace. */
+/* Fills a new graph in one pass over the trace. */
 bool xr_call_graph_read(struct xr_call_graph *graph, struct xr_trace *trace, GError **error);
-
-/* To fill it during a pass of your own, call this from the visitor; `data` is the graph. It does
- * not use the call's `user`. */
-void xr_call_graph_add_exit(void *data, struct xr_thread *thread, struct xr_call *call);
 
 /* Each returns a new array that points to the graph's struct xr_call_edge, the longest first. */
 GPtrArray *xr_call_graph_callers(const struct xr_call_graph *graph,

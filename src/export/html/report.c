@@ -1,5 +1,7 @@
 /* report.c: `export -f html`: a page that leads from the functions of a trace to their slowest
- * calls. Each part has a limit, so that the page stays small enough to attach to a ticket. */
+ * calls. Each part has a limit, so that the page stays small enough to attach to a ticket.
+ *
+ * Each part has its own passes over the trace, and frees its memory before the next part begins. */
 #include "analysis/call_graph.h"
 #include "export/export.h"
 #include "export/html/slow_calls.h"
@@ -14,16 +16,18 @@ enum {
 	BARS_PER_DOUBLING = 2,
 	MOST_EDGES = 80000, /* in all the lists of callers and callees */
 	FEWEST_EDGES = 3,   /* that one list is cut to */
+	DEFAULT_STACKS =
+		200000, /* folding keeps a quarter, which is still more than a page shows */
 };
 
 struct report_page {
 	struct xr_trace *trace;
 	struct xr_document *document;
 	struct xr_trie *trie;
-	struct xr_profile profile;
 	struct xr_call_graph *graph;
 	struct xr_slow_calls *slow_calls;
-	GPtrArray *rows; /* struct xr_stats; a function's place here is that of its name */
+	GPtrArray *
+		functions; /* those that were called; a function's place here is that of its name */
 	bool has_schedule;
 };
 
@@ -37,19 +41,18 @@ static void take_exit(void *data, struct xr_thread *thread, struct xr_call *call
 	struct report_page *report = data;
 
 	xr_merge_exit(report->trie, thread, call);
-	xr_profile_add_exit(&report->profile, thread, call);
-	xr_call_graph_add_exit(report->graph, thread, call);
 	xr_slow_calls_add_exit(report->slow_calls, thread, call);
 }
 
-static void take_stray_exit(void *data, struct xr_thread *thread, const struct xr_call *call)
+/* Having this callback affects which calls are selected, and the profile's pass has one. */
+static void skip_stray_exit(void *data G_GNUC_UNUSED, struct xr_thread *thread G_GNUC_UNUSED,
+			    const struct xr_call *call G_GNUC_UNUSED)
 {
-	xr_profile_add_stray_exit(&((struct report_page *)data)->profile, thread, call);
 }
 
 static const struct xr_function *function_at(const struct report_page *report, unsigned place)
 {
-	return ((const struct xr_stats *)report->rows->pdata[place])->function;
+	return report->functions->pdata[place];
 }
 
 static unsigned bar_of(uint64_t duration_ns)
@@ -106,7 +109,7 @@ static unsigned choose_list_length(const struct report_page *report)
 	g_autoptr(GArray) lengths = g_array_new(FALSE, FALSE, sizeof(unsigned));
 	unsigned limit = MOST_EDGES;
 
-	for (unsigned i = 0; i < report->rows->len; i++) {
+	for (unsigned i = 0; i < report->functions->len; i++) {
 		g_autoptr(GPtrArray) callers =
 			xr_call_graph_callers(report->graph, function_at(report, i));
 		g_autoptr(GPtrArray) callees =
@@ -154,7 +157,7 @@ static void write_details(const struct report_page *report)
 	unsigned limit = choose_list_length(report);
 
 	xr_document_open(report->document, "details", '[');
-	for (unsigned i = 0; i < report->rows->len; i++) {
+	for (unsigned i = 0; i < report->functions->len; i++) {
 		xr_document_open(report->document, NULL, '{');
 		write_edges(report, function_at(report, i), true, limit);
 		write_edges(report, function_at(report, i), false, limit);
@@ -162,7 +165,6 @@ static void write_details(const struct report_page *report)
 		xr_document_close(report->document, '}');
 	}
 	xr_document_close(report->document, ']');
-	xr_slow_calls_write_windows(report->slow_calls, report->document);
 }
 
 static void write_stacks(const struct report_page *report)
@@ -198,7 +200,6 @@ static void write_heading(const struct report_page *report, const struct xr_expo
 	const struct xr_trace *trace = report->trace;
 	const struct xr_selection *selection = &trace->options.selection;
 	struct xr_document *document = report->document;
-	g_autoptr(GPtrArray) summary = xr_profile_summary(report->rows, trace);
 	g_autoptr(GPtrArray) notes = export->list_caveats(trace);
 	g_autofree char *title = xr_export_title(trace), *filter = xr_selection_flags(selection);
 
@@ -209,7 +210,6 @@ static void write_heading(const struct report_page *report, const struct xr_expo
 			 trace->origin_ns ? xr_format_utc(trace->origin_ns).text : NULL);
 	xr_document_text(document, "filter", filter);
 	xr_document_text(document, "inputs", export->inputs);
-	xr_document_texts(document, "summary", summary);
 	xr_document_texts(document, "notes", notes);
 	xr_document_number(document, "hasSchedule", report->has_schedule);
 	xr_document_number(document, "hidesCalls",
@@ -219,48 +219,90 @@ static void write_heading(const struct report_page *report, const struct xr_expo
 	xr_document_number(document, "barsPerDoubling", BARS_PER_DOUBLING);
 }
 
-/* Writes what the first pass found. The later ones replace what the trace says of itself. */
-static void write_profile(struct report_page *report, const struct xr_export *export)
+static void write_functions(struct report_page *report, const GPtrArray *rows)
 {
-	xr_merge_finish(report->trie);
-	xr_merge_note_folding(report->trie, report->trace);
-	xr_sources_find(report->trace);
-	report->has_schedule = xr_schedule_is_recorded(report->trace);
-	report->rows = xr_profile_rows(&report->profile);
-	xr_stats_sort_by_name(report->rows);
-	write_heading(report, export);
+	g_autoptr(GPtrArray) summary = xr_profile_summary(rows, report->trace);
+
+	xr_document_texts(report->document, "summary", summary);
 	xr_document_open(report->document, "functions", '[');
-	for (unsigned i = 0; i < report->rows->len; i++) {
-		xr_document_function(report->document, function_at(report, i));
-		write_function(report, report->rows->pdata[i]);
+	for (unsigned i = 0; i < rows->len; i++) {
+		struct xr_stats *stats = rows->pdata[i];
+
+		g_ptr_array_add(report->functions, (void *)stats->function);
+		xr_document_function(report->document, stats->function);
+		write_function(report, stats);
 	}
 	xr_document_close(report->document, ']');
-	write_stacks(report);
+}
+
+static bool add_profile(struct report_page *report, GError **error)
+{
+	struct xr_profile profile = { 0 };
+	bool good = xr_profile_read(&profile, report->trace, error);
+
+	if (good) {
+		g_autoptr(GPtrArray) rows = xr_profile_rows(&profile);
+
+		xr_sources_find(report->trace);
+		report->has_schedule = xr_schedule_is_recorded(report->trace);
+		xr_stats_sort_by_name(rows);
+		write_functions(report, rows);
+		xr_slow_calls_choose(report->slow_calls, rows);
+	}
+	xr_profile_fini(&profile);
+	return good;
+}
+
+/* It adds the heading too, as later passes replace what the trace says of itself. */
+static bool add_stacks(struct report_page *report, const struct xr_export *export, GError **error)
+{
+	static const struct xr_call_visitor visitor = { take_entry, take_exit,
+							.stray_exit = skip_stray_exit };
+
+	report->trie = xr_merge_new();
+
+	bool good = xr_calls_read(report->trace, &visitor, report, error);
+
+	if (good) {
+		xr_merge_finish(report->trie);
+		xr_merge_note_folding(report->trie, report->trace);
+		write_heading(report, export);
+		write_stacks(report);
+	}
+	g_clear_pointer(&report->trie, xr_trie_free);
+	return good;
+}
+
+static bool add_details(struct report_page *report, GError **error)
+{
+	const struct xr_counts counts = report->trace->counts;
+
+	report->graph = xr_call_graph_new();
+
+	bool good =
+		xr_slow_calls_explain(report->slow_calls, report->trace, report->document, error) &&
+		xr_call_graph_read(report->graph, report->trace, error);
+
+	report->trace->counts = counts;
+	if (good)
+		write_details(report);
+	g_clear_pointer(&report->graph, xr_call_graph_free);
+	return good;
 }
 
 bool xr_export_html(const struct xr_export *export, GError **error)
 {
-	static const struct xr_call_visitor visitor = { take_entry, take_exit,
-							.stray_exit = take_stray_exit };
-	struct report_page report = { export->trace, xr_document_new("report"), xr_merge_new(),
-				      .graph = xr_call_graph_new(),
-				      .slow_calls = xr_slow_calls_new() };
-	bool good = xr_calls_read(report.trace, &visitor, &report, error);
+	g_autoptr(GPtrArray) functions = g_ptr_array_new();
+	struct report_page report = { export->trace, xr_document_new("report"),
+				      .slow_calls = xr_slow_calls_new(), .functions = functions };
 
-	if (good)
-		write_profile(&report, export);
-	xr_trie_free(report.trie);
+	if (!report.trace->options.max_stacks)
+		report.trace->options.max_stacks = DEFAULT_STACKS;
 
-	const struct xr_counts counts = report.trace->counts;
+	bool good = add_profile(&report, error) && add_stacks(&report, export, error) &&
+		    add_details(&report, error);
 
-	good = good && xr_slow_calls_explain(report.slow_calls, report.rows, report.trace, error);
-	report.trace->counts = counts;
-	if (good)
-		write_details(&report);
-	xr_document_finish(report.document, good ? export->out : NULL);
-	g_clear_pointer(&report.rows, g_ptr_array_unref);
 	xr_slow_calls_free(report.slow_calls);
-	xr_call_graph_free(report.graph);
-	xr_profile_fini(&report.profile);
+	xr_document_finish(report.document, good ? export->out : NULL);
 	return good;
 }

@@ -97,7 +97,7 @@ static void choose(struct xr_slow_calls *calls, const struct xr_stats *stats)
 
 /* Takes in turn from the top of the lists that users look at: of the slowest calls, and of the
  * functions by self and total time. */
-static void choose_functions(struct xr_slow_calls *calls, const GPtrArray *rows)
+void xr_slow_calls_choose(struct xr_slow_calls *calls, const GPtrArray *rows)
 {
 	g_autoptr(GPtrArray) by_excess = g_ptr_array_copy((GPtrArray *)rows, NULL, NULL);
 	g_autoptr(GPtrArray) by_self = g_ptr_array_copy((GPtrArray *)rows, NULL, NULL);
@@ -113,12 +113,11 @@ static void choose_functions(struct xr_slow_calls *calls, const GPtrArray *rows)
 	}
 }
 
-bool xr_slow_calls_explain(struct xr_slow_calls *calls, const GPtrArray *rows,
-			   struct xr_trace *trace, GError **error)
+bool xr_slow_calls_explain(struct xr_slow_calls *calls, struct xr_trace *trace,
+			   struct xr_document *document, GError **error)
 {
 	g_autoptr(GPtrArray) all = g_ptr_array_new();
 
-	choose_functions(calls, rows);
 	if (!xr_slowest_read_each(calls->searches, calls->search_count, trace, error))
 		return false;
 	for (unsigned i = 0; i < calls->search_count; i++) {
@@ -127,7 +126,7 @@ bool xr_slow_calls_explain(struct xr_slow_calls *calls, const GPtrArray *rows,
 		for (unsigned j = 0; j < found->len; j++)
 			g_ptr_array_add(all, &g_array_index(found, struct xr_slow_call, j));
 	}
-	calls->timelines = xr_timelines_read(all, trace, error);
+	calls->timelines = xr_timelines_add(all, trace, document, error);
 	return calls->timelines != NULL;
 }
 
@@ -207,9 +206,4 @@ void xr_slow_calls_write(const struct xr_slow_calls *calls, const struct xr_func
 		xr_document_close(document, '}');
 	}
 	xr_document_close(document, ']');
-}
-
-void xr_slow_calls_write_windows(const struct xr_slow_calls *calls, struct xr_document *document)
-{
-	xr_timelines_write(calls->timelines, document);
 }

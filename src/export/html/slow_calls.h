@@ -12,19 +12,21 @@ struct xr_slow_calls;
 struct xr_slow_calls *xr_slow_calls_new(void);
 void xr_slow_calls_free(struct xr_slow_calls *calls);
 
-/* Call it at each exit of the pass that makes the profile. */
+/* Chooses the functions to explain among `rows`, from xr_profile_rows(). */
+void xr_slow_calls_choose(struct xr_slow_calls *calls, const GPtrArray *rows);
+
+/* Call it at each exit of one pass. */
 void xr_slow_calls_add_exit(struct xr_slow_calls *calls, const struct xr_thread *thread,
 			    const struct xr_call *call);
 
-/* Chooses among `rows`, from xr_profile_rows(), and reads the trace a few more times. */
-bool xr_slow_calls_explain(struct xr_slow_calls *calls, const GPtrArray *rows,
-			   struct xr_trace *trace, GError **error);
+/* Reads the trace a few more times. It adds the array "windows", to which the explained calls
+ * refer.
+ */
+bool xr_slow_calls_explain(struct xr_slow_calls *calls, struct xr_trace *trace,
+			   struct xr_document *document, GError **error);
 
 /* Adds the array "slowest" to the function's object. */
 void xr_slow_calls_write(const struct xr_slow_calls *calls, const struct xr_function *function,
 			 struct xr_document *document);
-
-/* Adds the array "windows", to which the explained calls refer. */
-void xr_slow_calls_write_windows(const struct xr_slow_calls *calls, struct xr_document *document);
 
 #endif

@@ -71,28 +71,6 @@ static void clear_window(void *window)
 	xr_window_fini(window);
 }
 
-struct xr_timelines *xr_timelines_read(const GPtrArray *calls, struct xr_trace *trace,
-				       GError **error)
-{
-	struct xr_timelines *timelines = g_new(struct xr_timelines, 1);
-	g_autoptr(GPtrArray) sorted = g_ptr_array_copy((GPtrArray *)calls, NULL, NULL);
-	GArray *windows = g_array_new(FALSE, FALSE, sizeof(struct xr_window));
-
-	g_array_set_clear_func(windows, clear_window);
-	*timelines = (struct xr_timelines){ windows, g_hash_table_new(NULL, NULL) };
-	g_ptr_array_sort(sorted, longest_first);
-	for (unsigned i = 0; i < sorted->len; i++)
-		place_call(timelines, sorted->pdata[i]);
-	for (unsigned i = 0; i < windows->len; i++)
-		g_array_index(windows, struct xr_window, i).max_slices =
-			i < DETAILED_WINDOWS ? MOST_SLICES
-					     : MIN(MOST_SLICES, SHARED_SLICES / windows->len);
-	if (xr_windows_read((struct xr_window *)windows->data, windows->len, trace, error))
-		return timelines;
-	xr_timelines_free(timelines);
-	return NULL;
-}
-
 void xr_timelines_free(struct xr_timelines *timelines)
 {
 	if (!timelines)
@@ -173,10 +151,35 @@ static void write_window(struct xr_document *document, const struct xr_window *w
 	xr_document_close(document, '}');
 }
 
-void xr_timelines_write(const struct xr_timelines *timelines, struct xr_document *document)
+static void write_windows(const struct xr_timelines *timelines, struct xr_document *document)
 {
 	xr_document_open(document, "windows", '[');
 	for (unsigned i = 0; i < timelines->windows->len; i++)
 		write_window(document, &g_array_index(timelines->windows, struct xr_window, i));
 	xr_document_close(document, ']');
+}
+
+struct xr_timelines *xr_timelines_add(const GPtrArray *calls, struct xr_trace *trace,
+				      struct xr_document *document, GError **error)
+{
+	struct xr_timelines *timelines = g_new(struct xr_timelines, 1);
+	g_autoptr(GPtrArray) sorted = g_ptr_array_copy((GPtrArray *)calls, NULL, NULL);
+	GArray *windows = g_array_new(FALSE, FALSE, sizeof(struct xr_window));
+
+	g_array_set_clear_func(windows, clear_window);
+	*timelines = (struct xr_timelines){ windows, g_hash_table_new(NULL, NULL) };
+	g_ptr_array_sort(sorted, longest_first);
+	for (unsigned i = 0; i < sorted->len; i++)
+		place_call(timelines, sorted->pdata[i]);
+	for (unsigned i = 0; i < windows->len; i++)
+		g_array_index(windows, struct xr_window, i).max_slices =
+			i < DETAILED_WINDOWS ? MOST_SLICES
+					     : MIN(MOST_SLICES, SHARED_SLICES / windows->len);
+	if (!xr_windows_read((struct xr_window *)windows->data, windows->len, trace, error)) {
+		xr_timelines_free(timelines);
+		return NULL;
+	}
+	write_windows(timelines, document);
+	g_array_set_size(windows, 0);
+	return timelines;
 }

@@ -8,16 +8,14 @@
 
 struct xr_timelines;
 
-/* Makes one pass over the trace. `calls` holds struct xr_slow_call. Returns NULL if that fails. */
-struct xr_timelines *xr_timelines_read(const GPtrArray *calls, struct xr_trace *trace,
-				       GError **error);
+/* Makes one pass over the trace, and adds the array "windows". `calls` holds struct xr_slow_call.
+ * Returns NULL if that fails. */
+struct xr_timelines *xr_timelines_add(const GPtrArray *calls, struct xr_trace *trace,
+				      struct xr_document *document, GError **error);
 void xr_timelines_free(struct xr_timelines *timelines);
 
 /* The place of the call's window in the array "windows". */
 unsigned xr_timelines_place(const struct xr_timelines *timelines, const struct xr_slow_call *slow);
-
-/* Adds that array. */
-void xr_timelines_write(const struct xr_timelines *timelines, struct xr_document *document);
 
 /* Adds the thread's description, as the place of a name. */
 void xr_document_thread(struct xr_document *document, const struct xr_thread *thread);
