@@ -13,6 +13,9 @@ tool_points_sources = tests/points/test_point.c \
 	src/tracee/attach/attach.c \
 	src/tracee/attach/inject.c \
 	src/tracee/attach/thread.c
+if AARCH64
+tool_points_sources += src/tracee/aarch64/restart.c
+endif
 
 check_PROGRAMS += tests/points/xrayd tests/points/xrayctl
 tests_points_xrayd_SOURCES = $(tool_points_sources)

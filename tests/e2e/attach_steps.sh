@@ -21,13 +21,13 @@ is_released() {
 }
 
 the_thread_gets_home_when_xrayctl_is_killed_in() {
-	local step
+	local step failures
 
 	build_target "${@:2}"
 	start_xrayd
 	for step in "${steps[@]}"; do
 		start_target "$1"
-		[[ $1 != epoll_wait ]] || wait_for is_asleep
+		[[ $1 != @(epoll_wait|read) ]] || wait_for is_asleep
 		pause_xrayctl_at "$step"
 		kill -KILL "$paused_pid"
 		wait "$paused_pid" || true
@@ -36,7 +36,8 @@ the_thread_gets_home_when_xrayctl_is_killed_in() {
 		xrayctl on "$pid" --only probe >/dev/null 2>>xrayctl.log
 		finish_target
 		# The one EINTR that the manual admits to.
-		expect_eq "$(grep -c EINTR said || true)" "$([[ $1-$step == epoll_wait-interrupted ]] && echo 1 || echo 0)"
+		[[ $1-$step == epoll_wait-@(interrupted|asking|followed) ]] && failures=1 || failures=0
+		expect_eq "$(grep -c EINTR said || true)" "$failures"
 		wait_for no_segments
 		expect_calls probe 10
 		rm "$OUT"/*
@@ -50,6 +51,101 @@ for activity in "${activities[@]}"; do
 	check the_thread_gets_home_when_xrayctl_is_killed_in "$activity"
 done
 [[ ! -v XR_STRESS ]] || check the_thread_gets_home_when_xrayctl_is_killed_in own-malloc -DOWN_MALLOC
+
+# the_thread_gets_home_from_the_steps_of_a_restart ACTIVITY STEP...
+the_thread_gets_home_from_the_steps_of_a_restart() {
+	steps=("${@:2}")
+	the_thread_gets_home_when_xrayctl_is_killed_in "$1"
+}
+if [[ $CPU == aarch64 ]]; then
+	check the_thread_gets_home_from_the_steps_of_a_restart read repeating repeated followed
+	check the_thread_gets_home_from_the_steps_of_a_restart epoll_wait asking followed
+fi
+
+# --- A thread that moves on between our look at /proc and its stop. See moving_waiter.c.
+
+# start_moving_waiter FIRST_WAIT
+start_moving_waiter() {
+	need_ptrace 1
+	build moving_waiter.c
+	start_xrayd
+	start ./moving_waiter "$1"
+	answer
+	wait_for is_asleep
+}
+
+# expect_waiter_to_say WORDS: once it has been attached to, and has got an event.
+expect_waiter_to_say() {
+	wait "$paused_pid"
+	tell event
+	finish_target
+	expect_eq "$(xargs <said)" "$1"
+	collected
+}
+
+# expect_waiter_to_answer LINE: after a stop that was of no use to xrayctl, whose time may now be up.
+expect_waiter_to_answer() {
+	answer
+	expect_eq "$REPLY" "$1"
+	wait "$paused_pid" || expect_match xrayctl.log 'no thread was where'
+	tell event
+	finish_target
+	collected
+}
+
+move_waiter_before_the_stop() {
+	pause_xrayctl_at interrupting
+	ask move
+	wait_for is_asleep
+}
+
+a_call_is_restarted_with_its_own_first_argument() {
+	start_moving_waiter same-frame
+	move_waiter_before_the_stop
+	resume attach-interrupting
+	expect_waiter_to_say 'event on the second'
+}
+check a_call_is_restarted_with_its_own_first_argument
+
+# AArch64 does not say whether such a call or a signal handler has just returned.
+a_call_from_a_frame_that_we_have_not_seen_fails_once_at_most() {
+	local failure=
+
+	[[ $CPU != aarch64 ]] || failure='EINTR '
+	start_moving_waiter other-frame
+	move_waiter_before_the_stop
+	resume attach-interrupting
+	expect_waiter_to_say "${failure}event on the second"
+}
+check a_call_from_a_frame_that_we_have_not_seen_fails_once_at_most
+
+# The second signal stops the thread exactly at the return from the first one's handler.
+a_call_that_a_handler_has_interrupted_is_not_restarted() {
+	start_moving_waiter handler
+	kill -USR1 "$pid"
+	answer
+	wait_for is_asleep
+	pause_xrayctl_at interrupting
+	kill -WINCH "$pid"
+	ask move
+	wait_for grep -q '^State:.t' "/proc/$pid/status"
+	resume attach-interrupting
+	expect_waiter_to_answer EINTR
+}
+check a_call_that_a_handler_has_interrupted_is_not_restarted
+
+# Programs that make system calls without libc are in their own code there, which is a safe point.
+a_signal_interrupts_a_call_that_is_no_known_wait() {
+	start_moving_waiter before-flock
+	move_waiter_before_the_stop
+	arm attach-stopped
+	resume attach-interrupting
+	reached attach-stopped
+	kill -USR2 "$pid"
+	resume attach-stopped
+	expect_waiter_to_answer 'flock: EINTR'
+}
+[[ $CPU != aarch64 ]] || check a_signal_interrupts_a_call_that_is_no_known_wait
 
 # A sleep of 8 s that began again would last 10 s or more.
 a_sleep_goes_on_for_the_time_that_is_left_if_xrayctl_gets() {

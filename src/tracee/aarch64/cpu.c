@@ -2,9 +2,11 @@
 #include "tracee/attach/cpu.h"
 
 #include "tracee/aarch64/frame.h"
+#include "tracee/aarch64/state.h"
 #include "tracee/attach/thread.h"
 
 #include <elf.h>
+#include <glib.h>
 #include <linux/audit.h>
 #include <signal.h>
 #include <string.h>
@@ -20,7 +22,10 @@ enum {
 	/* Register sets that older headers lack. */
 	STREAMING_SVE_SET = 0x40b,
 	ZA_SET = 0x40c,
+	KEY_RIGHTS_SET = 0x40f,
 	GUARDED_STACK_SET = 0x410,
+	/* And a record of the signal frame. */
+	KEY_RIGHTS_MAGIC = 0x504f4530,
 };
 
 const uint32_t xr_cpu_audit_arch = AUDIT_ARCH_AARCH64;
@@ -47,6 +52,7 @@ _Static_assert(offsetof(struct frame, restarting_signals) == XR_FRAME_RESTARTING
 	       "the stub's offsets");
 
 const size_t xr_stub_frame_bytes = sizeof(struct frame);
+const size_t xr_cpu_state_bytes = sizeof(struct xr_cpu_state);
 
 bool xr_cpu_get_regset(pid_t tid, int set, void *data, size_t size)
 {
@@ -56,6 +62,12 @@ bool xr_cpu_get_regset(pid_t tid, int set, void *data, size_t size)
 void xr_cpu_set_regset(pid_t tid, int set, const void *data, size_t size)
 {
 	ptrace(PTRACE_SETREGSET, tid, (long)set, &(struct iovec){ (void *)data, size });
+}
+
+/* Only a stopped thread's registers show that: see find_obstacle(). */
+bool xr_cpu_shows_shadow_stack(const char *status G_GNUC_UNUSED)
+{
+	return false;
 }
 
 static const char *find_obstacle(pid_t tid)
@@ -74,12 +86,14 @@ static const char *find_obstacle(pid_t tid)
 	return NULL;
 }
 
-void xr_cpu_save_vectors(struct xr_stopped_thread *thread)
+void xr_cpu_save_registers(struct xr_stopped_thread *thread)
 {
-	struct xr_cpu_state *cpu = &thread->cpu;
+	struct xr_cpu_state *cpu = thread->cpu;
 	struct user_sve_header header;
 
 	thread->obstacle = find_obstacle(thread->tid);
+	cpu->has_key_rights = xr_cpu_get_regset(thread->tid, KEY_RIGHTS_SET, &cpu->key_rights,
+						sizeof(cpu->key_rights));
 	if (!xr_cpu_get_regset(thread->tid, NT_PRFPREG, &cpu->fpsimd, sizeof(cpu->fpsimd)))
 		thread->obstacle = "without floating-point registers that we can read";
 	/* A system call has cleared all that SVE adds to those. */
@@ -95,7 +109,7 @@ void xr_cpu_save_vectors(struct xr_stopped_thread *thread)
 }
 
 /* Writes the records of a signal frame. The zeros that follow them end the list. */
-static void write_vectors(uint8_t *records, const struct xr_cpu_state *cpu)
+static void write_records(uint8_t *records, const struct xr_cpu_state *cpu)
 {
 	struct fpsimd_context fpsimd = { .head = { FPSIMD_MAGIC, sizeof(fpsimd) },
 					 .fpsr = cpu->fpsimd.fpsr,
@@ -104,6 +118,14 @@ static void write_vectors(uint8_t *records, const struct xr_cpu_state *cpu)
 
 	memcpy(fpsimd.vregs, cpu->fpsimd.vregs, sizeof(fpsimd.vregs));
 	records = mempcpy(records, &fpsimd, sizeof(fpsimd));
+	/* Without this record, some kernels from 6.12 on give the keys arbitrary rights. */
+	if (cpu->has_key_rights) {
+		const struct _aarch64_ctx head = { KEY_RIGHTS_MAGIC,
+						   sizeof(head) + sizeof(cpu->key_rights) };
+
+		records = mempcpy(records, &head, sizeof(head));
+		records = mempcpy(records, &cpu->key_rights, sizeof(cpu->key_rights));
+	}
 	if (!cpu->sve_bytes)
 		return;
 	memcpy(&header, cpu->sve, sizeof(header));
@@ -122,7 +144,7 @@ void xr_cpu_fill_frame(void *frame, const struct xr_stopped_thread *thread)
 	ucontext_t *context = &self->signal.context;
 
 	memset(&self->restarting_signals, 0, sizeof(*self) - sizeof(self->call));
-	self->resumes_timed_wait = thread->cpu.restart == ERESTART_RESTARTBLOCK;
+	self->resumes_timed_wait = thread->cpu->restart == ERESTART_RESTARTBLOCK;
 	/* Given these contradictory flags, rt_sigreturn leaves the signal stack as it is. */
 	context->uc_stack.ss_flags = SS_ONSTACK | SS_DISABLE;
 	memcpy(&context->uc_sigmask, &self->call.old_mask, sizeof(self->call.old_mask));
@@ -130,7 +152,7 @@ void xr_cpu_fill_frame(void *frame, const struct xr_stopped_thread *thread)
 	context->uc_mcontext.sp = thread->registers.sp;
 	context->uc_mcontext.pc = thread->registers.pc;
 	context->uc_mcontext.pstate = thread->registers.pstate;
-	write_vectors(context->uc_mcontext.__reserved, &thread->cpu);
+	write_records(context->uc_mcontext.__reserved, thread->cpu);
 }
 
 void xr_cpu_enter_stub(struct user_regs_struct *registers, uint64_t code, uint64_t frame)
@@ -144,7 +166,7 @@ void xr_cpu_enter_stub(struct user_regs_struct *registers, uint64_t code, uint64
 void xr_cpu_leave_stub(struct xr_stopped_thread *thread, const struct user_regs_struct *original,
 		       int memory_fd, uint64_t frame)
 {
-	struct xr_cpu_state *cpu = &thread->cpu;
+	struct xr_cpu_state *cpu = thread->cpu;
 
 	if (pread(memory_fd, &cpu->restarting_signals, sizeof(cpu->restarting_signals),
 		  (off_t)(frame + XR_FRAME_RESTARTING_SIGNALS)) < 0)

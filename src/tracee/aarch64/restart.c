@@ -7,7 +7,11 @@
  *
  * At a system call stop the kernel lends x7 to the tracer, so we neither keep nor set registers
  * there. */
+#include "common/test_point.h"
+#include "common/units.h"
+#include "tracee/aarch64/state.h"
 #include "tracee/attach/thread.h"
+#include "tracee/clock.h"
 #include "tracee/procfs.h"
 
 #include <errno.h>
@@ -18,11 +22,13 @@
 
 enum {
 	INSTRUCTION_BYTES = 4,
+	ARGUMENTS = 6,
 	NUMBER_REGISTER = 8,
 	/* With PTRACE_O_TRACESYSGOOD. It is no valid signal, so the thread does not get it if we
 	 * are killed during such a stop. */
 	SYSCALL_STOP = SIGTRAP | 0x80,
-	MAX_DESCRIPTORS = 1024, /* bounds the pause */
+	BLOCK_PATIENCE_MS = 2,
+	BLOCK_POLL_US = 20,
 	RELEASE_PATIENCE_MS = 2000,
 	RELEASE_SIGNALS = 64, /* bounds the pause during a flood of ignored signals */
 };
@@ -42,97 +48,98 @@ static enum xr_wait_kind wait_kind(long number, const struct user_regs_struct *r
 	return xr_cpu_wait_kind(number, arguments);
 }
 
-/* What /proc shows of a thread just before we stop it. */
-struct blocked_call {
-	uint64_t sleeps; /* how often the thread has blocked, this time included */
-	uint64_t number; /* this and the rest are 0 if it runs */
-	uint64_t arguments[6];
+/* What /proc shows of a thread. */
+struct shown_call {
+	bool is_running;
+	long number; /* -1 unless it is blocked in a system call */
 	uint64_t sp;
 	uint64_t pc;
 };
 
-static uint64_t count_sleeps(pid_t tid)
-{
-	return xr_procfs_status(tid, "voluntary_ctxt_switches", 10);
-}
-
-static struct blocked_call read_blocked_call(pid_t tid)
+static struct shown_call read_shown_call(pid_t tid)
 {
 	g_autofree char *path = g_strdup_printf("/proc/%d/task/%d/syscall", tid, tid);
 	g_autofree char *text = NULL;
-	struct blocked_call call = { .sleeps = count_sleeps(tid) };
+	struct shown_call call = { .number = -1 };
 	char *at;
 
 	if (!g_file_get_contents(path, &text, NULL, NULL))
 		return call;
-	call.number = strtoull(text, &at, 10);
-	for (size_t i = 0; i < G_N_ELEMENTS(call.arguments); i++)
-		call.arguments[i] = strtoull(at, &at, 16);
+	call.is_running = g_str_has_prefix(text, "running");
+	if (!g_ascii_isdigit(*text))
+		return call;
+	call.number = strtol(text, &at, 10);
+	for (int i = 0; i < ARGUMENTS; i++)
+		(void)strtoull(at, &at, 16);
 	call.sp = strtoull(at, &at, 16);
 	call.pc = strtoull(at, &at, 16);
 	return call;
 }
 
-/* Whether the thread has gone from that call straight to the stop, which counts as one sleep. */
-static bool is_same_call(const struct xr_stopped_thread *thread, const struct blocked_call *call)
+/* Gives a running thread a moment to block, so that we see where a busy event loop waits. */
+static struct shown_call wait_for_call(struct xr_stopped_thread *thread)
 {
-	const struct user_regs_struct *registers = &thread->registers;
+	uint64_t now_ns = xr_clock_ns(CLOCK_MONOTONIC);
+	uint64_t deadline_ns = now_ns + BLOCK_PATIENCE_MS * XR_NS_PER_MS;
+	struct shown_call call;
 
-	return call->pc == registers->pc && call->sp == registers->sp &&
-	       call->number == registers->regs[NUMBER_REGISTER] &&
-	       memcmp(call->arguments + 1, registers->regs + 1,
-		      sizeof(call->arguments) - sizeof(*call->arguments)) == 0 &&
-	       count_sleeps(thread->tid) == call->sleeps + 1;
-}
-
-static bool find_only_epoll_descriptor(pid_t tid, uint64_t *fd)
-{
-	g_autofree char *folder = g_strdup_printf("/proc/%d/fd", tid);
-	g_autoptr(GDir) descriptors = g_dir_open(folder, 0, NULL);
-	unsigned seen = 0, found = 0;
-
-	for (const char *name; descriptors && (name = g_dir_read_name(descriptors));) {
-		g_autofree char *path = g_build_filename(folder, name, NULL);
-		g_autofree char *file = g_file_read_link(path, NULL);
-
-		if (++seen > MAX_DESCRIPTORS)
-			return false;
-		if (g_strcmp0(file, "anon_inode:[eventpoll]") == 0) {
-			*fd = strtoull(name, NULL, 10);
-			found++;
-		}
+	while ((call = read_shown_call(thread->tid)).is_running && now_ns < deadline_ns) {
+		thread->ran_ns = now_ns;
+		g_usleep(BLOCK_POLL_US);
+		now_ns = xr_clock_ns(CLOCK_MONOTONIC);
 	}
-	return found == 1;
+	return call;
 }
 
-/* EINTR has overwritten the call's first argument, and no tracer can read the kernel's copy. */
-static bool find_first_argument(const struct xr_stopped_thread *thread,
-				const struct blocked_call *before, uint64_t *argument)
+/* Whether the thread's latest system call is the one that its registers show. It could otherwise be
+ * rt_sigreturn, which brings back the registers of a call that a handler has rightly interrupted.
+ *
+ * `seen` is from after we seized the thread. If it was then blocked in this very frame, no handler
+ * was waiting to return to the frame, and none has started since: a signal stops a seized thread.
+ */
+static bool is_returning_from(const struct xr_stopped_thread *thread, const struct shown_call *seen)
 {
-	long number = thread->cpu.syscall;
+	return seen->number == thread->cpu->syscall && seen->pc == thread->registers.pc &&
+	       seen->sp == thread->registers.sp;
+}
 
-	*argument = before->arguments[0];
-	return is_same_call(thread, before) ||
-	       ((number == SYS_epoll_pwait || number == SYS_epoll_pwait2) &&
-		find_only_epoll_descriptor(thread->tid, argument));
+/* EINTR has overwritten the first argument of the thread's latest call. The kernel has a copy,
+ * which PTRACE_GET_SYSCALL_INFO gives if the stop's siginfo is that of a seccomp stop. So we change
+ * the siginfo, which the kernel discards after the stop unless it belongs to a signal.
+ *
+ * /proc shows the copy only if the thread has a call number, and setting one overwrites the copy.
+ */
+static bool read_first_argument(const struct xr_stopped_thread *thread, uint64_t *argument)
+{
+	const siginfo_t stop = { .si_signo = SIGTRAP,
+				 .si_code = SIGTRAP | PTRACE_EVENT_SECCOMP << 8 };
+	struct __ptrace_syscall_info call = { 0 };
+
+	if (thread->signal || ptrace(PTRACE_SETSIGINFO, thread->tid, 0, &stop))
+		return false;
+	xr_test_point("attach-asking");
+	ptrace(PTRACE_GET_SYSCALL_INFO, thread->tid, sizeof(call), &call);
+	*argument = call.seccomp.args[0];
+	/* A kernel that gave x0 in place of its copy would give the result. */
+	return call.op == PTRACE_SYSCALL_INFO_SECCOMP && *argument != thread->registers.regs[0];
 }
 
 static bool has_failed_by_stop(const struct xr_stopped_thread *thread)
 {
 	/* close() has freed its descriptor whatever it returns, and restart_syscall has nothing
 	 * left to restart. */
-	return (long)thread->registers.regs[0] == -EINTR && thread->cpu.syscall != SYS_close &&
-	       thread->cpu.syscall != SYS_restart_syscall;
+	return (long)thread->registers.regs[0] == -EINTR && thread->cpu->syscall != SYS_close &&
+	       thread->cpu->syscall != SYS_restart_syscall;
 }
 
 static int rewind_call(struct xr_stopped_thread *thread, uint64_t first_argument)
 {
 	thread->registers.regs[0] = first_argument;
 	thread->registers.pc -= INSTRUCTION_BYTES;
-	thread->cpu.call_pc = thread->registers.pc;
-	thread->cpu.restart = ERESTARTNOHAND;
-	thread->cpu.fails_at_stop = true;
-	thread->cpu.kernel_has_forgotten = true;
+	thread->cpu->call_pc = thread->registers.pc;
+	thread->cpu->restart = ERESTARTNOHAND;
+	thread->cpu->fails_at_stop = true;
+	thread->cpu->kernel_has_forgotten = true;
 	return xr_thread_set_registers(thread, &thread->registers);
 }
 
@@ -168,19 +175,21 @@ static int repeat_call(struct xr_stopped_thread *thread, unsigned timeout_ms)
 
 	if (error || thread->signal != SYSCALL_STOP)
 		return error;
+	xr_test_point("attach-repeating");
 	error = resume_briefly(thread, PTRACE_SYSCALL, timeout_ms);
 	if (error)
 		return error;
 
 	long result = (long)thread->registers.regs[0];
 
+	xr_test_point("attach-repeated");
 	error = resume_briefly(thread, PTRACE_CONT, timeout_ms);
 	if (error)
 		return error;
-	thread->cpu.syscall = (long)thread->registers.regs[NUMBER_REGISTER];
+	thread->cpu->syscall = (long)thread->registers.regs[NUMBER_REGISTER];
 	if (thread->registers.pc == before.pc && xr_is_restart_result(result)) {
-		thread->cpu.restart = (int)-result;
-		thread->cpu.call_pc = before.pc;
+		thread->cpu->restart = (int)-result;
+		thread->cpu->call_pc = before.pc;
 	} else if (thread->registers.pc == before.pc + INSTRUCTION_BYTES &&
 		   has_failed_by_stop(thread)) {
 		return rewind_call(thread, before.regs[0]);
@@ -190,7 +199,7 @@ static int repeat_call(struct xr_stopped_thread *thread, unsigned timeout_ms)
 
 int xr_cpu_stop(struct xr_stopped_thread *thread, unsigned timeout_ms)
 {
-	const struct blocked_call before = read_blocked_call(thread->tid);
+	const struct shown_call seen = wait_for_call(thread);
 	int error = xr_thread_interrupt(thread, timeout_ms);
 	long number = (long)thread->registers.regs[NUMBER_REGISTER];
 	uint64_t argument;
@@ -199,31 +208,37 @@ int xr_cpu_stop(struct xr_stopped_thread *thread, unsigned timeout_ms)
 		return error;
 	if (ptrace(PTRACE_SETOPTIONS, thread->tid, 0, (long)PTRACE_O_TRACESYSGOOD))
 		return -errno;
-	thread->cpu.syscall = -1;
+	thread->cpu->syscall = -1;
 	if (is_svc(thread->tid, thread->registers.pc)) {
 		if (!thread->signal && wait_kind(number, &thread->registers) != XR_WAIT_NONE)
 			error = repeat_call(thread, timeout_ms);
 	} else if (is_svc(thread->tid, thread->registers.pc - INSTRUCTION_BYTES)) {
-		thread->cpu.syscall = number;
-		if (has_failed_by_stop(thread) && find_first_argument(thread, &before, &argument))
+		thread->cpu->syscall = number;
+		if (has_failed_by_stop(thread) && is_returning_from(thread, &seen) &&
+		    read_first_argument(thread, &argument))
 			error = rewind_call(thread, argument);
 	}
-	if (!error)
-		xr_cpu_save_vectors(thread);
-	return error;
+	if (error)
+		return error;
+	xr_cpu_save_registers(thread);
+	/* The kernel may have rewound this call. Only it knows how the call goes on, or what a
+	 * signal does to it, and it would forget both if the thread ran the stub. */
+	if (!thread->cpu->restart && is_svc(thread->tid, thread->registers.pc))
+		thread->obstacle = "in a system call that we could not restart";
+	return 0;
 }
 
 enum xr_wait_kind xr_cpu_stopped_wait_kind(const struct xr_stopped_thread *thread)
 {
-	enum xr_wait_kind kind = wait_kind(thread->cpu.syscall, &thread->registers);
+	enum xr_wait_kind kind = wait_kind(thread->cpu->syscall, &thread->registers);
 
-	return kind == XR_WAIT_EVENT || thread->cpu.restart ? kind : XR_WAIT_NONE;
+	return kind == XR_WAIT_EVENT || thread->cpu->restart ? kind : XR_WAIT_NONE;
 }
 
 /* Does to the call what the kernel would have done before it runs a handler. */
 static void prepare_for_handler(struct xr_stopped_thread *thread, uint64_t signal_bit)
 {
-	const struct xr_cpu_state *cpu = &thread->cpu;
+	const struct xr_cpu_state *cpu = thread->cpu;
 
 	if (cpu->restart == ERESTARTNOINTR ||
 	    (cpu->restart == ERESTARTSYS && cpu->restarting_signals & signal_bit))
@@ -248,7 +263,7 @@ static bool has_pending_signal(const struct xr_stopped_thread *thread)
  * next, we follow the thread only while a signal is pending. */
 bool xr_cpu_before_release(struct xr_stopped_thread *thread, bool is_last)
 {
-	const struct xr_cpu_state *cpu = &thread->cpu;
+	const struct xr_cpu_state *cpu = thread->cpu;
 
 	if (!cpu->kernel_has_forgotten || thread->registers.pc != cpu->call_pc)
 		return true;
@@ -264,6 +279,7 @@ bool xr_cpu_before_release(struct xr_stopped_thread *thread, bool is_last)
 		if (resume(thread, PTRACE_SYSCALL, RELEASE_PATIENCE_MS))
 			return false;
 		if (thread->signal == SYSCALL_STOP) {
+			xr_test_point("attach-followed");
 			thread->signal = 0;
 			return !cpu->fails_at_stop || !is_last ||
 			       ptrace(PTRACE_CONT, thread->tid, 0, 0) != 0;

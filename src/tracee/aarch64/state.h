@@ -22,6 +22,8 @@ struct xr_cpu_state {
 	bool kernel_has_forgotten;   /* it takes the thread for one that has yet to make the call */
 	uint64_t restarting_signals; /* those with SA_RESTART, once the stub has run */
 
+	bool has_key_rights;
+	uint64_t key_rights; /* POR_EL0: what each protection key permits */
 	struct user_fpsimd_struct fpsimd;
 	/* NT_ARM_SVE, if the thread has state there. This holds vectors of up to 512 bits, and so
 	 * does a signal frame of the usual size. */
@@ -33,7 +35,7 @@ struct xr_cpu_state {
 bool xr_cpu_get_regset(pid_t tid, int set, void *data, size_t size);
 void xr_cpu_set_regset(pid_t tid, int set, const void *data, size_t size);
 
-/* Reads the vector registers into thread->cpu, or sets thread->obstacle. */
-void xr_cpu_save_vectors(struct xr_stopped_thread *thread);
+/* Reads the other registers into thread->cpu, or sets thread->obstacle. */
+void xr_cpu_save_registers(struct xr_stopped_thread *thread);
 
 #endif

@@ -107,7 +107,7 @@ static int check_thread(pid_t tid, GError **error)
 			       tracer);
 	if (strstr(status, "\nState:\tT"))
 		return xr_fail(error, EBUSY, "it is stopped; continue it first, with kill -CONT");
-	if (strstr(status, "\nx86_Thread_features:\tshstk"))
+	if (xr_cpu_shows_shadow_stack(status))
 		return xr_fail(error, ENOTSUP, "it uses a shadow stack; " XR_PRELOAD_INSTEAD);
 	return 0;
 }

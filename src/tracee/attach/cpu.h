@@ -107,8 +107,15 @@ uint64_t xr_cpu_pc(const struct user_regs_struct *registers);
 /* The stack is unused below this address. */
 uint64_t xr_cpu_free_stack(const struct user_regs_struct *registers);
 
+/* Whether a thread's status file in /proc shows a shadow stack, with which the stub cannot run. */
+bool xr_cpu_shows_shadow_stack(const char *status);
+
+/* The size of a stopped thread's struct xr_cpu_state, which starts as zeros. It can be 0. */
+extern const size_t xr_cpu_state_bytes;
+
 /* Stops a thread that we have seized. A few calls, such as epoll_wait, fail with EINTR at any stop.
- * This has them restart unless a signal handler runs. Returns 0 or -errno, as in thread.h. */
+ * This has them restart unless a signal handler runs, or it cannot be sure which call has failed.
+ * Returns 0 or -errno, as in thread.h. */
 int xr_cpu_stop(struct xr_stopped_thread *thread, unsigned timeout_ms);
 
 /* Sees to it that a signal which has come during the stop interrupts the thread's system call.

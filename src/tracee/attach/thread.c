@@ -57,11 +57,18 @@ int xr_thread_stop(struct xr_stopped_thread *thread, pid_t tid, unsigned timeout
 	if (ptrace(PTRACE_SEIZE, tid, 0, 0))
 		return -errno;
 	xr_test_point("attach-seized");
-	return xr_cpu_stop(thread, timeout_ms);
+	thread->cpu = g_malloc0(xr_cpu_state_bytes);
+
+	int result = xr_cpu_stop(thread, timeout_ms);
+
+	if (result)
+		g_clear_pointer(&thread->cpu, g_free);
+	return result;
 }
 
 int xr_thread_interrupt(struct xr_stopped_thread *thread, unsigned timeout_ms)
 {
+	xr_test_point("attach-interrupting");
 	ptrace(PTRACE_INTERRUPT, thread->tid, 0, 0);
 
 	int result = xr_thread_wait(thread, timeout_ms);
@@ -82,6 +89,7 @@ void xr_thread_release(struct xr_stopped_thread *thread, bool is_last)
 {
 	if (xr_cpu_before_release(thread, is_last))
 		ptrace(PTRACE_DETACH, thread->tid, 0, (long)thread->signal);
+	g_clear_pointer(&thread->cpu, g_free);
 }
 
 int xr_thread_set_registers(const struct xr_stopped_thread *thread,

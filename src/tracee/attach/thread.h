@@ -7,10 +7,6 @@
 
 #include "tracee/attach/cpu.h"
 
-#ifdef __aarch64__
-#include "tracee/aarch64/state.h"
-#endif
-
 #include <sys/types.h>
 
 struct xr_stopped_thread {
@@ -18,16 +14,15 @@ struct xr_stopped_thread {
 	int signal;	 /* that it has stopped for, and will get when it is released; or 0 */
 	uint64_t ran_ns; /* CLOCK_MONOTONIC: when it was last seen not to have stopped */
 	struct user_regs_struct registers; /* at the latest stop */
-	const char *obstacle; /* a state that we could not restore, in words; or NULL */
-#ifdef __aarch64__
-	struct xr_cpu_state cpu;
-#endif
+	const char *obstacle;	  /* a state that we could not restore, in words; or NULL */
+	struct xr_cpu_state *cpu; /* whatever else the code for this processor keeps */
 };
 
 /* Each function returns 0 or -errno. -ESRCH means that the thread has ended, and -ETIMEDOUT that it
  * has not stopped in time. */
 
-/* Attaches to the thread and stops it, in a way that its system call will not notice. */
+/* Attaches to the thread and stops it, in a way that its system call will not notice.
+ * If that succeeds, the caller must release it. */
 int xr_thread_stop(struct xr_stopped_thread *thread, pid_t tid, unsigned timeout_ms);
 
 /* For xr_cpu_stop(): the bare stop of a thread that we have seized. */

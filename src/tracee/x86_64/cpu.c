@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <glib.h>
 #include <linux/audit.h>
+#include <string.h>
 #include <sys/syscall.h>
 
 enum {
@@ -28,6 +29,7 @@ struct frame {
 };
 
 const size_t xr_stub_frame_bytes = sizeof(struct frame);
+const size_t xr_cpu_state_bytes = 0;
 
 /* The system call that a stopped thread is returning from, or -1. */
 static long system_call(const struct user_regs_struct *registers)
@@ -76,6 +78,11 @@ uint64_t xr_cpu_pc(const struct user_regs_struct *registers)
 uint64_t xr_cpu_free_stack(const struct user_regs_struct *registers)
 {
 	return registers->rsp - RED_ZONE_BYTES;
+}
+
+bool xr_cpu_shows_shadow_stack(const char *status)
+{
+	return strstr(status, "\nx86_Thread_features:\tshstk");
 }
 
 int xr_cpu_stop(struct xr_stopped_thread *thread, unsigned timeout_ms)

@@ -104,25 +104,3 @@ the_fast_path_is_short_and_has_no_call_and_no_atomic_update() {
 check the_fast_path_is_short_and_has_no_call_and_no_atomic_update entry 5
 check the_fast_path_is_short_and_has_no_call_and_no_atomic_update exit 5
 check the_fast_path_is_short_and_has_no_call_and_no_atomic_update tail 7
-
-# With two epoll descriptors, only /proc can tell the call's first argument.
-attaching_restarts_a_call_whose_first_argument_eintr_has_overwritten() {
-	cat >waiter.c <<-'END'
-		#include <sys/epoll.h>
-		#include <unistd.h>
-		int main(void)
-		{
-			struct epoll_event event = { EPOLLIN };
-			int fd = (epoll_create1(0), epoll_create1(0));
-
-			return epoll_ctl(fd, EPOLL_CTL_ADD, 0, &event) || epoll_wait(fd, &event, 1, -1) != 1;
-		}
-	END
-	build waiter.c
-	start ./waiter
-	wait_for grep -q '^22 ' "/proc/$pid/syscall"
-	xrayctl on "$pid" {to_program}>&-
-	finish
-	collected
-}
-check attaching_restarts_a_call_whose_first_argument_eintr_has_overwritten
