@@ -6,7 +6,7 @@ if X86_64
 UNIT_SOURCES += tests/unit/patch.c
 endif
 
-UNIT_SOURCES += tests/unit/pool.c
+UNIT_SOURCES += tests/unit/pool.c tests/unit/sparse.c
 TESTED_LIBS += libeventpath.la
 
 UNIT_SOURCES += tests/unit/fake_process.h tests/unit/module_table.c tests/unit/selection.c \

@@ -70,6 +70,25 @@ a_segment_truncated_under_its_worker_spares_xrayd() {
 check a_segment_truncated_under_its_worker_spares_xrayd 0
 check a_segment_truncated_under_its_worker_spares_xrayd 8K
 
+# The tables at the start of the file are still there, and count the events.
+events_in_blocks_that_were_cut_off_are_counted_as_lost() {
+	build_scripted_tracee
+	start_xrayd
+	start traced ./scripted_tracee
+	ask alpha 20
+	xrayctl flush "$pid"
+	signal_collectors STOP
+	ask alpha 5
+	truncate -s 2M "$XRAYD_DIR"/*.seg
+	kill -KILL "$pid"
+	finish 137
+	signal_collectors CONT
+	collected
+	expect_eq "$(info '"\(.events) \(.lost_events)"')" '40 10'
+	expect_match xrayd.log 'damaged'
+}
+check events_in_blocks_that_were_cut_off_are_counted_as_lost
+
 things_that_only_look_like_segments_are_passed_over() {
 	build threads.c
 	echo precious >target
