@@ -189,6 +189,15 @@ static void label(struct xr_function_table *table, struct xr_function *function)
 	g_ptr_array_add(functions, function);
 }
 
+bool xr_function_is_told_by_file(const struct xr_function *function)
+{
+	const struct same_name *group =
+		function->table ? g_hash_table_lookup(function->table->namesakes, function->name)
+				: NULL;
+
+	return group && group->tags & TAG_FILE;
+}
+
 /* Two files of one name can each have a static function of one name. Such twins are numbered in the
  * order in which the trace mentions them, in each build anew. */
 static unsigned twin_number(struct xr_function_table *table, const struct xr_function *first,

@@ -40,6 +40,9 @@ void xr_function_table_fini(struct xr_function_table *table);
 struct xr_function *xr_function_table_add(struct xr_function_table *table, uint32_t id,
 					  struct xr_function_names *names, const char *build);
 
+/* Whether it is their files that tell the functions of this one's name apart. */
+bool xr_function_is_told_by_file(const struct xr_function *function);
+
 /* The table's pattern for this text. It matches whole names until it is resolved; see resolve.h. */
 struct xr_pattern *xr_function_table_pattern(struct xr_function_table *table, const char *text);
 

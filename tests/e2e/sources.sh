@@ -125,6 +125,8 @@ baselines_with_and_without_lines_match_namesakes() {
 	build_app other.c
 	xrayctl record -- ./app
 	xrayctl report --json >new.json
+	expect_eq "$(query '[.functions[] | select(.name == "leaf") | "\(.file) \(.line) \(.source.line)"] | sort | join(", ")' <new.json)" \
+		'null null 5, other.c 1 1'
 	jq '.functions[] |= (.file = .unit | del(.unit, .line, .source))' new.json >old.json
 	for baseline in old.json new.json; do
 		xrayctl diff --json "$baseline" "$OUT" | jq -S .functions >"$baseline.diff"
@@ -264,20 +266,18 @@ check each_rotated_part_has_its_own_lines
 # function takes over 64 KiB.
 functions_that_only_one_child_calls_have_lines() {
 	write_many_files 4
-	{
-		echo '#include "all.h"
-			#include <stdlib.h>
-			#include <sys/wait.h>
-			#include <unistd.h>
-			int main(void) {
-				for (int i = 0; i < 50; i++) {
-					if (fork() == 0) { all[i == 0 ? 0 : i < 48 ? 1 : i - 46](); exit(0); }
-					wait(NULL);
-				}
-				return 0;
+	printf '%s\n' '#include "all.h"
+		#include <stdlib.h>
+		#include <sys/wait.h>
+		#include <unistd.h>
+		int main(void) {
+			for (int i = 0; i < 50; i++) {
+				if (fork() == 0) { all[i == 0 ? 0 : i < 48 ? 1 : i - 46](); exit(0); }
+				wait(NULL);
 			}
-			void large(void) { __asm__(".rept 40000\n.loc 1 1\nnop\n.loc 1 2\nnop\n.endr"); }'
-	} >main.c
+			return 0;
+		}
+		void large(void) { __asm__(".rept 40000\n.loc 1 1\nnop\n.loc 1 2\nnop\n.endr"); }' >main.c
 	build_many_files
 	xrayctl record -- ./app
 	rm app

@@ -226,9 +226,10 @@ static void unwrap_smart_pointer(struct xr_operand *operand)
 {
 	struct xr_operand inner = *operand;
 
-	if (find_member(&inner, "_M_ptr", true) ||
-	    (find_member(&inner, "_M_t", false) && find_member(&inner, "_M_t", false) &&
-	     find_member(&inner, "_M_head_impl", true)))
+	for (int depth = 0; depth < XR_MAX_TYPE_DEPTH; depth++)
+		if (!find_member(&inner, "_M_t", false))
+			break;
+	if (find_member(&inner, "_M_ptr", true) || find_member(&inner, "_M_head_impl", true))
 		*operand = inner;
 }
 
