@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Readers on a real SQLite trace of 100 million events: a window, all cores, and ten times the size.
+# Readers on a real SQLite trace of 100 million events: a window, one function, all cores, and ten times the size.
 # BENCH_OLD_XRAYCTL names the xrayctl of an earlier build, to set `account` against.
 . "$(dirname "$0")/../lib.sh"
 
@@ -21,7 +21,8 @@ small=${parts[0]}
 sample 'events in the small trace' "$(TRACE=$small info .events) / 1e6" M
 sample 'events in the large trace' "$(info .events) / 1e6" M
 size=$(stat -c %s "$small")
-sample 'index' "100 * (1 - $(tail -c 16 "$small" | od -An -N 8 -t u8) / $size)" '% of the file'
+index_start=$(tail -c 16 "$small" | od -An -N 8 -t u8 | tr -d ' ')
+sample 'index' "100 * (1 - $index_start / $size)" '% of the file'
 
 middle_ns=$(xrayctl last --json "${parts[4]}" | query '.threads[0].last_ns')
 window=(--from "${middle_ns}ns" --to "$((middle_ns + 10000000))ns")
@@ -29,6 +30,10 @@ one_core=(taskset -c "$(taskset -cp $$ | sed 's/.*: //; s/[-,].*//')")
 # A fast answer counts only if it is the same answer.
 xrayctl report --json "$small" >expected
 "${one_core[@]}" xrayctl report --json "$small" | diff expected -
+head -c "$index_start" "$small" >without-index.xray
+xrayctl tree --json --around sqlite3RunParser without-index.xray >expected
+xrayctl tree --json --around sqlite3RunParser "$small" | diff expected -
+rm without-index.xray
 
 READERS=(report account stack last 'tree --merge' 'tree --around sqlite3VdbeExec' 'slowest sqlite3BtreeInsert'
 	'calls -n 10 --sort duration sqlite3BtreeInsert' 'export -f folded -o -' 'export -f pprof -o -')
@@ -39,6 +44,11 @@ for _ in $(rounds | head -n 3); do
 	sample '  on one core' "$(seconds "${one_core[@]}" xrayctl report "$OUT")" s "$whole" 'all cores'
 	sample '  of a 10 ms window' "$(seconds xrayctl report "${window[@]}" "$OUT")" s "$whole" report
 	sample 'last' "$(seconds xrayctl last "$OUT")" s "$whole" report
+	merged=$(seconds xrayctl tree --merge "$OUT")
+	for reader in 'tree --around' calls slowest; do
+		read -ra words <<<"$reader"
+		sample "$reader sqlite3RunParser" "$(seconds xrayctl "${words[@]}" sqlite3RunParser "$OUT")" s "$merged" 'tree --merge'
+	done
 	for reader in "${READERS[@]}"; do
 		read -ra words <<<"$reader"
 		short=$(seconds xrayctl "${words[@]}" "$small")

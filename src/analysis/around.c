@@ -25,7 +25,7 @@ struct stack_branch {
 
 /* One helper thread's share of that tree. */
 struct stack_search {
-	struct around around;
+	struct around around; /* first, for wants() */
 	struct xr_trie *stacks;
 	GPtrArray *outer_calls; /* for add_outer_calls() */
 };
@@ -43,6 +43,11 @@ static bool matches(const struct around *self, const struct xr_function *functio
 		g_mutex_unlock(&matching_lock);
 	}
 	return *match == MATCHES;
+}
+
+static bool wants(void *around, const struct xr_function *function)
+{
+	return matches(around, function);
 }
 
 static struct xr_branch *add_caller(const struct around *self, struct xr_branch *callee,
@@ -177,7 +182,8 @@ static bool read_stacks(const struct around *self, struct xr_trie *stacks, struc
 	static const struct xr_call_sharing sharing = { fork_search, carry_stack, join_search,
 							is_search_exact, reset_search };
 	static const struct xr_call_visitor visitor = { enter_stack, exit_stack,
-							.sharing = &sharing };
+							.sharing = &sharing, .wants = wants,
+							.wants_callees = true };
 	g_autoptr(GPtrArray) outer_calls = g_ptr_array_new();
 	struct stack_search search = { *self, stacks, outer_calls };
 
@@ -221,7 +227,8 @@ static void take_exit(void *data, struct xr_thread *thread, struct xr_call *call
 bool xr_around_read(struct xr_trace *trace, const char *glob, struct xr_trie *callers,
 		    struct xr_trie *callees, GError **error)
 {
-	static const struct xr_call_visitor visitor = { take_entry, .exit = take_exit };
+	static const struct xr_call_visitor visitor = { take_entry, .exit = take_exit,
+							.wants = wants, .wants_callees = true };
 	g_autoptr(GArray) matched = xr_slots_new(sizeof(enum match), NULL);
 	struct around self = { trace, glob, callers, callees, matched };
 	struct xr_trie *all = xr_merge_new_sized(sizeof(struct stack_branch));

@@ -188,9 +188,6 @@ GArray *xr_endings_read(struct xr_trace *trace, uint64_t max_lines, GError **err
 			return NULL;
 		visitor.last_chunks *= GROWTH;
 	} while (!has_exact_lines(&pass));
-	/* These sums would be of whichever chunks were read, and say nothing of the final calls. */
-	for (unsigned i = 0; i < trace->functions->len; i++)
-		((struct xr_function *)trace->functions->pdata[i])->after_tail_ns = 0;
 	g_array_sort(endings, latest_first);
 	for (struct xr_ending *all = (void *)endings->data; used < endings->len && all[used].thread;
 	     used++)

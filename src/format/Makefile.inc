@@ -6,6 +6,7 @@ libformat_a_SOURCES = \
 	src/format/event.h \
 	src/format/fdr_reader.c \
 	src/format/fdr_record.c src/format/fdr_record.h \
+	src/format/id_list.c src/format/id_list.h \
 	src/format/index.c src/format/index.h \
 	src/format/index_writer.c src/format/index_writer.h \
 	src/format/log.c src/format/log.h \

@@ -27,22 +27,26 @@ static bool find_position(const struct xr_log *log, int fd, uint64_t *position)
 			: !memcmp(last.trailer.magic, XR_INDEX_MAGIC, sizeof(last.trailer.magic)));
 }
 
-/* The first `size_bytes` of index->bytes must be exactly the entries and their summaries. */
+/* The first `size_bytes` of index->bytes must be exactly the entries, summaries and lists. */
 static bool list_chunks(struct xr_index *index, size_t size_bytes, uint64_t position)
 {
 	struct xr_extent extent = { 0 };
 	struct xr_index_entry entry;
 	size_t at = index->count * sizeof(entry);
 
-	for (size_t i = 0; i < index->count; i++, at += entry.summary_bytes) {
+	for (size_t i = 0; i < index->count; i++, at += entry.summary_bytes + entry.list_bytes) {
 		memcpy(&entry, index->bytes + i * sizeof(entry), sizeof(entry));
 		extent.end_position =
 			index->log->compressed ? entry.end_position : entry.end_offset;
-		if (entry.summary_bytes > size_bytes - at || extent.end_position <= extent.position)
+		if ((uint64_t)entry.summary_bytes + entry.list_bytes > size_bytes - at ||
+		    extent.end_position <= extent.position)
 			return false;
-		index->chunks[i] = (struct xr_chunk){ extent, entry.end_offset - extent.offset,
-						      xr_summary_open(index->bytes + at,
-								      entry.summary_bytes) };
+		index->chunks[i] =
+			(struct xr_chunk){ extent,
+					   entry.end_offset - extent.offset,
+					   xr_summary_open(index->bytes + at, entry.summary_bytes),
+					   { index->bytes + at + entry.summary_bytes,
+					     entry.list_bytes } };
 		extent = (struct xr_extent){ entry.end_offset, extent.end_position, 0 };
 	}
 	return at == size_bytes && extent.position == position;

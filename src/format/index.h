@@ -1,9 +1,11 @@
 /* index.h: the index at the end of one of our FDR logs. It divides the log into chunks, each of
- * which can be decoded alone, and holds summaries (summary.h) of as many as it has room for.
- * xray-trace(5) has the layout. Readers need no index, and ignore one that fails any check. */
+ * which can be decoded alone. For as many as it has room for, it holds a summary (summary.h) and a
+ * list of functions (id_list.h). xray-trace(5) has the layout. Readers need no index, and ignore
+ * one that fails any check. */
 #ifndef XR_FORMAT_INDEX_H
 #define XR_FORMAT_INDEX_H
 
+#include "format/id_list.h"
 #include "format/log.h"
 #include "format/summary.h"
 
@@ -14,11 +16,13 @@ enum {
 	XR_INDEX_FRAME_MAGIC = 0x184d2a58, /* one of those that zstd leaves to applications */
 };
 
-/* The tail of an XR_NOTE_INDEX is one of these for each chunk, their summaries, and the trailer. */
+/* The tail of an XR_NOTE_INDEX is one of these for each chunk, then each chunk's summary and list,
+ * and then the trailer. */
 struct xr_index_entry {
 	uint64_t end_offset;   /* in the plain log */
 	uint64_t end_position; /* in the file as it was written, which may be compressed */
-	uint64_t summary_bytes;
+	uint32_t summary_bytes;
+	uint32_t list_bytes;
 };
 
 struct xr_index_trailer {
@@ -43,6 +47,7 @@ struct xr_chunk {
 	struct xr_extent extent;
 	uint64_t size_bytes; /* in the plain log */
 	struct xr_summary summary;
+	struct xr_id_list ids;
 };
 
 struct xr_index {

@@ -1,15 +1,19 @@
 #include "format/index_writer.h"
 
 #include "common/note.h"
+#include "common/units.h"
 #include "format/fdr_record.h"
 #include "format/summarizer.h"
 
+#include <stdlib.h>
 #include <zlib.h>
 
 enum {
 	MOST_SUMMARY_BYTES = 2 << 20,
 	MOST_KEPT_BYTES = 8 << 20,
-	LONGEST_CHUNK = 32, /* times the least size */
+	MOST_LIST_BYTES = 2 << 20, /* of those, so that most are left for summaries */
+	LIST_ONE_IN = 128,	   /* of a chunk's bytes are its list, at most */
+	LONGEST_CHUNK = 32,	   /* times the least size */
 
 	/* The threads' records in a summary, as a share of its chunk. They mostly follow the number
 	 * of threads and not of events, so a longer chunk has a smaller share. */
@@ -21,13 +25,17 @@ enum {
 
 struct written_chunk {
 	struct xr_index_entry entry;
-	GBytes *summary; /* may be NULL */
+	GBytes *summary; /* may be NULL, like the next */
+	GBytes *list;
 };
 
 struct xr_index_writer {
 	uint64_t chunk_bytes;
 	GArray *chunks; /* struct written_chunk */
 	size_t kept_bytes;
+	size_t list_bytes;
+	uint64_t silence_ticks;
+	struct xr_seen_ids *seen;
 	struct xr_summarizer *summarizer; /* of the open chunk; NULL while resting */
 	unsigned resting_chunks;
 	uint64_t chunk_offset;
@@ -42,6 +50,7 @@ struct xr_index_writer {
 static void clear_chunk(void *chunk)
 {
 	g_bytes_unref(((struct written_chunk *)chunk)->summary);
+	g_bytes_unref(((struct written_chunk *)chunk)->list);
 }
 
 struct xr_index_writer *xr_index_writer_new(uint64_t chunk_bytes)
@@ -51,7 +60,7 @@ struct xr_index_writer *xr_index_writer_new(uint64_t chunk_bytes)
 	self->chunk_bytes = chunk_bytes;
 	self->chunks = g_array_new(FALSE, FALSE, sizeof(struct written_chunk));
 	g_array_set_clear_func(self->chunks, clear_chunk);
-	self->summarizer = xr_summarizer_new(NULL, MOST_SUMMARY_BYTES);
+	self->seen = xr_seen_ids_new();
 	return self;
 }
 
@@ -60,6 +69,7 @@ void xr_index_writer_free(struct xr_index_writer *self)
 	if (!self)
 		return;
 	xr_summarizer_free(self->summarizer);
+	xr_seen_ids_free(self->seen);
 	g_array_unref(self->chunks);
 	g_free(self);
 }
@@ -119,10 +129,21 @@ static void add_body(struct xr_index_writer *self, struct xr_stream *body)
 	}
 }
 
+static void add_header(struct xr_index_writer *self, const uint8_t *bytes)
+{
+	self->silence_ticks =
+		xr_load_u64(bytes + offsetof(struct xr_log_header, ticks_per_second)) /
+		(XR_NS_PER_S / XR_LONG_SILENCE_NS);
+	self->summarizer =
+		xr_summarizer_new(NULL, self->seen, self->silence_ticks, MOST_SUMMARY_BYTES);
+}
+
 void xr_index_writer_add(struct xr_index_writer *self, const uint8_t *bytes, size_t size_bytes)
 {
 	const size_t meta = XR_FDR_METADATA_BYTES;
 
+	if (!self->offset && size_bytes)
+		add_header(self, bytes);
 	for (size_t at = self->offset ? 0 : sizeof(struct xr_log_header); at < size_bytes;) {
 		const uint8_t *block = bytes + at;
 
@@ -143,23 +164,42 @@ static size_t thread_bytes(const struct xr_index_writer *self)
 						     : 0;
 }
 
+static void summarize(struct xr_index_writer *self, struct written_chunk *chunk, GBytes *list)
+{
+	const size_t list_bytes = g_bytes_get_size(list);
+
+	chunk->summary = xr_summarizer_finish(g_steal_pointer(&self->summarizer));
+	if (!chunk->summary)
+		return;
+	chunk->entry.summary_bytes = (uint32_t)g_bytes_get_size(chunk->summary);
+	if (self->list_bytes + list_bytes > MOST_LIST_BYTES ||
+	    (self->chunk_bytes && list_bytes > (self->offset - self->chunk_offset) / LIST_ONE_IN))
+		return;
+	chunk->list = g_bytes_ref(list);
+	chunk->entry.list_bytes = (uint32_t)list_bytes;
+	self->list_bytes += list_bytes;
+}
+
 static void end_chunk(struct xr_index_writer *self)
 {
-	struct written_chunk chunk = { { self->offset, self->position, 0 }, NULL };
+	struct written_chunk chunk = { .entry = { .end_offset = self->offset,
+						  .end_position = self->position } };
+	g_autoptr(GBytes) list = xr_seen_ids_take(self->seen);
 
 	self->resting_chunks -= self->resting_chunks != 0;
 	if (thread_bytes(self) > (self->offset - self->chunk_offset) / USEFUL_ONE_IN &&
 	    self->offset - self->chunk_offset >= self->chunk_bytes)
 		self->resting_chunks = RESTING_CHUNKS;
 	else if (self->summarizer)
-		chunk.summary = xr_summarizer_finish(g_steal_pointer(&self->summarizer));
+		summarize(self, &chunk, list);
 	g_clear_pointer(&self->summarizer, xr_summarizer_free);
-	chunk.entry.summary_bytes = chunk.summary ? g_bytes_get_size(chunk.summary) : 0;
-	self->kept_bytes += sizeof(chunk.entry) + chunk.entry.summary_bytes;
+	self->kept_bytes +=
+		sizeof(chunk.entry) + chunk.entry.summary_bytes + chunk.entry.list_bytes;
 	g_array_append_val(self->chunks, chunk);
 	self->chunk_offset = self->offset;
 	if (!self->resting_chunks && self->kept_bytes < MOST_KEPT_BYTES)
-		self->summarizer = xr_summarizer_new(NULL, MOST_SUMMARY_BYTES);
+		self->summarizer = xr_summarizer_new(NULL, self->seen, self->silence_ticks,
+						     MOST_SUMMARY_BYTES);
 }
 
 void xr_index_writer_end_write(struct xr_index_writer *self, uint64_t position)
@@ -178,30 +218,45 @@ void xr_index_writer_end_write(struct xr_index_writer *self, uint64_t position)
 		end_chunk(self);
 }
 
+/* A summary or a list that can be dropped. */
+struct piece {
+	GBytes **bytes;
+	uint32_t *size_bytes;
+};
+
 static int largest_first(const void *left, const void *right)
 {
-	uint64_t a = (*(struct written_chunk *const *)left)->entry.summary_bytes;
-	uint64_t b = (*(struct written_chunk *const *)right)->entry.summary_bytes;
+	const struct piece *a = left, *b = right;
 
-	return (a < b) - (a > b);
+	return (*a->size_bytes < *b->size_bytes) - (*a->size_bytes > *b->size_bytes);
 }
 
-/* Drops the largest summaries, until the entries and the rest fit. */
-static bool shrink(struct xr_index_writer *self, uint64_t limit_bytes)
+/* Drops the largest lists, or else summaries, until the rest fits. Returns whether it does. */
+static bool shrink(struct xr_index_writer *self, uint64_t limit_bytes, bool drops_lists)
 {
-	g_autoptr(GPtrArray) order = g_ptr_array_sized_new(self->chunks->len);
+	g_autofree struct piece *pieces = g_new(struct piece, self->chunks->len);
 
-	for (unsigned i = 0; i < self->chunks->len; i++)
-		g_ptr_array_add(order, &g_array_index(self->chunks, struct written_chunk, i));
-	g_ptr_array_sort(order, largest_first);
-	for (unsigned i = 0; i < order->len && self->kept_bytes > limit_bytes; i++) {
-		struct written_chunk *chunk = order->pdata[i];
+	for (unsigned i = 0; i < self->chunks->len; i++) {
+		struct written_chunk *chunk = &g_array_index(self->chunks, struct written_chunk, i);
 
-		self->kept_bytes -= chunk->entry.summary_bytes;
-		chunk->entry.summary_bytes = 0;
-		g_clear_pointer(&chunk->summary, g_bytes_unref);
+		pieces[i] = drops_lists ? (struct piece){ &chunk->list, &chunk->entry.list_bytes }
+					: (struct piece){ &chunk->summary,
+							  &chunk->entry.summary_bytes };
+	}
+	qsort(pieces, self->chunks->len, sizeof(*pieces), largest_first);
+	for (unsigned i = 0; i < self->chunks->len && self->kept_bytes > limit_bytes; i++) {
+		self->kept_bytes -= *pieces[i].size_bytes;
+		*pieces[i].size_bytes = 0;
+		g_clear_pointer(pieces[i].bytes, g_bytes_unref);
 	}
 	return self->kept_bytes <= limit_bytes;
+}
+
+static void append_piece(GByteArray *tail, GBytes *piece)
+{
+	if (piece)
+		g_byte_array_append(tail, g_bytes_get_data(piece, NULL),
+				    (guint)g_bytes_get_size(piece));
 }
 
 static GByteArray *make_tail(const struct xr_index_writer *self)
@@ -212,10 +267,10 @@ static GByteArray *make_tail(const struct xr_index_writer *self)
 
 	for (unsigned i = 0; i < self->chunks->len; i++)
 		g_byte_array_append(tail, (const uint8_t *)&chunks[i].entry, sizeof(chunks->entry));
-	for (unsigned i = 0; i < self->chunks->len; i++)
-		if (chunks[i].summary)
-			g_byte_array_append(tail, g_bytes_get_data(chunks[i].summary, NULL),
-					    (guint)chunks[i].entry.summary_bytes);
+	for (unsigned i = 0; i < self->chunks->len; i++) {
+		append_piece(tail, chunks[i].summary);
+		append_piece(tail, chunks[i].list);
+	}
 	trailer.crc = (uint32_t)crc32_z(0, tail->data, tail->len);
 	memcpy(trailer.magic, XR_INDEX_MAGIC, sizeof(trailer.magic));
 	return g_byte_array_append(tail, (const uint8_t *)&trailer, sizeof(trailer));
@@ -231,8 +286,10 @@ GBytes *xr_index_writer_block(struct xr_index_writer *self, uint64_t limit_bytes
 	const size_t frame_bytes = XR_FDR_PREAMBLE_BYTES + xr_note_record_bytes(&note) +
 				   sizeof(struct xr_index_trailer);
 
-	if (self->chunks->len < 2 || limit_bytes < frame_bytes ||
-	    !shrink(self, MIN(limit_bytes - frame_bytes, XR_INDEX_MOST_BYTES + (1 << 10))))
+	if (self->chunks->len < 2 || limit_bytes < frame_bytes)
+		return NULL;
+	limit_bytes = MIN(limit_bytes - frame_bytes, XR_INDEX_MOST_BYTES + (1 << 10));
+	if (!shrink(self, limit_bytes, true) && !shrink(self, limit_bytes, false))
 		return NULL;
 
 	g_autoptr(GByteArray) tail = make_tail(self);

@@ -24,8 +24,8 @@ void xr_index_writer_add(struct xr_index_writer *self, const uint8_t *bytes, siz
 void xr_index_writer_end_write(struct xr_index_writer *self, uint64_t position);
 
 /* Returns the index as a block of XR_NOTE_TID, of at most `limit_bytes`. To fit, it leaves out the
- * largest summaries. Returns NULL if that is not enough, or if the log is only one chunk. After the
- * first call, the writer takes no more bytes. */
+ * largest lists, and then the largest summaries. Returns NULL if that is not enough, or if the log
+ * is only one chunk. After the first call, the writer takes no more bytes. */
 GBytes *xr_index_writer_block(struct xr_index_writer *self, uint64_t limit_bytes);
 
 #endif

@@ -3,6 +3,7 @@
 #include "format/summarizer.h"
 
 #include "common/note.h"
+#include "format/id_list.h"
 
 enum {
 	SLICE_RECORDS = 256, /* a thread's stack has room for this many more entries */
@@ -15,6 +16,28 @@ struct held_entry {
 	 * plus 1. */
 	uint64_t key;
 	uint64_t tsc;
+};
+
+enum {
+	KINDS = 16, /* the values of the low four bits of a record's word */
+};
+
+/* By those bits: half of the bytes by which a plain entry or exit moves the top of the held
+ * entries, and 0 for any other record. It is also a mask of bits in which the word must equal the
+ * top entry's key: for an entry a bit that neither has, and for an exit the id and the high half.
+ */
+static const int8_t half_steps[KINDS] = { [XR_FDR_ENTER << 1] = 8,
+					  [XR_FDR_EXIT << 1] = -8,
+					  [XR_FDR_TAIL_EXIT << 1] = -8 };
+
+_Static_assert(sizeof(struct held_entry) == 16, "twice a half step");
+
+struct xr_seen_ids {
+	GArray *slots; /* uint32_t */
+
+	/* By slot, a copy of the table above, or zeroes until the slot is seen. So hold_calls()
+	 * finds a new function with the load that it needs anyway. */
+	int8_t half_steps[XR_ID_SLOTS * KINDS];
 };
 
 struct summarized_thread {
@@ -30,7 +53,8 @@ struct summarized_thread {
 	uint64_t events;
 	uint64_t unwound_calls;
 	uint64_t event_tsc;
-	uint32_t tail_id; /* if the last record was a tail exit */
+	uint32_t tail_id;     /* if the last record was a tail exit */
+	GHashTable *silences; /* the ticks of the long ones, by tail_id; may be NULL */
 };
 
 struct xr_summarizer {
@@ -38,12 +62,53 @@ struct xr_summarizer {
 	size_t limit_bytes;
 	bool gave_up;
 	struct xr_summary_head head;
+	uint64_t short_ticks;	  /* a silence below this is not long at any reader's rate */
+	uint64_t summed_ticks;	  /* from this on, a skip adds it up */
+	struct xr_seen_ids *seen; /* NULL with a filter */
 	GByteArray *out;
 	GByteArray *totals; /* the last totals note, which is the only one that counts */
 	size_t process_bytes;
 	GHashTable *threads;		  /* struct summarized_thread, by tid */
 	struct summarized_thread *thread; /* of the last event */
 };
+
+struct xr_seen_ids *xr_seen_ids_new(void)
+{
+	struct xr_seen_ids *seen = g_new0(struct xr_seen_ids, 1);
+
+	seen->slots = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+	return seen;
+}
+
+void xr_seen_ids_free(struct xr_seen_ids *seen)
+{
+	if (!seen)
+		return;
+	g_array_unref(seen->slots);
+	g_free(seen);
+}
+
+static void see_id(struct xr_seen_ids *seen, uint32_t id)
+{
+	const uint32_t slot = xr_id_slot(id);
+	int8_t *steps = &seen->half_steps[(size_t)slot * KINDS];
+
+	if (*steps)
+		return;
+	memcpy(steps, half_steps, KINDS);
+	g_array_append_val(seen->slots, slot);
+}
+
+GBytes *xr_seen_ids_take(struct xr_seen_ids *seen)
+{
+	GBytes *list = xr_id_list_encode(seen->slots);
+
+	for (unsigned i = 0; i < seen->slots->len; i++)
+		memset(&seen->half_steps[(size_t)g_array_index(seen->slots, uint32_t, i) * KINDS],
+		       0, KINDS);
+	g_array_set_size(seen->slots, 0);
+	return list;
+}
 
 static uint32_t id_of(const struct held_entry *entry)
 {
@@ -55,22 +120,31 @@ static void free_thread(void *pointer)
 	struct summarized_thread *thread = pointer;
 
 	g_byte_array_unref(thread->attached);
+	g_clear_pointer(&thread->silences, g_hash_table_unref);
 	g_free(thread->held);
 	g_free(thread);
 }
 
-struct xr_summarizer *xr_summarizer_new(const struct xr_summary_filter *filter, size_t limit_bytes)
+struct xr_summarizer *xr_summarizer_new(const struct xr_summary_filter *filter,
+					struct xr_seen_ids *seen, uint64_t silence_ticks,
+					size_t limit_bytes)
 {
 	struct xr_summarizer *self = g_new(struct xr_summarizer, 1);
 
 	*self = (struct xr_summarizer){
 		filter,
 		limit_bytes,
-		.head.first_tsc = UINT64_MAX,
+		.head = { .first_tsc = UINT64_MAX, .silence_ticks = silence_ticks },
+		.seen = seen,
 		.out = g_byte_array_set_size(g_byte_array_new(), sizeof(self->head)),
 		.totals = g_byte_array_new(),
 		.threads = g_hash_table_new_full(NULL, NULL, NULL, free_thread),
 	};
+
+	const uint64_t margin = xr_summary_silence_margin(&self->head);
+
+	self->short_ticks = silence_ticks - MIN(margin, silence_ticks);
+	self->summed_ticks = filter ? UINT64_MAX : silence_ticks + margin;
 	return self;
 }
 
@@ -126,22 +200,50 @@ static void put_held_entries(GByteArray *out, const struct summarized_thread *th
 	}
 }
 
-/* Writes the held entries, and a skip at the time of the last record. */
-static void flush(struct xr_summarizer *self, struct summarized_thread *thread)
+static size_t silence_bytes(const struct summarized_thread *thread)
+{
+	return thread->silences
+		       ? g_hash_table_size(thread->silences) * sizeof(struct xr_summary_silence)
+		       : 0;
+}
+
+static void put_silence(void *id, void *ticks, void *out)
+{
+	const struct xr_summary_silence silence = { GPOINTER_TO_SIZE(id), GPOINTER_TO_SIZE(ticks) };
+
+	g_byte_array_append(out, (const uint8_t *)&silence, sizeof(silence));
+}
+
+static void put_skip(GByteArray *out, const struct summarized_thread *thread)
 {
 	const uint64_t numbers[XR_SKIP_NUMBERS] = {
 		[XR_SKIP_EVENTS] = thread->events - thread->depth,
 		[XR_SKIP_TICKS_SINCE_EVENT] = thread->tsc - thread->event_tsc,
 		[XR_SKIP_UNWOUND_CALLS] = thread->unwound_calls,
 	};
-	size_t count = XR_SKIP_NUMBERS;
+	size_t number_bytes = sizeof(numbers);
 
-	while (count && !numbers[count - 1])
-		count--;
+	while (!thread->silences && !numbers[number_bytes / sizeof(*numbers) - 1])
+		number_bytes -= sizeof(*numbers);
+
+	const struct xr_summary_record record = {
+		thread->tid, thread->tail_id * 16 + XR_SUMMARY_SKIP, thread->tsc,
+		(uint32_t)(number_bytes + silence_bytes(thread))
+	};
+
+	g_byte_array_append(out, (const uint8_t *)&record, sizeof(record));
+	g_byte_array_append(out, (const uint8_t *)numbers, (guint)number_bytes);
+	if (thread->silences)
+		g_hash_table_foreach(thread->silences, put_silence, out);
+}
+
+/* Writes the held entries, and a skip at the time of the last record. */
+static void flush(struct xr_summarizer *self, struct summarized_thread *thread)
+{
 	put_held_entries(self->out, thread);
-	if (numbers[XR_SKIP_EVENTS])
-		put_record(self->out, thread->tid, thread->tail_id * 16 + XR_SUMMARY_SKIP,
-			   thread->tsc, numbers, count * sizeof(*numbers));
+	if (thread->events != thread->depth)
+		put_skip(self->out, thread);
+	g_clear_pointer(&thread->silences, g_hash_table_unref);
 	thread->events = thread->unwound_calls = thread->depth = thread->tail_id = 0;
 	if (thread->attached->len)
 		g_byte_array_set_size(thread->attached, 0);
@@ -219,11 +321,28 @@ static void drop_entry(struct summarized_thread *thread)
 		g_byte_array_set_size(thread->attached, attached_at - 1);
 }
 
+/* Call it before leaving out a record. The reader counts a silence that ends at a kept one. */
+static void sum_silence(const struct xr_summarizer *self, struct summarized_thread *thread,
+			uint64_t tsc)
+{
+	void *id = GUINT_TO_POINTER(thread->tail_id);
+
+	if (!id || tsc - thread->tsc < self->summed_ticks)
+		return;
+	if (!thread->silences)
+		thread->silences = g_hash_table_new(NULL, NULL);
+
+	const size_t ticks = GPOINTER_TO_SIZE(g_hash_table_lookup(thread->silences, id));
+
+	g_hash_table_insert(thread->silences, id, GSIZE_TO_POINTER(ticks + (tsc - thread->tsc)));
+}
+
 /* A thread's next event can end a silence, or a call that was switched off. So an empty skip stands
  * in the place of the first one that is not kept. */
 static void count_event(struct xr_summarizer *self, struct summarized_thread *thread, uint64_t tsc,
 			uint32_t tail_id)
 {
+	sum_silence(self, thread, tsc);
 	if (thread->events++ == 0)
 		put_record(self->out, thread->tid, XR_SUMMARY_SKIP, tsc, NULL, 0);
 	thread->tsc = thread->event_tsc = tsc;
@@ -236,8 +355,8 @@ static void add_call(struct xr_summarizer *self, struct summarized_thread *threa
 	const struct xr_summary_filter *filter = self->filter;
 	bool is_exit = event->kind == XR_EV_EXIT || event->kind == XR_EV_TAIL_EXIT;
 
-	if (filter && thread->tail_id && event->tsc - thread->tsc >= filter->long_ticks)
-		flush(self, thread);
+	if (self->seen)
+		see_id(self->seen, event->id);
 	if (thread->reopening ||
 	    (is_exit && (!thread->depth || id_of(&thread->held[thread->depth]) != event->id)) ||
 	    (filter && (!is_unwanted(filter, event->id) ||
@@ -271,6 +390,7 @@ static bool drop_unwound(struct xr_summarizer *self, struct summarized_thread *t
 		left -= id_of(&thread->held[depth]) == xr_note_number(note, XR_UNWIND_FUNCTION);
 	if (left)
 		return false;
+	sum_silence(self, thread, tsc);
 	thread->unwound_calls += thread->depth - depth;
 	while (thread->depth > depth)
 		drop_entry(thread);
@@ -339,6 +459,9 @@ static void add_one(struct xr_summarizer *self, const struct xr_event *event)
 	self->gave_up |= event->tsc < MAX(thread->tsc, 1) || note.type < XR_NOTE_BEGIN;
 	self->head.first_tsc = MIN(self->head.first_tsc, event->tsc);
 	self->head.last_tsc = MAX(self->head.last_tsc, event->tsc);
+	if (thread->tail_id && event->tsc - thread->tsc >= self->short_ticks &&
+	    event->tsc - thread->tsc < self->summed_ticks)
+		flush(self, thread);
 	if (event->kind <= XR_EV_ENTER_ARG)
 		add_call(self, thread, event);
 	else
@@ -353,35 +476,31 @@ static bool is_plain(uint64_t record)
 /* The common case: add_call() for as many records as are entries, or exits of the top one. Whether
  * a record enters or exits is unpredictable, so no branch asks. */
 static inline __attribute__((always_inline)) size_t
-hold_calls(struct summarized_thread *thread, const struct xr_summary_filter *filter,
-	   const uint8_t *records, size_t most)
+hold_calls(const struct xr_summarizer *self, struct summarized_thread *thread,
+	   const struct xr_summary_filter *filter, const uint8_t *records, size_t most)
 {
 	const struct xr_summary_filter rules = filter ? *filter : (struct xr_summary_filter){ 0 };
 	const uint64_t kept_tsc = filter ? next_kept_tsc(filter, thread->tsc) : 0;
-	/* By a record's low four bits: those in which it must equal the top entry, and the step. An
-	 * entry has 0 there, so a record that is not plain never does. */
-	static const uint64_t same_bits[16] = {
-		0, 15, ~UINT64_C(15), 15, ~UINT64_C(15), 15, 15, 15, 15, 15, 15, 15, 15, 15, 15, 15
-	};
-	static const ptrdiff_t step_bytes[16] = {
-		sizeof(struct held_entry), [2] = -(ptrdiff_t)sizeof(struct held_entry),
-		[4] = -(ptrdiff_t)sizeof(struct held_entry)
-	};
+	const int8_t *steps = filter ? half_steps : self->seen->half_steps;
+	const uint32_t step_count = filter ? KINDS : XR_ID_SLOTS * KINDS;
 	const uint8_t *at = records, *end = records + most * XR_FDR_FUNCTION_BYTES;
 	struct held_entry *top = thread->held + thread->depth;
+	const uint64_t short_ticks = self->short_ticks;
 	uint64_t tsc = thread->tsc;
 
 #pragma GCC unroll 4
 	for (; at != end; at += XR_FDR_FUNCTION_BYTES) {
 		const uint32_t word = xr_load_u32(at), ticks = xr_load_u32(at + sizeof(word));
+		const ptrdiff_t half_step = steps[word % step_count];
 
-		if (G_UNLIKELY((top->key ^ word) & same_bits[word % 16]) ||
+		if (G_UNLIKELY(!half_step) || G_UNLIKELY((top->key ^ word) & (uint64_t)half_step) ||
+		    G_UNLIKELY(ticks >= short_ticks) ||
 		    (filter && G_UNLIKELY(!is_unwanted(&rules, xr_fdr_word_id(word)) ||
-					  ticks >= rules.long_ticks || tsc + ticks >= kept_tsc)))
+					  tsc + ticks >= kept_tsc)))
 			break;
 		top[1].key = word;
 		top[1].tsc = tsc += ticks;
-		top = (struct held_entry *)((char *)top + step_bytes[word % 16]);
+		top = (struct held_entry *)((char *)top + 2 * half_step);
 	}
 
 	const size_t count = (size_t)(at - records) / XR_FDR_FUNCTION_BYTES;
@@ -423,8 +542,8 @@ size_t xr_summarizer_add_calls(struct xr_summarizer *self, uint32_t tid, uint64_
 			size_t slice = MIN(most - count, SLICE_RECORDS);
 
 			make_room(self, thread);
-			held = self->filter ? hold_calls(thread, self->filter, next, slice)
-					    : hold_calls(thread, NULL, next, slice);
+			held = self->filter ? hold_calls(self, thread, self->filter, next, slice)
+					    : hold_calls(self, thread, NULL, next, slice);
 			*tsc = thread->tsc;
 		}
 		self->head.last_tsc = MAX(self->head.last_tsc, *tsc);
@@ -456,7 +575,7 @@ size_t xr_summarizer_thread_bytes(const struct xr_summarizer *self)
 	g_hash_table_iter_init(&threads, self->threads);
 	while (g_hash_table_iter_next(&threads, NULL, (void **)&thread))
 		size_bytes += SKIP_BYTES + thread->depth * sizeof(struct xr_summary_record) +
-			      thread->attached->len;
+			      thread->attached->len + silence_bytes(thread);
 	return size_bytes;
 }
 

@@ -11,19 +11,31 @@ struct xr_tsc_range {
 	uint64_t last_tsc;
 };
 
-/* What else to keep. With a filter, the program's own events and all unwindings are kept too. */
+/* What else to keep. With a filter, the program's own events, all unwindings and all long silences
+ * after tail calls are kept too. */
 struct xr_summary_filter {
 	const uint8_t *is_unwanted; /* by id: the calls of all other functions are kept */
 	size_t ids;
-	uint64_t long_ticks;		   /* a silence this long after a tail call stays visible */
 	const struct xr_tsc_range *ranges; /* sorted and apart: all records in them are kept */
 	size_t range_count;
 };
 
 struct xr_summarizer;
 
-/* `filter` is borrowed, and may be NULL. The summarizer gives up past `limit_bytes`. */
-struct xr_summarizer *xr_summarizer_new(const struct xr_summary_filter *filter, size_t limit_bytes);
+/* The functions that a summarizer has met. It is large, so one serves for all chunks of a log. */
+struct xr_seen_ids;
+
+struct xr_seen_ids *xr_seen_ids_new(void);
+void xr_seen_ids_free(struct xr_seen_ids *seen);
+
+/* Returns them as in id_list.h, and forgets them. */
+GBytes *xr_seen_ids_take(struct xr_seen_ids *seen);
+
+/* Give either `filter` or `seen`; it is borrowed. `silence_ticks` is for the summary's head. The
+ * summarizer gives up past `limit_bytes`. */
+struct xr_summarizer *xr_summarizer_new(const struct xr_summary_filter *filter,
+					struct xr_seen_ids *seen, uint64_t silence_ticks,
+					size_t limit_bytes);
 void xr_summarizer_free(struct xr_summarizer *self);
 
 /* Takes an event from the decoder. Returns false once it has given up, which it also does at

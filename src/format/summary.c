@@ -27,10 +27,12 @@ struct xr_summary xr_summary_open(const void *bytes, size_t size_bytes)
 static void decode_skip(struct xr_event *event)
 {
 	uint64_t numbers[XR_SKIP_NUMBERS] = { 0 };
+	const size_t number_bytes = MIN(event->size_bytes, sizeof(numbers));
 
-	memcpy(numbers, event->data, MIN(event->size_bytes, sizeof(numbers)));
+	memcpy(numbers, event->data, number_bytes);
 	event->kind = XR_EV_SKIP;
-	event->size_bytes = 0;
+	event->data += number_bytes;
+	event->size_bytes -= number_bytes;
 	event->count = numbers[XR_SKIP_EVENTS];
 	event->end_tsc = event->tsc - numbers[XR_SKIP_TICKS_SINCE_EVENT];
 	event->unwound_calls = numbers[XR_SKIP_UNWOUND_CALLS];

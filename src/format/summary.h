@@ -11,6 +11,10 @@
 
 #include <glib.h>
 
+enum {
+	XR_LONG_SILENCE_NS = 10000 /* a traced function starts sooner after a tail call */
+};
+
 enum xr_summary_flag {
 	XR_SUMMARY_SWITCHES = 1, /* it has an XR_NOTE_SWITCH */
 	XR_SUMMARY_REOPENS = 2,	 /* it has an XR_NOTE_REOPEN */
@@ -21,7 +25,15 @@ struct xr_summary_head {
 	uint64_t first_tsc; /* of the threads' records; more than last_tsc if there are none */
 	uint64_t last_tsc;
 	uint64_t flags;
+	uint64_t silence_ticks; /* XR_LONG_SILENCE_NS, at the rate in the log's header */
 };
+
+/* A reader may use the rate of another part, which differs a little. So a silence after a tail call
+ * stays in the summary if it is within this many ticks of counting as long. */
+static inline uint64_t xr_summary_silence_margin(const struct xr_summary_head *head)
+{
+	return head->silence_ticks / 128 + 1;
+}
 
 enum xr_summary_kind {
 	/* 0 to 3 are those of enum xr_fdr_function_kind. The payload is the arguments. */
@@ -30,12 +42,20 @@ enum xr_summary_kind {
 	XR_SUMMARY_SKIP = 6,  /* the id is the function that has just made a tail call, or 0 */
 };
 
-/* The payload of an XR_SUMMARY_SKIP is these, as u64, less any zeroes at the end. */
+/* The payload of an XR_SUMMARY_SKIP is these, as u64, and then any struct xr_summary_silence.
+ * Zeroes at the end are left out. */
 enum {
 	XR_SKIP_EVENTS,
 	XR_SKIP_TICKS_SINCE_EVENT, /* not 0 if the last record was a note that is no event */
 	XR_SKIP_UNWOUND_CALLS,
 	XR_SKIP_NUMBERS,
+};
+
+/* The sum of the long silences after one function's tail calls, among the records of a skip. The
+ * data of an XR_EV_SKIP is an array of these. */
+struct xr_summary_silence {
+	uint64_t id;
+	uint64_t ticks;
 };
 
 struct __attribute__((packed)) xr_summary_record {

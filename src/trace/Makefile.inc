@@ -28,6 +28,7 @@ libtrace_a_SOURCES = \
 	src/trace/series.c src/trace/series.h \
 	src/trace/sources.c src/trace/sources.h \
 	src/trace/sharing.c src/trace/sharing.h \
+	src/trace/skipping.c src/trace/skipping.h \
 	src/trace/stack.c src/trace/stack.h \
 	src/trace/suspended.c src/trace/suspended.h \
 	src/trace/thread_notes.c src/trace/thread_notes.h \

@@ -154,18 +154,20 @@ struct xr_call_visitor {
 	/* Set what this points to, to end the pass soon. Open calls then get no `exit`. */
 	const bool *stop;
 
-	/* The rest speed up a pass over logs that have an index. Set at most one of `sharing`,
-	 * `wants` and `last_chunks`. */
+	/* The rest speed up a pass over logs that have an index. `last_chunks` goes with no other,
+	 * and `sharing` goes with `wants` only if `wants_callees` is set. */
 	const struct xr_call_sharing *sharing;
 
 	/* The pass may leave out a call of any other function, unless the call is in one of the
-	 * periods, or holds a wanted call or a marker. Outside the periods, self_ns and hidden_ns
-	 * mean nothing, and threads may get their `enter` in another order. */
+	 * periods, or holds a wanted call. So too for markers and `after_tail` outside the wanted
+	 * calls. Outside the periods, self_ns and hidden_ns mean nothing, and threads may get their
+	 * `enter` in another order. */
 	bool (*wants)(void *data, const struct xr_function *function);
 	const GArray *wanted_periods; /* struct xr_period; may be NULL */
+	bool wants_callees; /* inside a wanted call, nothing is left out, and all times are right */
 
 	/* The pass may leave out calls and markers before each thread's last so many chunks. It
-	 * then tells `skipped` up to when it has, and after_tail_ns is too low. */
+	 * then tells `skipped`, which is optional, up to when it has. */
 	size_t last_chunks;
 	void (*skipped)(void *data, struct xr_thread *thread, uint64_t time_ns);
 };

@@ -13,15 +13,28 @@ static void push_reopened(struct xr_call_pass *self)
 		xr_stack_push(self, g_array_index(ids, uint32_t, i), XR_CALL_REOPENED, NULL);
 }
 
-static void end_silence(struct xr_call_pass *self, uint64_t time_ns)
+static void begin_silence(struct xr_call_pass *self, const struct xr_event *tail_exit)
+{
+	self->stack->tail_caller = xr_stack_function(self, tail_exit->id);
+	self->stack->tail_tsc = tail_exit->tsc;
+}
+
+static void end_silence(struct xr_call_pass *self, uint64_t tsc, uint64_t time_ns)
 {
 	struct xr_stack *stack = self->stack;
 	struct xr_function *function = g_steal_pointer(&stack->tail_caller);
 	uint64_t start_ns = xr_in_window(self, stack->now_ns), end_ns = xr_in_window(self, time_ns);
+	unsigned __int128 length =
+		(unsigned __int128)(tsc - stack->tail_tsc) * self->thread->process->scale;
 
-	if (end_ns < start_ns || end_ns - start_ns < XR_LONG_SILENCE_NS)
+	if (end_ns < start_ns)
 		return;
-	xr_stack_times(self, function)->after_tail_ns += end_ns - start_ns;
+	/* The window has clipped it, or the time went back. */
+	if (length >> 32 > end_ns - start_ns)
+		length = (unsigned __int128)(end_ns - start_ns) << 32;
+	if (length >> 32 < XR_LONG_SILENCE_NS)
+		return;
+	xr_stack_times(self, function)->after_tail += length;
 	if (self->visitor.after_tail)
 		self->visitor.after_tail(self->data, self->thread, function, end_ns - start_ns);
 }
@@ -35,7 +48,7 @@ static void advance(struct xr_call_pass *self, const struct xr_event *event)
 
 	xr_stack_pass_patches(self, event->tsc);
 	if (stack->tail_caller)
-		end_silence(self, time_ns);
+		end_silence(self, event->tsc, time_ns);
 	while ((stack->top->flags & XR_CALL_SWITCHED_OFF) &&
 	       !(is_exit && event->id == stack->top->id))
 		xr_stack_pop(self, XR_CALL_UNPATCHED);
@@ -58,7 +71,7 @@ static void take_function(struct xr_call_pass *self, const struct xr_event *even
 	else
 		xr_stack_push(self, event->id, 0, NULL);
 	if (event->kind == XR_EV_TAIL_EXIT)
-		self->stack->tail_caller = xr_stack_function(self, event->id);
+		begin_silence(self, event);
 }
 
 /* The innermost call gets the event's uncertain time, which lies just before or after now. Returns
@@ -271,6 +284,7 @@ static inline __attribute__((always_inline)) void take_run_fast_path(struct xr_c
 	run->count = (size_t)(end - at) / XR_FDR_FUNCTION_BYTES;
 	run->data = at;
 	run->tsc += (offset - first_offset) / scale;
+	stack->tail_tsc = run->tsc;
 	stack->top = top;
 	stack->entered = (size_t)((is_narrowed ? entered : top) - stack->frames);
 	stack->now_ns = whole_ns + (offset >> 32);
@@ -358,13 +372,21 @@ static void take_reopened(struct xr_call_pass *self, uint32_t id)
 
 static void take_skip(struct xr_call_pass *self, const struct xr_event *event)
 {
+	struct xr_summary_silence silence;
+
 	advance(self, event);
 	if (event->id)
-		self->stack->tail_caller = xr_stack_function(self, event->id);
+		begin_silence(self, event);
 	if (!self->reports_skips)
 		return;
 	self->counts->unfinished_calls += event->unwound_calls;
-	self->visitor.skipped(self->data, self->thread, self->stack->now_ns);
+	for (size_t i = 0; i < event->size_bytes / sizeof(silence); i++) {
+		memcpy(&silence, event->data + i * sizeof(silence), sizeof(silence));
+		xr_stack_times(self, xr_stack_function(self, (uint32_t)silence.id))->after_tail +=
+			(unsigned __int128)silence.ticks * self->thread->process->scale;
+	}
+	if (self->visitor.skipped)
+		self->visitor.skipped(self->data, self->thread, self->stack->now_ns);
 }
 
 bool xr_calls_take_event(void *data, struct xr_thread *thread, const struct xr_event *event)

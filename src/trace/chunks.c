@@ -2,6 +2,7 @@
 
 #include "trace/filtering.h"
 #include "trace/sharing.h"
+#include "trace/skipping.h"
 
 enum way {
 	READ,
@@ -16,6 +17,8 @@ struct chunk_reader {
 	struct xr_event_pass *events;
 	const struct xr_index *index;
 	enum way *ways;
+	struct xr_skipping *skipping; /* NULL unless the visitor has `wants` */
+	size_t needed_end; /* the chunks before this one are not to be skipped for that */
 };
 
 static bool is_outside_window(const struct chunk_reader *self, const struct xr_summary_head *head)
@@ -51,10 +54,30 @@ static bool is_among_last(const struct chunk_reader *self, struct xr_summary sum
 
 /* Whether the summary tells how many selected calls are unfinished. It counts the unwound calls
  * that it leaves out, selected or not. And a short call is selected if it holds a marker. */
-static bool counts_unfinished(const struct xr_call_pass *calls, const struct xr_summary *summary)
+static bool counts_unfinished(const struct xr_call_pass *calls, const struct xr_summary_head *head)
 {
 	return !calls->selection.min_duration_ns &&
-	       !(calls->narrowed && summary->head.flags & XR_SUMMARY_UNWOUND);
+	       !(calls->narrowed && head->flags & XR_SUMMARY_UNWOUND);
+}
+
+/* Whether its sums of the silences after tail calls are those that the pass would find. */
+static bool counts_silences(const struct chunk_reader *self, const struct xr_summary_head *head)
+{
+	const struct xr_process *process = xr_event_pass_process(self->events);
+	const struct xr_selection *selection = &self->calls->selection;
+	const uint64_t ticks = xr_long_silence_ticks(process);
+
+	return MAX(ticks, head->silence_ticks) - MIN(ticks, head->silence_ticks) <=
+		       xr_summary_silence_margin(head) &&
+	       xr_process_ns(process, head->first_tsc) >= selection->from_ns &&
+	       xr_process_ns(process, head->last_tsc) <= selection->to_ns;
+}
+
+/* Every command gives those figures in its notes, also for the calls that it does not show. */
+static bool counts_selected(const struct chunk_reader *self, const struct xr_summary *summary)
+{
+	return summary->at && counts_unfinished(self->calls, &summary->head) &&
+	       counts_silences(self, &summary->head);
 }
 
 /* Call it for the last chunk first. */
@@ -65,12 +88,12 @@ static enum way choose_way(const struct chunk_reader *self, const struct xr_summ
 
 	if (summary->at && is_outside_window(self, &summary->head))
 		return SKIP;
-	if (calls->visitor.wants)
+	if (calls->visitor.wants && !calls->visitor.wants_callees)
 		return FILTER;
 	if (!summary->at)
 		return READ;
 	if (calls->visitor.last_chunks)
-		return is_among_last(self, *summary, later) || !counts_unfinished(calls, summary)
+		return is_among_last(self, *summary, later) || !counts_selected(self, summary)
 			       ? READ
 			       : SKIP_EARLIER;
 	return xr_sharing_suits(calls, summary) ? SHARE : READ;
@@ -84,9 +107,9 @@ static bool may_replay(const struct chunk_reader *self, const struct xr_summary 
 }
 
 static void replay_or_read(const struct chunk_reader *self, size_t chunk,
-			   const struct xr_summary *summary)
+			   const struct xr_summary *summary, bool skips_selected)
 {
-	self->calls->reports_skips = self->ways[chunk] == SKIP_EARLIER;
+	self->calls->reports_skips = skips_selected;
 	if (may_replay(self, summary))
 		xr_event_pass_replay(self->events, *summary, NULL, NULL);
 	else
@@ -112,25 +135,57 @@ static size_t filter(const struct chunk_reader *self, size_t first, size_t end)
 						g_bytes_get_size(bytes))
 			      : (struct xr_summary){ 0 };
 
-		replay_or_read(self, first, &summary);
+		replay_or_read(self, first, &summary, false);
 	}
 	xr_filtering_free(filtering);
 	return first;
 }
 
-static size_t take_chunks(const struct chunk_reader *self, size_t first)
+static bool has_nothing_wanted(const struct chunk_reader *self, size_t next)
+{
+	const struct xr_chunk *chunk = &self->index->chunks[next];
+
+	return self->skipping && next >= self->needed_end &&
+	       counts_selected(self, &chunk->summary) && xr_skipping_allows(self->skipping, chunk);
+}
+
+/* Returns the end of the chunks that can be taken in one go with `first`. */
+static size_t find_end(struct chunk_reader *self, size_t first)
+{
+	const struct xr_chunk *chunks = self->index->chunks;
+	size_t end = first + 1, limit = self->index->count;
+
+	if (!xr_event_pass_is_regular(self->events))
+		return limit;
+	if (self->skipping && first >= self->needed_end) {
+		size_t last = first;
+
+		while (last + 1 < limit && self->ways[last + 1] != SKIP &&
+		       !counts_selected(self, &chunks[last + 1].summary))
+			last++;
+		self->needed_end = last + xr_skipping_count_needed(self->skipping, &chunks[last],
+								   limit - last);
+	}
+	if (self->skipping)
+		limit = self->needed_end;
+	while (end < limit && self->ways[end] == self->ways[first])
+		end++;
+	return end;
+}
+
+static size_t take_chunks(struct chunk_reader *self, size_t first)
 {
 	const enum way way = self->ways[first];
 	const struct xr_summary *summary = &self->index->chunks[first].summary;
 	const bool is_regular = xr_event_pass_is_regular(self->events);
-	size_t end = first + 1;
 
-	if (is_regular && (way == SKIP || way == SKIP_EARLIER)) {
-		replay_or_read(self, first, summary);
-		return end;
+	if (is_regular && (way == SKIP || way == SKIP_EARLIER || has_nothing_wanted(self, first))) {
+		replay_or_read(self, first, summary, way != SKIP);
+		return first + 1;
 	}
-	while (end < self->index->count && (self->ways[end] == way || !is_regular))
-		end++;
+
+	size_t end = find_end(self, first);
+
 	if (is_regular && way == FILTER)
 		return filter(self, first, end);
 	if (is_regular && way == SHARE && end - first > 1 && xr_sharing_may_start(self->calls)) {
@@ -164,12 +219,15 @@ void xr_chunks_read(void *data, struct xr_event_pass *pass, const struct xr_inde
 {
 	g_autofree enum way *ways = g_new(enum way, index->count);
 	g_autoptr(GHashTable) later = g_hash_table_new(NULL, NULL);
-	const struct chunk_reader self = { data, pass, index, ways };
+	struct chunk_reader self = { data, pass, index, .ways = ways };
 
+	if (self.calls->visitor.wants)
+		self.skipping = xr_skipping_new(self.calls, xr_event_pass_process(pass));
 	if (self.calls->visitor.last_chunks)
 		count_next_part(&self, later);
 	for (size_t i = index->count; i-- > 0;)
 		ways[i] = choose_way(&self, &index->chunks[i].summary, later);
 	for (size_t next = 0; next < index->count && goes_on(&self, next);)
 		next = take_chunks(&self, next);
+	xr_skipping_free(self.skipping);
 }

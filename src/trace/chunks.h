@@ -2,6 +2,7 @@
  *
  *	outside the time window		it replays the chunk's summary
  *	not among a thread's last	the same, if the visitor sets `last_chunks`
+ *	with nothing that it `wants`	the same (skipping.h)
  *	visitor with `wants`		helper threads leave out the other calls (filtering.h)
  *	visitor with `sharing`		helper threads visit the calls (sharing.h)
  *

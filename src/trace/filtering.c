@@ -15,6 +15,7 @@ struct filter_job {
 	struct xr_log log;
 	struct xr_summary_filter filter;
 	GBytes *is_unwanted;
+	uint64_t silence_ticks;
 	size_t limit_bytes;
 	struct xr_summarizer *summarizer;
 	GBytes *summary;
@@ -47,7 +48,8 @@ static void run_job(void *pointer, void *unused G_GNUC_UNUSED)
 	struct filter_job *job = pointer;
 	g_autoptr(GAsyncQueue) done = g_async_queue_ref(job->done);
 
-	job->summarizer = xr_summarizer_new(&job->filter, job->limit_bytes);
+	job->summarizer =
+		xr_summarizer_new(&job->filter, NULL, job->silence_ticks, job->limit_bytes);
 	/* The pass reports any error when it reads the chunk. */
 	if (xr_log_decode(&job->log, &job->decoder, NULL) && !job->log.damage.places)
 		job->summary = xr_summarizer_finish(job->summarizer);
@@ -166,10 +168,10 @@ static struct filter_job *start_job(struct xr_filtering *self, size_t chunk)
 	job->filter = (struct xr_summary_filter){
 		g_bytes_get_data(job->is_unwanted, NULL),
 		g_bytes_get_size(job->is_unwanted),
-		((uint64_t)(XR_LONG_SILENCE_NS - 1) << 32) / self->process->scale,
 		(const struct xr_tsc_range *)self->ranges->data,
 		self->ranges->len,
 	};
+	job->silence_ticks = xr_long_silence_ticks(self->process);
 	job->limit_bytes =
 		CLAMP(chunks[chunk].size_bytes / 2, LEAST_SUMMARY_BYTES, MOST_SUMMARY_BYTES);
 	job->done = g_async_queue_new();

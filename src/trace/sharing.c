@@ -193,7 +193,6 @@ static void hand_in_counts(struct xr_call_pass *helper, struct xr_counts *counts
 	counts->calls_without_entry += helper->own_counts.calls_without_entry;
 	counts->uncertain_ns += helper->own_counts.uncertain_ns;
 	helper->own_counts = (struct xr_counts){ 0 };
-	xr_call_pass_hand_in_times(helper);
 }
 
 static void run_tasks(struct stretch *self)
@@ -216,6 +215,7 @@ static void run_tasks(struct stretch *self)
 		struct xr_helper *helper = calls->helpers->pdata[i];
 
 		hand_in_counts(&helper->pass, &xr_event_pass_process(self->events)->counts);
+		xr_call_pass_join_times(calls, &helper->pass);
 		calls->has_failed |= !is_exact(&helper->pass);
 	}
 }

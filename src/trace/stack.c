@@ -50,15 +50,28 @@ void xr_call_pass_fini(struct xr_call_pass *self)
 	g_free(self->open_calls);
 }
 
-void xr_call_pass_hand_in_times(struct xr_call_pass *self)
+void xr_call_pass_join_times(struct xr_call_pass *self, struct xr_call_pass *helper)
+{
+	for (unsigned i = 0; i < helper->times->len; i++) {
+		const struct xr_function_times *from =
+			&g_array_index(helper->times, struct xr_function_times, i);
+		struct xr_function_times *to = XR_SLOT(self->times, struct xr_function_times, i);
+
+		to->uncertain_ns += from->uncertain_ns;
+		to->after_tail += from->after_tail;
+	}
+	g_array_set_size(helper->times, 0);
+}
+
+void xr_call_pass_hand_in_times(const struct xr_call_pass *self)
 {
 	for (unsigned i = 0; i < self->times->len; i++) {
 		struct xr_function *function = self->trace->functions->pdata[i];
 
-		function->uncertain_ns += xr_stack_times(self, function)->uncertain_ns;
-		function->after_tail_ns += xr_stack_times(self, function)->after_tail_ns;
+		function->uncertain_ns = xr_stack_times(self, function)->uncertain_ns;
+		function->after_tail_ns =
+			(uint64_t)(xr_stack_times(self, function)->after_tail >> 32);
 	}
-	g_array_set_size(self->times, 0);
 }
 
 /* Gives each of the trace's functions a place in `open_calls`. */

@@ -3,6 +3,7 @@
 #ifndef XR_TRACE_STACK_H
 #define XR_TRACE_STACK_H
 
+#include "format/summary.h"
 #include "trace/call.h"
 #include "util/slots.h"
 
@@ -28,6 +29,7 @@ struct xr_stack {
 	unsigned switched_off;
 	GArray *reopened;		 /* ids that wait for the time of the next event */
 	struct xr_function *tail_caller; /* if the last event was its tail call */
+	uint64_t tail_tsc;		 /* of that event */
 };
 
 /* The calls of a stack that no thread is running on, outermost first. */
@@ -42,12 +44,15 @@ struct xr_suspended_stack {
 /* What a pass adds to the fields of these names in a struct xr_function. */
 struct xr_function_times {
 	uint64_t uncertain_ns;
-	uint64_t after_tail_ns;
+	/* In units of 2^-32 ns, so that the silences add up the same one by one as in a summary. */
+	unsigned __int128 after_tail;
 };
 
-enum {
-	XR_LONG_SILENCE_NS = 10000 /* a traced function starts sooner after a tail call */
-};
+/* The fewest ticks that are XR_LONG_SILENCE_NS. */
+static inline uint64_t xr_long_silence_ticks(const struct xr_process *process)
+{
+	return (((uint64_t)XR_LONG_SILENCE_NS << 32) - 1) / process->scale + 1;
+}
 
 /* An entry of a pass's cache of functions. With the index, an event need not read the function. */
 struct xr_cached_function {
@@ -98,8 +103,11 @@ void xr_call_pass_fini(struct xr_call_pass *self);
 /* The `event` of a visitor for events.h, whose data is the pass. It is in calls.c. */
 bool xr_calls_take_event(void *data, struct xr_thread *thread, const struct xr_event *event);
 
-/* Moves the pass's struct xr_function_times to the trace's functions. */
-void xr_call_pass_hand_in_times(struct xr_call_pass *self);
+/* Moves a helper's struct xr_function_times to the main pass. */
+void xr_call_pass_join_times(struct xr_call_pass *self, struct xr_call_pass *helper);
+
+/* Copies the pass's struct xr_function_times to the trace's functions. */
+void xr_call_pass_hand_in_times(const struct xr_call_pass *self);
 
 static inline size_t xr_stack_cache_slot(uint32_t id)
 {

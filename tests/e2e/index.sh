@@ -18,6 +18,10 @@ index_start() {
 	tail -c 16 "$1" | od -An -j $skipped -N 8 -t u8 | tr -d ' '
 }
 
+on_one_core() {
+	taskset -c "$(taskset -cp $$ | sed 's/.*: //; s/[-,].*//')" "$@"
+}
+
 # answers TRACE [COMMAND...]: COMMAND runs xrayctl.
 answers() {
 	local question words
@@ -32,11 +36,13 @@ answers() {
 		report --json --under parse --skip token
 		account -f csv
 		tree --json --around parse
+		tree --around shut_down
 		tree --json -n 200 $window
 		export -f folded -o -
 		slowest --json request
 		calls --json --sort duration -n 20 request
 		last --json
+		last
 	END
 }
 
@@ -50,7 +56,7 @@ answers_do_not_depend_on_the_index_or_the_cores() {
 	window=$(xrayctl calls --json -n 6000 request | query '.calls[-1].start_ns | "--from \(.)ns --to \(. + 300000)ns"')
 	answers without.xray* >expected
 	answers "$trace" | diff expected -
-	answers "$trace" taskset -c "$(taskset -cp $$ | sed 's/.*: //; s/[-,].*//')" | diff expected -
+	answers "$trace" on_one_core | diff expected -
 }
 check answers_do_not_depend_on_the_index_or_the_cores
 check answers_do_not_depend_on_the_index_or_the_cores --compress --waits --args 'request(id)'
@@ -76,6 +82,26 @@ the_end_of_a_trace_is_found_without_reading_the_middle() {
 	done
 }
 check the_end_of_a_trace_is_found_without_reading_the_middle
+
+# With more cores, a reader does not skip a few chunks between two that it needs.
+ask_about_shut_down() {
+	on_one_core xrayctl tree --around shut_down 2>&1
+	on_one_core xrayctl calls shut_down 2>&1
+	on_one_core xrayctl slowest shut_down 2>&1
+}
+
+a_rare_function_is_found_without_reading_the_middle() {
+	local trace
+
+	record_busy
+	ask_about_shut_down >expected
+	expect_match expected ' token$'
+	spoil "$trace"
+	ask_about_shut_down | diff expected -
+	xrayctl tree --around serve >stdout 2>stderr
+	expect_match stderr 'is cut or damaged'
+}
+check a_rare_function_is_found_without_reading_the_middle
 
 llvm_xray_reads_a_part_with_an_index() {
 	local trace

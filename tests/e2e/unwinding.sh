@@ -144,6 +144,7 @@ time_after_a_tail_call_is_pointed_out() {
 	build leaving.c
 	traced ./leaving tail
 	expect_match <(xrayctl report) '^note: .* began at tail calls in passes_on.*-fno-optimize-sibling-calls'
+	expect_match <(xrayctl last) '^note: .* began at tail calls in passes_on'
 	expect_match <(xrayctl slowest request) 'began at a tail call in passes_on'
 	expect_eq "$(xrayctl slowest --json request | query '.slowest[0].tail_caller')" passes_on
 }

@@ -47,10 +47,17 @@ TRACED void serve()
 		request(id);
 }
 
+TRACED void shut_down()
+{
+	token(0);
+	sum = 0;
+}
+
 int main()
 {
 	std::thread other(serve);
 
 	serve();
 	other.join();
+	shut_down();
 }

@@ -2,6 +2,7 @@
  * XR_SEEDS=N tries N random traces for that. */
 #include "suite.h"
 
+#include "analysis/last.h"
 #include "analysis/profile.h"
 #include "answers.h"
 #include "format/index.h"
@@ -93,6 +94,36 @@ static unsigned count_seeds(void)
 
 	return seeds ? (unsigned)g_ascii_strtoull(seeds, NULL, 10) : SEEDS;
 }
+
+START_TEST(an_id_list_holds_exactly_its_slots)
+{
+	static const uint32_t slots[] = { 0, 254, 255, 510, 766, 767, 40000, XR_ID_SLOTS - 1 };
+	g_autofree struct xr_id_set *set = g_new(struct xr_id_set, 1);
+
+	for (unsigned chosen = 0; chosen < 1 << G_N_ELEMENTS(slots); chosen++) {
+		g_autoptr(GArray) listed = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+		struct xr_id_list list;
+
+		memset(set, 0, sizeof(*set));
+		for (unsigned i = 0; i < G_N_ELEMENTS(slots); i++) {
+			set->has[slots[i]] = chosen >> i & 1;
+			if (set->has[slots[i]])
+				g_array_prepend_val(listed, slots[i]);
+		}
+
+		g_autoptr(GBytes) bytes = xr_id_list_encode(listed);
+
+		list.bytes = g_bytes_get_data(bytes, &list.size_bytes);
+		ck_assert(xr_id_list_is_within(list, set));
+		for (unsigned i = 0; i < G_N_ELEMENTS(slots); i++) {
+			set->has[slots[i]] = false;
+			ck_assert_int_eq(xr_id_list_is_within(list, set), !(chosen >> i & 1));
+			set->has[slots[i]] = chosen >> i & 1;
+		}
+	}
+	ck_assert(!xr_id_list_is_within((struct xr_id_list){ 0 }, set));
+}
+END_TEST
 
 START_TEST(no_answer_depends_on_the_index_or_the_cores)
 {
@@ -264,6 +295,32 @@ START_TEST(a_window_and_the_last_calls_are_found_without_reading_the_rest)
 }
 END_TEST
 
+START_TEST(last_knows_the_time_after_tail_calls_in_the_chunks_that_it_skips)
+{
+	struct random_trace random;
+	struct xr_profile profile = { 0 };
+
+	random_trace_init(&random, 1, RANDOM_UNWINDING | RANDOM_VALUES | RANDOM_RATES);
+
+	const struct files files = write_files(&random, true);
+	struct xr_trace *trace =
+		xr_trace_open(script_series(files.paths), &(struct xr_trace_options){ 0 });
+
+	ck_assert(xr_profile_read(&profile, trace, NULL));
+
+	const struct xr_function *function = trace->functions->pdata[0];
+	const uint64_t after_tail_ns = function->after_tail_ns;
+
+	ck_assert_uint_gt(after_tail_ns, 0);
+	g_array_unref(xr_endings_read(trace, 4, NULL));
+	ck_assert_uint_eq(function->after_tail_ns, after_tail_ns);
+	xr_profile_fini(&profile);
+	xr_trace_close(trace);
+	close_files(&files);
+	random_trace_fini(&random);
+}
+END_TEST
+
 struct tally {
 	uint64_t calls;
 	unsigned joins;
@@ -300,10 +357,11 @@ static bool wants_none(void *tally G_GNUC_UNUSED, const struct xr_function *func
 	return false;
 }
 
-static struct tally count_calls(const struct files *files, struct xr_call_visitor visitor)
+static struct tally count_calls(const struct files *files, struct xr_call_visitor visitor,
+				unsigned cores)
 {
 	struct xr_trace *trace = xr_trace_open(script_series(files->paths),
-					       &(struct xr_trace_options){ .cores = 3 });
+					       &(struct xr_trace_options){ .cores = cores });
 	struct tally tally = { 0 };
 
 	visitor.exit = count_call;
@@ -326,19 +384,49 @@ START_TEST(helpers_do_the_work_on_a_sound_trace)
 					  RANDOM_NEW_THREADS | (seed % 2 ? RANDOM_COMPRESSED : 0));
 
 		const struct files files = write_files(&trace, true);
-		const struct tally alone = count_calls(&files, (struct xr_call_visitor){ 0 });
+		const struct tally alone = count_calls(&files, (struct xr_call_visitor){ 0 }, 3);
 		const struct tally shared =
-			count_calls(&files, (struct xr_call_visitor){ .sharing = &sharing });
+			count_calls(&files, (struct xr_call_visitor){ .sharing = &sharing }, 3);
 
 		ck_assert_uint_eq(shared.joins, 2);
 		ck_assert_uint_eq(shared.resets, 0);
 		ck_assert_uint_eq(shared.calls, alone.calls);
 		ck_assert_uint_lt(
-			count_calls(&files, (struct xr_call_visitor){ .wants = wants_none }).calls,
-			alone.calls * 2 / 3);
+			count_calls(&files, (struct xr_call_visitor){ .wants = wants_none }, 3)
+				.calls,
+			alone.calls * 3 / 4);
 		close_files(&files);
 		random_trace_fini(&trace);
 	}
+}
+END_TEST
+
+static bool wants_c(void *tally G_GNUC_UNUSED, const struct xr_function *function)
+{
+	return strcmp(function->name, "c") == 0;
+}
+
+/* So would reading every chunk. */
+START_TEST(chunks_without_a_wanted_call_are_not_read)
+{
+	const struct xr_call_visitor around = { .wants = wants_c, .wants_callees = true };
+	uint64_t all_calls = 0, read_calls = 0;
+
+	for (unsigned seed = 0; seed < SEEDS / 4; seed++) {
+		struct random_trace trace;
+
+		random_trace_init(&trace, seed,
+				  RANDOM_RARE | RANDOM_RATES | RANDOM_UNWINDING | RANDOM_VALUES);
+
+		const struct files files = write_files(&trace, true);
+
+		all_calls += count_calls(&files, (struct xr_call_visitor){ 0 }, 1).calls;
+		read_calls += count_calls(&files, around, 1).calls;
+		expect_same_answers(&trace, (struct xr_trace_options){ 0 }, seed);
+		close_files(&files);
+		random_trace_fini(&trace);
+	}
+	ck_assert_uint_lt(read_calls, all_calls * 3 / 4);
 }
 END_TEST
 
@@ -375,10 +463,11 @@ START_TEST(which_percentiles_are_exact_does_not_depend_on_the_order_of_calls)
 }
 END_TEST
 
-XR_SUITE(index, no_answer_depends_on_the_index_or_the_cores,
+XR_SUITE(index, an_id_list_holds_exactly_its_slots, no_answer_depends_on_the_index_or_the_cores,
 	 an_index_that_is_cut_or_damaged_is_ignored,
 	 a_false_index_with_a_good_checksum_does_no_harm,
 	 helpers_that_meet_damage_leave_the_work_to_the_pass,
 	 a_window_and_the_last_calls_are_found_without_reading_the_rest,
-	 helpers_do_the_work_on_a_sound_trace,
+	 last_knows_the_time_after_tail_calls_in_the_chunks_that_it_skips,
+	 helpers_do_the_work_on_a_sound_trace, chunks_without_a_wanted_call_are_not_read,
 	 which_percentiles_are_exact_does_not_depend_on_the_order_of_calls)

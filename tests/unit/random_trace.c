@@ -21,6 +21,7 @@ struct random_stack {
 	uint32_t ids[MOST_DEPTH];
 	unsigned depth;
 	uint64_t number; /* of its suspension */
+	uint64_t tsc;	 /* of that too */
 };
 
 struct random_thread {
@@ -45,6 +46,7 @@ struct generator {
 	uint64_t events_before;
 	uint64_t totals[XR_TOTALS_NUMBERS];
 	uint32_t named; /* functions get their names one after another */
+	uint32_t rare; /* with RANDOM_RARE, the only one of those functions that this write calls */
 	struct random_thread threads[THREADS];
 	struct random_stack fibers[FIBERS];
 };
@@ -64,6 +66,21 @@ static uint32_t below(struct generator *self, uint32_t limit)
 static bool happens(struct generator *self, unsigned feature, uint32_t one_in)
 {
 	return (self->features & feature) == feature && below(self, one_in) == 0;
+}
+
+/* The functions are numbered from 1. */
+static uint32_t id_of(const struct generator *self, uint32_t number)
+{
+	return self->features & RANDOM_RARE && number == 7 ? XR_ID_SLOTS + 4 : number;
+}
+
+static uint32_t choose_id(struct generator *self)
+{
+	const uint32_t number = 1 + below(self, self->named);
+	const bool is_rare =
+		self->features & RANDOM_RARE && (number == 3 || number == 4 || number == 7);
+
+	return is_rare && number != self->rare ? 1 : id_of(self, number);
 }
 
 static void put_note(struct generator *self, struct xr_note note, uint32_t delta)
@@ -133,14 +150,18 @@ static void unwind(struct generator *self, struct random_thread *thread)
 static void switch_stacks(struct generator *self, struct random_thread *thread)
 {
 	struct random_stack *fiber = &self->fibers[below(self, FIBERS)], resumed = *fiber;
+	/* A fiber cannot be resumed before another thread has suspended it. */
+	const uint32_t waited = (uint32_t)(MAX(resumed.tsc, thread->tsc) - thread->tsc);
 
+	thread->tsc += waited;
 	*fiber = thread->stack;
 	fiber->number = fiber->depth ? ++self->suspensions : 0;
 	put_note(self,
 		 (struct xr_note){
 			 XR_NOTE_SWITCH, NUMBERS(fiber->number, resumed.number, below(self, 2)),
 			 .tail = resumed.ids, .tail_bytes = resumed.depth * sizeof(*resumed.ids) },
-		 step(self, thread));
+		 waited + step(self, thread));
+	fiber->tsc = thread->tsc;
 	thread->stack = resumed;
 }
 
@@ -157,7 +178,7 @@ static void put_record(struct generator *self, struct random_thread *thread)
 	} else if (stack->depth && happens(self, RANDOM_UNWINDING, 40)) {
 		unwind(self, thread);
 	} else if (happens(self, RANDOM_UNWINDING, 200)) {
-		put_call(self, thread, 1 + below(self, self->named), XR_FDR_EXIT);
+		put_call(self, thread, choose_id(self), XR_FDR_EXIT);
 	} else if (happens(self, RANDOM_FIBERS, 400)) {
 		switch_stacks(self, thread);
 	} else if (happens(self, RANDOM_LOSSES, 400)) {
@@ -167,7 +188,7 @@ static void put_record(struct generator *self, struct random_thread *thread)
 	} else if (happens(self, RANDOM_CLOCKS, 600)) {
 		self->at = xr_fdr_put_cpu(self->at, 1, thread->tsc -= below(self, 900));
 	} else if (below(self, MOST_DEPTH) >= stack->depth) {
-		stack->ids[stack->depth] = 1 + below(self, self->named);
+		stack->ids[stack->depth] = choose_id(self);
 		put_call(self, thread, stack->ids[stack->depth++],
 			 happens(self, 0, 20) ? XR_FDR_ENTER_ARG : XR_FDR_ENTER);
 	} else {
@@ -214,9 +235,10 @@ static void put_thread_block(struct generator *self, uint64_t start_tsc)
 	self->tsc = MAX(self->tsc, thread->tsc);
 }
 
-static void name_function(struct generator *self, uint32_t id)
+static void name_function(struct generator *self, uint32_t number)
 {
-	const char letter = (char)('a' + id - 1), names[] = { letter, '\0', letter, '\0' };
+	const char letter = (char)('a' + number - 1), names[] = { letter, '\0', letter, '\0' };
+	const uint32_t id = id_of(self, number);
 
 	put_note(self,
 		 (struct xr_note){ XR_NOTE_FUNCTION, NUMBERS(id), .tail = names,
@@ -308,10 +330,13 @@ static void append(const struct generator *self, GByteArray *file, const void *b
 
 static void make_write(struct generator *self, unsigned part, bool is_first)
 {
+	const uint64_t rate = TICKS_PER_NS * UINT64_C(1000000000) +
+			      (self->features & RANDOM_RATES ? part * 5000000 : 0);
 	const struct xr_log_header header = {
-		XR_FDR_VERSION, XR_LOG_FDR, 3, TICKS_PER_NS * UINT64_C(1000000000), 0, XR_LOG_WRITER
+		XR_FDR_VERSION, XR_LOG_FDR, 3, rate, 0, XR_LOG_WRITER
 	};
 
+	self->rare = below(self, FUNCTIONS);
 	self->at = is_first ? mempcpy(self->bytes, &header, sizeof(header)) : self->bytes;
 	put_head(self, part, is_first);
 

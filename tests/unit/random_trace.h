@@ -21,8 +21,10 @@ enum random_feature {
 	RANDOM_PATCHES = 1 << 5,
 	RANDOM_VALUES = 1 << 6,
 	RANDOM_NEW_THREADS = 1 << 7, /* which reuse tids */
-	RANDOM_COMPRESSED = 1 << 8,
-	RANDOM_FEATURES = 9,
+	RANDOM_RARE = 1 << 8,  /* most writes have no c, d or g; the ids of d and g share a slot */
+	RANDOM_RATES = 1 << 9, /* the parts' headers differ a little */
+	RANDOM_COMPRESSED = 1 << 10,
+	RANDOM_FEATURES = 11,
 };
 
 struct random_trace {
