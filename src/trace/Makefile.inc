@@ -9,6 +9,7 @@ libtrace_a_SOURCES = \
 	src/trace/counters.c src/trace/counters.h \
 	src/trace/delivery.c src/trace/delivery.h \
 	src/trace/event_pass.c src/trace/event_pass.h \
+	src/trace/event_visitor.h \
 	src/trace/events.c src/trace/events.h \
 	src/trace/filtering.c src/trace/filtering.h \
 	src/trace/function.h \

@@ -8,10 +8,10 @@
 
 #include <errno.h>
 
-static struct xr_thread_state *state_of(const struct xr_event_pass *pass,
-					const struct xr_thread *thread)
+static struct xr_pass_thread *state_of(const struct xr_event_pass *pass,
+				       const struct xr_thread *thread)
 {
-	return XR_SLOT(pass->thread_states, struct xr_thread_state, thread->index);
+	return XR_SLOT(pass->thread_states, struct xr_pass_thread, thread->index);
 }
 
 static void deliver(struct xr_event_pass *pass, struct xr_thread *thread,
@@ -101,7 +101,7 @@ static void deliver_gap(struct xr_event_pass *pass, struct xr_thread *thread,
 				.count = events };
 
 	thread->lost_events += events;
-	*state_of(pass, thread) = (struct xr_thread_state){ 0 };
+	*state_of(pass, thread) = (struct xr_pass_thread){ 0 };
 	pass->gap_events += events;
 	deliver(pass, thread, &gap);
 }
@@ -109,7 +109,7 @@ static void deliver_gap(struct xr_event_pass *pass, struct xr_thread *thread,
 static void begin_reopening(struct xr_event_pass *pass, struct xr_thread *thread,
 			    const struct xr_event *event, const struct xr_note *note)
 {
-	struct xr_thread_state *state = state_of(pass, thread);
+	struct xr_pass_thread *state = state_of(pass, thread);
 
 	if (state->damaged)
 		deliver_gap(pass, thread, event, 0);
@@ -188,7 +188,7 @@ void xr_delivery_mark_damage(struct xr_event_pass *pass)
 		const struct xr_process *process = pass->processes->pdata[i];
 
 		for (unsigned j = 0; j < process->threads->len; j++) {
-			struct xr_thread_state *state = state_of(pass, process->threads->pdata[j]);
+			struct xr_pass_thread *state = state_of(pass, process->threads->pdata[j]);
 
 			state->damaged |= state->continued;
 		}

@@ -151,7 +151,7 @@ static bool read_once(struct xr_trace *trace, const struct xr_event_visitor *vis
 		      GError **error)
 {
 	g_autoptr(GPtrArray) processes = g_ptr_array_new();
-	g_autoptr(GArray) states = xr_slots_new(sizeof(struct xr_thread_state), NULL);
+	g_autoptr(GArray) states = xr_slots_new(sizeof(struct xr_pass_thread), NULL);
 	struct xr_event_pass pass = { { .emit = emit },	     trace, visitor, data, states,
 				      .processes = processes };
 	bool good = true;

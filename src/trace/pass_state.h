@@ -7,10 +7,10 @@
 #ifndef XR_TRACE_PASS_STATE_H
 #define XR_TRACE_PASS_STATE_H
 
-#include "trace/events.h"
+#include "trace/event_visitor.h"
 
 /* What one pass knows about a thread. */
-struct xr_thread_state {
+struct xr_pass_thread {
 	bool damaged;	    /* a gap must be reported before its next event */
 	bool continued;	    /* its open calls are known: it has had events since the last gap */
 	bool keeps_stack;   /* the entries after XR_NOTE_REOPEN repeat calls that are known */
@@ -22,7 +22,7 @@ struct xr_event_pass {
 	struct xr_trace *trace;
 	const struct xr_event_visitor *visitor;
 	void *data;
-	GArray *thread_states; /* struct xr_thread_state, by the thread's index */
+	GArray *thread_states; /* struct xr_pass_thread, by the thread's index */
 	GError *error;
 	bool stopped;
 	bool abandoned; /* it stopped, and what it found will not be used */
