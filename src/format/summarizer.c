@@ -491,6 +491,7 @@ hold_calls(const struct xr_summarizer *self, struct summarized_thread *thread,
 #pragma GCC unroll 4
 	for (; at != end; at += XR_FDR_FUNCTION_BYTES) {
 		const uint32_t word = xr_load_u32(at), ticks = xr_load_u32(at + sizeof(word));
+		/* NOLINTNEXTLINE(bugprone-signed-char-misuse,cert-str34-c): it is a number */
 		const ptrdiff_t half_step = steps[word % step_count];
 
 		if (G_UNLIKELY(!half_step) || G_UNLIKELY((top->key ^ word) & (uint64_t)half_step) ||
