@@ -194,9 +194,12 @@ bool xr_contention_last_release(const struct xr_contention *contention,
 uint64_t xr_contention_holds(const struct xr_contention *contention,
 			     const struct xr_lock_call *wait, xr_hold_sink *take, void *data)
 {
-	struct xr_hold hold = {
-		.tid = wait->holder_tid, wait->start_ns, wait->end_ns, wait->is_open
-	};
+	struct xr_hold hold = { .tid = wait->holder_tid,
+				.start_ns = wait->start_ns,
+				.end_ns = wait->end_ns,
+				.is_exact = wait->is_open,
+				.earliest_ns = wait->start_ns };
+	const bool waits_for_readers = wait->type == XR_WAIT_WRITE_LOCK && !wait->holder_tid;
 	uint64_t first = first_from(contention, wait, wait->start_ns);
 	const uint64_t end = first_from(contention, wait, wait->end_ns);
 	const bool is_one = end == first + 1;
@@ -216,6 +219,8 @@ uint64_t xr_contention_holds(const struct xr_contention *contention,
 			i == first && (wait->holder_tid ? hold.tid == wait->holder_tid : is_one);
 		take(data, &hold);
 		hold.start_ns = hold.end_ns;
+		if (!waits_for_readers)
+			hold.earliest_ns = hold.end_ns;
 	}
 	if (!wait->is_open)
 		return wait->end_ns - hold.end_ns;

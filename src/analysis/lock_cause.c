@@ -21,7 +21,8 @@ struct holder_query {
 	struct xr_paged_array *spans;	     /* struct held_span */
 	uint64_t exact_ns;		     /* of the spans */
 	uint64_t longest_ns;
-	GHashTable *times; /* from a stack's node to the nanoseconds within the spans */
+	uint64_t others_end_ns; /* of the latest hold of any other thread */
+	GHashTable *times;	/* from a stack's node to the nanoseconds within the spans */
 };
 
 struct holder_search {
@@ -97,26 +98,26 @@ static void visit_holds(struct xr_lock_cause *cause, const struct xr_contention 
 struct holder_tally {
 	struct xr_lock_cause *cause;
 	GHashTable *times; /* by tid */
-	uint64_t all_ns;
+	uint64_t longest_ns;
 };
 
 static void tally_hold(void *data, const struct xr_hold *hold)
 {
 	struct holder_tally *tally = data;
-	const uint64_t duration_ns = hold->end_ns - hold->start_ns;
 
 	if (!hold->tid)
 		return;
 
-	uint64_t sum_ns = add_time(tally->times, GUINT_TO_POINTER(hold->tid), duration_ns);
+	uint64_t sum_ns =
+		add_time(tally->times, GUINT_TO_POINTER(hold->tid), hold->end_ns - hold->start_ns);
 
-	tally->all_ns += duration_ns;
-	if (sum_ns >= tally->cause->held_ns) {
-		tally->cause->held_ns = sum_ns;
+	if (sum_ns >= tally->longest_ns) {
+		tally->longest_ns = sum_ns;
 		tally->cause->holder_tid = hold->tid;
 	}
 }
 
+/* Chooses the thread that kept the lock for longest after the previous unlock. */
 static void choose_holder(struct xr_lock_cause *cause, const struct xr_contention *contention)
 {
 	g_autoptr(GHashTable) times = g_hash_table_new(NULL, NULL);
@@ -124,26 +125,41 @@ static void choose_holder(struct xr_lock_cause *cause, const struct xr_contentio
 
 	visit_holds(cause, contention, tally_hold, &tally);
 	cause->other_holders = g_hash_table_size(times) - (cause->holder_tid != 0);
-	cause->others_held_ns = tally.all_ns - cause->held_ns;
 }
 
-static void keep_holders_span(void *data, const struct xr_hold *hold)
+/* The time before `counted_ns` is left out, so that holds which overlap are counted once. */
+static uint64_t earliest_start(const struct xr_hold *hold, uint64_t counted_ns)
 {
-	struct holder_query *query = data;
-	const struct held_span *last = xr_paged_array_last(query->spans);
-	const struct held_span span = { hold->start_ns, hold->end_ns,
-					last ? last->before_ns + last->end_ns - last->start_ns
-					     : 0 };
-	const uint64_t duration_ns = hold->end_ns - hold->start_ns;
+	return CLAMP(counted_ns, hold->earliest_ns, hold->start_ns);
+}
 
-	if (hold->tid != query->cause->holder_tid)
-		return;
+static void keep_holders_span(struct holder_query *query, const struct xr_hold *hold)
+{
+	const struct held_span *last = xr_paged_array_last(query->spans);
+	const struct held_span span = { earliest_start(hold, last ? last->end_ns : 0), hold->end_ns,
+					query->cause->held_ns };
+	const uint64_t duration_ns = span.end_ns - span.start_ns;
+
 	xr_paged_array_add(query->spans, &span);
+	query->cause->held_ns += duration_ns;
 	query->exact_ns += hold->is_exact ? duration_ns : 0;
 	if (duration_ns >= query->longest_ns) {
 		query->longest_ns = duration_ns;
 		query->cause->saw_release = hold->release.thread;
 		query->release_stack = hold->release.stack;
+	}
+}
+
+static void time_hold(void *data, const struct xr_hold *hold)
+{
+	struct holder_query *query = data;
+
+	if (hold->tid == query->cause->holder_tid) {
+		keep_holders_span(query, hold);
+	} else if (hold->tid) {
+		query->cause->others_held_ns +=
+			hold->end_ns - earliest_start(hold, query->others_end_ns);
+		query->others_end_ns = hold->end_ns;
 	}
 }
 
@@ -157,7 +173,7 @@ static struct holder_query make_query(struct xr_lock_cause *cause,
 				      .times = g_hash_table_new(NULL, NULL) };
 
 	if (cause->holder_tid)
-		visit_holds(cause, contention, keep_holders_span, &query);
+		visit_holds(cause, contention, time_hold, &query);
 	cause->is_exact = query.exact_ns >= cause->held_ns - cause->held_ns / 10;
 	return query;
 }
