@@ -12,3 +12,4 @@ E2E_TESTS += tests/e2e/names.sh tests/e2e/long_lists.sh
 UNIT_SOURCES += tests/unit/index.c tests/unit/answers.c tests/unit/answers.h \
 	tests/unit/random_trace.c tests/unit/random_trace.h
 E2E_TESTS += tests/e2e/index.sh
+UNIT_SOURCES += tests/unit/durations.c

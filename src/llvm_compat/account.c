@@ -21,30 +21,31 @@ static void mark_recursion(void *data G_GNUC_UNUSED, struct xr_thread *thread G_
 		}
 }
 
-/* In a loop of its own, the processor can work on several calls at once. */
-static __attribute__((noinline)) void add_batch(struct xr_account *account)
+static void add_durations(void *profile, struct xr_thread *thread, const struct xr_duration *calls,
+			  size_t count)
 {
-	struct xr_profile *profile = &account->profile;
-	const struct xr_account_call *end = account->batch + account->batched;
+	const GPtrArray *functions = thread->process->trace->functions;
 
-	for (const struct xr_account_call *call = account->batch; call < end; call++)
-		if (!xr_profile_try_add_duration(profile, call->function->index, call->duration_ns))
-			xr_profile_add_duration(profile, xr_profile_stats(profile, call->function),
-						call->duration_ns);
-	account->batched = 0;
+	for (const struct xr_duration *call = calls; call < calls + count; call++)
+		if (!xr_profile_try_add_duration(profile, call->function_index, call->duration_ns))
+			xr_profile_add_duration(
+				profile,
+				xr_profile_stats(profile, functions->pdata[call->function_index]),
+				call->duration_ns);
 }
 
 static void add_call(void *data, struct xr_thread *thread G_GNUC_UNUSED, struct xr_call *call)
 {
 	struct xr_account *account = data;
+	struct xr_profile *profile = &account->profile;
+	const uint64_t duration_ns = call->end_ns - xr_call_entered_ns(call);
 
-	if (G_UNLIKELY((call->flags & account->uncounted && !xr_call_is_timed(call)) ||
-		       (account->recursive_only && !call->user)))
+	if ((call->flags & account->uncounted && !xr_call_is_timed(call)) ||
+	    (account->recursive_only && !call->user))
 		return;
-	account->batch[account->batched++] =
-		(struct xr_account_call){ call->function, call->end_ns - xr_call_entered_ns(call) };
-	if (G_UNLIKELY(account->batched == XR_ACCOUNT_BATCH))
-		add_batch(account);
+	if (!xr_profile_try_add_duration(profile, call->function_index, duration_ns))
+		xr_profile_add_duration(profile, xr_profile_stats(profile, call->function),
+					duration_ns);
 }
 
 static void *fork_account(void *data, unsigned helpers G_GNUC_UNUSED)
@@ -55,32 +56,17 @@ static void *fork_account(void *data, unsigned helpers G_GNUC_UNUSED)
 	return forked;
 }
 
-static void join_account(void *data, void *forked, const struct xr_trace *trace)
-{
-	add_batch(forked);
-	xr_profile_join(data, forked, trace);
-}
-
-static void reset_account(void *data)
-{
-	((struct xr_account *)data)->batched = 0;
-	xr_profile_reset(data);
-}
-
 bool xr_account_read(struct xr_account *account, struct xr_trace *trace, GError **error)
 {
-	static const struct xr_call_sharing sharing = { fork_account, .join = join_account,
-							.reset = reset_account };
+	static const struct xr_call_sharing sharing = { fork_account, .join = xr_profile_join,
+							.reset = xr_profile_reset };
+	static const struct xr_call_visitor all = { .exit = add_call,
+						    .durations = add_durations,
+						    .sharing = &sharing };
 	/* A call is marked by a later one inside it, which another helper could get. */
-	const struct xr_call_visitor visitor = { account->recursive_only ? mark_recursion : NULL,
-						 .exit = add_call,
-						 .sharing = account->recursive_only ? NULL
-										    : &sharing };
+	static const struct xr_call_visitor recursive = { mark_recursion, .exit = add_call };
 
-	bool good = xr_calls_read(trace, &visitor, account, error);
-
-	add_batch(account);
-	return good;
+	return xr_calls_read(trace, account->recursive_only ? &recursive : &all, account, error);
 }
 
 static int compare_rows(const void *left, const void *right, void *data)

@@ -7,15 +7,6 @@
 #include "llvm_compat/stats.h"
 #include "util/output.h"
 
-enum {
-	XR_ACCOUNT_BATCH = 256,
-};
-
-struct xr_account_call {
-	const struct xr_function *function;
-	uint64_t duration_ns;
-};
-
 /* Start from zeroes, and set the options. Afterwards, free `profile` with xr_profile_fini(). */
 struct xr_account {
 	struct xr_profile
@@ -26,10 +17,6 @@ struct xr_account {
 	int descending;
 	int csv;
 	uint64_t top; /* the number of rows to write; 0 is all */
-
-	/* Private: calls that are not in the profile yet. */
-	unsigned batched;
-	struct xr_account_call batch[XR_ACCOUNT_BATCH];
 };
 
 bool xr_account_read(struct xr_account *account, struct xr_trace *trace, GError **error);

@@ -8,6 +8,7 @@ libtrace_a_SOURCES = \
 	src/trace/clock_periods.c src/trace/clock_periods.h \
 	src/trace/counters.c src/trace/counters.h \
 	src/trace/delivery.c src/trace/delivery.h \
+	src/trace/durations.c src/trace/durations.h \
 	src/trace/event_pass.c src/trace/event_pass.h \
 	src/trace/event_visitor.h \
 	src/trace/events.c src/trace/events.h \

@@ -129,6 +129,12 @@ struct xr_period {
 	uint64_t end_ns;
 };
 
+/* A call that was seen from its entry to its return. */
+struct xr_duration {
+	uint32_t function_index;
+	uint32_t duration_ns;
+};
+
 /* Each is optional. */
 struct xr_call_visitor {
 	void (*enter)(void *data, struct xr_thread *thread, struct xr_call *call);
@@ -150,6 +156,12 @@ struct xr_call_visitor {
 	/* Nothing was traced for a long while after `function` ended with a tail call. */
 	void (*after_tail)(void *data, struct xr_thread *thread, const struct xr_function *function,
 			   uint64_t duration_ns);
+
+	/* For a visitor without `enter` that needs only the durations. The pass may give it most
+	 * calls here, many at a time, in place of their `exit`. The other calls' self_ns then means
+	 * nothing. */
+	void (*durations)(void *data, struct xr_thread *thread, const struct xr_duration *calls,
+			  size_t count);
 
 	/* Set what this points to, to end the pass soon. Open calls then get no `exit`. */
 	const bool *stop;

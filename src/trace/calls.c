@@ -1,6 +1,7 @@
 #include "trace/calls.h"
 
 #include "trace/chunks.h"
+#include "trace/durations.h"
 #include "trace/events.h"
 #include "trace/sharing.h"
 #include "trace/suspended.h"
@@ -311,6 +312,8 @@ static void take_run(struct xr_call_pass *self, struct xr_event run)
 			continue;
 		if (self->narrowed)
 			take_run_fast_path(self, &run, self->visitor.enter, true);
+		else if (self->visitor.durations)
+			xr_durations_take_run(self, &run);
 		else if (self->visitor.enter)
 			take_run_fast_path(self, &run, true, false);
 		else

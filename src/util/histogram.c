@@ -105,9 +105,15 @@ void xr_histogram_use_buckets(struct xr_histogram *histogram)
 
 	histogram->cells = NULL;
 	histogram->overflow = NULL;
-	for (uint64_t i = 0; i < histogram->count; i++)
-		count_in_bucket(histogram, xr_histogram_bucket(value_at(values, histogram->max, i)),
-				1);
+	for (uint64_t i = 0; i < histogram->count; i++) {
+		const uint32_t bucket = xr_histogram_bucket(value_at(values, histogram->max, i));
+		const uint32_t cell = bucket - histogram->first_bucket;
+
+		if (cell < histogram->buckets && histogram->cells[cell] < UINT8_MAX)
+			histogram->cells[cell]++;
+		else
+			count_in_bucket(histogram, bucket, 1);
+	}
 }
 
 static void make_room(struct xr_histogram *histogram, size_t *budget)
