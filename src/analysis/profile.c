@@ -7,6 +7,19 @@ enum {
 	HOT_ONE_IN = 1000,    /* it has at least one in this many of all calls */
 };
 
+/* Most traces have neither a schedule nor fibers, so this is allocated only when needed. */
+struct xr_stats_states {
+	struct xr_time_split split; /* of the calls in processes that have a schedule */
+	uint64_t suspended_ns;
+};
+
+static struct xr_stats_states *states_of(struct xr_stats *stats)
+{
+	if (!stats->states)
+		stats->states = g_new0(struct xr_stats_states, 1);
+	return stats->states;
+}
+
 void xr_profile_grow(struct xr_profile *profile, uint32_t index)
 {
 	uint32_t count = index + index / 16 + 16;
@@ -107,7 +120,10 @@ void xr_profile_join(void *data, void *forked, const struct xr_trace *trace G_GN
 		stats->self_ns += from->self_ns;
 		stats->unfinished_calls += from->unfinished_calls;
 		stats->calls_without_entry += from->calls_without_entry;
-		xr_time_split_add(&stats->split, &from->split);
+		if (from->states) {
+			xr_time_split_add(&states_of(stats)->split, &from->states->split);
+			stats->states->suspended_ns += from->states->suspended_ns;
+		}
 		if (stats->durations.count + from->durations.count > exact_limit(profile))
 			xr_histogram_use_buckets(&stats->durations);
 		xr_histogram_merge(&stats->durations, &from->durations);
@@ -130,12 +146,12 @@ add_any_exit(struct xr_profile *profile, const struct xr_thread *thread, const s
 	uint64_t duration_ns = xr_call_duration_ns(call);
 
 	stats->self_ns += call->self_ns;
-	if (!(call->flags & XR_CALL_RECURSIVE)) {
+	stats->total_ns += call->flags & XR_CALL_RECURSIVE ? 0 : duration_ns;
+	if (!(call->flags & XR_CALL_RECURSIVE) && thread->process->schedule) {
 		const struct xr_time_split split =
 			xr_schedule_split(thread, call->start_ns, call->end_ns);
 
-		stats->total_ns += duration_ns;
-		xr_time_split_add(&stats->split, &split);
+		xr_time_split_add(&states_of(stats)->split, &split);
 	}
 	if (G_LIKELY(!(call->flags & XR_CALL_PARTIAL))) {
 		stats->calls++;
@@ -143,8 +159,10 @@ add_any_exit(struct xr_profile *profile, const struct xr_thread *thread, const s
 		return;
 	}
 	if ((call->flags & (XR_CALL_RESUMED | XR_CALL_RECURSIVE | XR_CALL_ABANDONED)) ==
-	    XR_CALL_RESUMED)
+	    XR_CALL_RESUMED) {
 		stats->total_ns += call->suspended_ns;
+		states_of(stats)->suspended_ns += call->suspended_ns;
+	}
 	if (call->flags & XR_CALL_COMPLETED)
 		xr_profile_add_duration(profile, stats, call->end_ns - call->entered_ns);
 	stats->calls += !(call->flags & XR_CALL_REOPENED);
@@ -170,7 +188,6 @@ void xr_profile_add_exit(void *data, struct xr_thread *thread, struct xr_call *c
 	stats->calls++;
 	stats->self_ns += call->self_ns;
 	stats->total_ns += total_ns;
-	stats->split.ns[XR_TIME_UNKNOWN] += total_ns;
 }
 
 void xr_profile_add_stray_exit(void *data, struct xr_thread *thread G_GNUC_UNUSED,
@@ -227,9 +244,21 @@ void xr_profile_find_hot_short(const struct xr_profile *profile, GPtrArray *func
 
 void xr_profile_fini(struct xr_profile *profile)
 {
-	for (uint32_t i = 0; i < profile->count; i++)
+	for (uint32_t i = 0; i < profile->count; i++) {
 		xr_histogram_fini(&profile->stats[i].durations);
+		g_free(profile->stats[i].states);
+	}
 	g_free(profile->stats);
+}
+
+struct xr_time_split xr_stats_split(const struct xr_stats *stats)
+{
+	struct xr_stats_states all = stats->states ? *stats->states : (struct xr_stats_states){ 0 };
+	uint64_t *ns = all.split.ns;
+
+	ns[XR_TIME_UNKNOWN] = stats->total_ns - all.suspended_ns - ns[XR_TIME_COMPUTING] -
+			      ns[XR_TIME_BLOCKED] - ns[XR_TIME_PREEMPTED];
+	return all.split;
 }
 
 uint64_t xr_stats_value(struct xr_stats *stats, enum xr_metric metric)
@@ -240,9 +269,9 @@ uint64_t xr_stats_value(struct xr_stats *stats, enum xr_metric metric)
 	if (metric == XR_METRIC_SELF || metric == XR_METRIC_TOTAL)
 		return metric == XR_METRIC_SELF ? stats->self_ns : stats->total_ns;
 	if (metric == XR_METRIC_CPU)
-		return stats->split.ns[XR_TIME_COMPUTING];
+		return xr_stats_split(stats).ns[XR_TIME_COMPUTING];
 	if (metric == XR_METRIC_BLOCKED || metric == XR_METRIC_PREEMPTED)
-		return stats->split
+		return xr_stats_split(stats)
 			.ns[metric == XR_METRIC_BLOCKED ? XR_TIME_BLOCKED : XR_TIME_PREEMPTED];
 	return metric == XR_METRIC_CALLS ? stats->calls : stats->durations.max;
 }
@@ -261,7 +290,7 @@ bool xr_stats_know_cpu_time(const GPtrArray *rows)
 	uint64_t unknown_ns = 0;
 
 	for (unsigned i = 0; i < rows->len; i++)
-		unknown_ns += ((const struct xr_stats *)rows->pdata[i])->split.ns[XR_TIME_UNKNOWN];
+		unknown_ns += xr_stats_split(rows->pdata[i]).ns[XR_TIME_UNKNOWN];
 	return unknown_ns <= xr_stats_sum(rows, XR_METRIC_TOTAL) / 100;
 }
 

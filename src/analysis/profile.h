@@ -29,10 +29,10 @@ struct xr_stats {
 	uint64_t calls;	   /* whose entry was seen, whether or not they returned */
 	uint64_t total_ns; /* a recursive call is counted once, in its outermost call */
 	uint64_t self_ns;
-	struct xr_time_split split; /* of total_ns, but for the time that fibers were suspended */
 	struct xr_histogram durations; /* of the calls that are not XR_CALL_PARTIAL */
 	uint64_t unfinished_calls;
-	uint64_t calls_without_entry; /* reopened calls, and stray exits */
+	uint64_t calls_without_entry;	/* reopened calls, and stray exits */
+	struct xr_stats_states *states; /* private; NULL if the whole time is of an unknown kind */
 };
 
 enum {
@@ -95,6 +95,9 @@ GPtrArray *xr_profile_rows(const struct xr_profile *profile);
 void xr_profile_find_hot_short(const struct xr_profile *profile, GPtrArray *functions);
 
 void xr_profile_fini(struct xr_profile *profile);
+
+/* Splits total_ns, but for the time that fibers were suspended. */
+struct xr_time_split xr_stats_split(const struct xr_stats *stats);
 
 uint64_t xr_stats_value(struct xr_stats *stats, enum xr_metric metric);
 

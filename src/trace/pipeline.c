@@ -6,7 +6,7 @@
 
 enum {
 	MIN_THREADED_BYTES = 8 << 20,
-	CHUNK_BYTES = 512 << 10,
+	CHUNK_BYTES = 192 << 10,
 	CHUNKS = 8,
 };
 

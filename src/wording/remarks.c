@@ -52,9 +52,10 @@ void xr_stats_add_remarks(GString *text, struct xr_stats *stats, bool has_schedu
 	if (stats->calls_without_entry)
 		g_string_append_printf(text, "  [%s begun earlier]",
 				       xr_format_count(stats->calls_without_entry).text);
-	if (has_schedule && stats->split.ns[XR_TIME_UNKNOWN] > stats->total_ns / 100)
-		g_string_append_printf(text, "  [%s in an unknown state]",
-				       xr_format_ns(stats->split.ns[XR_TIME_UNKNOWN]).text);
+	if (has_schedule && xr_stats_split(stats).ns[XR_TIME_UNKNOWN] > stats->total_ns / 100)
+		g_string_append_printf(
+			text, "  [%s in an unknown state]",
+			xr_format_ns(xr_stats_split(stats).ns[XR_TIME_UNKNOWN]).text);
 	if (stats->function->uncertain_ns)
 		g_string_append_printf(text, "  [%s uncertain]",
 				       xr_format_ns(stats->function->uncertain_ns).text);

@@ -53,7 +53,8 @@ static bool take_key(struct xr_browser *browser, struct xr_pane *view, int key)
 static void add_figures(struct xr_pane *view, struct xr_stats *stats, bool has_schedule)
 {
 	struct xr_histogram *durations = &stats->durations;
-	const uint64_t *ns = stats->split.ns;
+	const struct xr_time_split split = xr_stats_split(stats);
+	const uint64_t *ns = split.ns;
 
 	if (durations->count)
 		xr_pane_add_text(view, "min %s, p50 %s, p90 %s, p99 %s, max %s",

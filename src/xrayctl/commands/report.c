@@ -106,21 +106,28 @@ static void add_runs(const struct report *report, json_object *root)
 	xr_json_numbers(object, "traced_ns", runs->traced_ns, runs->count);
 }
 
-static void print_json(const struct report *report)
+static void stream_rows(struct xr_json_stream *stream, void *data)
 {
-	json_object *root = json_object_new_object();
-	json_object *functions = xr_json_array(root, "functions");
-	double share = xr_tracer_share(report->reading.trace);
+	const struct report *report = data;
 
 	for (unsigned i = 0; i < shown_rows(report); i++) {
 		struct xr_stats *stats = report->rows->pdata[i];
-		json_object *object = xr_json_object(functions, NULL);
+		const struct xr_time_split split = xr_stats_split(stats);
+		json_object *object = xr_json_next(stream);
 
 		add_row(stats, object);
 		if (report->has_schedule)
-			xr_split_add_json(&stats->split, object);
+			xr_split_add_json(&split, object);
 		add_by_run(&report->runs, stats->function->index, object);
 	}
+}
+
+static void print_json(const struct report *report)
+{
+	json_object *root = json_object_new_object();
+	double share = xr_tracer_share(report->reading.trace);
+
+	xr_json_fill_later(xr_json_array(root, "functions"), stream_rows, (void *)report, NULL);
 	xr_json_number(root, "calls", xr_stats_sum(report->rows, XR_METRIC_CALLS));
 	xr_json_number(root, "traced_ns", report->traced_ns);
 	xr_json_fraction(root, "tracer_share", share > 0 ? share : NAN);
@@ -144,7 +151,7 @@ static void print_row(const struct report *report, struct xr_stats *stats, struc
 		     xr_format_percent((double)stats->self_ns, (double)report->traced_ns).text);
 	for (int kind = XR_TIME_COMPUTING; report->has_schedule && kind <= XR_TIME_PREEMPTED;
 	     kind++)
-		xr_table_add_ns(table, stats->split.ns[kind]);
+		xr_table_add_ns(table, xr_stats_split(stats).ns[kind]);
 	for (enum xr_metric metric = XR_METRIC_P50; metric <= XR_METRIC_MAX; metric++)
 		xr_table_add(table, stats->durations.count
 					    ? xr_format_ns(xr_stats_value(stats, metric)).text
