@@ -4,7 +4,9 @@ enum {
 	FEWEST_NODES = 16,
 	/* One node in this many is kept. Each may get an xr_folded child, so the tree is halved. */
 	KEPT_ONE_IN = 4,
-	SAMPLED_NODES = 4096,
+	FEWEST_SAMPLES = 256,
+	MOST_SAMPLES = 4096,
+	SAMPLED_ONE_IN = 32, /* sorting more would take longer than the folding does */
 };
 
 static char name[] = "(folded stacks)", none[] = "";
@@ -37,8 +39,9 @@ static int longest_first(const void *left, const void *right)
 static uint64_t choose_cutoff_ns(const GPtrArray *nodes, unsigned count)
 {
 	g_autoptr(GRand) random = g_rand_new_with_seed(1);
-	uint64_t sample[SAMPLED_NODES];
-	unsigned samples = MIN(nodes->len, SAMPLED_NODES);
+	uint64_t sample[MOST_SAMPLES];
+	unsigned samples =
+		MIN(nodes->len, CLAMP(nodes->len / SAMPLED_ONE_IN, FEWEST_SAMPLES, MOST_SAMPLES));
 
 	for (unsigned i = 0; i < samples; i++) {
 		unsigned index = samples == nodes->len ? i : g_rand_int(random) % nodes->len;

@@ -6,15 +6,15 @@
 #include "analysis/merge.h"
 #include "trace/schedule.h"
 
-/* A node of a merged call tree that also knows how its calls spent their time, with callees. */
-struct xr_split_branch {
-	struct xr_branch branch;
-	struct xr_time_split split;
-};
+/* Returns a merged call tree whose nodes also know how their calls spent their time, with callees.
+ * It is one of `sharers` that divide the limit on stacks. Call it after a pass over the trace. */
+struct xr_trie *xr_split_tree_new(const struct xr_trace *trace, unsigned sharers);
 
-/* Returns a merged tree of such nodes, which is one of `sharers` that divide the limit on stacks.
- */
-struct xr_trie *xr_split_tree_new(unsigned sharers);
+/* Call it with xr_merge_exit(). */
+void xr_split_tree_add_exit(const struct xr_trie *trie, const struct xr_thread *thread,
+			    const struct xr_call *call);
+
+struct xr_time_split xr_split_of_node(const struct xr_trie *trie, const struct xr_node *node);
 
 /* One line of a slow call's tree, beside the same line of a typical call. */
 struct xr_split_pair {
@@ -23,8 +23,7 @@ struct xr_split_pair {
 };
 
 /* `typical` adds up `typical_calls` calls, and is ignored if that is 0. */
-struct xr_split_pair xr_split_pair_of(const struct xr_split_branch *slow,
-				      const struct xr_split_branch *typical,
+struct xr_split_pair xr_split_pair_of(struct xr_time_split slow, struct xr_time_split typical,
 				      uint64_t typical_calls);
 
 static inline int64_t xr_split_excess_ns(const struct xr_split_pair *pair, enum xr_time_kind kind)

@@ -25,13 +25,14 @@ static struct xr_split_pair *compare_with_typical(struct xr_slow_call *slow)
 
 	for (unsigned i = 0; i < slow->lines->len; i++) {
 		struct xr_line *line = &g_array_index(slow->lines, struct xr_line, i);
-		struct xr_split_branch *typical =
+		struct xr_branch *typical =
 			xr_trie_child(population->typical, path[line->depth], line->function);
 
-		path[line->depth + 1] = &typical->branch.node;
-		line->typical_ns = typical->branch.total_ns / MAX(population->typical_calls, 1);
+		path[line->depth + 1] = &typical->node;
+		line->typical_ns = typical->total_ns / MAX(population->typical_calls, 1);
 		node = xr_trie_next(slow->trie->root, node);
-		splits[i] = xr_split_pair_of((const struct xr_split_branch *)node, typical,
+		splits[i] = xr_split_pair_of(xr_split_of_node(slow->trie, node),
+					     xr_split_of_node(population->typical, &typical->node),
 					     population->typical_calls);
 	}
 	return splits;
@@ -112,6 +113,12 @@ void xr_slow_call_explain(struct xr_slow_call *slow, uint64_t min_ppm)
 	blame(slow, splits);
 	g_array_sort(slow->callees, longest_first);
 	xr_lines_prune(slow->lines, xr_lines_cutoff_ns(slow->call.total_ns, min_ppm));
+
+	/* Pruning leaves most of the array's memory unused. */
+	gsize count;
+	g_autofree struct xr_line *kept = g_array_steal(slow->lines, &count);
+
+	g_array_append_vals(slow->lines, kept, (guint)count);
 }
 
 /* Where no callee is blamed, as when every call waits, a lock that took most of the call is. */

@@ -19,13 +19,14 @@ struct xr_population {
 	const struct xr_function *function; /* NULL if none of its calls counted */
 	uint64_t calls;
 	struct xr_histogram durations; /* of the calls that are not XR_CALL_PARTIAL */
-	struct xr_trie *typical; /* the merged tree of the typical calls; NULL if no call is slow */
-	uint64_t typical_calls;	 /* how many calls that tree holds */
+	bool has_slow_call;
+	uint64_t typical_calls; /* how many calls the typical call is the mean of */
 
 	/* Private. */
 	bool glob_tested;
 	bool glob_matches;
 	GArray *sample;
+	struct xr_trie *typical; /* their merged tree, until the slow calls are explained */
 };
 
 struct xr_slow_call {

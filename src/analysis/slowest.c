@@ -34,6 +34,7 @@ struct search {
 	uint64_t floor_ns;  /* a shorter call cannot be among the slowest */
 	unsigned sharers;   /* how many searches divide the limit on stacks */
 	size_t *budget;	    /* for exact durations; all searches share it */
+	const struct xr_trace *trace;
 	GRand *random;
 	GHashTable *chosen;    /* by ordinal: a struct xr_slow_call, or NULL for a typical call */
 	GHashTable *suspended; /* struct matched_call, by the call's serial number */
@@ -252,27 +253,13 @@ static void keep_values(struct xr_slow_call *slow, const struct xr_call *call)
 	}
 }
 
-/* The page runs this for a call once for each search that it is in, so the usual case is short. */
-static void add_split(struct xr_time_split *sum, const struct xr_thread *thread,
-		      const struct xr_call *call)
-{
-	if (!thread->process->schedule) {
-		sum->ns[XR_TIME_UNKNOWN] += xr_call_duration_ns(call);
-		return;
-	}
-
-	const struct xr_time_split split = xr_schedule_split(thread, call->start_ns, call->end_ns);
-
-	xr_time_split_add(sum, &split);
-}
-
 static void merge_exit(void *data, struct xr_thread *thread, struct xr_call *call)
 {
 	struct matched_call *open = open_on(data, thread);
 
 	if (open->trie) {
 		xr_merge_exit(open->trie, thread, call);
-		add_split(&((struct xr_split_branch *)call->user)->split, thread, call);
+		xr_split_tree_add_exit(open->trie, thread, call);
 	}
 	if (open->slow)
 		keep_lock_wait(open->slow, thread, call);
@@ -325,7 +312,7 @@ static int quickest_first(const void *left, const void *right)
 /* The typical trees share one half of the limit on stacks, and the slow calls the other. */
 static struct xr_trie *new_tree(const struct search *search, unsigned trees)
 {
-	return xr_split_tree_new(2 * MIN(trees * search->sharers, MOST_SHARERS));
+	return xr_split_tree_new(search->trace, 2 * MIN(trees * search->sharers, MOST_SHARERS));
 }
 
 static void want_period(struct search *search, uint64_t start_ns, uint64_t duration_ns)
@@ -337,8 +324,9 @@ static void want_period(struct search *search, uint64_t start_ns, uint64_t durat
 /* The slowest call of all is never typical, even where there are only two. */
 static void choose_typical(struct search *search, struct xr_population *population)
 {
-	GArray *sample = population->sample;
+	g_autoptr(GArray) sample = g_steal_pointer(&population->sample);
 
+	population->has_slow_call = true;
 	population->typical = new_tree(search, MIN(search->functions, search->slowest->calls->len));
 	if (!sample)
 		return;
@@ -375,7 +363,7 @@ static void choose(struct search *search)
 		struct xr_population *population = population_of(
 			search, g_array_index(calls, struct xr_slow_call, i).call.function);
 
-		if (!population->typical)
+		if (!population->has_slow_call)
 			choose_typical(search, population);
 	}
 }
@@ -384,7 +372,7 @@ static void explain(const struct search *search, struct xr_trace *trace)
 {
 	const GArray *calls = search->slowest->calls, *populations = search->slowest->populations;
 	struct xr_slow_call *slow = (struct xr_slow_call *)calls->data;
-	const struct xr_population *all = (const struct xr_population *)populations->data;
+	struct xr_population *all = (struct xr_population *)populations->data;
 
 	for (unsigned i = 0; i < calls->len; i++) {
 		slow[i].population = population_of(search, slow[i].call.function);
@@ -398,8 +386,12 @@ static void explain(const struct search *search, struct xr_trace *trace)
 			xr_merge_finish(all[i].typical);
 			xr_merge_note_folding(all[i].typical, trace);
 		}
-	for (unsigned i = 0; i < calls->len; i++)
+	for (unsigned i = 0; i < calls->len; i++) {
 		xr_slow_call_explain(&slow[i], search->slowest->min_ppm);
+		g_clear_pointer(&slow[i].trie, xr_trie_free);
+	}
+	for (unsigned i = 0; i < populations->len; i++)
+		g_clear_pointer(&all[i].typical, xr_trie_free);
 }
 
 static bool explain_locks(const struct xr_slowest *each, unsigned count, struct xr_trace *trace,
@@ -446,7 +438,7 @@ static void clear_population(void *slot)
 }
 
 static void search_init(struct search *search, struct xr_slowest *slowest, unsigned searches,
-			GArray *periods, size_t *budget)
+			GArray *periods, size_t *budget, const struct xr_trace *trace)
 {
 	*search = (struct search){
 		slowest,
@@ -455,6 +447,7 @@ static void search_init(struct search *search, struct xr_slowest *slowest, unsig
 		periods,
 		.sharers = MIN(searches, LARGE_SEARCHES),
 		.budget = budget,
+		.trace = trace,
 		.random = g_rand_new_with_seed(1),
 		.chosen = g_hash_table_new(NULL, NULL),
 		.suspended = g_hash_table_new_full(NULL, NULL, NULL, g_free),
@@ -509,7 +502,7 @@ bool xr_slowest_read_each(struct xr_slowest *each, unsigned count, struct xr_tra
 	bool found = false;
 
 	for (unsigned i = 0; i < count; i++)
-		search_init(&searches[i], &each[i], count, periods, &budget);
+		search_init(&searches[i], &each[i], count, periods, &budget, trace);
 
 	bool good = read_pass(searches, count, &ranking, trace, error);
 

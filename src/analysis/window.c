@@ -2,6 +2,15 @@
 
 #include "util/slots.h"
 
+enum {
+	PENDING_CALLS = 64,
+};
+
+struct pending_call {
+	struct xr_slice slice;
+	uint64_t callees; /* at every depth below it; they need no slices */
+};
+
 /* During the pass, a thread's slices are in the order in which they ended: callees first. */
 struct window_pass {
 	struct xr_window *windows;
@@ -12,6 +21,14 @@ struct window_pass {
 	uint64_t stretch_from_ns;
 	uint64_t stretch_to_ns;
 	GPtrArray *covering;
+
+	/* Most calls are short in all of those windows, and so are their callers, which replace
+	 * them. Such calls of one thread wait here, so that only the outermost are added to each
+	 * window. */
+	const struct xr_thread *thread;
+	uint64_t short_below_ns;
+	unsigned pending_count;
+	struct pending_call pending[PENDING_CALLS];
 };
 
 static struct xr_slice *slice_at(const GArray *slices, unsigned index)
@@ -76,14 +93,27 @@ static void nest_earlier_slices(struct xr_window_thread *row, uint64_t start_ns)
 	g_array_set_size(row->slices, length);
 }
 
+static bool overlaps(const struct xr_window *window, const struct xr_slice *slice)
+{
+	return slice->end_ns > window->from_ns && slice->start_ns < window->to_ns;
+}
+
+static struct xr_window_thread *row_of(const struct xr_window *window,
+				       const struct xr_thread *thread)
+{
+	return XR_SLOT(window->threads, struct xr_window_thread, thread->index);
+}
+
+/* While the pass lasts, a thread may have more than the share that it will get in the end. */
+static unsigned slices_allowed(const struct xr_window *window, const struct xr_window_thread *row)
+{
+	return 2 * window->max_slices / (MAX(window->busy_threads, 1) + 1) + 2 * row->levels;
+}
+
 static void add_to_window(struct xr_window *window, const struct xr_thread *thread,
 			  struct xr_slice slice, bool lacks_entry)
 {
-	if (slice.end_ns <= window->from_ns || slice.start_ns >= window->to_ns)
-		return;
-
-	struct xr_window_thread *row =
-		XR_SLOT(window->threads, struct xr_window_thread, thread->index);
+	struct xr_window_thread *row = row_of(window, thread);
 
 	if (G_UNLIKELY(!row->slices)) {
 		row->thread = thread;
@@ -107,8 +137,12 @@ static void add_to_window(struct xr_window *window, const struct xr_thread *thre
 
 	g_array_set_size(row->slices, length + 1);
 	g_array_set_size(row->slices, put_slice(row, length, slice));
-	while (row->slices->len > window->max_slices + 2 * XR_WINDOW_LEVELS && coarsen(row, window))
-		;
+	row->levels = MIN(MAX(row->levels + lacks_entry, slice.depth + 1U), XR_WINDOW_LEVELS);
+	while (row->slices->len > slices_allowed(window, row)) {
+		window->busy_threads += !row->detail_ns;
+		if (!coarsen(row, window))
+			break;
+	}
 }
 
 static void find_stretch(struct window_pass *pass, uint64_t time_ns)
@@ -130,24 +164,75 @@ static void find_stretch(struct window_pass *pass, uint64_t time_ns)
 	}
 }
 
+static void add_to_covering(const struct window_pass *pass, const struct pending_call *call,
+			    bool lacks_entry)
+{
+	for (unsigned i = 0; i < pass->covering->len; i++) {
+		struct xr_window *window = pass->covering->pdata[i];
+
+		if (!overlaps(window, &call->slice))
+			continue;
+		add_to_window(window, pass->thread, call->slice, lacks_entry);
+		row_of(window, pass->thread)->calls += call->callees;
+	}
+}
+
+static void add_pending(struct window_pass *pass)
+{
+	for (unsigned i = 0; i < pass->pending_count; i++)
+		add_to_covering(pass, &pass->pending[i], false);
+	pass->pending_count = 0;
+}
+
+static void hold_back(struct window_pass *pass, struct xr_slice slice)
+{
+	unsigned count = pass->pending_count;
+	uint64_t callees = 0;
+
+	while (count && pass->pending[count - 1].slice.depth > slice.depth)
+		callees += 1 + pass->pending[--count].callees;
+	pass->pending[count] = (struct pending_call){ slice, callees };
+	pass->pending_count = count + 1;
+	if (pass->pending_count == PENDING_CALLS)
+		add_pending(pass);
+}
+
 static void add_to_windows(struct window_pass *pass, const struct xr_thread *thread,
 			   struct xr_slice slice, bool lacks_entry)
 {
-	if (slice.start_ns >= pass->stretch_from_ns && slice.end_ns <= pass->stretch_to_ns) {
-		for (unsigned i = 0; i < pass->covering->len; i++)
-			add_to_window(pass->covering->pdata[i], thread, slice, lacks_entry);
+	const bool ends_in_stretch =
+		slice.end_ns >= pass->stretch_from_ns && slice.end_ns <= pass->stretch_to_ns;
+	const bool is_in_stretch = ends_in_stretch && slice.start_ns >= pass->stretch_from_ns;
+
+	if (is_in_stretch && thread == pass->thread && slice.calls && !lacks_entry &&
+	    slice.end_ns - slice.start_ns < pass->short_below_ns &&
+	    slice.depth < XR_WINDOW_LEVELS) {
+		hold_back(pass, slice);
 		return;
 	}
-	for (unsigned i = 0; i < pass->count; i++)
-		add_to_window(&pass->windows[i], thread, slice, lacks_entry);
-	find_stretch(pass, slice.end_ns);
+	add_pending(pass);
+	pass->thread = thread;
+	if (is_in_stretch)
+		add_to_covering(pass, &(struct pending_call){ slice, 0 }, lacks_entry);
+	for (unsigned i = 0; !is_in_stretch && i < pass->count; i++)
+		if (overlaps(&pass->windows[i], &slice))
+			add_to_window(&pass->windows[i], thread, slice, lacks_entry);
+	if (!ends_in_stretch)
+		find_stretch(pass, slice.end_ns);
+	pass->short_below_ns = UINT64_MAX;
+	for (unsigned i = 0; i < pass->covering->len; i++)
+		pass->short_below_ns = MIN(pass->short_below_ns,
+					   row_of(pass->covering->pdata[i], thread)->detail_ns);
 }
 
 static struct xr_slice slice_of(const struct xr_call *call)
 {
-	return (struct xr_slice){ call->function,	call->start_ns,
-				  call->end_ns,		.calls = 1,
-				  .depth = call->depth, .flags = call->flags & XR_CALL_PARTIAL };
+	return (struct xr_slice){ call->function,
+				  call->start_ns,
+				  call->end_ns,
+				  .calls = 1,
+				  .depth = (uint16_t)MIN(call->depth, XR_WINDOW_LEVELS),
+				  .flags = call->flags & XR_CALL_PARTIAL };
 }
 
 static void take_exit(void *data, struct xr_thread *thread, struct xr_call *call)
@@ -281,9 +366,11 @@ bool xr_windows_read(struct xr_window *windows, unsigned count, struct xr_trace 
 		all.to_ns = MAX(all.to_ns, windows[i].to_ns);
 	}
 	trace->options.selection = all;
+	find_stretch(&pass, 0);
 
 	bool good = !count || xr_calls_read(trace, &visitor, &pass, error);
 
+	add_pending(&pass);
 	trace->options.selection = chosen;
 	trace->counts = counts;
 	for (unsigned index = 0; index < count; index++) {

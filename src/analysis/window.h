@@ -20,9 +20,9 @@ struct xr_slice {
 	uint64_t end_ns;
 	uint64_t busy_ns; /* the sum of its calls, without the time between them */
 	uint64_t calls;
-	uint32_t depth;
 	uint32_t flags; /* XR_CALL_PARTIAL ones, of any of its calls */
-	bool is_short;	/* its callees were left out */
+	uint16_t depth;
+	bool is_short; /* its callees were left out */
 };
 
 struct xr_window_thread {
@@ -31,6 +31,7 @@ struct xr_window_thread {
 	uint64_t calls;	    /* at every depth */
 	uint64_t detail_ns; /* calls shorter than this are short */
 	uint64_t too_deep;  /* how many calls were below XR_WINDOW_LEVELS */
+	uint32_t levels;    /* private: one more than its deepest slice's depth so far */
 };
 
 /* Set the first three, and zero the rest. */
@@ -42,7 +43,9 @@ struct xr_window {
 	GArray *threads; /* struct xr_window_thread of those with any slice, in the trace's order */
 	unsigned omitted_threads;
 
-	GHashTable *kept_tids; /* private */
+	/* Private. */
+	GHashTable *kept_tids;
+	unsigned busy_threads; /* that have had too many slices */
 };
 
 /* Before reading: asks for that thread not to be omitted, however few calls it made. */

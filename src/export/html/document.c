@@ -11,10 +11,13 @@
 enum {
 	BRIEF_COLUMNS = 90, /* of a name in a table */
 	GZIP_WINDOW_BITS = MAX_WBITS + 16,
+	BATCH_BYTES = 32 << 10,
 };
 
 struct xr_document {
-	GString *json;
+	z_stream gzip;
+	GByteArray *packed;
+	GString *json;	/* what is not yet compressed; never empty */
 	GString *names; /* the elements of the array "names" */
 	unsigned name_count;
 	GHashTable *by_owner; /* each value is a name's place plus 1 */
@@ -41,10 +44,30 @@ static void append_text(GString *json, const char *key, const char *text)
 	g_string_append(json, quoted ? quoted : "null");
 }
 
+static void pack(struct xr_document *document, const char *text, size_t size_bytes, int flush)
+{
+	z_stream *gzip = &document->gzip;
+	uint8_t batch[BATCH_BYTES];
+
+	gzip->next_in = (Bytef *)text;
+	gzip->avail_in = (uInt)size_bytes;
+	do {
+		gzip->next_out = batch;
+		gzip->avail_out = sizeof(batch);
+		deflate(gzip, flush);
+		g_byte_array_append(document->packed, batch, (guint)(gzip->next_out - batch));
+	} while (gzip->avail_out == 0);
+}
+
 struct xr_document *xr_document_new(const char *kind)
 {
 	struct xr_document *document = g_new0(struct xr_document, 1);
 
+	/* It fails only for lack of memory, which GLib treats in the same way. */
+	if (deflateInit2(&document->gzip, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW_BITS,
+			 MAX_MEM_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK)
+		g_error("out of memory");
+	document->packed = g_byte_array_new();
 	document->json = g_string_new("{");
 	document->names = g_string_new(NULL);
 	document->by_owner = g_hash_table_new(NULL, NULL);
@@ -61,6 +84,10 @@ void xr_document_open(struct xr_document *document, const char *key, char bracke
 
 void xr_document_close(struct xr_document *document, char bracket)
 {
+	if (document->json->len >= BATCH_BYTES) {
+		pack(document, document->json->str, document->json->len, Z_NO_FLUSH);
+		g_string_truncate(document->json, 0);
+	}
 	g_string_append_c(document->json, bracket);
 }
 
@@ -151,22 +178,14 @@ uint64_t xr_document_least_weight(GArray *weights)
 }
 
 /* Compressed with gzip, and then in base64, on one line. */
-static void write_data(const GString *json, struct xr_output *out)
+static void write_data(struct xr_document *document, struct xr_output *out)
 {
-	z_stream gzip = { .next_in = (Bytef *)json->str, .avail_in = (uInt)json->len };
+	xr_document_open(document, "names", '[');
+	pack(document, document->json->str, document->json->len, Z_NO_FLUSH);
+	g_string_append(document->names, "]}");
+	pack(document, document->names->str, document->names->len, Z_FINISH);
 
-	/* It fails only for lack of memory, which GLib treats in the same way. */
-	if (deflateInit2(&gzip, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW_BITS, MAX_MEM_LEVEL,
-			 Z_DEFAULT_STRATEGY) != Z_OK)
-		g_error("out of memory");
-	gzip.avail_out = (uInt)deflateBound(&gzip, json->len);
-
-	g_autofree Bytef *packed = gzip.next_out = g_malloc(gzip.avail_out);
-
-	deflate(&gzip, Z_FINISH);
-	deflateEnd(&gzip);
-
-	g_autofree char *text = g_base64_encode(packed, gzip.total_out);
+	g_autofree char *text = g_base64_encode(document->packed->data, document->packed->len);
 
 	xr_output_text(out, "<script type=\"text/plain\" id=\"data\">");
 	xr_output_text(out, text);
@@ -176,11 +195,11 @@ static void write_data(const GString *json, struct xr_output *out)
 void xr_document_finish(struct xr_document *document, struct xr_output *out)
 {
 	if (out) {
-		xr_document_open(document, "names", '[');
-		g_string_append_printf(document->json, "%s]}", document->names->str);
 		xr_page_files_write(out);
-		write_data(document->json, out);
+		write_data(document, out);
 	}
+	deflateEnd(&document->gzip);
+	g_byte_array_unref(document->packed);
 	g_string_free(document->json, TRUE);
 	g_string_free(document->names, TRUE);
 	g_hash_table_unref(document->by_owner);

@@ -1,7 +1,8 @@
 /* report.c: `export -f html`: a page that leads from the functions of a trace to their slowest
  * calls. Each part has a limit, so that the page stays small enough to attach to a ticket.
  *
- * Each part has its own passes over the trace, and frees its memory before the next part begins. */
+ * Each part has its own passes over the trace, and frees its memory before the next part begins.
+ * malloc_trim() returns that to the system, since the next part may not be able to reuse it. */
 #include "analysis/call_graph.h"
 #include "export/export.h"
 #include "export/html/slow_calls.h"
@@ -10,6 +11,7 @@
 #include "wording/filter.h"
 #include "wording/remarks.h"
 
+#include <malloc.h>
 #include <math.h>
 
 enum {
@@ -24,10 +26,11 @@ struct report_page {
 	struct xr_trace *trace;
 	struct xr_document *document;
 	struct xr_trie *trie;
-	struct xr_call_graph *graph;
 	struct xr_slow_calls *slow_calls;
 	GPtrArray *
 		functions; /* those that were called; a function's place here is that of its name */
+	GArray *edges; /* uint64_t: for each list of callers or callees, how many numbers it has,
+			  and those */
 	bool has_schedule;
 };
 
@@ -104,16 +107,15 @@ static void write_function(const struct report_page *report, struct xr_stats *st
 }
 
 /* Returns how long a list of callers or callees may be, for all of them to fit. */
-static unsigned choose_list_length(const struct report_page *report)
+static unsigned choose_list_length(const struct report_page *report,
+				   const struct xr_call_graph *graph)
 {
 	g_autoptr(GArray) lengths = g_array_new(FALSE, FALSE, sizeof(unsigned));
 	unsigned limit = MOST_EDGES;
 
 	for (unsigned i = 0; i < report->functions->len; i++) {
-		g_autoptr(GPtrArray) callers =
-			xr_call_graph_callers(report->graph, function_at(report, i));
-		g_autoptr(GPtrArray) callees =
-			xr_call_graph_callees(report->graph, function_at(report, i));
+		g_autoptr(GPtrArray) callers = xr_call_graph_callers(graph, function_at(report, i));
+		g_autoptr(GPtrArray) callees = xr_call_graph_callees(graph, function_at(report, i));
 
 		g_array_append_val(lengths, callers->len);
 		g_array_append_val(lengths, callees->len);
@@ -129,38 +131,65 @@ static unsigned choose_list_length(const struct report_page *report)
 	return limit;
 }
 
-/* The length of the whole list, and then three numbers for each edge that fits. */
-static void write_edges(const struct report_page *report, const struct xr_function *function,
-			bool are_callers, unsigned limit)
+/* A list has its whole length, and then three numbers for each edge that fits. Frees `edges`. */
+static void keep_list(const struct report_page *report, GPtrArray *edges, bool are_callers,
+		      unsigned limit)
 {
 	struct xr_document *document = report->document;
-	g_autoptr(GPtrArray) edges = (are_callers ? xr_call_graph_callers
-						  : xr_call_graph_callees)(report->graph, function);
+	const uint64_t kept = MIN(edges->len, limit);
+	const uint64_t head[] = { 1 + 3 * kept, edges->len };
 
-	xr_document_open(document, are_callers ? "callers" : "callees", '[');
-	xr_document_number(document, NULL, edges->len);
-	for (unsigned i = 0; i < MIN(edges->len, limit); i++) {
+	g_array_append_vals(report->edges, head, G_N_ELEMENTS(head));
+	for (unsigned i = 0; i < kept; i++) {
 		const struct xr_call_edge *edge = edges->pdata[i];
 		const struct xr_function *other = are_callers ? edge->caller : edge->callee;
+		const uint64_t numbers[] = { other ? xr_document_function(document, other)
+						   : xr_document_phrase(document,
+									"(no traced caller)"),
+					     edge->calls, edge->total_ns };
 
-		xr_document_number(document, NULL,
-				   other ? xr_document_function(document, other)
-					 : xr_document_phrase(document, "(no traced caller)"));
-		xr_document_number(document, NULL, edge->calls);
-		xr_document_number(document, NULL, edge->total_ns);
+		g_array_append_vals(report->edges, numbers, G_N_ELEMENTS(numbers));
 	}
+	g_ptr_array_unref(edges);
+}
+
+static bool find_edges(const struct report_page *report, GError **error)
+{
+	struct xr_call_graph *graph = xr_call_graph_new();
+	const bool good = xr_call_graph_read(graph, report->trace, error);
+	const unsigned limit = choose_list_length(report, graph);
+
+	for (unsigned i = 0; i < report->functions->len; i++) {
+		keep_list(report, xr_call_graph_callers(graph, function_at(report, i)), true,
+			  limit);
+		keep_list(report, xr_call_graph_callees(graph, function_at(report, i)), false,
+			  limit);
+	}
+	xr_call_graph_free(graph);
+	malloc_trim(0);
+	return good;
+}
+
+/* Returns where the next list starts. */
+static const uint64_t *write_list(struct xr_document *document, const char *key,
+				  const uint64_t *list)
+{
+	xr_document_open(document, key, '[');
+	for (uint64_t i = 1; i <= *list; i++)
+		xr_document_number(document, NULL, list[i]);
 	xr_document_close(document, ']');
+	return list + 1 + *list;
 }
 
 static void write_details(const struct report_page *report)
 {
-	unsigned limit = choose_list_length(report);
+	const uint64_t *list = (const uint64_t *)report->edges->data;
 
 	xr_document_open(report->document, "details", '[');
 	for (unsigned i = 0; i < report->functions->len; i++) {
 		xr_document_open(report->document, NULL, '{');
-		write_edges(report, function_at(report, i), true, limit);
-		write_edges(report, function_at(report, i), false, limit);
+		list = write_list(report->document, "callers", list);
+		list = write_list(report->document, "callees", list);
 		xr_slow_calls_write(report->slow_calls, function_at(report, i), report->document);
 		xr_document_close(report->document, '}');
 	}
@@ -250,6 +279,7 @@ static bool add_profile(struct report_page *report, GError **error)
 		xr_slow_calls_choose(report->slow_calls, rows);
 	}
 	xr_profile_fini(&profile);
+	malloc_trim(0);
 	return good;
 }
 
@@ -270,37 +300,35 @@ static bool add_stacks(struct report_page *report, const struct xr_export *expor
 		write_stacks(report);
 	}
 	g_clear_pointer(&report->trie, xr_trie_free);
+	malloc_trim(0);
 	return good;
 }
 
 static bool add_details(struct report_page *report, GError **error)
 {
 	const struct xr_counts counts = report->trace->counts;
-
-	report->graph = xr_call_graph_new();
-
 	bool good =
-		xr_slow_calls_explain(report->slow_calls, report->trace, report->document, error) &&
-		xr_call_graph_read(report->graph, report->trace, error);
+		xr_slow_calls_explain(report->slow_calls, report->trace, report->document, error);
 
 	report->trace->counts = counts;
 	if (good)
 		write_details(report);
-	g_clear_pointer(&report->graph, xr_call_graph_free);
 	return good;
 }
 
 bool xr_export_html(const struct xr_export *export, GError **error)
 {
 	g_autoptr(GPtrArray) functions = g_ptr_array_new();
+	g_autoptr(GArray) edges = g_array_new(FALSE, FALSE, sizeof(uint64_t));
 	struct report_page report = { export->trace, xr_document_new("report"),
-				      .slow_calls = xr_slow_calls_new(), .functions = functions };
+				      .slow_calls = xr_slow_calls_new(), .functions = functions,
+				      .edges = edges };
 
 	if (!report.trace->options.max_stacks)
 		report.trace->options.max_stacks = DEFAULT_STACKS;
 
-	bool good = add_profile(&report, error) && add_stacks(&report, export, error) &&
-		    add_details(&report, error);
+	bool good = add_profile(&report, error) && find_edges(&report, error) &&
+		    add_stacks(&report, export, error) && add_details(&report, error);
 
 	xr_slow_calls_free(report.slow_calls);
 	xr_document_finish(report.document, good ? export->out : NULL);

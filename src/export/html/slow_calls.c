@@ -5,6 +5,8 @@
 #include "wording/remarks.h"
 #include "wording/slow_call.h"
 
+#include <malloc.h>
+
 enum {
 	EXPLAINED_FUNCTIONS = 250,
 	EXPLAINED_CALLS = 5, /* of each */
@@ -26,6 +28,8 @@ struct function_calls {
 
 struct xr_slow_calls {
 	GArray *functions; /* struct function_calls, by the function's index */
+	GArray *floors; /* uint64_t: the duration of each one's last listed call. These stay in the
+			   cache */
 	struct xr_slowest searches[EXPLAINED_FUNCTIONS];
 	unsigned search_count;
 	struct xr_timelines *timelines;
@@ -36,6 +40,7 @@ struct xr_slow_calls *xr_slow_calls_new(void)
 	struct xr_slow_calls *calls = g_new0(struct xr_slow_calls, 1);
 
 	calls->functions = xr_slots_new(sizeof(struct function_calls), NULL);
+	calls->floors = xr_slots_new(sizeof(uint64_t), NULL);
 	return calls;
 }
 
@@ -45,6 +50,7 @@ void xr_slow_calls_free(struct xr_slow_calls *calls)
 		xr_slowest_fini(&calls->searches[i]);
 	xr_timelines_free(calls->timelines);
 	g_array_unref(calls->functions);
+	g_array_unref(calls->floors);
 	g_free(calls);
 }
 
@@ -57,18 +63,21 @@ static struct function_calls *calls_of(const struct xr_slow_calls *calls,
 void xr_slow_calls_add_exit(struct xr_slow_calls *calls, const struct xr_thread *thread,
 			    const struct xr_call *call)
 {
-	struct long_call *longest =
-		XR_SLOT(calls->functions, struct function_calls, call->function_index)->longest;
+	uint64_t *floor_ns = XR_SLOT(calls->floors, uint64_t, call->function_index);
 	const struct long_call this = { call->end_ns - xr_call_entered_ns(call),
 					xr_call_entered_ns(call), thread };
 	unsigned place = LISTED_CALLS - 1;
 
-	if (this.duration_ns <= longest[place].duration_ns || !xr_call_is_timed(call) ||
+	if (this.duration_ns <= *floor_ns || !xr_call_is_timed(call) ||
 	    call->flags & XR_CALL_RECURSIVE)
 		return;
+
+	struct long_call *longest = calls_of(calls, call->function)->longest;
+
 	for (; place > 0 && longest[place - 1].duration_ns < this.duration_ns; place--)
 		longest[place] = longest[place - 1];
 	longest[place] = this;
+	*floor_ns = longest[LISTED_CALLS - 1].duration_ns;
 }
 
 static uint64_t excess_ns(struct xr_stats *stats)
@@ -126,6 +135,7 @@ bool xr_slow_calls_explain(struct xr_slow_calls *calls, struct xr_trace *trace,
 		for (unsigned j = 0; j < found->len; j++)
 			g_ptr_array_add(all, &g_array_index(found, struct xr_slow_call, j));
 	}
+	malloc_trim(0); /* the searches have freed their trees */
 	calls->timelines = xr_timelines_add(all, trace, document, error);
 	return calls->timelines != NULL;
 }

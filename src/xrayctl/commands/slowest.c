@@ -54,7 +54,7 @@ static void print_text(const struct xr_slowest *slowest, const struct xr_trace *
 	struct xr_population *populations = (struct xr_population *)slowest->populations->data;
 
 	for (unsigned i = 0; i < slowest->populations->len; i++)
-		if (populations[i].typical)
+		if (populations[i].has_slow_call)
 			print_population(&populations[i]);
 	for (unsigned i = 0; i < slowest->calls->len; i++) {
 		const struct xr_slow_call *slow =
@@ -124,7 +124,7 @@ static void print_json(const struct xr_slowest *slowest, const struct xr_trace *
 		struct xr_population *population =
 			&g_array_index(slowest->populations, struct xr_population, i);
 
-		if (!population->typical)
+		if (!population->has_slow_call)
 			continue;
 
 		json_object *object = xr_json_object(functions, NULL);
