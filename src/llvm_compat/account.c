@@ -21,31 +21,33 @@ static void mark_recursion(void *data G_GNUC_UNUSED, struct xr_thread *thread G_
 		}
 }
 
+static inline void add_duration(struct xr_profile *profile, const struct xr_thread *thread,
+				uint32_t index, uint64_t duration_ns)
+{
+	if (G_UNLIKELY(index >= profile->count ||
+		       !xr_histogram_try_add(&profile->stats[index].durations, duration_ns)))
+		xr_profile_add_duration(
+			profile,
+			xr_profile_stats(profile, thread->process->trace->functions->pdata[index]),
+			duration_ns);
+}
+
 static void add_durations(void *profile, struct xr_thread *thread, const struct xr_duration *calls,
 			  size_t count)
 {
-	const GPtrArray *functions = thread->process->trace->functions;
-
-	for (const struct xr_duration *call = calls; call < calls + count; call++)
-		if (!xr_profile_try_add_duration(profile, call->function_index, call->duration_ns))
-			xr_profile_add_duration(
-				profile,
-				xr_profile_stats(profile, functions->pdata[call->function_index]),
-				call->duration_ns);
+	for (size_t i = 0; i < count; i++)
+		add_duration(profile, thread, calls[i].function_index, calls[i].duration_ns);
 }
 
-static void add_call(void *data, struct xr_thread *thread G_GNUC_UNUSED, struct xr_call *call)
+static void add_call(void *data, struct xr_thread *thread, struct xr_call *call)
 {
 	struct xr_account *account = data;
-	struct xr_profile *profile = &account->profile;
-	const uint64_t duration_ns = call->end_ns - xr_call_entered_ns(call);
 
 	if ((call->flags & account->uncounted && !xr_call_is_timed(call)) ||
 	    (account->recursive_only && !call->user))
 		return;
-	if (!xr_profile_try_add_duration(profile, call->function_index, duration_ns))
-		xr_profile_add_duration(profile, xr_profile_stats(profile, call->function),
-					duration_ns);
+	add_duration(&account->profile, thread, call->function_index,
+		     call->end_ns - xr_call_entered_ns(call));
 }
 
 static void *fork_account(void *data, unsigned helpers G_GNUC_UNUSED)

@@ -64,6 +64,7 @@ static void hand_in(struct xr_call_pass *self, const uint64_t *calls, const uint
 	struct xr_duration durations[SLICE_RECORDS];
 
 	for (size_t i = 0; i < count; i++) {
+		/* NOLINTNEXTLINE(clang-analyzer-core.*): it cannot follow how `out` moves */
 		const uint32_t id = xr_fdr_word_id((uint32_t)calls[i]);
 		const struct xr_cached_function *recent = &cache[xr_stack_cache_slot(id)];
 
