@@ -6,8 +6,8 @@
  * of them may die at any moment, so all state is here and every change takes effect with one store.
  * None trusts what another wrote: each keeps its own copy of the layout, and checks every index
  * that it reads. Only the header, the used parts of the two tables and the first `blocks_used`
- * blocks have pages; touching more on a full file system raises SIGBUS. Any change to this layout
- * needs a new XR_SEGMENT_VERSION.
+ * blocks have pages, and block 0 perhaps only as far as its cursor. Touching more on a full file
+ * system raises SIGBUS. Any change to this layout needs a new XR_SEGMENT_VERSION.
  *
  * A writing thread does not count the events that it overwrites. A block's cursor counts all events
  * ever written to it, and `released` those that the worker has accounted for. When `base`, the

@@ -5,13 +5,13 @@
 #include "model.h"
 
 struct object_list : rl::test_suite<object_list, 2> {
-	rl::atomic<int> loader, times_locked;
+	rl::atomic<int> loader, loader_locks;
 	rl::atomic<int> fields[2];
 
 	void before()
 	{
 		loader($) = 0;
-		times_locked($) = 0;
+		loader_locks($) = 0;
 		for (auto &field : fields)
 			field($) = 0;
 	}
@@ -19,7 +19,7 @@ struct object_list : rl::test_suite<object_list, 2> {
 	void change()
 	{
 		loader.exchange(1, rl::mo_acq_rel, $);
-		times_locked.fetch_add(1, rl::mo_acq_rel, $);
+		loader_locks.fetch_add(1, rl::mo_acq_rel, $);
 		fence("count", rl::mo_release);
 		for (auto &field : fields)
 			field.store(1, rl::mo_relaxed, $);
@@ -28,7 +28,7 @@ struct object_list : rl::test_suite<object_list, 2> {
 
 	void xr_object_is_known()
 	{
-		int before = times_locked.load(barrier("look", rl::mo_acquire), $);
+		int before = loader_locks.load(barrier("look", rl::mo_acquire), $);
 
 		if (loader.load(barrier("look", rl::mo_acquire), $))
 			return;
@@ -37,7 +37,7 @@ struct object_list : rl::test_suite<object_list, 2> {
 		int second = fields[1].load(rl::mo_relaxed, $);
 
 		fence("recheck", rl::mo_acquire);
-		if (times_locked.load(rl::mo_relaxed, $) == before)
+		if (loader_locks.load(rl::mo_relaxed, $) == before)
 			RL_ASSERT(first == second);
 	}
 
