@@ -6,6 +6,7 @@
 EVENTS=${EVENTS:-1000000}
 section "Readers at $EVENTS events and at ten times as many: peak memory, and CPU time"
 build many_stacks.c -I"$SOURCE_DIR/include"
+build take_turns.c
 
 # measure TRACE ARGUMENT...: sets $cpu and $mib. What xrayctl prints goes nowhere.
 measure() {
@@ -31,16 +32,20 @@ compare() {
 	done
 }
 
-# record_both KIND CALLS [ARGUMENT]
+# record_both KIND PROGRAM COUNT [ARGUMENT]
 record_both() {
-	xrayctl record --when-full wait -o "$1-small" -- ./many_stacks "$2" "${@:3}" 2>stderr
-	xrayctl record --when-full wait -o "$1-large" -- ./many_stacks $(($2 * 10)) "${@:3}" 2>stderr
+	xrayctl record --when-full wait -o "$1-small" -- "./$2" "$3" "${@:4}" 2>stderr
+	xrayctl record --when-full wait -o "$1-large" -- "./$2" $(($3 * 10)) "${@:4}" 2>stderr
 }
 
 # A frame has four calls and two marks. In the other traces, nearly every call has a new stack.
-record_both frames $((EVENTS * 4 / 10)) frames
-record_both stacks $((EVENTS / 2))
+record_both frames many_stacks $((EVENTS * 4 / 10)) frames
+record_both stacks many_stacks $((EVENTS / 2))
 compare frames report info last frames 'frames -a' tree 'tree -n 0' 'calls step0' 'slowest step0' \
 	'export -f '{perfetto,chrome,csv,html} account
 compare stacks 'tree --merge' 'tree --around step5' 'slowest main' \
 	'export -f '{folded,svg,pprof,html} stack graph 'convert -f trace_event'
+
+# A round has four turns, and a turn has eight events and a context switch or two.
+XRAYD_OPTIONS=waits=on record_both waits take_turns $((EVENTS / 32))
+compare waits report last locks 'slowest take_turn' 'export -f '{perfetto,html}

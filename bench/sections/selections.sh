@@ -45,6 +45,8 @@ for _ in $(rounds | head -n 3); do
 	sample 'record, with no selection' "$plain" s
 	reading=$(seconds xrayctl report "$OUT")
 	sample 'report' "$reading" s
+	command time -f %M -o peak_kib xrayctl report "$OUT" >/dev/null
+	sample '  its memory' "$(<peak_kib) / 1024" MiB
 	adds '--skip @names' "$reading" xrayctl report --skip @names "$OUT"
 	adds '--skip @globs' "$reading" xrayctl report --skip @globs "$OUT"
 	discard_traces

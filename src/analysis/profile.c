@@ -230,16 +230,19 @@ GPtrArray *xr_profile_rows(const struct xr_profile *profile)
 void xr_profile_find_hot_short(const struct xr_profile *profile, GPtrArray *functions)
 {
 	g_autoptr(GPtrArray) rows = xr_profile_rows(profile);
+	g_autoptr(GPtrArray) hot = g_ptr_array_new();
 	uint64_t min_calls = xr_stats_sum(rows, XR_METRIC_CALLS) / HOT_ONE_IN;
 
-	xr_stats_sort(rows, XR_METRIC_CALLS);
 	for (unsigned i = 0; i < rows->len; i++) {
-		const struct xr_stats *stats = rows->pdata[i];
+		struct xr_stats *stats = rows->pdata[i];
 
 		if (stats->calls >= MAX(HOT_CALLS, min_calls) &&
 		    stats->total_ns / stats->calls < SHORT_CALL_NS)
-			g_ptr_array_add(functions, (void *)stats->function);
+			g_ptr_array_add(hot, stats);
 	}
+	xr_stats_sort(hot, XR_METRIC_CALLS);
+	for (unsigned i = 0; i < hot->len; i++)
+		g_ptr_array_add(functions, (void *)((struct xr_stats *)hot->pdata[i])->function);
 }
 
 void xr_profile_fini(struct xr_profile *profile)

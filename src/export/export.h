@@ -1,8 +1,6 @@
-/* export.h: writes the selected calls of a trace in the formats of other tools. Each writer reads
- * the trace once. Its memory grows with the threads, functions and distinct stacks, but not with
- * the events, except that Perfetto's keeps the waits for locks, and that the scheduler's records
- * are kept. A write error is kept in the struct xr_output, and reported when the caller closes
- * that.
+/* export.h: writes the selected calls of a trace in the formats of other tools. A writer's
+ * memory grows with the threads, functions and distinct stacks, but not with the events. A write
+ * error is kept in the struct xr_output, and reported when the caller closes that.
  *
  * To add a format, write its function in a new file of this folder, declare it below, and add a row
  * to the table in export.c. The flags, the help and the completion of `xrayctl export` follow from

@@ -118,11 +118,10 @@ static Elf_Scn *find_section(Elf *elf, const char *name, GElf_Shdr *section)
 	return scn;
 }
 
-void xr_binary_set_map(struct xr_binary *binary, const struct xr_map *map)
+/* Takes ownership of `bytes`. */
+static void use_map(struct xr_binary *binary, uint8_t *bytes, size_t size_bytes, uint64_t address)
 {
-	uint8_t *bytes = g_memdup2(map->bytes, map->size_bytes);
-
-	binary->map = (struct xr_map){ bytes, map->size_bytes, map->address };
+	binary->map = (struct xr_map){ bytes, size_bytes, address };
 	if (holds_absolute_addresses(&binary->map))
 		relocate(binary->elf, bytes, &binary->map);
 	for (struct xr_map_walk walk = { 0 }; xr_map_next(&binary->map, &walk);)
@@ -130,15 +129,26 @@ void xr_binary_set_map(struct xr_binary *binary, const struct xr_map *map)
 			g_array_append_val(binary->functions, walk.sled.function);
 }
 
+void xr_binary_set_map(struct xr_binary *binary, const struct xr_map *map)
+{
+	use_map(binary, g_memdup2(map->bytes, map->size_bytes), map->size_bytes, map->address);
+}
+
+/* elf_rawdata() would keep a second copy of the map, which can be large. */
 static void read_map(struct xr_binary *binary)
 {
 	GElf_Shdr section;
-	Elf_Scn *scn = find_section(binary->elf, XR_MAP_SECTION, &section);
-	Elf_Data *data = scn ? elf_rawdata(scn, NULL) : NULL;
 
-	if (data && data->d_buf && data->d_size >= XR_MAP_ENTRY_BYTES)
-		xr_binary_set_map(binary,
-				  &(struct xr_map){ data->d_buf, data->d_size, section.sh_addr });
+	if (!find_section(binary->elf, XR_MAP_SECTION, &section) || section.sh_type == SHT_NOBITS ||
+	    section.sh_size < XR_MAP_ENTRY_BYTES ||
+	    section.sh_size > (uint64_t)binary->status.st_size)
+		return;
+
+	g_autofree uint8_t *bytes = g_malloc(section.sh_size);
+
+	if (TEMP_FAILURE_RETRY(pread(binary->fd, bytes, section.sh_size,
+				     (off_t)section.sh_offset)) == (ssize_t)section.sh_size)
+		use_map(binary, g_steal_pointer(&bytes), section.sh_size, section.sh_addr);
 }
 
 static Elf *begin_elf(int fd)

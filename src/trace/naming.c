@@ -150,10 +150,12 @@ static struct xr_function_names *names_by_place(const struct xr_module *module, 
 	return xr_names_new("", name);
 }
 
-/* The functions of this build of the module, by address. NULL if addresses do not identify them. */
+/* The functions of this build of the module, by address. NULL if addresses do not identify them, or
+ * if the trace cannot name them twice. */
 static GHashTable *functions_of_build(struct xr_trace *trace, const struct xr_module *module)
 {
-	if (!module || !*module->build_id || trace->options.by_id)
+	if (!module || !*module->build_id || trace->options.by_id ||
+	    (module->is_executable && trace->series->len == 1))
 		return NULL;
 
 	g_autofree char *name =

@@ -119,6 +119,52 @@ the_page_of_many_calls_stays_small() {
 }
 check the_page_of_many_calls_stays_small
 
+# Each further CPU would add a helper thread's memory.
+peak_kib_on_one_cpu() {
+	peak_kib taskset -c "$(awk '/^Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status)" "$@"
+}
+
+# A turn has a wait, two releases and a context switch or two. Kept in memory, those of the
+# 160,000 turns here would take over 50 MB.
+waits_and_switches_are_not_kept_in_memory() {
+	need_unsanitized
+	need /usr/bin/time
+	build take_turns.c
+	xrayctl record --waits --when-full wait -o "$OUT" -- ./take_turns 40000
+	expect "$(peak_kib_on_one_cpu xrayctl locks "$OUT") < 36000"
+	expect "$(peak_kib_on_one_cpu xrayctl slowest play "$OUT") < 48000"
+	expect "$(peak_kib_on_one_cpu xrayctl export -f perfetto -o - "$OUT") < 42000"
+}
+TIMEOUT=120 check waits_and_switches_are_not_kept_in_memory
+
+# A wait that saw no signal can only be a spurious wakeup.
+records_come_back_from_temporary_files() {
+	build take_turns.c
+	xrayctl record --waits --when-full wait -o "$OUT" -- ./take_turns 15000
+	xrayctl locks --json "$OUT" >locks.json
+	expect_eq "$(query '.conditions | map(.waits) | add' <locks.json)" "$(calls pthread_cond_wait)"
+	expect_eq "$(query '[.conditions[].holders[].stack[-1]] | unique | join(" ")' <locks.json)" take_turn
+	expect "$(query '[.conditions[].holders[].waits] | add' <locks.json) * 100 > $(calls pthread_cond_wait) * 99"
+	# The scheduler's records stay in memory if they must.
+	cmp <(xrayctl report --json "$OUT") <(TMPDIR=absent xrayctl report --json "$OUT")
+}
+TIMEOUT=120 check records_come_back_from_temporary_files
+
+many_functions_take_little_memory_each() {
+	need_unsanitized
+	need /usr/bin/time
+	{
+		seq -f 'void handler_%g_step(void) {}' 20000
+		echo 'int main(void) {'
+		seq -f 'handler_%g_step();' 20000
+		echo '}'
+	} >many.c
+	compile "$CLANG" -O0 -fxray-instrument -fxray-instruction-threshold=1 many.c -o many
+	xrayctl record --when-full wait -o "$OUT" -- ./many
+	expect "$(peak_kib_on_one_cpu xrayctl report --json "$OUT") < 28000"
+}
+check many_functions_take_little_memory_each
+
 # 75,000 frames of four calls: more than a reader keeps in memory.
 record_frames() {
 	record_stacks 300000 frames

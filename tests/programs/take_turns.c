@@ -1,7 +1,6 @@
 /* take_turns ROUNDS: four threads pass a turn around, under one mutex and with a condition variable
  * each. Nearly every turn has a wait, a release and a context switch. They share one CPU, where
  * switching is quickest. */
-#define _GNU_SOURCE
 #include "program.h"
 
 #include <pthread.h>
@@ -45,8 +44,7 @@ int main(int argc, char **argv)
 	for (long i = 0; i < THREADS; i++)
 		pthread_cond_init(&is_my_turn[i], NULL);
 	for (long i = 0; i < THREADS; i++)
-		if (pthread_create(&threads[i], NULL, play, (void *)i))
-			return EXIT_FAILURE;
+		REQUIRE(pthread_create(&threads[i], NULL, play, (void *)i) == 0);
 	for (long i = 0; i < THREADS; i++)
 		pthread_join(threads[i], NULL);
 	return EXIT_SUCCESS;

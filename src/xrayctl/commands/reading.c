@@ -70,7 +70,7 @@ void xr_reading_add_stack_limit(struct xr_reading *reading, GOptionContext *cont
 {
 	const GOptionEntry entries[] = {
 		{ "max-stacks", 0, 0, G_OPTION_ARG_FILENAME, &reading->max_stacks,
-		  "Past this many distinct stacks, fold the smallest (500000); 0 for never", "N" },
+		  "Past this many distinct stacks, fold the smallest; 0 for never", "N" },
 		{ 0 },
 	};
 
