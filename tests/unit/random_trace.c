@@ -101,6 +101,9 @@ static uint32_t step(struct generator *self, struct random_thread *thread)
 	uint32_t ticks =
 		happens(self, 0, 60) ? below(self, 60000) : below(self, 8) * below(self, 90);
 
+	/* Whether such a silence is long depends on the rate. */
+	if (happens(self, RANDOM_RATES, 200))
+		ticks = XR_LONG_SILENCE_NS * TICKS_PER_NS - 300 + below(self, 600);
 	thread->tsc += ticks;
 	return ticks;
 }
