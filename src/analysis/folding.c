@@ -40,16 +40,17 @@ static uint64_t choose_cutoff_ns(const GPtrArray *nodes, unsigned count)
 {
 	g_autoptr(GRand) random = g_rand_new_with_seed(1);
 	uint64_t sample[MOST_SAMPLES];
-	unsigned samples =
-		MIN(nodes->len, CLAMP(nodes->len / SAMPLED_ONE_IN, FEWEST_SAMPLES, MOST_SAMPLES));
+	const unsigned length = MAX(nodes->len, 1);
+	const unsigned wanted = CLAMP(length / SAMPLED_ONE_IN, FEWEST_SAMPLES, MOST_SAMPLES);
+	const unsigned samples = MIN(length, wanted);
 
 	for (unsigned i = 0; i < samples; i++) {
-		unsigned index = samples == nodes->len ? i : g_rand_int(random) % nodes->len;
+		unsigned index = samples == length ? i : g_rand_int(random) % length;
 
 		sample[i] = ((const struct xr_branch *)nodes->pdata[index])->total_ns;
 	}
 	qsort(sample, samples, sizeof(*sample), longest_first);
-	return sample[(uint64_t)samples * count / MAX(nodes->len, 1)];
+	return sample[(uint64_t)samples * count / length];
 }
 
 /* Returns whether each node stays, for g_free(). It has room for the nodes that folding adds. */

@@ -11,14 +11,14 @@ enum {
 	PAGE_WORDS = 256,
 	PAGE_BYTES = PAGE_WORDS * sizeof(uint64_t),
 	PAGES_IN_MEMORY = (2 << 20) / PAGE_BYTES,
-	CACHED_PAGES = 127,
+	CACHED_PAGES = 128,
+	ARRAY_STRIDE = 37, /* between the places in the cache of two arrays' first pages */
 };
 
 /* A page's place is its number in the temporary file, or this plus its index in `in_memory`. */
 #define IN_MEMORY (UINT64_C(1) << 63)
 
 struct xr_page_file {
-	uint64_t id; /* no other page file has had it */
 	GPtrArray *in_memory;
 	int fd;
 	uint64_t written_pages;
@@ -27,6 +27,7 @@ struct xr_page_file {
 
 struct xr_paged_array {
 	struct xr_page_file *file;
+	uint64_t id; /* no other array has had it */
 	unsigned record_words;
 	unsigned key_words;
 	unsigned page_records;
@@ -38,24 +39,34 @@ struct xr_paged_array {
 };
 
 struct cached_page {
-	uint64_t file_id;
-	uint64_t place;
+	uint64_t array_id;
+	uint64_t number;
 	uint64_t words[PAGE_WORDS];
 };
 
-/* Each thread's CACHED_PAGES of struct cached_page. A page never changes once it is written. */
-static GPrivate thread_cache = G_PRIVATE_INIT(g_free);
+/* Each thread has its own. A page never changes once it is stored. */
+struct page_cache {
+	struct cached_page pages[CACHED_PAGES];
+	uint64_t last_searched[CACHED_PAGES]; /* a page's number, by its array's id; only a hint */
+};
+
+static struct page_cache *own_cache(void)
+{
+	static GPrivate owner = G_PRIVATE_INIT(g_free); /* frees it when the thread ends */
+	static _Thread_local struct page_cache *cache;
+
+	if (G_UNLIKELY(!cache)) {
+		cache = g_new0(struct page_cache, 1);
+		g_private_set(&owner, cache);
+	}
+	return cache;
+}
 
 struct xr_page_file *xr_page_file_new(void)
 {
-	/* Relaxed: it only has to give each caller another number. */
-	static _Atomic uint64_t last_id;
 	struct xr_page_file *file = g_new(struct xr_page_file, 1);
 
-	*file = (struct xr_page_file){
-		atomic_fetch_add_explicit(&last_id, 1, memory_order_relaxed) + 1,
-		g_ptr_array_new_with_free_func(g_free), .fd = -1
-	};
+	*file = (struct xr_page_file){ g_ptr_array_new_with_free_func(g_free), .fd = -1 };
 	return file;
 }
 
@@ -83,41 +94,34 @@ static uint64_t store_page(struct xr_page_file *file, const uint64_t *page)
 	return IN_MEMORY + file->in_memory->len - 1;
 }
 
-static const uint64_t *load_page(const struct xr_page_file *file, uint64_t place)
+static void load_page(const struct xr_page_file *file, uint64_t place, uint64_t *page)
 {
-	if (place >= IN_MEMORY)
-		return file->in_memory->pdata[place - IN_MEMORY];
-
-	struct cached_page *cache = g_private_get(&thread_cache);
-
-	if (!cache) {
-		cache = g_new0(struct cached_page, CACHED_PAGES);
-		g_private_set(&thread_cache, cache);
+	if (place >= IN_MEMORY) {
+		memcpy(page, file->in_memory->pdata[place - IN_MEMORY], PAGE_BYTES);
+		return;
 	}
 
-	struct cached_page *page = &cache[place % CACHED_PAGES];
-
-	if (page->file_id == file->id && page->place == place)
-		return page->words;
-
-	ssize_t got = TEMP_FAILURE_RETRY(
-		pread(file->fd, page->words, PAGE_BYTES, (off_t)(place * PAGE_BYTES)));
+	ssize_t got =
+		TEMP_FAILURE_RETRY(pread(file->fd, page, PAGE_BYTES, (off_t)(place * PAGE_BYTES)));
 
 	if (got != PAGE_BYTES)
 		g_error("cannot read a temporary file back: %s", g_strerror(got < 0 ? errno : EIO));
-	page->file_id = file->id;
-	page->place = place;
-	return page->words;
 }
 
 struct xr_paged_array *xr_paged_array_new(struct xr_page_file *file, size_t record_bytes,
 					  unsigned key_words)
 {
+	/* Relaxed: it only has to give each caller another number. */
+	static _Atomic uint64_t last_id;
+	const uint64_t id = atomic_fetch_add_explicit(&last_id, 1, memory_order_relaxed) + 1;
 	struct xr_paged_array *array = g_new(struct xr_paged_array, 1);
 
 	g_assert(record_bytes % sizeof(uint64_t) == 0 && record_bytes <= PAGE_BYTES / 2);
-	*array = (struct xr_paged_array){ file, (unsigned)(record_bytes / sizeof(uint64_t)),
-					  key_words, (unsigned)(PAGE_BYTES / record_bytes),
+	*array = (struct xr_paged_array){ file,
+					  id,
+					  (unsigned)(record_bytes / sizeof(uint64_t)),
+					  key_words,
+					  (unsigned)(PAGE_BYTES / record_bytes),
 					  .tail = g_array_new(FALSE, FALSE, (guint)record_bytes) };
 	return array;
 }
@@ -171,9 +175,17 @@ void *xr_paged_array_last(struct xr_paged_array *array)
 
 static const uint64_t *page_at(const struct xr_paged_array *array, uint64_t number)
 {
-	const uint64_t *entry = xr_paged_array_at(array->directory, number);
+	struct cached_page *page =
+		&own_cache()->pages[(array->id * ARRAY_STRIDE + number) % CACHED_PAGES];
 
-	return load_page(array->file, entry[array->key_words]);
+	if (page->array_id != array->id || page->number != number) {
+		const uint64_t *entry = xr_paged_array_at(array->directory, number);
+
+		load_page(array->file, entry[array->key_words], page->words);
+		page->array_id = array->id;
+		page->number = number;
+	}
+	return page->words;
 }
 
 const void *xr_paged_array_at(const struct xr_paged_array *array, uint64_t index)
@@ -209,6 +221,27 @@ static unsigned search(const struct xr_paged_array *array, const uint64_t *recor
 	return low;
 }
 
+/* How many pages start below the key. Most searches end in the same page as the one before. */
+static uint64_t count_pages_below(const struct xr_paged_array *array, const uint64_t *key)
+{
+	uint64_t *hint = &own_cache()->last_searched[array->id % CACHED_PAGES];
+
+	if (*hint < xr_paged_array_length(array->directory)) {
+		const uint64_t *first = page_at(array, *hint);
+		const uint64_t *last =
+			first + (size_t)(array->page_records - 1) * array->record_words;
+
+		if (is_below(first, key, array->key_words) &&
+		    !is_below(last, key, array->key_words))
+			return *hint + 1;
+	}
+
+	const uint64_t pages = xr_paged_array_count_below(array->directory, key);
+
+	*hint = pages - 1;
+	return pages;
+}
+
 uint64_t xr_paged_array_count_below(const struct xr_paged_array *array, const uint64_t *key)
 {
 	if (!xr_paged_array_length(array))
@@ -217,7 +250,7 @@ uint64_t xr_paged_array_count_below(const struct xr_paged_array *array, const ui
 		return array->paged_records +
 		       search(array, tail_at(array, 0), array->tail->len, key);
 
-	const uint64_t pages = xr_paged_array_count_below(array->directory, key);
+	const uint64_t pages = array->directory ? count_pages_below(array, key) : 0;
 
 	if (pages == 0)
 		return 0;
