@@ -23,8 +23,8 @@ struct window_pass {
 	GPtrArray *covering;
 
 	/* Most calls are short in all of those windows, and so are their callers, which replace
-	 * them. Such calls of one thread wait here, so that only the outermost are added to each
-	 * window. */
+	 * them. Such calls of one thread wait here, so that only runs of the outermost are added to
+	 * each window. */
 	const struct xr_thread *thread;
 	uint64_t short_below_ns;
 	unsigned pending_count;
@@ -36,6 +36,23 @@ static struct xr_slice *slice_at(const GArray *slices, unsigned index)
 	return &g_array_index(slices, struct xr_slice, index);
 }
 
+/* Extends `last` by the slice, if both are short or gaps, and less than `detail_ns` apart. */
+static bool join(struct xr_slice *last, const struct xr_slice *slice, uint64_t detail_ns)
+{
+	bool are_both_gaps = !last->calls && !slice->calls;
+
+	if (last->depth != slice->depth || slice->start_ns < last->end_ns ||
+	    slice->start_ns - last->end_ns >= detail_ns ||
+	    !(are_both_gaps || (last->is_short && slice->is_short)))
+		return false;
+	last->function = last->function == slice->function ? slice->function : NULL;
+	last->end_ns = slice->end_ns;
+	last->busy_ns += slice->busy_ns;
+	last->calls += slice->calls;
+	last->flags |= slice->flags;
+	return true;
+}
+
 /* Adds a slice after the first `length`, and returns the new length. There must be room for it. */
 static unsigned put_slice(const struct xr_window_thread *row, unsigned length,
 			  struct xr_slice slice)
@@ -44,21 +61,10 @@ static unsigned put_slice(const struct xr_window_thread *row, unsigned length,
 	while (slice.is_short && length && slice_at(row->slices, length - 1)->depth > slice.depth)
 		length--;
 
-	struct xr_slice *last = length ? slice_at(row->slices, length - 1) : NULL;
-	bool are_both_gaps = last && !last->calls && !slice.calls;
-
-	if (!last || last->depth != slice.depth || slice.start_ns < last->end_ns ||
-	    slice.start_ns - last->end_ns >= row->detail_ns ||
-	    !(are_both_gaps || (last->is_short && slice.is_short))) {
-		*slice_at(row->slices, length) = slice;
-		return length + 1;
-	}
-	last->function = last->function == slice.function ? slice.function : NULL;
-	last->end_ns = slice.end_ns;
-	last->busy_ns += slice.busy_ns;
-	last->calls += slice.calls;
-	last->flags |= slice.flags;
-	return length;
+	if (length && join(slice_at(row->slices, length - 1), &slice, row->detail_ns))
+		return length;
+	*slice_at(row->slices, length) = slice;
+	return length + 1;
 }
 
 /* Makes the limit for a short call half as long again. Returns false if it can grow no more. */
@@ -107,7 +113,9 @@ static struct xr_window_thread *row_of(const struct xr_window *window,
 /* While the pass lasts, a thread may have more than the share that it will get in the end. */
 static unsigned slices_allowed(const struct xr_window *window, const struct xr_window_thread *row)
 {
-	return 2 * window->max_slices / (MAX(window->busy_threads, 1) + 1) + 2 * row->levels;
+	const unsigned share = 3 * window->max_slices / (2 * MAX(window->busy_threads, 1) + 1);
+
+	return MAX(share, row->levels) + row->levels;
 }
 
 static void add_to_window(struct xr_window *window, const struct xr_thread *thread,
@@ -129,7 +137,8 @@ static void add_to_window(struct xr_window *window, const struct xr_thread *thre
 		slice.flags = (slice.flags & ~(uint32_t)XR_CALL_UNFINISHED) | XR_CALL_CLIPPED;
 	slice.start_ns = MAX(slice.start_ns, window->from_ns);
 	slice.end_ns = MIN(slice.end_ns, window->to_ns);
-	slice.busy_ns = slice.end_ns - slice.start_ns;
+	if (!slice.is_short)
+		slice.busy_ns = slice.end_ns - slice.start_ns;
 	if (lacks_entry)
 		nest_earlier_slices(row, slice.start_ns);
 
@@ -189,10 +198,15 @@ static void hold_back(struct window_pass *pass, struct xr_slice slice)
 	unsigned count = pass->pending_count;
 	uint64_t callees = 0;
 
-	while (count && pass->pending[count - 1].slice.depth > slice.depth)
-		callees += 1 + pass->pending[--count].callees;
-	pass->pending[count] = (struct pending_call){ slice, callees };
-	pass->pending_count = count + 1;
+	for (; count && pass->pending[count - 1].slice.depth > slice.depth; count--)
+		callees += pass->pending[count - 1].slice.calls + pass->pending[count - 1].callees;
+	slice.busy_ns = slice.end_ns - slice.start_ns;
+	slice.is_short = true;
+	if (count && join(&pass->pending[count - 1].slice, &slice, pass->short_below_ns))
+		pass->pending[count - 1].callees += callees;
+	else
+		pass->pending[count++] = (struct pending_call){ slice, callees };
+	pass->pending_count = count;
 	if (pass->pending_count == PENDING_CALLS)
 		add_pending(pass);
 }
