@@ -3,6 +3,8 @@
 #include "analysis/followers.h"
 #include "util/slots.h"
 
+#include <malloc.h>
+
 enum {
 	SAMPLE_CALLS = 1024,
 	ORDINAL_THREAD_SHIFT = 40,
@@ -512,6 +514,7 @@ bool xr_slowest_read_each(struct xr_slowest *each, unsigned count, struct xr_tra
 		g_hash_table_remove_all(searches[i].suspended);
 		found |= each[i].calls->len > 0;
 	}
+	malloc_trim(0); /* the trees cannot reuse what helper threads have freed */
 	good = good && (!found || read_pass(searches, count, &merging, trace, error));
 	for (unsigned i = 0; i < count; i++) {
 		if (good)

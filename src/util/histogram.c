@@ -47,6 +47,8 @@ static uint8_t *cell_of(struct xr_histogram *histogram, uint32_t bucket)
 
 		if (histogram->buckets)
 			memcpy(cells + (old_first - first), histogram->cells, histogram->buckets);
+		else
+			histogram->overflow = NULL;
 		g_free(histogram->cells);
 		histogram->cells = cells;
 		histogram->first_bucket = first;
@@ -104,7 +106,6 @@ void xr_histogram_use_buckets(struct xr_histogram *histogram)
 	g_autofree void *values = histogram->values;
 
 	histogram->cells = NULL;
-	histogram->overflow = NULL;
 	for (uint64_t i = 0; i < histogram->count; i++) {
 		const uint32_t bucket = xr_histogram_bucket(value_at(values, histogram->max, i));
 		const uint32_t cell = bucket - histogram->first_bucket;
