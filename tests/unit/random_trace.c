@@ -57,6 +57,8 @@ struct generator {
 		__VA_ARGS__                                                                        \
 	}
 
+/* Call it at most once among a function's arguments. Compilers differ in the order in which they
+ * evaluate those, and a seed must give the same trace with each. */
 static uint32_t below(struct generator *self, uint32_t limit)
 {
 	return (uint32_t)g_rand_int_range(self->random, 0, (int32_t)limit);
@@ -98,9 +100,11 @@ static uint8_t *begin_block(struct generator *self, uint32_t tid, uint64_t tsc)
 
 static uint32_t step(struct generator *self, struct random_thread *thread)
 {
-	uint32_t ticks =
-		happens(self, 0, 60) ? below(self, 60000) : below(self, 8) * below(self, 90);
+	const bool is_long = happens(self, 0, 60);
+	uint32_t ticks = below(self, is_long ? 60000 : 8);
 
+	if (!is_long)
+		ticks *= below(self, 90);
 	/* Whether such a silence is long depends on the rate. */
 	if (happens(self, RANDOM_RATES, 200))
 		ticks = XR_LONG_SILENCE_NS * TICKS_PER_NS - 300 + below(self, 600);
@@ -159,11 +163,14 @@ static void switch_stacks(struct generator *self, struct random_thread *thread)
 	thread->tsc += waited;
 	*fiber = thread->stack;
 	fiber->number = fiber->depth ? ++self->suspensions : 0;
+
+	const uint32_t ticks = waited + step(self, thread);
+
 	put_note(self,
 		 (struct xr_note){
 			 XR_NOTE_SWITCH, NUMBERS(fiber->number, resumed.number, below(self, 2)),
 			 .tail = resumed.ids, .tail_bytes = resumed.depth * sizeof(*resumed.ids) },
-		 waited + step(self, thread));
+		 ticks);
 	fiber->tsc = thread->tsc;
 	thread->stack = resumed;
 }
@@ -173,10 +180,12 @@ static void put_record(struct generator *self, struct random_thread *thread)
 	struct random_stack *stack = &thread->stack;
 
 	if (happens(self, 0, 50)) {
+		const uint32_t ticks = step(self, thread);
+
 		put_note(self,
 			 (struct xr_note){ XR_NOTE_ANNOTATION, .tail = "xyz",
 					   .tail_bytes = 1 + below(self, 3) },
-			 step(self, thread));
+			 ticks);
 		self->totals[XR_TOTALS_EVENTS]++;
 	} else if (stack->depth && happens(self, RANDOM_UNWINDING, 40)) {
 		unwind(self, thread);
