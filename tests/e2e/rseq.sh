@@ -36,7 +36,7 @@ check without_rseq_tracing_goes_on_after_siglongjmp
 
 without_rseq_every_register_is_kept() {
 	build registers.c
-	grep -qw avx /proc/cpuinfo || skip "needs AVX"
+	[[ $CPU != x86_64 ]] || grep -qw avx /proc/cpuinfo || skip "needs AVX"
 	traced ./registers
 	expect_calls returns 20000
 }
