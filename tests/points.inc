@@ -1,12 +1,13 @@
 # The test build: copies of the library, xrayd and xrayctl in tests/points, with the test points of
 # src/common/test_point.h compiled in. Nothing here is installed.
-E2E_TESTS += tests/e2e/patch_parties.sh tests/e2e/patch_races.sh
+E2E_TESTS += tests/e2e/patch_parties.sh tests/e2e/patch_races.sh tests/e2e/slow_lines.sh
 EXTRA_DIST += tests/points.sh
 POINTS_CPPFLAGS = $(AM_CPPFLAGS) -DXR_TEST_POINTS
 
 # The tools' files that have test points. The linker takes the rest from the usual libraries.
 tool_points_sources = tests/points/test_point.c \
 	src/collector/worker/control.c \
+	src/collector/worker/line_reader.c \
 	src/patcher/patch.c \
 	src/tracee/patcher.c \
 	src/tracee/stacks.c \

@@ -458,11 +458,16 @@ static void scan_blocks(struct xr_drain *drain, uint64_t dropped)
 		announce_progress(drain->view->header);
 }
 
+static uint64_t unread_blocks(const struct xr_drain *drain)
+{
+	return xr_block_order_left(&drain->blocks) +
+	       (atomic_load(&drain->view->header->sequence) - drain->blocks.sequence);
+}
+
 static enum xr_backlog backlog_of(const struct xr_drain *drain)
 {
 	const struct xr_view *view = drain->view;
-	uint64_t behind = xr_block_order_left(&drain->blocks) +
-			  (atomic_load(&view->header->sequence) - drain->blocks.sequence);
+	uint64_t behind = unread_blocks(drain);
 	bool may_lose = view->options.when_full ? view->options.when_full == XR_FULL_OVERWRITE
 						: drain->settings->collector == 0;
 
@@ -472,17 +477,39 @@ static enum xr_backlog backlog_of(const struct xr_drain *drain)
 							   : XR_BACKLOG_GROWING;
 }
 
+/* How many blocks are left for busy threads. Each thread keeps one open, however idle it is, and
+ * only a buffer that may grow makes up for those. */
+static uint32_t spare_blocks(const struct xr_view *view)
+{
+	const uint32_t used = view->identity.growth_bytes ? 0 : xr_view_blocks(view);
+	uint32_t spare = xr_view_room(view);
+
+	for (uint32_t index = 0; index < used && spare; index++)
+		spare -= xr_state_phase(view->segment.blocks[index].state) == XR_BLOCK_OPEN;
+	return spare;
+}
+
+/* Whether a running program's events pile up, or it waits for a free block or for our answer. */
+static bool program_needs_worker(const struct xr_drain *drain, uint32_t spare)
+{
+	const struct xr_header *header = drain->view->header;
+
+	return header->waiters || header->choice.asked != header->choice.answered ||
+	       (header->mode != XR_MODE_FLIGHT && unread_blocks(drain) >= MAX(spare / 8, 1));
+}
+
 /* Gives the lookup of source lines time to end, so that the part needs neither the program's files
- * nor another part. It stops waiting if a running program's events pile up in the segment. Returns
- * how long it slept. */
+ * nor another part. It stops waiting if the program needs us. Returns how long it slept. */
 static int64_t wait_for_sources(struct xr_drain *drain, enum xr_drain_level level, int64_t limit_us)
 {
+	const uint32_t spare = spare_blocks(drain->view);
 	int64_t start_us = g_get_monotonic_time(), waited_us = 0;
 
 	while (xr_source_notes_append_to(&drain->sources, &drain->batch, true) &&
-	       (level == XR_DRAIN_FINAL || backlog_of(drain) == XR_BACKLOG_SMALL) &&
+	       (level == XR_DRAIN_FINAL || !program_needs_worker(drain, spare)) &&
 	       waited_us < limit_us) {
 		g_usleep(G_TIME_SPAN_MILLISECOND / 2);
+		xr_scheduler_read(&drain->scheduler);
 		waited_us = g_get_monotonic_time() - start_us;
 	}
 	return waited_us;

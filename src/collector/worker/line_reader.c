@@ -1,5 +1,6 @@
 #include "collector/worker/line_reader.h"
 
+#include "common/test_point.h"
 #include "symbols/definition.h"
 
 #include <errno.h>
@@ -91,6 +92,7 @@ static G_NORETURN void be_child(int fd, const GArray *questions, pid_t worker)
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	prctl(PR_SET_NAME, "xrayd-lines");
 	setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + NICENESS);
+	xr_test_point("reading-lines");
 	if (out && getppid() == worker)
 		answer_all(out, questions);
 	_exit(0);

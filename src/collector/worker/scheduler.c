@@ -316,6 +316,12 @@ char *xr_scheduler_step(struct xr_scheduler *self, const struct xr_view *view,
 	return warning;
 }
 
+void xr_scheduler_read(struct xr_scheduler *self)
+{
+	if (self->events)
+		read_records(self, false);
+}
+
 unsigned xr_scheduler_timeout_ms(const struct xr_scheduler *self)
 {
 	if (!self->events)

@@ -44,6 +44,9 @@ void xr_scheduler_fini(struct xr_scheduler *scheduler);
 char *xr_scheduler_step(struct xr_scheduler *scheduler, const struct xr_view *view,
 			const struct xr_clocks *clocks, bool is_wanted);
 
+/* Only reads what the kernel has recorded, so that its buffers do not overflow between steps. */
+void xr_scheduler_read(struct xr_scheduler *scheduler);
+
 /* How soon it needs the next step. */
 unsigned xr_scheduler_timeout_ms(const struct xr_scheduler *scheduler);
 
