@@ -10,7 +10,7 @@ build_linked() {
 	local no_runtime=-fno-xray-link-deps
 
 	need "$CLANG"
-	"$CLANG" $no_runtime -fsyntax-only -x c /dev/null 2>/dev/null || no_runtime=-fnoxray-link-deps
+	"$CLANG" $no_runtime -D_GNU_SOURCE -fsyntax-only -x c /dev/null 2>/dev/null || no_runtime=-fnoxray-link-deps
 	build "$@" $no_runtime -L"${PRELOAD%/*}" -Wl,-rpath,"${PRELOAD%/*}" -lxraypreload
 }
 
