@@ -38,8 +38,8 @@ expect_restored() {
 	expect_eq "$(<status)" "$1"
 	expect_eq "$(<modes.after)" "$(<modes.before)"
 	expect_eq "$(terminal display -p '#{alternate_on} #{cursor_flag} #{keypad_cursor_flag}')" '0 1 0'
-	# The terminal echoes an Escape that is typed before browse has started.
-	expect_match screen.log '^(\^\[)?the shell$'
+	# The terminal echoes an Escape or a Q that is typed before browse has started.
+	expect_match screen.log '^(\^\[|Q)?the shell$'
 	stop_terminal
 }
 

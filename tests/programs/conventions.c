@@ -10,6 +10,11 @@
 		*sum += (double)(a + 2 * b + 3 * c + 4 * d + 5 * e + 6 * f + 7 * g) + x * y;       \
 	}
 
+/* Clang 14 crashes on preserve_all for AArch64. */
+#if defined(__aarch64__) && __clang_major__ < 19
+#define preserve_all preserve_most
+#endif
+
 DEFINE(most, preserve_most)
 DEFINE(all, preserve_all)
 DEFINE(windows, ms_abi)
