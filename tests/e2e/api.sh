@@ -35,6 +35,7 @@ the_header_needs_no_link_flag() {
 
 	read -ra flags <<<"${*:2}"
 	need "$compiler"
+	[[ $* != *-masm=* ]] || need_x86_64
 	echo 'int main(void) { return 0; }' | cc -fPIC -c -x c - -o main.o
 	for code in '-fPIE -pie' '-fno-pie -no-pie'; do
 		for linker in bfd gold lld; do
@@ -67,6 +68,7 @@ check the_header_can_be_compiled_away
 pkg_config_finds_the_header_and_asks_for_no_library() {
 	export PKG_CONFIG_PATH=$BUILD_DIR/include PKG_CONFIG_ALLOW_SYSTEM_CFLAGS=1
 
+	need pkg-config
 	expect_match <(pkg-config --cflags xrayd) '^-I/'
 	expect_eq "$(pkg-config --libs xrayd | xargs)" ''
 	expect_match <(pkg-config --variable=preload xrayd) '^/.*/libxraypreload.so$'

@@ -290,7 +290,7 @@ a_library_that_is_loaded_while_the_log_opens_is_in_it() {
 	need strace
 	build_linked awkward_client.c
 	build_plugin plugin
-	strace -qq -o strace.log -e trace=rename -e inject=rename:delay_enter=300000 ./awkward_client load
+	strace -qq -o strace.log -e trace=/^rename -e inject=/^rename:delay_enter=300000 ./awkward_client load
 	TRACE=$(echo xray-log.*) expect_calls plugin 1
 }
 check a_library_that_is_loaded_while_the_log_opens_is_in_it

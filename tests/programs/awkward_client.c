@@ -169,13 +169,20 @@ UNTRACED static void load_many_objects(void)
 	REQUIRE(calls == 1 && last_id == 0);
 }
 
+/* AArch64 has only the newer call. */
+#ifdef SYS_rename
+#define RENAME_CALL SYS_rename
+#else
+#define RENAME_CALL SYS_renameat
+#endif
+
 /* The test holds the main thread up where it gives the segment its name. */
 UNTRACED static void *load_during_rename(void *unused)
 {
 	long number = 0;
 
 	(void)unused;
-	while (number != SYS_rename && !__atomic_load_n(&calls, __ATOMIC_RELAXED)) {
+	while (number != RENAME_CALL && !__atomic_load_n(&calls, __ATOMIC_RELAXED)) {
 		FILE *file = fopen("/proc/self/syscall", "r");
 		char line[32] = "";
 
