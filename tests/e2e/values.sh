@@ -350,9 +350,11 @@ values_stay_with_their_calls() {
 	finish
 	collected
 	xrayctl calls --json -n 20000 twice --where 'x=*' "$OUT" >calls.json
-	expect "$(query '[.calls[] | select(.result)] | length' <calls.json) > 10"
+	expect "$(query '[.calls[] | select(.result and .args.x)] | length' <calls.json) > 10"
+	# A call that began before a switch or a loss can have a result, and then has no argument at all.
+	expect_eq "$(query '[.calls[].args | select(.x == null)[] | values] | length' <calls.json)" 0
 	# shellcheck disable=SC2016 # $x is a variable of jq
-	expect_eq "$(query '[.calls[] | .args.x as $x |
+	expect_eq "$(query '[.calls[] | (.args.x | values) as $x |
 		select((.result // 2 * $x) != 2 * $x or (.args.minus // -$x) + $x != 0 or (.args["*p"] // $x) != $x)] |
 		length' <calls.json)" 0
 }
