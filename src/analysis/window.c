@@ -159,8 +159,9 @@ static void find_stretch(struct window_pass *pass, uint64_t time_ns)
 	pass->stretch_from_ns = 0;
 	pass->stretch_to_ns = UINT64_MAX;
 	g_ptr_array_set_size(pass->covering, 0);
-	for (struct xr_window *window = pass->windows; window < pass->windows + pass->count;
-	     window++) {
+	for (size_t i = 0; i < pass->count; i++) {
+		struct xr_window *window = &pass->windows[i];
+
 		if (window->to_ns <= time_ns) {
 			pass->stretch_from_ns = MAX(pass->stretch_from_ns, window->to_ns);
 		} else if (window->from_ns > time_ns) {
