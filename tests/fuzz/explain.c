@@ -70,10 +70,15 @@ static void explain(struct xr_trace *trace)
 		const struct xr_slow_call *slow =
 			&g_array_index(slowest.calls, struct xr_slow_call, i);
 
-		/* Both passes found the same call. */
-		assert(!slow->lines->len ||
-		       g_array_index(slow->lines, struct xr_line, 0).total_ns ==
-			       slow->call.total_ns);
+		if (!slow->lines->len)
+			continue;
+
+		uint64_t tree_ns = g_array_index(slow->lines, struct xr_line, 0).total_ns;
+
+		/* Both passes found the same call. One that was never resumed is shown as taking at
+		 * least its time, and in a damaged log its tree can be longer. */
+		assert(slow->call.flags & XR_CALL_ABANDONED ? tree_ns >= slow->call.total_ns
+							    : tree_ns == slow->call.total_ns);
 	}
 	xr_slowest_fini(&slowest);
 	list_calls(trace);
